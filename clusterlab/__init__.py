@@ -1,0 +1,1 @@
+"""Cluster analysis in Jupyter."""

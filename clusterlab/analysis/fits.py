@@ -1,0 +1,113 @@
+"""The cache of fits: each is made and scored once per study, and shared by every step."""
+
+from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
+from dataclasses import dataclass
+from typing import TypeVar
+
+import numpy as np
+
+from clusterlab import algorithms, scores
+from clusterlab.core.arrays import NO_SEGMENT, Labels
+from clusterlab.core.errors import ClusterlabError, unknown
+from clusterlab.core.features import Features
+from clusterlab.core.memo import Memo
+from clusterlab.core.partition import Partition, Scalar
+from clusterlab.core.points import Points
+from clusterlab.core.work import each
+
+T = TypeVar("T")
+
+
+@dataclass(frozen=True)
+class Spec:
+    """One fit, by name. `k` is None for an algorithm that finds its own."""
+
+    algorithm: str
+    k: int | None = None
+    parameters: tuple[tuple[str, Scalar], ...] = ()
+
+    @classmethod
+    def of(cls, algorithm: str, k: int | None = None, parameters: Mapping[str, Scalar] | None = None) -> "Spec":
+        return cls(algorithm, k, tuple(sorted((parameters or {}).items())))
+
+
+@dataclass(frozen=True)
+class Choice:
+    """A fit, and the segment number that each of its clusters goes by. Merged clusters share a number."""
+
+    spec: Spec
+    numbers: tuple[int, ...]
+
+    def relabel(self, clusters: Labels) -> Labels:
+        return np.array([*self.numbers, NO_SEGMENT])[clusters]
+
+
+class Fits:
+    """Fits on one set of rows with one seed. A failed fit is remembered with its reason."""
+
+    def __init__(self, features: Features, seed: int, custom: Iterable[algorithms.Algorithm] = ()) -> None:
+        self.features = features
+        self.points = features.points
+        self.seed = seed
+        self.algorithms = {**algorithms.ALGORITHMS, **{algorithm.name: algorithm for algorithm in custom}}
+        self.memo = Memo()
+
+    def once(self, key: Hashable, compute: Callable[[], T]) -> T:
+        """Keep any analysis of these fits. The result must pickle: a report's kernel is handed it."""
+        return self.memo.once(key, compute)
+
+    def algorithm(self, name: str) -> algorithms.Algorithm:
+        if name not in self.algorithms:
+            raise unknown("algorithm", name, self.algorithms)
+        return self.algorithms[name]
+
+    def refit(self, spec: Spec, points: Points, seed: int | None = None) -> Partition:
+        """The same fit on other rows, such as a resample. It is not kept."""
+        seed = self.seed if seed is None else seed
+        return algorithms.fit(self.algorithm(spec.algorithm), points, spec.k, dict(spec.parameters), seed)
+
+    def run(self, specs: Iterable[Spec]) -> dict[Spec, Partition]:
+        """The fits among `specs` that succeed."""
+        specs = list(specs)
+        each(self._attempt, [spec for spec in specs if ("fit", spec) not in self.memo.done], "Fitting")
+        return {spec: fit for spec in specs if isinstance(fit := self._attempt(spec), Partition)}
+
+    def partition(self, spec: Spec) -> Partition:
+        """One fit, or the error that says why there is none."""
+        if spec not in self.run([spec]):
+            raise ClusterlabError(self.failure(spec))
+        return self.memo.done["fit", spec]
+
+    def failure(self, spec: Spec) -> str | None:
+        outcome = self._attempt(spec)
+        return outcome if isinstance(outcome, str) else None
+
+    def choice(self, spec: Spec) -> Choice:
+        return Choice(spec, tuple(range(self.partition(spec).k)))
+
+    def labels(self, choice: Choice) -> Labels:
+        return choice.relabel(self.partition(choice.spec).labels)
+
+    def score(self, name: str, specs: Sequence[Spec]) -> dict[Spec, scores.Value]:
+        """One score of each fit that succeeds; those not yet scored share one pass over the data."""
+        fitted = self.run(specs)
+        todo = [spec for spec in fitted if ("score", name, spec) not in self.memo.done]
+        if todo:
+            values = scores.evaluate(
+                name,
+                self.points,
+                [fitted[spec] for spec in todo],
+                seed=self.seed,
+                refit=lambda position, points: self.refit(todo[position], points),
+            )
+            self.memo.done.update({("score", name, spec): value for spec, value in zip(todo, values, strict=True)})
+        return {spec: self.memo.done["score", name, spec] for spec in fitted}
+
+    def _attempt(self, spec: Spec) -> Partition | str:
+        def attempt() -> Partition | str:
+            try:
+                return self.refit(spec, self.points)
+            except ClusterlabError as error:
+                return str(error)
+
+        return self.once(("fit", spec), attempt)

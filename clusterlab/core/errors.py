@@ -1,0 +1,34 @@
+"""Errors that a user can mend."""
+
+from collections.abc import Iterable
+from difflib import get_close_matches
+
+from pydantic import ValidationError
+
+LISTED_CHOICES = 20
+
+
+class ClusterlabError(Exception):
+    """Something in the data, the options or a stored file needs mending; the message says what and how."""
+
+
+def unknown(kind: str, name: object, choices: Iterable[object]) -> ClusterlabError:
+    """The error for a name that is not among `choices`, suggesting the nearest one."""
+    names = {str(choice).casefold(): str(choice) for choice in choices}
+    wanted = str(name).casefold()
+    near = get_close_matches(wanted, names, n=1) or [key for key in names if wanted and key.startswith(wanted)]
+    if near:
+        return ClusterlabError(f"Unknown {kind} {name!r}. Did you mean {names[near[0]]!r}?")
+    listed = ", ".join(repr(choice) for choice in list(names.values())[:LISTED_CHOICES]) or "none"
+    more = f" and {len(names) - LISTED_CHOICES} more" if len(names) > LISTED_CHOICES else ""
+    return ClusterlabError(f"Unknown {kind} {name!r}. The choices are: {listed}{more}.")
+
+
+def invalid(subject: str, error: ValidationError) -> ClusterlabError:
+    """One line for the first thing that pydantic found wrong with `subject`."""
+    first = error.errors()[0]
+    place = ".".join(str(part) for part in first["loc"])
+    problem = first["msg"].removeprefix("Value error, ").rstrip(".")
+    value = first["input"]
+    got = f" (got {value!r})" if isinstance(value, str | int | float) and len(repr(value)) < 60 else ""
+    return ClusterlabError(f"{subject}: {place + ': ' if place else ''}{problem}{got}.")

@@ -1,0 +1,67 @@
+"""Every option of a study, defined once for Python, the command line, study.yaml and the widgets."""
+
+import re
+from collections.abc import Iterable
+from itertools import islice
+from numbers import Integral
+from typing import Annotated, Any, Self
+
+from pydantic import BeforeValidator, Field, ValidationError
+
+from clusterlab.core.errors import invalid, unknown
+from clusterlab.core.options import DataSettings, Name, Names, Options
+from clusterlab.core.partition import Scalar
+
+MAX_K = 1000
+
+
+def _as_counts(value: Any) -> tuple[int, ...]:
+    """5, range(2, 13), [3, 5], "2-12" or "3,5,8-10"."""
+    if isinstance(value, str):
+        spans = [re.fullmatch(r"\s*(\d{1,9})\s*(?:-\s*(\d{1,9})\s*)?", part) for part in value.split(",")]
+        if not all(spans):
+            raise ValueError("expected a number of segments or a range of them, such as 5 or 2-12")
+        value = (k for span in spans if span for k in range(int(span[1]), int(span[2] or span[1]) + 1))
+    counts = list(islice(value, 10 * MAX_K)) if isinstance(value, Iterable) else [value]
+    if not all(isinstance(k, Integral) and 1 <= int(k) <= MAX_K for k in counts):
+        raise ValueError(f"expected whole numbers from 1 to {MAX_K}")
+    if max(counts, default=0) < 2:
+        raise ValueError("expected at least one number of segments of 2 or more, such as 5 or 2-12")
+    return tuple(sorted({int(k) for k in counts}))
+
+
+class Presentation(Options):
+    """How the report looks and reads. None of it changes the segments."""
+
+    title: str | None = None
+    author: str | None = None
+    logo: str | None = None  # a PNG or JPEG file, or the picture itself as a data: URI
+    accent: str = Field("#1f4e79", pattern=r"^#[0-9a-fA-F]{6}$")
+    noun: str | None = None  # what the rows are, in the plural: "customers"
+    value: Name | None = None  # a column, such as revenue, whose total the segments share
+    labels: dict[Name, str] = {}
+    units: dict[Name, str] = {}
+    notes: str | None = None
+
+
+class Settings(DataSettings, Presentation):
+    """A study's options."""
+
+    k: Annotated[tuple[int, ...], BeforeValidator(_as_counts)] = tuple(range(2, 13))
+    algorithms: Annotated[Names, Field(min_length=1)] | None = None
+    parameters: dict[str, dict[str, Scalar]] = {}  # by algorithm: {"dbscan": {"eps": 0.4}}
+    scores: Annotated[Names, Field(min_length=1)] | None = None
+    random_state: int = Field(0, ge=0, lt=2**31)
+
+    @classmethod
+    def of(cls, **options: Any) -> Self:
+        """Validate options at the entrance, with errors that a user can act on."""
+        for name in options.keys() - cls.model_fields.keys():
+            raise unknown("option", name, cls.model_fields)
+        try:
+            return cls(**options)
+        except ValidationError as error:
+            raise invalid("Invalid option", error) from None
+
+    def changed(self, **options: Any) -> Self:
+        return self.of(**{**dict(self), **options})

@@ -1,0 +1,52 @@
+"""Fixtures for what a stranger's machine may lack. In CI a missing one fails instead of skipping."""
+
+import importlib.util
+import json
+import os
+import shutil
+from pathlib import Path
+
+import matplotlib
+import pytest
+
+matplotlib.use("Agg")
+
+SHARED = Path(__file__).resolve().parents[2] / "shared"
+
+
+def require(present, reason):
+    if not present:
+        (pytest.fail if os.environ.get("CI") else pytest.skip)(reason)
+
+
+@pytest.fixture(scope="session")
+def shared():
+    require((SHARED / "data").is_dir(), "needs the public data sets in a folder 'shared' beside the project")
+    return SHARED
+
+
+@pytest.fixture(scope="session")
+def reference(shared):
+    """Values from R and SAS."""
+    return json.loads((shared / "reference" / "expected.json").read_text(encoding="utf-8"))
+
+
+@pytest.fixture(scope="session")
+def synthetic(shared):
+    """The module that draws tables with planted groups, and with none."""
+    spec = importlib.util.spec_from_file_location("synthetic", shared / "synthetic.py")
+    module = importlib.util.module_from_spec(spec)
+    spec.loader.exec_module(module)
+    return module
+
+
+@pytest.fixture(scope="module")
+def browser():
+    path = shutil.which("chromium") or shutil.which("chromium-browser") or shutil.which("google-chrome")
+    require(path, "needs Chromium on PATH")
+    from playwright.sync_api import sync_playwright
+
+    with sync_playwright() as playwright:
+        chromium = playwright.chromium.launch(executable_path=path)
+        yield chromium
+        chromium.close()
