@@ -1,0 +1,19 @@
+"""Clustering algorithms behind one interface: points in, a partition out."""
+
+from clusterlab.algorithms.catalogue import ALGORITHMS
+from clusterlab.algorithms.fitting import fit
+from clusterlab.algorithms.record import Algorithm, Parameter, check
+from clusterlab.algorithms.rules import CentresRule, ExamplesRule, MixtureRule, Rule, rule
+
+__all__ = [
+    "ALGORITHMS",
+    "Algorithm",
+    "CentresRule",
+    "ExamplesRule",
+    "MixtureRule",
+    "Parameter",
+    "Rule",
+    "check",
+    "fit",
+    "rule",
+]

@@ -1,0 +1,20 @@
+"""Scores of a partition, and of the agreement between two."""
+
+from clusterlab.scores.agreement import adjusted_rand, contingency
+from clusterlab.scores.catalogue import SCORES
+from clusterlab.scores.gap import one_error_rule
+from clusterlab.scores.record import Score, Value
+from clusterlab.scores.scoring import evaluate, score
+from clusterlab.scores.silhouette import row_silhouettes
+
+__all__ = [
+    "SCORES",
+    "Score",
+    "Value",
+    "adjusted_rand",
+    "contingency",
+    "evaluate",
+    "one_error_rule",
+    "row_silhouettes",
+    "score",
+]

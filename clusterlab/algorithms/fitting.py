@@ -1,0 +1,168 @@
+"""What every fit goes through: checks, sampling, silence, identical rows and numbering."""
+
+import threading
+import warnings
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from dataclasses import replace
+
+import numpy as np
+
+from clusterlab.algorithms.record import MATRIX_ROWS, Algorithm
+from clusterlab.algorithms.rules import modelled_labels
+from clusterlab.core.arrays import NO_SEGMENT, Labels, Rows
+from clusterlab.core.errors import ClusterlabError
+from clusterlab.core.geometry import EXTREME, nearest
+from clusterlab.core.partition import Mixture, Partition, Scalar, Tree
+from clusterlab.core.points import Points
+
+FEW_DISTINCT = 1_000
+
+_thread = threading.local()
+
+
+class _WhileFitting(type):
+    def __subclasscheck__(cls, subclass: type) -> bool:
+        return getattr(_thread, "fitting", False) or super().__subclasscheck__(subclass)
+
+
+class _FittingWarning(Warning, metaclass=_WhileFitting):
+    """Matches every warning on a thread that is fitting. `catch_warnings` would change the filters of all threads."""
+
+
+def fit(
+    algorithm: Algorithm,
+    points: Points,
+    k: int | None = None,
+    parameters: Mapping[str, Scalar] | None = None,
+    seed: int = 0,
+) -> Partition:
+    """Run `algorithm`, or say why it cannot be run. Safe to call from several threads."""
+    values = algorithm.settle(parameters or {})
+    twins = first_twins(points)
+    if algorithm.takes_k:
+        _check_k(algorithm, k, int((twins == np.arange(len(twins))).sum()))
+    by_matrix = algorithm.uses_dissimilarity and points.dissimilarity is not None
+    limit = min(algorithm.max_rows, MATRIX_ROWS) if by_matrix else algorithm.max_rows
+    with _guarded(algorithm):
+        if len(points) <= limit:
+            found = algorithm.run(points, k, seed, **values)
+        else:
+            rows = points.memo.once(("sample rows", limit, seed), lambda: _sample(twins, limit, seed))
+            sample = points.memo.once(("sample", limit, seed), lambda: points.take(rows))
+            found = _extended(algorithm.run(sample, k, seed, **values), points, rows, by_matrix, seed)
+        found = _numbered(replace(found, labels=found.labels[twins], parameters=values | found.parameters), points)
+    if algorithm.takes_k and found.k != k:
+        raise ClusterlabError(
+            f"{algorithm.title} could fill only {found.k} of {k} clusters. Ask for fewer, or try another algorithm."
+        )
+    return found
+
+
+def first_twins(points: Points) -> Rows:
+    """For each row, the first row that is identical to it."""
+
+    def compute() -> Rows:
+        X = np.ascontiguousarray(points.X + 0.0)  # -0.0 becomes 0.0
+        if not X.size:
+            raise ClusterlabError("There is nothing to cluster: the table needs at least one row and one column.")
+        largest = float(np.abs(X).max())
+        if not largest < EXTREME or 0 < largest < 1 / EXTREME:
+            raise ClusterlabError(f"Values of size {largest:g} cannot be clustered. Rescale the columns.")
+        records = X.view(np.dtype((np.void, X.strides[0]))).ravel()
+        _, first, inverse = np.unique(records, return_index=True, return_inverse=True)
+        return first[inverse]
+
+    return points.memo.once("twins", compute)
+
+
+def _check_k(algorithm: Algorithm, k: int | None, distinct: int) -> None:
+    if k is None or k < 1:
+        raise ClusterlabError(f"{algorithm.title} needs a number of clusters, k, of 1 or more (got {k!r}).")
+    if k > distinct:
+        raise ClusterlabError(f"{distinct:,} distinct rows cannot make {k} clusters. Use k={distinct} or fewer.")
+
+
+@contextmanager
+def _guarded(algorithm: Algorithm) -> Iterator[None]:
+    if not warnings.filters or warnings.filters[0][2] is not _FittingWarning:
+        warnings.simplefilter("ignore", _FittingWarning)
+    outer, _thread.fitting = getattr(_thread, "fitting", False), True
+    try:
+        with np.errstate(all="ignore"):
+            yield
+    except ClusterlabError:
+        raise
+    except Exception as error:
+        reason = " ".join(str(error).split()).rstrip(".") or type(error).__name__
+        raise ClusterlabError(
+            f"{algorithm.title} failed: {reason}. Change its parameters or try another algorithm."
+        ) from error
+    finally:
+        _thread.fitting = outer
+
+
+def _sample(twins: Rows, size: int, seed: int) -> Rows:
+    priority = np.random.default_rng(seed).random(len(twins))
+    distinct = np.unique(twins)
+    if len(distinct) <= min(FEW_DISTINCT, size):
+        priority[distinct] = -1  # or the sample might not support a k that the data does
+    return np.sort(np.argpartition(priority, size)[:size])
+
+
+def _extended(found: Partition, points: Points, rows: Rows, by_matrix: bool, seed: int) -> Partition:
+    """A fit on `rows`, carried over to every row."""
+
+    def closest() -> Rows:
+        if by_matrix and points.dissimilarity:
+            blocks = np.array_split(np.arange(len(points)), len(points) // 500 + 1)
+            source = np.concatenate([points.dissimilarity.between(block, rows).argmin(axis=1) for block in blocks])
+        else:
+            source = nearest(points.X, points.X[rows])[0][:, 0]
+        source[rows] = np.arange(len(rows))
+        return source
+
+    labels = modelled_labels(points.X, found)
+    if labels is not None:
+        return replace(found, labels=labels, fitted_rows=len(rows))
+    source = points.memo.once(("closest in sample", len(rows), seed, by_matrix), closest)
+    return replace(
+        found,
+        labels=found.labels[source],
+        fitted_rows=len(rows),
+        tree=found.tree and Tree(found.tree.linkage, rows[found.tree.leaves]),
+        core=None if found.core is None else found.core[source],
+        agreement=None if found.agreement is None else found.agreement[source],
+        consensus_rows=None if found.consensus_rows is None else rows[found.consensus_rows],
+    )
+
+
+def _numbered(found: Partition, points: Points) -> Partition:
+    """Largest cluster first. A row halfway between two centres goes to the lower number, so sizes may shift."""
+    while True:
+        order = _by_size(found.labels)
+        numbers = np.full(found.k + 1, NO_SEGMENT)
+        numbers[order] = np.arange(len(order))
+        mixture = found.mixture
+        found = replace(
+            found,
+            labels=numbers[found.labels],
+            centres=None if found.centres is None else found.centres[order],
+            mixture=mixture and Mixture(mixture.weights[order], mixture.means[order], mixture.covariances[order]),
+        )
+        labels = modelled_labels(points.X, found)
+        if labels is None:
+            return found
+        found = replace(found, labels=labels)
+        sizes = np.bincount(labels, minlength=len(order))
+        if sizes.all() and (np.diff(sizes) <= 0).all():
+            return found
+
+
+def _by_size(labels: Labels) -> Rows:
+    """The clusters that hold rows, largest first; among equals, the one whose first row comes first."""
+    rows = np.flatnonzero(labels >= 0)
+    sizes = np.bincount(labels[rows])
+    first = np.full(len(sizes), len(labels))
+    np.minimum.at(first, labels[rows], rows)
+    return np.lexsort((first, -sizes))[: np.count_nonzero(sizes)]

@@ -1,0 +1,162 @@
+"""Agglomerative clustering: each tree is built once and cut at every k."""
+
+from collections.abc import Callable, Hashable
+
+import numpy as np
+from numba import uint64
+from scipy.spatial.distance import pdist
+
+from clusterlab.core.arrays import Labels, Matrix, Rows, Vector
+from clusterlab.core.geometry import BLOCK, LARGEST_BITS, bits, kernel, spanning_tree, squares_to, transposed
+from clusterlab.core.partition import Partition, Tree
+from clusterlab.core.points import Points
+
+
+def ward(points: Points, k: int, seed: int) -> Partition:
+    if points.dissimilarity:
+        return linkage(points, k, seed, method="ward")
+    return cut_shared(points, "ward", lambda: ward_tree(points.X, np.ones(len(points))), k)
+
+
+def single(points: Points, k: int, seed: int) -> Partition:
+    if points.dissimilarity:
+        return linkage(points, k, seed, method="single")
+    return cut_shared(points, "single", lambda: from_edges(*shortest_links(points)), k)
+
+
+def linkage(points: Points, k: int, seed: int, *, method: str) -> Partition:
+    def build() -> Matrix:
+        import fastcluster
+
+        if len(points) == 1:
+            return np.empty((0, 4))
+        return fastcluster.linkage(pair_distances(points), method, preserve_input=False)
+
+    return cut_shared(points, method, build, k)
+
+
+def pair_distances(points: Points) -> Vector:
+    """Every distance, in SciPy's condensed order."""
+    if not points.dissimilarity:
+        return pdist(points.X)
+    rows = np.arange(len(points))
+    blocks = np.array_split(rows, len(rows) // 250 + 1)
+    parts = [points.dissimilarity.between(b, rows[b[0] :])[b[:, None] < rows[b[0] :]] for b in blocks]
+    return np.concatenate(parts, dtype=np.float64)
+
+
+def shortest_links(points: Points) -> tuple[Rows, Vector]:
+    return points.memo.once("spanning tree", lambda: spanning_tree(points.X))
+
+
+def cut_shared(points: Points, key: Hashable, build: Callable[[], Matrix], k: int) -> Partition:
+    tree = points.memo.once(("tree", key), lambda: Tree(build(), np.arange(len(points))))
+    return Partition(cut(tree.linkage, k), tree=tree)
+
+
+def cut(merges: Matrix, k: int) -> Labels:
+    """The clusters that stand before the last k - 1 merges."""
+    n = len(merges) + 1
+    top = np.arange(2 * n - k)
+    top[merges[: n - k, :2].astype(int)] = np.arange(n, 2 * n - k)[:, None]
+    roots = top == np.arange(len(top))
+    while not roots[top[:n]].all():
+        top = top[top]
+    return (np.cumsum(roots) - 1)[top[:n]]
+
+
+def from_edges(edges: Rows, heights: Vector) -> Matrix:
+    """SciPy's linkage matrix for joining, in turn, the clusters that hold the two rows of each edge."""
+    n = len(edges) + 1
+    merges = np.empty((n - 1, 4))
+    _join(np.ascontiguousarray(edges), np.arange(2 * n - 1), merges)
+    merges[:, 2] = heights
+    return merges
+
+
+@kernel
+def find(parent: Rows, node: int) -> int:
+    """The root of `node` in a union-find forest."""
+    while parent[node] != node:
+        parent[node] = parent[parent[node]]
+        node = parent[node]
+    return node
+
+
+@kernel
+def _join(edges: Rows, parent: Rows, merges: Matrix) -> None:
+    n = len(edges) + 1
+    for step in range(n - 1):
+        a, b = find(parent, edges[step, 0]), find(parent, edges[step, 1])
+        parent[a] = parent[b] = n + step
+        merges[step, 0], merges[step, 1] = min(a, b), max(a, b)
+        merges[step, 3] = (merges[a - n, 3] if a >= n else 1.0) + (merges[b - n, 3] if b >= n else 1.0)
+
+
+def ward_tree(X: Matrix, weights: Vector) -> Matrix:
+    """Ward's exact tree in linear memory, by following chains of nearest neighbours among the centroids."""
+    n = len(X)
+    edges, costs = np.empty((n - 1, 2), np.int64), np.empty(n - 1)
+    centroids = transposed(X - np.median(X[:: n // 100 + 1], axis=0))
+    work = np.arange(n), np.zeros(n), np.empty(n, np.int64), np.empty((1, X.shape[1])), np.empty(BLOCK)
+    _ward_chain(centroids, 1 / weights, *work, edges, costs)
+    order = np.argsort(costs, kind="stable")
+    return from_edges(edges[order], np.sqrt(2 * costs[order]))
+
+
+@kernel
+def _ward_chain(
+    XT: Matrix,
+    lightness: Vector,
+    row_at: Rows,
+    formed: Vector,
+    chain: Rows,
+    tip: Matrix,
+    out: Vector,
+    edges: Rows,
+    costs: Vector,
+) -> None:
+    """Live clusters stay packed in the first slots. `lightness` is 1 / size; `formed` is the cost of the last merge."""
+    live, length, zero = len(row_at), 0, np.int64(0)
+    while live > 1:
+        if length == 0:
+            chain[0], length = 0, 1
+        a = chain[length - 1]
+        for c in range(len(XT)):
+            tip[0, c] = XT[c, a]
+        own, least, cost, b = lightness[a], LARGEST_BITS, np.inf, a
+        for start in range(0, live, BLOCK):
+            stop = min(start + BLOCK, live)
+            squares_to(XT, start, stop, tip, zero, out)
+            if start <= a < stop:
+                out[a - start] = np.inf
+            first, low = uint64(start), LARGEST_BITS
+            for j in range(uint64(stop - start)):
+                out[j] /= own + lightness[first + j]
+                low = min(low, bits(out[j]))
+            if low < least:
+                least, b = low, start
+                while bits(out[b - start]) != low:
+                    b += 1
+                cost = out[b - start]
+        # The chain grows only by a clearly shorter link, so that ties and rounding cannot make it loop.
+        if length == 1 or (b != chain[length - 2] and cost < costs[len(costs) - length + 1] * (1 - 1e-13)):
+            costs[len(costs) - length] = cost  # links borrow the unused end of `costs`
+            chain[length] = b
+            length += 1
+            continue
+        b, cost = chain[length - 2], costs[len(costs) - length + 1]
+        length -= 2
+        a, b, step = min(a, b), max(a, b), len(row_at) - live
+        formed[a] = max(cost, max(formed[a], formed[b]))
+        edges[step, 0], edges[step, 1], costs[step] = row_at[a], row_at[b], formed[a]
+        share = lightness[a] / (lightness[a] + lightness[b])
+        live -= 1
+        for c in range(len(XT)):
+            XT[c, a] += share * (XT[c, b] - XT[c, a])
+            XT[c, b] = XT[c, live]
+        lightness[a] = share * lightness[b]
+        lightness[b], row_at[b], formed[b] = lightness[live], row_at[live], formed[live]
+        for link in range(length):
+            if chain[link] == live:
+                chain[link] = b

@@ -1,0 +1,231 @@
+"""k-means: greedy k-means++ starts, Lloyd's iterations, Hartigan's moves, and a search around the best start."""
+
+import numpy as np
+from numba import uint64
+
+from clusterlab.core.arrays import Labels, Matrix, Vector
+from clusterlab.core.geometry import BLOCK, kernel, squares_to, transposed
+from clusterlab.core.partition import Partition
+from clusterlab.core.points import Points
+
+SCREENING_ROWS = 2_000
+SCREENING_ROWS_PER_CLUSTER = 40
+FINALISTS = 4
+SMALL_CLUSTER = 60  # below this many rows a cluster, Lloyd's iterations stall where single moves still help
+ROUGH, FINE = 2e-4, 1e-6  # an iteration that gains less than this share of the inertia is the last
+MAX_ITERATIONS = 300
+
+
+def kmeans(points: Points, k: int, seed: int, *, starts: int) -> Partition:
+    centres, labels = best_centres(points.X, k, np.random.default_rng(seed), starts)
+    return Partition(labels, centres=centres)
+
+
+def best_centres(X: Matrix, k: int, rng: np.random.Generator, starts: int) -> tuple[Matrix, Labels]:
+    """On many rows the starts are screened on a weighted sample, and only the best few are run on all."""
+    origin = X.mean(axis=0, dtype=np.float64)
+    XT, ones = transposed(X - origin), np.ones(len(X))
+    size = max(SCREENING_ROWS, SCREENING_ROWS_PER_CLUSTER * k)
+    if k == 1:
+        finalists = [np.zeros((1, len(XT)))]
+    elif len(X) > 1.5 * size:
+        finalists = _search(*_coreset(XT, size, rng), k, rng, starts)[:FINALISTS]
+    else:
+        finalists = _search(XT, ones, k, rng, starts)[:1]
+    centres = min(finalists, key=lambda centres: converge(XT, ones, centres, ROUGH / 4)[0])
+    labels = converge(XT, ones, centres, FINE)[1]
+    return centres + origin, labels
+
+
+def started(XT: Matrix, weights: Vector, centres: Matrix, k: int, rng: np.random.Generator) -> Matrix:
+    """`centres`, brought up to `k` by greedy k-means++."""
+    grown = np.empty((k, len(XT)))
+    grown[: len(centres)] = centres
+    _seed(XT, weights, grown, len(centres), rng.random((k, 2 + int(np.log(k)))), np.empty((4, len(weights))))
+    return grown
+
+
+def converge(XT: Matrix, weights: Vector, centres: Matrix, tolerance: float) -> tuple[float, Labels, Vector]:
+    """Move `centres`, in place, to a local optimum. Returns its inertia, labels and cluster weights."""
+    labels, sums, sizes = np.full(len(weights), -1), np.zeros(centres.shape), np.zeros(len(centres))
+    inertia = _lloyd(XT, weights, centres, tolerance, labels, sums, sizes, np.empty((2, BLOCK)), np.empty(BLOCK, int))
+    if len(weights) < SMALL_CLUSTER * len(centres):
+        inertia -= _hartigan(XT, weights, centres, labels, sizes)
+    return inertia, labels, sizes
+
+
+def _coreset(XT: Matrix, size: int, rng: np.random.Generator) -> tuple[Matrix, Vector]:
+    """Rows far from the mean are drawn more often and weigh less, so that small remote groups are not missed."""
+    squares = np.einsum("ij,ij->j", XT, XT)
+    chance = np.minimum(1, size / 2 * (1 / len(squares) + squares / squares.sum()))
+    rows = np.flatnonzero(rng.random(len(chance)) < chance)
+    return np.ascontiguousarray(XT[:, rows]), 1 / chance[rows]
+
+
+def _search(XT: Matrix, weights: Vector, k: int, rng: np.random.Generator, starts: int) -> list[Matrix]:
+    """Distinct local optima, best first: fresh starts, then as many tries at moving one centre of the best."""
+    optima: dict[float, Matrix] = {}
+    for attempt in range(2 * starts):
+        if attempt < starts:
+            centres = started(XT, weights, np.empty((0, len(XT))), k, rng)
+        else:
+            centres = started(XT, weights, optima[min(optima)], k + 1, rng)
+            centres = _merge_closest(centres, converge(XT, weights, centres, 10 * ROUGH)[2])
+        optima.setdefault(float(f"{converge(XT, weights, centres, ROUGH)[0]:.9g}"), centres)
+    return [optima[inertia] for inertia in sorted(optima)]
+
+
+def _merge_closest(centres: Matrix, sizes: Vector) -> Matrix:
+    _join_cheapest(centres, sizes)
+    return centres[:-1]
+
+
+@kernel
+def _join_cheapest(centres: Matrix, sizes: Vector) -> None:
+    """Join the two clusters whose union adds least inertia, leaving the last centre spare."""
+    least, a, b = np.inf, 0, 1
+    for i in range(len(centres)):
+        for j in range(i + 1, len(centres)):
+            square = 0.0
+            for c in range(centres.shape[1]):
+                square += (centres[i, c] - centres[j, c]) ** 2
+            cost = square * sizes[i] * sizes[j] / (sizes[i] + sizes[j] + 1e-9)
+            if cost < least:
+                least, a, b = cost, i, j
+    for c in range(centres.shape[1]):
+        centres[a, c] += (centres[b, c] - centres[a, c]) * sizes[b] / (sizes[a] + sizes[b] + 1e-9)
+        centres[b, c] = centres[-1, c]
+
+
+@kernel
+def _seed(XT: Matrix, weights: Vector, centres: Matrix, given: int, draws: Matrix, work: Matrix) -> None:
+    n, zero = len(weights), np.int64(0)
+    closest, out, running = work[0], work[1], work[2]
+    for j in range(n):
+        closest[j] = np.inf
+    for centre in range(len(centres)):
+        if centre >= given:
+            total = 0.0
+            for j in range(n):
+                total += weights[j] * (closest[j] if centre else 1.0)
+                running[j] = total
+            least, chosen = np.inf, 0
+            for trial in range(draws.shape[1] if centre else 1):
+                row, high = 0, n - 1
+                while row < high:
+                    middle = (row + high) // 2
+                    row, high = (row, middle) if running[middle] > draws[centre, trial] * total else (middle + 1, high)
+                for c in range(len(XT)):
+                    centres[centre, c] = XT[c, row]
+                squares_to(XT, zero, n, centres, centre, out)
+                cost = 0.0
+                for j in range(uint64(n)):
+                    cost += weights[j] * min(out[j], closest[j])
+                if cost < least:
+                    least, chosen = cost, row
+            for c in range(len(XT)):
+                centres[centre, c] = XT[c, chosen]
+        squares_to(XT, zero, n, centres, centre, out)
+        for j in range(uint64(n)):
+            closest[j] = min(closest[j], out[j])
+
+
+@kernel
+def _lloyd(
+    XT: Matrix,
+    weights: Vector,
+    centres: Matrix,
+    tolerance: float,
+    labels: Labels,
+    sums: Matrix,
+    sizes: Vector,
+    work: Matrix,
+    winner: Labels,
+) -> float:
+    out, closest, inertia = work[0], work[1], 0.0
+    for _ in range(MAX_ITERATIONS):
+        inertia, moved = 0.0, 0
+        for start in range(0, len(weights), BLOCK):
+            stop = min(start + BLOCK, len(weights))
+            first, count = uint64(start), uint64(stop - start)
+            for j in range(count):
+                closest[j], winner[j] = np.inf, 0
+            for centre in range(len(centres)):
+                squares_to(XT, start, stop, centres, centre, out)
+                for j in range(count):
+                    if out[j] < closest[j]:
+                        closest[j], winner[j] = out[j], centre
+            for j in range(count):
+                inertia += weights[first + j] * closest[j]
+            for j in range(count):
+                old, new, weight = labels[first + j], winner[j], weights[first + j]
+                if old != new:
+                    moved += 1
+                    labels[first + j] = new
+                    sizes[new] += weight
+                    for c in range(len(XT)):
+                        sums[new, c] += weight * XT[c, first + j]
+                    if old >= 0:
+                        sizes[old] -= weight
+                        for c in range(len(XT)):
+                            sums[old, c] -= weight * XT[c, first + j]
+        gain, refilled = 0.0, False
+        for centre in range(len(centres)):
+            if sizes[centre] > 0.5:  # no row weighs less than 1
+                for c in range(len(XT)):
+                    mean = sums[centre, c] / sizes[centre]
+                    gain += sizes[centre] * (mean - centres[centre, c]) ** 2
+                    centres[centre, c] = mean
+            elif moved and not refilled:
+                _refill(XT, centres, labels, centre)
+                refilled = True
+        inertia -= gain
+        if (not refilled and gain <= tolerance * inertia) or not moved:
+            break
+    return inertia
+
+
+@kernel
+def _refill(XT: Matrix, centres: Matrix, labels: Labels, empty: int) -> None:
+    """Put an empty cluster's centre on the row that is worst served."""
+    worst, row = -1.0, 0
+    for j in range(len(labels)):
+        square = 0.0
+        for c in range(len(XT)):
+            square += (XT[c, j] - centres[labels[j], c]) ** 2
+        if square > worst:
+            worst, row = square, j
+    for c in range(len(XT)):
+        centres[empty, c] = XT[c, row]
+
+
+@kernel
+def _hartigan(XT: Matrix, weights: Vector, centres: Matrix, labels: Labels, sizes: Vector) -> float:
+    """Move single rows while that lowers the inertia, allowing for the shift of both centres. Returns the gain."""
+    gain = 0.0
+    for _ in range(MAX_ITERATIONS):
+        before = gain
+        for j in range(len(labels)):
+            old, weight = labels[j], weights[j]
+            if sizes[old] - weight < 0.5:
+                continue
+            saved, least, new = 0.0, np.inf, old
+            for centre in range(len(centres)):
+                square = 0.0
+                for c in range(len(XT)):
+                    square += (XT[c, j] - centres[centre, c]) ** 2
+                if centre == old:
+                    saved = square * sizes[old] / (sizes[old] - weight)
+                elif square * sizes[centre] < least * (sizes[centre] + weight):
+                    least, new = square * sizes[centre] / (sizes[centre] + weight), centre
+            if least < saved * (1 - 1e-9):
+                gain += weight * (saved - least)
+                labels[j] = new
+                sizes[old] -= weight
+                sizes[new] += weight
+                for c in range(len(XT)):
+                    centres[old, c] -= (XT[c, j] - centres[old, c]) * weight / sizes[old]
+                    centres[new, c] += (XT[c, j] - centres[new, c]) * weight / sizes[new]
+        if gain == before:
+            break
+    return gain

@@ -1,0 +1,69 @@
+"""What is known about an algorithm and its parameters."""
+
+import math
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field
+from numbers import Real
+
+from clusterlab.core.errors import ClusterlabError, unknown
+from clusterlab.core.partition import Partition, Scalar
+
+MATRIX_ROWS = 4_000  # the most rows between which every distance is held
+
+
+@dataclass(frozen=True)
+class Parameter:
+    """One of `choices`, or a number from `low` to `high`. With neither, the algorithm judges the value itself."""
+
+    default: Scalar  # None: worked out from the data
+    help: str
+    choices: tuple[Scalar, ...] = ()
+    low: float | None = None
+    high: float = math.inf
+    whole: bool = False
+    usual: tuple[float, float] | None = None  # the range worth exploring on standardised columns
+
+    def accept(self, value: Scalar, subject: str) -> Scalar:
+        """`value` in its proper type."""
+        if value is None and self.default is None:
+            return None
+        if self.choices and value not in self.choices:
+            raise unknown(subject, value, self.choices)
+        if self.low is None:
+            return value
+        number = float(value) if isinstance(value, Real) and not isinstance(value, bool) else math.nan
+        if math.isfinite(number) and self.low <= number <= self.high and (number.is_integer() or not self.whole):
+            return int(number) if self.whole else number
+        kind = "a whole number" if self.whole else "a number"
+        span = f"from {self.low:g} to {self.high:g}" if self.high < math.inf else f"of {self.low:g} or more"
+        raise ClusterlabError(f"The {subject} must be {kind} {span} (got {value!r}).")
+
+
+@dataclass(frozen=True)
+class Algorithm:
+    """`run(points, k, seed, **parameters)` gives clusters in any order; `fit` does the rest."""
+
+    name: str
+    title: str
+    suits: str
+    run: Callable[..., Partition] = field(repr=False)
+    max_rows: int  # beyond this it is fitted on a sample
+    takes_k: bool = True
+    centre_based: bool = False
+    hierarchical: bool = False
+    uses_dissimilarity: bool = False  # follows `Points.dissimilarity`, on at most MATRIX_ROWS rows
+    parameters: Mapping[str, Parameter] = field(default_factory=dict, repr=False, hash=False)
+
+    def settle(self, given: Mapping[str, Scalar]) -> dict[str, Scalar]:
+        """Every parameter: those given, checked, and defaults for the rest."""
+        values = {name: parameter.default for name, parameter in self.parameters.items()}
+        for name, value in given.items():
+            if name not in self.parameters:
+                raise unknown(f"{self.name} parameter", name, self.parameters)
+            values[name] = self.parameters[name].accept(value, f"{self.name} {name}")
+        return values
+
+
+def check(algorithm: Algorithm, parameters: Mapping[str, Scalar]) -> None:
+    """Refuse an unknown parameter or a bad value, before anything is fitted."""
+    algorithm.settle(parameters)

@@ -1,0 +1,88 @@
+"""What is known about a score, what it is given and what it gives."""
+
+import math
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Literal
+
+import numpy as np
+
+from clusterlab.core.arrays import Labels, Matrix, Rows
+from clusterlab.core.partition import Partition
+from clusterlab.core.points import Points
+
+EXACT_ROWS = 20_000
+LEAST_PER_CLUSTER = 50
+
+
+@dataclass(frozen=True)
+class Value:
+    """A score, or NaN and the reason why there is none."""
+
+    value: float
+    reason: str | None = None
+    error: float | None = None  # standard error, where chance plays a part
+    sampled_rows: int | None = None
+
+
+class Undefined(Exception):
+    """A score has no value for this partition; the message says why."""
+
+    @property
+    def value(self) -> Value:
+        return Value(math.nan, str(self))
+
+
+@dataclass(frozen=True)
+class Case:
+    """One partition to score."""
+
+    points: Points
+    partition: Partition
+    seed: int
+    refit: Callable[[Points], Partition] | None = None
+
+    def clustered(self) -> tuple[Matrix, Labels]:
+        """The rows that are not noise, and their labels."""
+        X, labels = np.asarray(self.points.X, np.float64), self.partition.labels
+        return (X, labels) if labels.min() >= 0 else (X[labels >= 0], labels[labels >= 0])
+
+
+Compute = Callable[[Sequence[Case]], list[Value]]
+
+
+@dataclass(frozen=True)
+class Score:
+    """`compute` takes all the partitions of one set of points together, so that they can share work."""
+
+    name: str
+    title: str
+    explanation: str
+    better: Literal["higher", "lower"]
+    compute: Compute = field(repr=False)
+    picks_k: bool = True  # False if it only ever improves as k grows
+    needs_fit: bool = False  # labels alone are not enough
+    min_k: int = 2
+    counts_noise: bool = False  # its own definition already charges for noise
+    variants: Mapping[str, Mapping[str, str]] = field(default_factory=dict, hash=False)  # option, value, score name
+
+
+def one_by_one(measure: Callable[[Case], float | Value]) -> Compute:
+    def attempt(case: Case) -> Value:
+        try:
+            result = measure(case)
+        except Undefined as undefined:
+            return undefined.value
+        return result if isinstance(result, Value) else Value(float(result))
+
+    return lambda cases: [attempt(case) for case in cases]
+
+
+def stratified(labels: Labels, size: int, rng: np.random.Generator) -> list[Rows]:
+    """About `size` rows, by cluster, in proportion to its size; but never too few to speak for a small cluster."""
+    sizes = np.bincount(labels[labels >= 0])
+    order = np.argsort(labels, kind="stable")[len(labels) - sizes.sum() :]
+    least = max(2, min(LEAST_PER_CLUSTER, size // len(sizes)))
+    wanted = np.minimum(sizes, np.maximum(least, sizes * size // sizes.sum()))
+    groups = np.split(order, np.cumsum(sizes)[:-1])
+    return [np.sort(rng.choice(rows, count, replace=False)) for rows, count in zip(groups, wanted, strict=True)]
