@@ -1,6 +1,7 @@
 """A table made ready for clustering. Numbers, categories, text and transactions all end here."""
 
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import Literal
 
 import pandas as pd
@@ -39,6 +40,11 @@ class Features:
 
     def __len__(self) -> int:
         return len(self.points)
+
+    @cached_property
+    def position(self) -> Rows:
+        """Where each input row lies in the canonical order."""
+        return self.order.argsort()
 
     def names(self, *, use: Use | None = None, role: Role | None = None) -> list[str]:
         return [c.name for c in self.columns if use in (None, c.use) and role in (None, c.role)]

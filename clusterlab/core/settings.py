@@ -9,7 +9,7 @@ from typing import Annotated, Any, Self
 from pydantic import BeforeValidator, Field, ValidationError
 
 from clusterlab.core.errors import invalid, unknown
-from clusterlab.core.options import DataSettings, Name, Names, Options
+from clusterlab.core.options import DataSettings, Name, Options
 from clusterlab.core.partition import Scalar
 
 MAX_K = 1000
@@ -30,28 +30,42 @@ def _as_counts(value: Any) -> tuple[int, ...]:
     return tuple(sorted({int(k) for k in counts}))
 
 
+def _as_words(value: Any) -> Any:
+    """Names of algorithms or scores hold no commas, so "kmeans,ward" is two."""
+    listed = [value] if isinstance(value, str) else value
+    if not isinstance(listed, Iterable):
+        return value
+    return tuple(dict.fromkeys(word.strip() for item in listed for word in str(item).split(",")))
+
+
+Words = Annotated[tuple[str, ...], BeforeValidator(_as_words), Field(min_length=1)]
+Text = Annotated[str, BeforeValidator(str)]
+
+
 class Presentation(Options):
     """How the report looks and reads. None of it changes the segments."""
 
-    title: str | None = None
-    author: str | None = None
-    logo: str | None = None  # a PNG or JPEG file, or the picture itself as a data: URI
-    accent: str = Field("#1f4e79", pattern=r"^#[0-9a-fA-F]{6}$")
-    noun: str | None = None  # what the rows are, in the plural: "customers"
-    value: Name | None = None  # a column, such as revenue, whose total the segments share
-    labels: dict[Name, str] = {}
-    units: dict[Name, str] = {}
-    notes: str | None = None
+    title: Text | None = Field(None, description="The report's title.")
+    author: Text | None = Field(None, description="Who made it.")
+    logo: Text | None = Field(None, description="A PNG, JPEG or SVG file; it is stored as a data: URI.")
+    accent: str = Field("#1f4e79", pattern=r"^#[0-9a-fA-F]{6}$", description="The page's colour, such as #1f4e79.")
+    noun: Text | None = Field(None, description="What the rows are, in the plural: customers, shops.")
+    value: Name | None = Field(None, description="A column, such as revenue, whose total the segments share.")
+    labels: dict[Name, Annotated[str, Field(min_length=1)]] = Field({}, description="The reader's name for a column.")
+    units: dict[Name, str] = Field({}, description="A column's unit.")
+    notes: Text | None = Field(None, description="Your own remarks, shown after the summary.")
 
 
 class Settings(DataSettings, Presentation):
     """A study's options."""
 
-    k: Annotated[tuple[int, ...], BeforeValidator(_as_counts)] = tuple(range(2, 13))
-    algorithms: Annotated[Names, Field(min_length=1)] | None = None
-    parameters: dict[str, dict[str, Scalar]] = {}  # by algorithm: {"dbscan": {"eps": 0.4}}
-    scores: Annotated[Names, Field(min_length=1)] | None = None
-    random_state: int = Field(0, ge=0, lt=2**31)
+    k: Annotated[tuple[int, ...], BeforeValidator(_as_counts)] = Field(
+        tuple(range(2, 13)), description="The numbers of segments to try, such as 2-12."
+    )
+    algorithms: Words | None = Field(None, description="The algorithms to choose among.")
+    parameters: dict[str, dict[str, Scalar]] = Field({}, description="By algorithm, its parameters.")
+    scores: Words | None = Field(None, description="The scores to compute for each fit.")
+    random_state: int = Field(0, ge=0, lt=2**31, description="The seed for everything random.")
 
     @classmethod
     def of(cls, **options: Any) -> Self:
@@ -65,3 +79,8 @@ class Settings(DataSettings, Presentation):
 
     def changed(self, **options: Any) -> Self:
         return self.of(**{**dict(self), **options})
+
+    def same_analysis(self, other: "Settings") -> bool:
+        """Whether the two differ in presentation at most."""
+        looks = set(Presentation.model_fields)
+        return self.model_dump(exclude=looks) == other.model_dump(exclude=looks)

@@ -1,0 +1,1 @@
+"""Sentences, tables and HTML from results. Nothing here fits or draws."""

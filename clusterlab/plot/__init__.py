@@ -1,0 +1,36 @@
+"""Every figure in the reports, as a function. Each takes `ax=` and returns it, or returns its own grid.
+
+`pairs`, `projection`, `cube`, `sizes`, `silhouettes`, `dendrogram`, `crosstab`, `consensus` and `flow` take plain
+data and the labels of any tool.
+"""
+
+from clusterlab.plot.lines import curve, curves, elbow, k_distances, surface
+from clusterlab.plot.evidence import agreement, null, stability
+from clusterlab.plot.matrices import consensus, crosstab, overlaps
+from clusterlab.plot.portraits import drivers, heatmap, profiles, sizes
+from clusterlab.plot.scatter import cube, pairs, projection
+from clusterlab.plot.structure import dendrogram, flow, silhouettes
+
+__all__ = [
+    "agreement",
+    "consensus",
+    "crosstab",
+    "cube",
+    "curve",
+    "curves",
+    "dendrogram",
+    "drivers",
+    "elbow",
+    "flow",
+    "heatmap",
+    "k_distances",
+    "null",
+    "overlaps",
+    "pairs",
+    "profiles",
+    "projection",
+    "silhouettes",
+    "sizes",
+    "stability",
+    "surface",
+]

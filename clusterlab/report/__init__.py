@@ -1,0 +1,1 @@
+"""papermill and nbconvert: a staged folder in, HTML out."""

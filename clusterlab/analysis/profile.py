@@ -1,0 +1,174 @@
+"""Who is in each segment, in the original units, against the whole population.
+
+Differences are effect sizes on ranks, so that one wild value or a long tail neither makes nor hides one. There are no
+p-values: they would be invalid for the columns that built the segments.
+"""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from clusterlab.core.arrays import NO_SEGMENT, Labels, Vector
+from clusterlab.core.features import Features
+from clusterlab.core.work import each
+
+NOTABLE = 0.45  # in standard deviations: about the smallest difference that one sees in a chart
+NOTABLE_SHARE = 0.1  # a category must differ by ten points, or
+NOTABLE_LIFT = 2.0  # be twice as common
+CHANCE = 3.0  # standard errors that a difference must exceed, so that small segments get no invented traits
+FEWEST = 5  # rows of a category below which it is not named: it might single someone out
+MOST_LEVELS = 50
+CORRELATION_ROWS = 5_000
+
+FIELDS = [
+    *("segment", "column", "level", "builds", "rows", "mean", "median", "low", "high", "share"),
+    *("overall_mean", "overall_median", "overall_low", "overall_high", "overall_share"),
+    *("rank", "rank_low", "rank_high", "effect", "direction"),
+]
+
+
+@dataclass(frozen=True, eq=False)
+class Profile:
+    """`table` has a row per segment and number, or per segment and level of a category.
+
+    At least 80% of a segment's known values lie from `low` to `high`. `rank` is its members' mean percentile in the
+    population, and `rank_low` and `rank_high` those of `low` and `high`. `effect` is the difference from the
+    population in standard deviations; `direction` is +1 or -1 where that is large and beyond chance, and otherwise 0.
+    """
+
+    rows: int
+    sizes: pd.Series  # by segment number
+    table: pd.DataFrame
+    drivers: pd.Series  # by column, strongest first: the share of its variation that lies between segments
+    correlation: pd.DataFrame  # between the numbers' ranks
+    value_shares: pd.Series | None
+    terms: dict[int, list[str]]
+
+    @property
+    def unassigned(self) -> int:
+        return self.rows - int(self.sizes.sum())
+
+    def of(self, segment: int) -> pd.DataFrame:
+        """A segment's rows of the table, the largest difference first."""
+        own = self.table[self.table["segment"] == segment]
+        return own.sort_values("effect", key=np.abs, ascending=False, kind="stable")
+
+    def columns(self, *, builds: bool | None = None, numbers: bool = False) -> list[str]:
+        """Column names, those that most set the segments apart first."""
+        table = self.table[self.table["level"].isna()] if numbers else self.table
+        wanted = set(table["column"] if builds is None else table["column"][table["builds"] == builds])
+        return [name for name in self.drivers.index if name in wanted]
+
+
+def profile(features: Features, labels: Labels, value: str | None = None) -> Profile:
+    segments, counts = np.unique(labels[labels != NO_SEGMENT], return_counts=True)
+    columns = [c for c in features.columns if c.use != "unused" and c.role in ("number", "category")]
+
+    def summarise(column: Any) -> tuple[list[dict[str, Any]], float]:
+        summary = _number if column.role == "number" else _category
+        records, explained = summary(features.table[column.name], labels, segments)
+        return [{**record, "column": column.name, "builds": column.use == "builds"} for record in records], explained
+
+    summaries = each(summarise, columns, "Profiling")
+    table = pd.DataFrame([record for records, _ in summaries for record in records], columns=FIELDS)
+    drivers = pd.Series([explained for _, explained in summaries], [c.name for c in columns], dtype=float)
+    numbers = features.table[[c.name for c in columns if c.role == "number"]]
+    return Profile(
+        rows=len(labels),
+        sizes=pd.Series(counts, segments),
+        table=table.astype({"level": "str", "builds": bool, "effect": float}),
+        drivers=drivers.sort_index().sort_values(ascending=False, kind="stable"),
+        correlation=numbers.iloc[:: 1 + len(numbers) // CORRELATION_ROWS].rank().corr().fillna(0),
+        value_shares=None if value is None else _value_shares(features.table[value], labels, segments),
+        terms=_terms(features, labels),
+    )
+
+
+def _number(column: pd.Series, labels: Labels, segments: Labels) -> tuple[list[dict[str, Any]], float]:
+    values = column.to_numpy(float)
+    order = np.argsort(values)
+    order = order[np.isfinite(values[order])]
+    values, labels = values[order], labels[order]
+    if not len(values):
+        return [], 0.0
+    starts = np.flatnonzero(np.r_[True, values[1:] != values[:-1]])
+    ties = np.diff(np.r_[starts, len(values)])
+    ranks = np.repeat(starts + ties / 2, ties) * (100 / len(values))
+    spread = ranks.std() or np.inf
+    overall = _typical(values)
+    records, between = [], 0.0
+    for segment in segments:
+        members = np.flatnonzero(labels == segment)
+        if not len(members):
+            continue
+        own, own_ranks = _typical(values[members]), _typical(ranks[members])
+        effect = (own_ranks["mean"] - 50) / spread
+        sign = np.sign(effect)
+        # "Higher" must hold however a sceptic checks it: by rank, by mean and by median.
+        agreed = sign * (own["mean"] - overall["mean"]) > 0 and sign * (own["median"] - overall["median"]) >= 0
+        notable = agreed and abs(effect) >= NOTABLE and _beyond_chance(effect, len(members), len(values))
+        between += len(members) * effect**2
+        records.append(
+            {"segment": segment, "rows": len(members), **own}
+            | {f"overall_{name}": number for name, number in overall.items()}
+            | {"rank": own_ranks["mean"], "rank_low": own_ranks["low"], "rank_high": own_ranks["high"]}
+            | {"effect": effect, "direction": int(sign) if notable else 0}
+        )
+    return records, between / len(values)
+
+
+def _typical(ordered: Vector) -> dict[str, float]:
+    n = len(ordered)
+    return {
+        "mean": float(ordered.mean()),
+        "median": float(ordered[(n - 1) // 2] + ordered[n // 2]) / 2,
+        "low": float(ordered[n // 10]),
+        "high": float(ordered[-1 - n // 10]),
+    }
+
+
+def _category(column: pd.Series, labels: Labels, segments: Labels) -> tuple[list[dict[str, Any]], float]:
+    """Shares are of all the segment's rows, so that "30% of them" needs no footnote about blanks."""
+    codes, levels = column.cat.codes.to_numpy(), column.cat.categories
+    totals = np.bincount(codes[codes >= 0], minlength=len(levels))
+    named = [
+        level for level in np.argsort(-totals, kind="stable")[:MOST_LEVELS] if FEWEST <= totals[level] < len(codes)
+    ]
+    overall = totals[named] / len(codes)
+    records, between = [], np.zeros(len(named))
+    for segment in segments:
+        own = codes[labels == segment]
+        counts = np.bincount(own[own >= 0], minlength=len(levels))[named]
+        shares = counts / len(own)
+        effects = (shares - overall) / np.sqrt(overall * (1 - overall))
+        large = (abs(shares - overall) >= NOTABLE_SHARE) | (shares >= NOTABLE_LIFT * overall)
+        notable = large & _beyond_chance(effects, len(own), len(codes)) & ((effects < 0) | (counts >= FEWEST))
+        between += len(own) * effects**2 / len(codes)
+        records += [
+            {"segment": segment, "level": str(levels[level]), "rows": counts[i], "share": shares[i]}
+            | {"overall_share": overall[i], "effect": effects[i], "direction": int(np.sign(effects[i]) * notable[i])}
+            for i, level in enumerate(named)
+        ]
+    return records, float(np.average(between, weights=overall)) if named else 0.0
+
+
+def _beyond_chance(effect: Any, members: int, rows: int) -> Any:
+    """Against drawing `members` of `rows` at random. Tiny tables, where nothing could pass, get a lower bar."""
+    return abs(effect) * np.sqrt(members * rows / max(rows - members, 1)) >= min(CHANCE, np.sqrt(rows) / 3)
+
+
+def _value_shares(value: pd.Series, labels: Labels, segments: Labels) -> pd.Series | None:
+    total = value.sum()
+    return value.groupby(labels).sum().reindex(segments) / total if total > 0 else None
+
+
+def _terms(features: Features, labels: Labels) -> dict[int, list[str]]:
+    texts = features.names(use="builds", role="text")
+    if not texts:
+        return {}
+    from clusterlab.data.text import distinguishing_terms
+
+    joined = features.table[texts[0]].str.cat(features.table[texts[1:]], sep=" ", na_rep="") if texts[1:] else None
+    return distinguishing_terms(features.table[texts[0]] if joined is None else joined, labels)

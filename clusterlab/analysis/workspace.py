@@ -1,0 +1,191 @@
+"""One study's data and fits, and the step from a fit on a sample to a segment for every row."""
+
+import hashlib
+from collections.abc import Iterable, Mapping, Sequence
+from copy import copy
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from clusterlab import algorithms, data, scores
+from clusterlab.analysis.curves import Curve, curve
+from clusterlab.analysis.fits import Choice, Fits, Spec
+from clusterlab.analysis.profile import Profile, profile
+from clusterlab.analysis.recommend import Recommendation, recommend
+from clusterlab.analysis.sweep import plan
+from clusterlab.core.arrays import NO_SEGMENT, Labels
+from clusterlab.core.errors import ClusterlabError, unknown
+from clusterlab.core.finding import Finding
+from clusterlab.core.partition import Scalar
+from clusterlab.core.settings import Settings
+from clusterlab.model.model import Model, reach
+
+STUDY_ROWS = 20_000  # a segment of 0.5% still has 100 rows in a sample of this size
+CROSS_CHECKS = ("kmeans", "ward")
+DEFAULT_SCORES = ("silhouette", "calinski_harabasz", "davies_bouldin")
+
+
+class Workspace:
+    """Validates everything when made, and fits nothing until asked."""
+
+    def __init__(self, source: Any, settings: Settings, custom: Iterable[algorithms.Algorithm] = ()) -> None:
+        self.settings = settings
+        self.score_names = settings.scores or DEFAULT_SCORES
+        for name in set(self.score_names) - scores.SCORES.keys():
+            raise unknown("score", name, scores.SCORES)
+        self.features, self.preparation = data.load(source, settings)
+        self._check_columns()
+
+        self.notes = list(self.features.notes)
+        studied = self.features
+        if len(studied) > STUDY_ROWS:
+            rng = np.random.default_rng(settings.random_state)
+            studied = studied.take(np.sort(rng.choice(len(studied), STUDY_ROWS, replace=False)))
+            message = (
+                f"The segments were found and tested on a random sample of {STUDY_ROWS:,} of the "
+                f"{len(self.features):,} rows. Every row was then assigned, and sizes and profiles cover them all."
+            )
+            self.notes.append(Finding("sampled", message))
+        self.fits = Fits(studied, settings.random_state, custom)
+        for name, parameters in settings.parameters.items():
+            algorithms.check(self.fits.algorithm(name), parameters)
+        self.sweep = plan(self.fits, settings)
+        self.notes += self.sweep.notes
+
+    def restyled(self, settings: Settings) -> "Workspace":
+        """The same data and fits, under settings that differ in presentation only."""
+        twin = copy(self)
+        twin.settings = settings
+        twin._check_columns()
+        return twin
+
+    @property
+    def sampled(self) -> bool:
+        return len(self.fits.features) < len(self.features)
+
+    @property
+    def value(self) -> str | None:
+        """The column whose total the segments share. In a table made by `cl.rfm` that is the money."""
+        return self.settings.value or ("monetary" if "monetary" in self.features.names(role="number") else None)
+
+    @property
+    def main_score(self) -> str:
+        return self._picking_scores()[0]
+
+    def recommendation(self) -> Recommendation:
+        return recommend(self.fits, self.sweep)
+
+    def best(
+        self, ks: int | str | Iterable[int] | None, algorithm: str | None, parameters: Mapping[str, Scalar]
+    ) -> Spec:
+        """The recommendation, among the fits that are left once some of the answer is given."""
+        if algorithm is None and parameters:
+            raise ClusterlabError(f"Name the algorithm that {next(iter(parameters))!r} is a parameter of.")
+        if ks is None and algorithm is None:
+            return self.recommendation().spec
+        changes: dict[str, Any] = {} if ks is None else {"k": ks}
+        if algorithm is not None:
+            own = {**self.settings.parameters.get(algorithm, {}), **parameters}
+            algorithms.check(self.fits.algorithm(algorithm), own)
+            changes |= {"algorithms": [algorithm], "parameters": {algorithm: own}}
+        sweep = plan(self.fits, self.settings.changed(**changes))
+        if ks is not None:
+            specs = tuple(spec for spec in sweep.specs if spec.k is not None)
+            if not specs:
+                title = self.fits.algorithm(sweep.specs[0].algorithm).title
+                raise ClusterlabError(
+                    f"{title} finds its own number of segments. Leave k out, or choose another algorithm."
+                )
+            sweep = replace(sweep, specs=specs)
+        return sweep.specs[0] if len(sweep.specs) == 1 else recommend(self.fits, sweep).spec
+
+    def spec(self, algorithm: str, k: int | None) -> Spec:
+        """A fit with the study's own parameters for that algorithm."""
+        takes_k = self.fits.algorithm(algorithm).takes_k
+        return Spec.of(algorithm, k if takes_k else None, self.settings.parameters.get(algorithm))
+
+    def rivals(self, chosen: Spec, k: int) -> list[Spec]:
+        """The other algorithms at `k`, the usual cross-checks first. A study of one algorithm borrows one of those."""
+        names = [
+            name for name in dict.fromkeys(spec.algorithm for spec in self.sweep.specs) if name != chosen.algorithm
+        ]
+        usual = [name for name in CROSS_CHECKS if name != chosen.algorithm]
+        return [self.spec(name, k) for name in sorted(names, key=lambda name: name not in usual) or usual[:1]]
+
+    def lines(self, chosen: Spec) -> dict[str, list[Spec]]:
+        """By algorithm, the chosen one first, its fits along k."""
+        ks = sorted({*self.sweep.k, *filter(None, [chosen.k])})
+        lines = {chosen.algorithm: [replace(chosen, k=k) for k in ks]} if chosen.k else {}
+        swept = {spec.algorithm for spec in self.sweep.specs}
+        for rival in self.rivals(chosen, ks[0]):
+            if rival.k and rival.algorithm in swept:
+                lines[rival.algorithm] = [replace(rival, k=k) for k in self.sweep.k]
+        return lines or {CROSS_CHECKS[0]: [self.spec(CROSS_CHECKS[0], k) for k in ks]}
+
+    def curves(self, chosen: Spec) -> dict[str, list[Curve]]:
+        """Each score along each of `lines`."""
+        lines = self.lines(chosen)
+        for name in self._picking_scores():
+            self.fits.score(name, [spec for specs in lines.values() for spec in specs])  # one pass serves them all
+        return {
+            name: [curve(self.fits, specs, score) for score in self._picking_scores()] for name, specs in lines.items()
+        }
+
+    def rule(self, spec: Spec) -> algorithms.Rule:
+        return self.fits.once(("rule", spec), lambda: algorithms.rule(self.fits.points, self.fits.partition(spec)))
+
+    def clusters(self, spec: Spec) -> Labels:
+        """The fit's cluster for every row, sampled or not, in canonical order."""
+        if not self.sampled:
+            return self.fits.partition(spec).labels
+        return self.fits.once(("clusters", spec), lambda: self.rule(spec).assign(self.features.points.X))
+
+    def choice(self, spec: Spec) -> Choice:
+        """A fit's clusters as segments, numbered by their size among all rows."""
+        k = self.fits.partition(spec).k
+        if k < 2:
+            title = self.fits.algorithm(spec.algorithm).title
+            raise ClusterlabError(f"{title} found fewer than two groups. Try other parameters or another algorithm.")
+        clusters = self.clusters(spec)
+        sizes = np.bincount(clusters[clusters != NO_SEGMENT], minlength=k)
+        return Choice(spec, tuple(np.argsort(np.argsort(-sizes, kind="stable")).tolist()))
+
+    def labels(self, choice: Choice) -> Labels:
+        return choice.relabel(self.clusters(choice.spec))
+
+    def profile(self, choice: Choice) -> Profile:
+        value = self.value
+        return self.fits.once(("profile", choice, value), lambda: profile(self.features, self.labels(choice), value))
+
+    def fingerprint(self, spec: Spec) -> str:
+        """Changes when the fit groups the rows differently, so that stored names cannot land on other segments."""
+        digest = hashlib.sha256(self.clusters(spec).astype("<i4").tobytes())
+        digest.update(repr(sorted(self.features.names(use="builds"))).encode())
+        return digest.hexdigest()[:16]
+
+    def model(self, choice: Choice, names: Mapping[int, str]) -> Model:
+        spec, rule = choice.spec, self.rule(choice.spec)
+        return Model(
+            algorithm=spec.algorithm,
+            names=dict(names),
+            numbers=choice.numbers,
+            reach=self.fits.once(
+                ("reach", spec), lambda: reach(rule, self.fits.points.X, self.fits.partition(spec).labels)
+            ),
+            id_column=self.features.id_column,
+            rfm=self.settings.rfm,
+            preparation=self.preparation,
+            rule=rule,
+        )
+
+    def _picking_scores(self) -> Sequence[str]:
+        return [name for name in self.score_names if scores.SCORES[name].picks_k] or DEFAULT_SCORES
+
+    def _check_columns(self) -> None:
+        settings, names = self.settings, self.features.names()
+        for name in [*settings.labels, *settings.units, *filter(None, [settings.value])]:
+            if name not in names:
+                raise unknown("column", name, names)
+        if settings.value and settings.value not in self.features.names(role="number"):
+            raise ClusterlabError(f"The value column {settings.value!r} must hold numbers, such as revenue.")

@@ -1,0 +1,64 @@
+"""Files that we write for users to keep: written whole or not at all, and checked when read."""
+
+import os
+import uuid
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any, TypeVar
+
+from pydantic import BaseModel, ValidationError
+
+from clusterlab.core.errors import ClusterlabError, invalid
+
+PathLike = str | os.PathLike[str]
+M = TypeVar("M", bound=BaseModel)
+
+
+@contextmanager
+def explained(action: str, path: PathLike) -> Iterator[None]:
+    """Turn a refusal by the file system into one line."""
+    try:
+        yield
+    except OSError as error:
+        raise ClusterlabError(f"Cannot {action} {path}: {error.strerror or error}.") from None
+
+
+@contextmanager
+def replacing(path: PathLike) -> Iterator[Path]:
+    """A draft to write to, which takes the place of `path` only if all goes well."""
+    target = Path(path)
+    with explained("write", path):
+        target.parent.mkdir(parents=True, exist_ok=True)
+        draft = target.with_name(f".{uuid.uuid4().hex[:8]}-{target.name}")
+        try:
+            yield draft
+            draft.replace(target)
+        finally:
+            draft.unlink(missing_ok=True)
+
+
+def refuse_overwriting(inputs: list[Path], outputs: list[Path]) -> None:
+    for output in outputs:
+        if output.exists() and any(given.exists() and output.samefile(given) for given in inputs):
+            raise ClusterlabError(f"Writing {output} would overwrite an input. Choose another place for the output.")
+
+
+def read_stored(path: PathLike, kind: type[M], what: str, parse: Callable[[bytes], Any], syntax: type[Exception]) -> M:
+    """Parse a file and validate it as `kind`, whose `format` field defaults to the newest that we know."""
+    with explained("read", path):
+        raw = Path(path).read_bytes()
+    try:
+        content = parse(raw)
+    except (syntax, ValueError, RecursionError) as error:
+        raise ClusterlabError(f"{path} is damaged or is not a {what}: {' '.join(str(error).split())}") from None
+    found = content.get("format") if isinstance(content, dict) else None
+    if type(found) is not int or found < 1:
+        raise ClusterlabError(f"{path} is not a {what}: it has no format number.")
+    newest = kind.model_fields["format"].default
+    if found > newest:
+        raise ClusterlabError(f"{path} has format {found}, newer than this clusterlab's {newest}. Upgrade clusterlab.")
+    try:
+        return kind.model_validate(content)
+    except ValidationError as error:
+        raise invalid(f"{path} is not a valid {what}", error) from None

@@ -1,0 +1,225 @@
+"""A name, a sentence and some questions for each segment, all read off its profile."""
+
+from collections import Counter
+from collections.abc import Mapping
+from typing import Any
+
+import pandas as pd
+
+from clusterlab.analysis.profile import Profile
+from clusterlab.core.numerals import percent
+from clusterlab.display.wording import NO, Vocabulary, capital, listing, quoted
+
+Trait = Any  # a row of Profile.table
+
+# By kind of measure: the words for low and high in a name, then in a sentence.
+OWN_WORDS = {
+    "age": (("younger", "older"), ("younger", "older")),
+    "birth year": (("older", "younger"), ("older", "younger")),
+    "recency": (("recent", "not recent"), ("more recently active", "less recently active")),
+    "frequency": (("infrequent", "frequent"), ("fewer purchases", "more purchases")),
+    "monetary": (("low spend", "high spend"), ("lower spend", "higher spend")),
+}
+NAME_LENGTH = 44
+SENTENCE_TRAITS = 4
+SAME_THING = 0.7  # how much of a trait's interest is lost by being fully correlated with one already named
+LOPSIDED = 1.5  # a share of value this many times above or below the share of rows is worth a question
+
+
+def traits(profile: Profile, vocabulary: Vocabulary, segment: int, *, builds: bool | None = None) -> list[Trait]:
+    """What sets a segment apart, most telling first, without saying one thing twice."""
+    own = profile.of(segment)
+    own = own[(own["direction"] != 0) & (True if builds is None else own["builds"] == builds)]
+    left = [trait for trait in own.head(40).itertuples() if _worth_saying(trait, vocabulary)]
+    chosen: list[Trait] = []
+
+    def interest(trait: Trait) -> float:
+        numbers = [other.column for other in chosen if pd.isna(other.level) and pd.isna(trait.level)]
+        echo = max((abs(profile.correlation.at[trait.column, column]) for column in numbers), default=0)
+        return min(abs(trait.effect), 2.0) * (1 - SAME_THING * echo)
+
+    while left and len(chosen) < 2 * SENTENCE_TRAITS:
+        chosen.append(max(left, key=interest))
+        left = [trait for trait in left if trait.column != chosen[-1].column]
+    return chosen
+
+
+def names(profile: Profile, vocabulary: Vocabulary, given: Mapping[int, str]) -> dict[int, str]:
+    """The analyst's names where `given`, and otherwise the shortest description that is unlike the others."""
+    options = {segment: _name_options(profile, vocabulary, segment) for segment in profile.sizes.index.tolist()}
+    options |= {segment: [name] for segment, name in given.items()}
+    while True:
+        uses = Counter(own[0].casefold() for own in options.values())
+        clashing = [own for own in options.values() if uses[own[0].casefold()] > 1 and len(own) > 1]
+        if not clashing:
+            break
+        for own in clashing:
+            own.pop(0)
+    named = dict(given)
+    for segment in (segment for segment in options if segment not in given):
+        twins = [other for other in options if options[other][0].casefold() == options[segment][0].casefold()]
+        named[segment] = options[segment][0] + _tiebreak(profile, vocabulary, segment, twins)
+        while sum(name.casefold() == named[segment].casefold() for name in named.values()) > 1:
+            named[segment] += " (other)"
+    return dict(sorted(named.items()))
+
+
+def sentence(profile: Profile, vocabulary: Vocabulary, segment: int) -> str:
+    """ "Lower income, higher spending, mostly aged 20–35." Higher and lower are against the whole population."""
+    if profile.terms.get(segment):
+        return f"Typical words: {', '.join(profile.terms[segment][:6])}."
+    own = traits(profile, vocabulary, segment, builds=True)[:SENTENCE_TRAITS]
+    building = profile.columns(builds=True, numbers=True)
+    ages = [trait for trait in own if vocabulary.kind(trait.column) in ("age", "birth year")]
+    parts = [_clause(trait, vocabulary) for trait in _in_order(own) if trait not in ages]
+    usual = [name for name in building if name not in {trait.column for trait in own}]
+    usual = [name for name in usual if vocabulary.kind(name) not in ("age", "birth year")]
+    if usual and len(building) <= SENTENCE_TRAITS:
+        parts.append(f"near-average {listing(vocabulary.phrase(name) for name in usual)}")
+    for age in ages:
+        verb = "aged" if vocabulary.kind(age.column) == "age" else "born"
+        parts.append(f"mostly {verb} {vocabulary.span(age.column, age.low, age.high)}")
+    return capital(", ".join(parts) or "no measure stands out from the rest") + "."
+
+
+def questions(
+    profile: Profile, vocabulary: Vocabulary, segment: int, named: Mapping[int, str], value: str | None
+) -> list[str]:
+    """The data cannot say why a segment is as it is or what would move it, so these are questions, not advice."""
+    asked = []
+    if value and profile.value_shares is not None:
+        share, worth = profile.sizes[segment] / profile.rows, profile.value_shares[segment]
+        fact = f"{percent(share)} of {vocabulary.noun} bring {percent(worth)} of {vocabulary.phrase(value)}"
+        if worth >= LOPSIDED * share:
+            asked.append(f"These {fact}. What keeps them, and what would losing some cost?")
+        elif worth <= share / LOPSIDED:
+            asked.append(f"These {fact}. Is there room to grow, or should they cost less to serve?")
+    numbers = [trait for trait in traits(profile, vocabulary, segment, builds=True) if pd.isna(trait.level)]
+    numbers = [trait for trait in numbers if vocabulary.kind(trait.column) not in ("age", "birth year")][
+        :SENTENCE_TRAITS
+    ]
+    for first, second in ((a, b) for position, a in enumerate(numbers) for b in numbers[position + 1 :]):
+        if first.direction * second.direction * profile.correlation.at[first.column, second.column] < -0.005:
+            asked.append(
+                f"What explains the combination: {_clause(first, vocabulary)}, yet {_clause(second, vocabulary)}?"
+            )
+            break
+    for trait in traits(profile, vocabulary, segment, builds=False)[:1]:
+        if trait.column != value:
+            asked.append(f"{_fact(trait, vocabulary)}, though it played no part in forming the segments. Why?")
+    if twin := _nearest(profile, segment):
+        other, own, theirs = twin
+        if pd.isna(own.level):
+            gap = f"median {vocabulary.amount(own.column, own.median)} against {vocabulary.amount(own.column, theirs.median)}"
+        else:
+            gap = f"{own.level}: {percent(own.share)} against {percent(theirs.share)}"
+        asked.append(
+            f"Their closest neighbour, {quoted(named[other])}, differs most in {vocabulary.phrase(own.column)} ({gap}). "
+            "Does that call for different treatment?"
+        )
+    return asked[:3]
+
+
+def _worth_saying(trait: Trait, vocabulary: Vocabulary) -> bool:
+    """Of a category say what a segment is, not what it is not; of a yes/no column speak of the yes."""
+    if trait.column in vocabulary.flags:
+        return trait.level.casefold() not in NO
+    return pd.isna(trait.level) or trait.direction > 0
+
+
+def _in_order(own: list[Trait]) -> list[Trait]:
+    """The table's own column order, so that all segments are described alike."""
+    return sorted(own, key=lambda trait: trait.Index)
+
+
+def _clause(trait: Trait, vocabulary: Vocabulary) -> str:
+    label, high = vocabulary.phrase(trait.column), trait.direction > 0
+    if trait.column in vocabulary.flags:
+        return f"{'more' if high else 'less'} often {quoted(label)} ({percent(trait.share)})"
+    if pd.notna(trait.level):
+        return (
+            f"{'mostly' if trait.share > 0.5 else 'more often'} {label} {quoted(trait.level)} ({percent(trait.share)})"
+        )
+    kind = vocabulary.kind(trait.column)
+    return OWN_WORDS[kind][1][high] if kind else f"{'higher' if high else 'lower'} {label}"
+
+
+def _fact(trait: Trait, vocabulary: Vocabulary) -> str:
+    if pd.isna(trait.level):
+        own, everyone = (vocabulary.amount(trait.column, value) for value in (trait.mean, trait.overall_mean))
+        return f"{vocabulary.labels[trait.column]} averages {own} here against {everyone} overall"
+    level = quoted(vocabulary.level(trait.column, trait.level))
+    return f"{level} holds for {percent(trait.share)} here against {percent(trait.overall_share)} overall"
+
+
+def _name_options(profile: Profile, vocabulary: Vocabulary, segment: int) -> list[str]:
+    if terms := profile.terms.get(segment):
+        return [capital(", ".join(terms[:count])) for count in (2, 3, 4)]
+    own = traits(profile, vocabulary, segment, builds=True)
+    own = [trait for trait in own if pd.isna(trait.level) or trait.share > 0.5 or trait.direction < 0]
+    if not own:
+        return ["Middle of the range"]
+    # A faint second trait adds length, not meaning.
+    strong = sum(abs(trait.effect) >= 0.6 * min(abs(own[0].effect), 1.5) for trait in own[: 3 if vocabulary.rfm else 2])
+    options = [_name(_in_order(own[:count]), vocabulary) for count in range(max(strong, 1), min(len(own), 3) + 1)]
+    if len(options[0]) > NAME_LENGTH:
+        options.insert(0, _name(own[:1], vocabulary))
+    if len(own) == 1 and len(options[0]) < 10 and len(profile.columns(builds=True)) > 1:
+        alone = (profile.of(segment).query("builds and direction != 0")["column"] == own[0].column).all()
+        options = [f"{options[0]}, otherwise typical"] if alone else options
+    return [option for position, option in enumerate(options) if not position or len(option) <= 1.5 * NAME_LENGTH]
+
+
+def _name(own: list[Trait], vocabulary: Vocabulary) -> str:
+    parts: list[str] = []
+    previous = None
+    for trait in own:
+        label, high, kind = vocabulary.phrase(trait.column), trait.direction > 0, vocabulary.kind(trait.column)
+        adjective = None
+        if trait.column in vocabulary.flags:
+            parts.append(label if high else f"seldom {label}" if trait.share < 0.25 else f"less often {label}")
+        elif pd.notna(trait.level):
+            parts.append(trait.level if len(trait.level) > 3 and trait.level[0].isalpha() else f"{label} {trait.level}")
+        elif kind:
+            parts.append(OWN_WORDS[kind][0][high])
+        elif (
+            (adjective := "high" if high else "no" if trait.low == trait.high == trait.mean == 0 else "low")
+            == previous
+            != "no"
+        ):
+            parts[-1] += f" and {label}"
+        else:
+            parts.append(f"{adjective} {label}")
+        previous = adjective
+    return capital(", ".join(parts))
+
+
+def _tiebreak(profile: Profile, vocabulary: Vocabulary, segment: int, twins: list[int]) -> str:
+    """Segments with the same traits differ in degree: give the figure on which they differ most."""
+    if len(twins) == 1:
+        return ""
+    numbers = profile.table[
+        profile.table["segment"].isin(twins) & profile.table["level"].isna() & profile.table["builds"]
+    ]
+    spread = numbers.groupby("column")["effect"].std().dropna()
+    for column in spread.sort_values(ascending=False).index:
+        medians = numbers[numbers["column"] == column].set_index("segment")["median"]
+        figures = {twin: vocabulary.amount(column, median) for twin, median in medians.items()}
+        if len(set(figures.values())) == len(twins):
+            return f" ({vocabulary.phrase(column)} about {figures[segment]})"
+    return f" ({twins.index(segment) + 1})"
+
+
+def _nearest(profile: Profile, segment: int) -> tuple[int, Trait, Trait] | None:
+    """The most similar other segment, and both segments' rows for the column that most separates them."""
+    table = profile.table[profile.table["builds"]]
+    table = table.assign(line=table.groupby(["column", "level"], dropna=False).ngroup())
+    effects = table.pivot(index="line", columns="segment", values="effect")
+    if segment not in effects or effects.shape[1] < 3:
+        return None
+    gaps = effects.drop(columns=segment).sub(effects[segment], axis=0).abs().fillna(0)
+    other = (gaps**2).sum().idxmin()
+    rows = {row.segment: row for row in table[table["line"] == gaps[other].idxmax()].itertuples()}
+    if not {segment, other} <= rows.keys() or rows[segment].median == rows[other].median:
+        return None
+    return other, rows[segment], rows[other]

@@ -1,0 +1,91 @@
+"""The first screen of a report, and its account of the data and the method."""
+
+from collections.abc import Mapping, Sequence
+
+import pandas as pd
+
+from clusterlab.analysis.profile import Profile
+from clusterlab.core.features import Features
+from clusterlab.core.numerals import percent
+from clusterlab.analysis.stability import STABLE
+from clusterlab.display.wording import Vocabulary, Words, capital, listing, quoted
+
+USES = {"builds": "builds the segments", "describes": "describes them", "unused": "not used"}
+SMALL_SHARE = 0.05
+
+
+def headline(kind: str, profile: Profile, vocabulary: Vocabulary) -> str:
+    who, k = f"The {vocabulary.count(profile.rows)}", len(profile.sizes)
+    return {
+        "natural": f"{who} fall into {k} distinct segments",
+        "reproducible": f"{who} can be divided into {k} dependable segments, with no sharp borders",
+        "arbitrary": f"{who} show no clear groups; these {k} segments are only a convenience",
+    }[kind]
+
+
+def next_steps(
+    kind: str,
+    profile: Profile,
+    vocabulary: Vocabulary,
+    names: Mapping[int, str],
+    jaccard: Mapping[int, float],
+    value: str | None,
+) -> list[str]:
+    steps = [
+        {
+            "natural": "Treat the segments as different audiences, and give each its own plan.",
+            "reproducible": "Use the segments to organise offers and reporting, but expect neighbouring segments to "
+            "respond alike near their borders.",
+            "arbitrary": "Do not act very differently on these segments. Ranking on the one measure that matters to "
+            "the decision is likely to serve better.",
+        }[kind]
+    ]
+    shares = profile.sizes / profile.rows
+    if value and profile.value_shares is not None:
+        top = profile.value_shares.idxmax()
+        steps.append(
+            f"Start with {quoted(names[top])}: {percent(shares[top])} of {vocabulary.noun}, "
+            f"{percent(profile.value_shares[top])} of {vocabulary.phrase(value)}."
+        )
+    if kind == "arbitrary":
+        return steps
+    if shaky := [quoted(names[segment]) for segment, overlap in jaccard.items() if overlap < STABLE]:
+        steps.append(f"Build less on {listing(shaky, 3)}, whose membership shifts from one sample to the next.")
+    if small := [quoted(names[segment]) for segment in shares.index[shares < SMALL_SHARE]]:
+        each = "it holds" if len(small) == 1 else "each holds"
+        steps.append(
+            f"Ask whether {listing(small, 3)} would repay separate treatment: {each} under {percent(SMALL_SHARE)} of {vocabulary.noun}."
+        )
+    return [
+        *steps,
+        "Try any new treatment on part of a segment first. The data shows how they differ, not how they will respond.",
+    ]
+
+
+def basis(features: Features, vocabulary: Vocabulary) -> str:
+    return f"Built from {listing((vocabulary.phrase(name) for name in features.names(use='builds')), 5)}."
+
+
+def columns(features: Features, vocabulary: Vocabulary) -> tuple[Words, pd.DataFrame]:
+    building, total = len(features.names(use="builds")), len(features.columns)
+    ordered = sorted(features.columns, key=lambda column: list(USES).index(column.use))
+    table = pd.DataFrame(
+        [(column.name, column.role, USES[column.use], capital(column.reason)) for column in ordered],
+        columns=["Column", "Read as", "Use", "Why"],
+    )
+    share = (
+        f"{building} of the {total} columns"
+        if building < total
+        else f"All {total} columns"
+        if total > 1
+        else "One column"
+    )
+    return Words(f"{share} build{'s' * (building == 1)} the segments of {vocabulary.count(len(features))}"), table
+
+
+def choice(title: str, k: int, recommended: tuple[str, int] | None, reasons: Sequence[str]) -> Words:
+    """`recommended` is set when the analyst chose something else."""
+    if recommended is None:
+        return Words(f"{capital(title)} with {k} segments is the best-supported answer", [" ".join(reasons)])
+    text = f"Left to itself, the study would choose {recommended[0]} with {recommended[1]} segments."
+    return Words(f"The analyst chose {title} with {k} segments", [text])

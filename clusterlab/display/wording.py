@@ -1,0 +1,131 @@
+"""The reader's words for the rows, the columns and their values."""
+
+import re
+from collections import Counter
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass
+from decimal import ROUND_CEILING, ROUND_FLOOR
+
+from clusterlab.core.features import Features
+from clusterlab.core.numerals import numeral, rounded
+from clusterlab.core.settings import Presentation
+
+NOUNS = {
+    "cust": "customers", "client": "clients", "user": "users", "member": "members", "account": "accounts",
+    "patient": "patients", "student": "students", "employee": "employees", "store": "stores", "product": "products",
+    "respondent": "respondents", "subscriber": "subscribers", "shopper": "shoppers", "donor": "donors",
+}  # fmt: skip
+ABBREVIATIONS = {"amt": "amount", "mnt": "amount", "trx": "transactions", "txn": "transactions", "qty": "quantity"}
+RFM_LABELS = {"recency": "Days since last purchase", "frequency": "Purchases", "monetary": "Net spend"}
+YES, NO = {"1", "true", "yes", "y"}, {"0", "false", "no", "n"}
+WORD_BREAK = r"[\s_]+|(?<=[a-z])(?=[A-Z][a-z])|(?<=[a-z]{3})(?=\d)|(?<=[a-z])\.(?=[A-Za-z])"
+LISTED = 6
+
+
+@dataclass(frozen=True)
+class Words:
+    """What goes with a figure or table: a heading that states the finding, the detail, and how to read it."""
+
+    heading: str = ""
+    text: Sequence[str] = ()
+    caption: str = ""
+
+
+class Vocabulary:
+    """Labels come from the settings, or else from the column's name: `annual_income (k$)` is "Annual income"."""
+
+    def __init__(self, features: Features, presentation: Presentation) -> None:
+        self.rfm = RFM_LABELS.keys() <= set(features.names(use="builds"))
+        self.noun = presentation.noun or _noun(features, self.rfm)
+        parts = {name: _label_and_unit(name) for name in features.names()}
+        taken = Counter(label.casefold() for label, _ in parts.values())
+        parts = {name: part if taken[part[0].casefold()] == 1 else (name, "") for name, part in parts.items()}
+        self.bare = {name: label for name, (label, _) in parts.items()}
+        self.bare |= (RFM_LABELS if self.rfm else {}) | presentation.labels
+        units = {name: unit for name, (_, unit) in parts.items()} | presentation.units
+        self.labels = {name: f"{label} ({units[name]})" if units[name] else label for name, label in self.bare.items()}
+        self.flags = {
+            name
+            for name in features.names(role="category")
+            if {str(level).casefold() for level in features.table[name].cat.categories[:3]} <= YES | NO
+        }
+
+    def phrase(self, column: str) -> str:
+        """The label as it stands inside a sentence."""
+        label = self.bare[column]
+        return label[0].lower() + label[1:] if re.match(r"[A-Z][a-z]", label) else label
+
+    def kind(self, column: str) -> str | None:
+        """Measures that have words of their own: nobody says "lower age"."""
+        words = set(re.findall(r"[a-z]+", self.bare[column].casefold()))
+        if words - {"years", "in", "customer"} == {"age"}:
+            return "age"
+        if words - {"of"} == {"year", "birth"}:
+            return "birth year"
+        known = column.casefold()
+        return known if known == "recency" or (self.rfm and known in RFM_LABELS) else None
+
+    def amount(self, column: str, value: float) -> str:
+        return numeral(value, grouped=not self._years(column, value))
+
+    def span(self, column: str, low: float, high: float) -> str:
+        """Rounded outwards, so that whatever lay inside still does."""
+        ends = (rounded(low, rounding=ROUND_FLOOR), rounded(high, rounding=ROUND_CEILING))
+        first, last = (numeral(end, grouped=not self._years(column, high)) for end in ends)
+        return first if first == last else f"{first} to {last}" if low < 0 else f"{first}–{last}"
+
+    def level(self, column: str, level: str) -> str:
+        if column in self.flags:
+            level = "yes" if level.casefold() in YES else "no"
+        return f"{self.bare[column]}: {level}"
+
+    def count(self, rows: int) -> str:
+        return f"{rows:,} {self.noun}" if rows != 1 else f"1 of the {self.noun}"
+
+    def _years(self, column: str, value: float) -> bool:
+        return "year" in column.casefold() and 1700 < value < 2200
+
+
+def listing(items: Iterable[object], most: int = LISTED) -> str:
+    """ "a, b and c"; a long list ends "and 12 more"."""
+    words = [str(item) for item in items]
+    if len(words) > most + 1:
+        words[most:] = [f"{len(words) - most} more"]
+    return " and ".join(filter(None, [", ".join(words[:-1]), *words[-1:]]))
+
+
+def capital(sentence: str) -> str:
+    return sentence[:1].upper() + sentence[1:]
+
+
+def quoted(name: str) -> str:
+    return f"“{name}”"
+
+
+def with_names(sentence: str, names: Mapping[int, str]) -> str:
+    """Analyses write "{segment 3}"; readers see the name."""
+    return re.sub(r"\{segment (\d+)\}", lambda found: quoted(names.get(int(found[1]), found[0])), sentence)
+
+
+def _noun(features: Features, rfm: bool) -> str:
+    name = (features.id_column or str(features.index.name)).casefold()
+    texts = features.names(use="builds") == features.names(use="builds", role="text")
+    fallback = "customers" if rfm else "texts" if texts else "records"
+    return next((noun for stem, noun in NOUNS.items() if name.startswith(stem)), fallback)
+
+
+def _label_and_unit(name: str) -> tuple[str, str]:
+    plain = re.fullmatch(r"([^\W\d_][\w .]{2,}?)\s*(?:\(([^()]+)\))?", name)
+    if not plain:
+        return (f"Column {name}" if name.isdigit() else name or "Unnamed"), ""
+    label, shouted = plain[1], plain[1].isupper() and len(plain[1]) > 4
+    words = [
+        word.lower() if shouted or (word.istitle() and word[1:].isalpha()) else word
+        for word in re.split(WORD_BREAK, label)
+        if word
+    ]
+    if len(words) > 1 and words[0] == "num":
+        words = words[1:]
+    if len(words) > 1 and words[0] in ABBREVIATIONS:
+        words = [*words[1:], words[0]]
+    return capital(" ".join(ABBREVIATIONS.get(word, word) for word in words)), plain[2] or ""

@@ -1,0 +1,103 @@
+"""What all figures share: colours, axes, and users' text shown as text. No global style is touched."""
+
+import textwrap
+from collections.abc import Mapping
+from functools import cache
+from typing import Any
+
+import matplotlib.pyplot as plt
+import numpy as np
+import pandas as pd
+from matplotlib import font_manager
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+from matplotlib.lines import Line2D
+
+from clusterlab.core.arrays import NO_SEGMENT, Labels
+from clusterlab.core.palette import colour
+
+Names = Mapping[Any, str]
+
+WIDTH = 8.4  # inches; a report shows this at about 800 pixels
+INK, MUTED, FAINT, RULE = "#22272e", "#5c6672", "#b4bbc4", "#e3e6ea"
+EMPHASIS = "#22272e"
+SMALL = 9
+MARKERS = "o^sDv"
+WIDE_COVERAGE = ("Noto Sans CJK JP", "Noto Sans CJK SC", "Microsoft YaHei", "Hiragino Sans", "Arial Unicode MS")
+
+
+def canvas(ax: Axes | None, height: float = 3.2, width: float = WIDTH) -> Axes:
+    return dress(plt.subplots(figsize=(width, height), layout="constrained")[1] if ax is None else ax)
+
+
+def panels(count: int, across: int, height: float, **shared: Any) -> tuple[Figure, list[Axes]]:
+    """`count` axes in rows of `across`, each row `height` inches tall."""
+    down = -(-count // across)
+    figure, grid = plt.subplots(
+        down, across, figsize=(WIDTH, height * down), layout="constrained", squeeze=False, **shared
+    )
+    for spare in grid.flat[count:]:
+        spare.remove()
+    return figure, [dress(ax) for ax in grid.flat[:count]]
+
+
+def dress(ax: Axes) -> Axes:
+    ax.spines[["top", "right"]].set_visible(False)
+    ax.spines[["left", "bottom"]].set_color(FAINT)
+    ax.tick_params(color=FAINT, labelcolor=MUTED, labelsize=SMALL, length=3, labelfontfamily=fonts())
+    for label in (ax.xaxis.label, ax.yaxis.label):
+        label.set(color=MUTED, size=SMALL + 0.5, family=fonts())
+    return ax
+
+
+def bare(ax: Axes) -> None:
+    """Names down the side need neither ticks nor a line."""
+    ax.spines["left"].set_visible(False)
+    ax.tick_params(axis="y", length=0, labelcolor=INK)
+
+
+def heading(ax: Axes, title: str, width: int = 34, color: str = INK) -> None:
+    ax.set_title(text(title, width), loc="left", size=SMALL + 1, weight="bold", color=color, family=fonts())
+
+
+@cache
+def fonts() -> list[str]:
+    installed = set(font_manager.get_font_names())
+    return ["DejaVu Sans", *(name for name in WIDE_COVERAGE if name in installed)]
+
+
+def text(words: object, width: int = 40, lines: int = 2) -> str:
+    """Wrap and shorten a label, and keep dollar signs from starting mathematics."""
+    wide = any(ord(character) >= 0x2E80 for character in str(words))  # East Asian characters take two places
+    printable = "".join(character if character.isprintable() else " " for character in str(words))
+    wrapped = textwrap.wrap(printable, width // 2 + 1 if wide else width)
+    if len(wrapped) > lines:
+        wrapped[lines - 1 :] = [wrapped[lines - 1] + "…"]
+    return "\n".join(wrapped).replace("$", r"\$")
+
+
+def groups(labels: Any, names: Names | None) -> tuple[Labels, dict[int, str]]:
+    """Any tool's labels as segment numbers, and a name for each that occurs, with "no segment" last."""
+    values = np.asarray(labels)
+    if values.dtype.kind in "iu":
+        given = {int(number): number for number in np.unique(values)}
+        fallback = {number: f"Segment {number}" for number in given}
+    else:
+        values, levels = pd.factorize(values, sort=True)
+        given = {int(number): levels[number] for number in np.unique(values)}
+        fallback = {number: str(level) for number, level in given.items()}
+    named = {number: (names or {}).get(key, fallback[number]) for number, key in given.items() if number >= 0}
+    return values, named | ({NO_SEGMENT: "No segment"} if NO_SEGMENT in given else {})
+
+
+def marker(segment: int, segments: int) -> str:
+    """Past six segments colour alone is not enough to tell them apart."""
+    return MARKERS[segment % len(MARKERS)] if segments > 6 and segment >= 0 else "o"
+
+
+def legend(on: Figure | Axes, names: Mapping[int, str], width: int = 34, **placement: Any) -> None:
+    handles = [Line2D([], [], ls="", marker=marker(number, len(names)), color=colour(number)) for number in names]
+    lines = 2 if len(names) <= 8 else 1
+    labels = [text(name, width, lines) for name in names.values()]
+    font = {"family": fonts(), "size": SMALL}
+    on.legend(handles, labels, frameon=False, prop=font, labelcolor=INK, handletextpad=0.2, **placement)

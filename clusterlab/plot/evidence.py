@@ -1,0 +1,47 @@
+"""Whether the segments are real: resampling, the no-groups baseline, and changes to the set-up."""
+
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from matplotlib.axes import Axes
+
+from clusterlab.core.palette import colour
+from clusterlab.plot.canvas import EMPHASIS, FAINT, INK, MUTED, SMALL, Names, canvas, groups, text
+from clusterlab.plot.portraits import bars
+
+JACCARD_MARKS = {0.6: "0.60", 0.75: "0.75", 0.85: "0.85"}
+
+
+def stability(jaccard: Mapping[int, float], *, names: Names | None = None, ax: Axes | None = None) -> Axes:
+    """Each segment's mean bootstrap Jaccard overlap, against the usual thresholds."""
+    named = groups(list(jaccard), names)[1]
+    values = pd.Series([jaccard[number] for number in named], list(named.values()))
+    ax = bars(values, [f"{value:.2f}" for value in values], [colour(number) for number in named], ax)
+    ax.set_xticks(list(JACCARD_MARKS), list(JACCARD_MARKS.values()))
+    ax.grid(axis="x", color=FAINT, ls="--", lw=0.8)
+    ax.set(xlim=(0, 1.08), xlabel="Overlap with the same segment in a resample (1 = identical)")
+    return ax
+
+
+def agreement(ari: pd.Series, *, ax: Axes | None = None) -> Axes:
+    """Adjusted Rand indices with the chosen segments, one for each named alternative."""
+    ax = bars(ari.clip(lower=0), [f"{value:.2f}".replace("-", "−") for value in ari], MUTED, ax)
+    ax.set(xlim=(0, 1.08), xlabel="Agreement with the segments (0 = chance, 1 = identical)")
+    return ax
+
+
+def null(observed: float, baseline: Any, *, measure: str = "", ax: Axes | None = None) -> Axes:
+    """The data's structure beside that of look-alike populations that have no groups."""
+    ax = canvas(ax, 1.9)
+    baseline = np.asarray(baseline, float)
+    heights = np.random.default_rng(0).uniform(-0.25, 0.25, len(baseline))
+    ax.plot(baseline, heights, "o", color=FAINT, ms=6, mew=0, alpha=0.8)
+    ax.plot([observed], [0], "D", color=EMPHASIS, ms=10)
+    ax.text(observed, 0.42, "This data", ha="center", color=INK, weight="bold", size=SMALL + 1)
+    ax.text(float(np.median(baseline)), -0.72, "Look-alikes with no groups", ha="center", color=MUTED, size=SMALL + 1)
+    ax.set(yticks=[], ylim=(-0.9, 0.8), xlabel=text(measure[:1].upper() + measure[1:], 95))
+    ax.margins(x=0.17)
+    ax.spines["left"].set_visible(False)
+    return ax

@@ -1,0 +1,101 @@
+"""Scores against k or against other parameters."""
+
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+from matplotlib.ticker import FuncFormatter, MaxNLocator, PercentFormatter
+
+from clusterlab.core.numerals import numeral
+from clusterlab.plot.canvas import EMPHASIS, FAINT, INK, MUTED, RULE, SMALL, canvas, heading, panels, text
+from clusterlab.plot.matrices import heat
+
+MOST_PEAKS = 3
+
+
+def curve(
+    values: pd.Series,
+    *,
+    chosen: Any = None,
+    peaks: Sequence[Any] = (),
+    trivial: Sequence[Any] = (),
+    errors: pd.Series | None = None,
+    ax: Axes | None = None,
+) -> Axes:
+    """A score by k, or by any parameter: `chosen` as a solid dot, other `peaks` as rings, `trivial` ones as crosses."""
+    ax = canvas(ax, 2.9)
+    sound = values.mask(values.index.isin(trivial))
+    ax.plot(values.index, values, color=FAINT, lw=1, ls=":")
+    ax.plot(values.index, sound, color=MUTED, lw=1.6, marker="o", ms=3 if len(values) < 40 else 0)
+    if trivial:
+        ax.plot(list(trivial), values[list(trivial)], ls="", marker="x", ms=4 if len(values) < 40 else 1.5, color=FAINT)
+    if errors is not None and errors.notna().any():
+        ax.fill_between(values.index, values - errors, values + errors, color=RULE, lw=0)
+    others = [peak for peak in peaks if peak != chosen][:MOST_PEAKS]
+    for at in [*others, *([chosen] if chosen in values.dropna().index else [])]:
+        solid = at == chosen
+        ax.plot([at], [values[at]], "o", ms=9 if solid else 7, color=EMPHASIS, mfc=EMPHASIS if solid else "white")
+        below = values[at] < values.iloc[max(values.index.get_loc(at) - 1, 0) :][:3].mean()
+        look = {"size": SMALL + solid, "weight": "bold" if solid else "normal", "color": INK, "ha": "center"}
+        label = numeral(at) if isinstance(at, float) else text(at)
+        ax.annotate(label, (at, values[at]), (0, -17 if below else 8), textcoords="offset points", **look)
+    if pd.api.types.is_integer_dtype(values.index):
+        ax.xaxis.set_major_locator(MaxNLocator("auto", integer=True, steps=[1, 2, 5, 10]))
+    ax.yaxis.set_major_locator(MaxNLocator(4, steps=[1, 2, 5, 10]))
+    ax.yaxis.set_major_formatter(FuncFormatter(lambda value, _: numeral(round(value, 12), 6)))
+    ax.set(xlabel=text(values.index.name or "Number of segments"), ylabel=text(values.name or "", 24))
+    ax.margins(x=0.05, y=0.2)
+    ax.grid(axis="y", color=RULE, lw=0.7)
+    return ax
+
+
+def curves(panel_options: Mapping[str, Mapping[str, Any]], *, across: int = 3, same_scale: bool = False) -> Figure:
+    """Curves side by side: a title for each, and the arguments that `curve` takes."""
+    figure, axes = panels(len(panel_options), min(across, len(panel_options)), 2.45, sharey=same_scale)
+    for position, (ax, (title, options)) in enumerate(zip(axes, panel_options.items(), strict=True)):
+        curve(**options, ax=ax)
+        heading(ax, title, 84 // min(across, len(panel_options)))
+        if same_scale and position % across:
+            ax.set_ylabel("")
+    return figure
+
+
+def elbow(remaining: pd.Series, *, kink: int | None = None, ax: Axes | None = None) -> Axes:
+    """The share of the variation that is left inside the clusters, by k."""
+    ax = curve(remaining.rename("Variation left within segments"), chosen=kink, ax=ax)
+    ax.set_ylim(0, 1.08 * remaining.max())
+    ax.yaxis.set_major_formatter(PercentFormatter(1, decimals=0))
+    if kink is None:
+        ax.text(0.98, 0.92, "No clear kink", transform=ax.transAxes, ha="right", color=INK, weight="bold")
+    return ax
+
+
+def surface(table: pd.DataFrame, x: str, y: str, score: str, *, better: str = "higher", ax: Axes | None = None) -> Axes:
+    """A score over two parameters, darkest where best. Blank cells were not tried or have no score."""
+    grid = table.pivot_table(score, y, x, "max" if better == "higher" else "min", dropna=False).iloc[::-1]
+    grid = grid.rename(index=_setting, columns=_setting)
+    words = grid.map(lambda value: "" if pd.isna(value) else numeral(value, 2))
+    ax = heat(grid if better == "higher" else -grid, words, "Blues", None, ax)
+    ax.xaxis.tick_bottom()
+    ax.set(xlabel=text(x), ylabel=text(y))
+    return ax
+
+
+def k_distances(distances: Any, *, eps: float | None = None, ax: Axes | None = None) -> Axes:
+    """Each row's distance to its k-th neighbour, sorted. DBSCAN's `eps` belongs at the knee."""
+    ax = canvas(ax, 2.9)
+    ordered = np.sort(np.asarray(distances, float))
+    ax.plot(np.linspace(0, 1, len(ordered)), ordered, color=MUTED, lw=1.8)
+    if eps is not None:
+        ax.axhline(eps, color=EMPHASIS, lw=1, ls="--")
+        ax.annotate(f"eps = {numeral(eps)}", (0.01, eps), (0, 5), textcoords="offset points", color=INK, weight="bold")
+    ax.xaxis.set_major_formatter(PercentFormatter(1))
+    ax.set(xlabel="Rows, from the most crowded to the most isolated", ylabel="Distance to neighbours", xlim=(0, 1.01))
+    return ax
+
+
+def _setting(value: Any) -> str:
+    return numeral(value) if isinstance(value, float) else str(value)

@@ -1,0 +1,103 @@
+"""Tables as colour: segment against feature, one segmentation against another, row against row."""
+
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from matplotlib.axes import Axes
+from matplotlib.colors import ListedColormap
+
+from clusterlab.analysis import crosstab as matching
+from clusterlab.core.arrays import NO_SEGMENT
+from clusterlab.core.numerals import percent
+from clusterlab.core.palette import colour
+from clusterlab.plot.canvas import INK, SMALL, Names, canvas, fonts, groups, text
+
+MOST_ANNOTATED = 22  # columns
+
+
+def heat(values: pd.DataFrame, words: pd.DataFrame, colours: str, limits: Any, ax: Axes | None) -> Axes:
+    """`values` as colour and `words` on top, with the frame's own labels."""
+    import seaborn as sns
+
+    down, across = values.shape
+    upright = across > 8 and max(len(str(name)) for name in values.columns) > 4
+    ax = canvas(ax, min(0.4 * down, 12) + (2.2 if upright else 1.0))
+    sns.heatmap(
+        values.to_numpy(float),
+        annot=words.map(text).to_numpy() if across <= MOST_ANNOTATED else False,
+        annot_kws={"size": SMALL if across <= 12 else SMALL - 2, "in_layout": False},
+        **dict(zip(("vmin", "vmax"), limits or (), strict=False)),
+        fmt="",
+        cmap=colours,
+        cbar=False,
+        linewidths=1.5 if across <= MOST_ANNOTATED else 0,
+        xticklabels=False,
+        yticklabels=False,
+        ax=ax,
+    )
+    tops = [text(name, 28, 1) if upright else text(name, max(76 // across, 9), 4) for name in values.columns]
+    sides = [text(name, 30, 2 if down <= 30 else 1) for name in values.index]
+    ax.set_xticks(np.arange(across) + 0.5, tops, rotation=90 if upright else 0)
+    ax.set_yticks(np.arange(down) + 0.5, sides)
+    ax.xaxis.tick_top()
+    ax.tick_params(length=0, labelcolor=INK, labelfontfamily=fonts())
+    return ax
+
+
+def swatches(ax: Axes, segments: Any, *, side: str) -> None:
+    """Each segment's colour along the "top" or "left" edge of a matrix."""
+    for place, segment in enumerate(segments):
+        span = [place + 0.04, place + 0.96]
+        line = (span, [0, 0]) if side == "top" else ([0, 0], span)
+        ax.plot(*line, color=colour(segment), lw=6, solid_capstyle="butt", clip_on=False, scalex=False, scaley=False)
+    ax.tick_params(axis="x" if side == "top" else "y", pad=8)
+
+
+def crosstab(
+    first: Any,
+    second: Any,
+    *,
+    names: Names | None = None,
+    second_names: Names | None = None,
+    title: str = "",
+    ax: Axes | None = None,
+) -> Axes:
+    """Rows shared by each pair of groups, rearranged so that matching groups lie on the diagonal."""
+    (a, down), (b, across) = groups(first, names), groups(second, second_names)
+    counts = matching.crosstab(a, b).counts
+    shares = counts.div(counts.sum(axis=1), axis=0).rename(index=down, columns=across | {NO_SEGMENT: "None"})
+    ax = heat(shares, counts.map(lambda count: f"{count:,}" if count else ""), "Greys", (-0.05, 1.25), ax)
+    swatches(ax, counts.index, side="left")
+    ax.xaxis.set_label_position("top")
+    ax.set_xlabel(text(title, 80))
+    return ax
+
+
+def overlaps(overlap: pd.DataFrame, ari: Any, *, names: Names | None = None, ax: Axes | None = None) -> Axes:
+    """Each segment's (row's) Jaccard overlap with the nearest group of each method (column), over each one's `ari`."""
+    rows = [*groups(overlap.index, names)[1].values(), "Agreement overall (ARI)"]
+    found = overlap.where(overlap >= matching.SAME, 0.3)
+    shades = pd.DataFrame(np.vstack([found, np.full(len(ari), 0.2)]), rows, overlap.columns)
+    words = np.vstack([overlap.round(2).map(percent), [f"{value:.2f}".replace("-", "−") for value in ari]])
+    ax = heat(shades, pd.DataFrame(words), "Greys", (0.2, 1.35), ax)
+    swatches(ax, overlap.index, side="left")
+    return ax
+
+
+def consensus(together: Any, labels: Any, *, names: Names | None = None, ax: Axes | None = None) -> Axes:
+    """How often each pair of rows fell in one cluster, with rows sorted by segment."""
+    segments, named = groups(labels, names)
+    together = np.asarray(together, float)
+    order = np.lexsort((-(together * (segments[:, None] == segments)).sum(axis=1), segments))
+    ax = canvas(ax, 4.8)
+    image = ax.imshow(together[np.ix_(order, order)], cmap="Greys", vmin=0, vmax=1, interpolation="antialiased")
+    numbers, starts, sizes = np.unique(segments[order], return_index=True, return_counts=True)
+    strip = ax.inset_axes((-0.03, 0, 0.02, 1), xticks=[], frame_on=False)
+    strip.imshow(np.searchsorted(numbers, segments[order])[:, None], aspect="auto", interpolation="nearest",
+                 cmap=ListedColormap([colour(number) for number in numbers]))  # fmt: skip
+    strip.set_yticks(starts + sizes / 2, [text(named[number], 30, 1) for number in numbers])
+    strip.tick_params(length=0, labelsize=SMALL, labelcolor=INK, labelfontfamily=fonts())
+    ax.set(xticks=[], yticks=[])
+    ax.figure.colorbar(image, ax=ax, shrink=0.6, format="{x:.0%}", label="Runs that put the pair together")
+    return ax

@@ -1,0 +1,118 @@
+"""Who is in the segments: sizes, profiles against the whole, and what drives the split."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+
+from clusterlab.analysis.profile import Profile
+from clusterlab.core.numerals import numeral, percent
+from clusterlab.core.palette import colour
+from clusterlab.plot.canvas import FAINT, INK, MUTED, RULE, SMALL, Names, bare, canvas, groups, heading, panels, text
+from clusterlab.plot.matrices import heat, swatches
+
+
+def bars(lengths: pd.Series, words: Sequence[str], colours: Any, ax: Axes | None) -> Axes:
+    """Named horizontal bars, each with its figure at its end."""
+    ax = canvas(ax, 0.75 + 0.34 * len(lengths))
+    drawn = ax.barh(range(len(lengths)), lengths, 0.66, color=colours, zorder=2)
+    ax.bar_label(drawn, words, padding=4, size=SMALL, color=INK, bbox={"fc": "white", "lw": 0, "pad": 1})
+    ax.set_yticks(range(len(lengths)), [text(name, 44, 1) for name in lengths.index])
+    ax.set(xticks=[], ylim=(len(lengths) - 0.5, -0.5), xlim=(0, 1.2 * lengths.max() or 1))
+    ax.spines["bottom"].set_visible(False)
+    bare(ax)
+    return ax
+
+
+def sizes(labels: Any, *, names: Names | None = None, ax: Axes | None = None) -> Axes:
+    """How many rows each segment holds."""
+    segments, named = groups(labels, names)
+    counts = pd.Series([(segments == number).sum() for number in named], list(named.values()))
+    words = [f"{count:,} ({percent(count / len(segments))})" for count in counts]
+    return bars(counts, words, [colour(number) for number in named], ax)
+
+
+def drivers(
+    profile: Profile, *, columns: Sequence[str] | None = None, labels: Names | None = None, ax: Axes | None = None
+) -> Axes:
+    """The share of each column's variation that lies between segments. Columns that only describe are pale."""
+    shown = profile.drivers[list(columns or profile.columns())]
+    building = profile.columns(builds=True)
+    colours = [MUTED if name in building else FAINT for name in shown.index]
+    return bars(shown.rename(labels or {}), [percent(round(share, 2)) for share in shown], colours, ax)
+
+
+def heatmap(
+    profile: Profile,
+    *,
+    columns: Sequence[str] | None = None,
+    names: Names | None = None,
+    labels: Names | None = None,
+    ax: Axes | None = None,
+) -> Axes:
+    """Each segment's median (or share of a category), coloured by how far it lies from the whole population's."""
+    table, lines = _lines(profile, columns, labels)
+    figures = [
+        numeral(line.median, grouped=abs(line.median) >= 10_000) if pd.isna(line.level) else percent(line.share)
+        for line in table.itertuples()
+    ]
+    table = table.assign(figure=figures, shade=table["effect"] * np.where(table["direction"] == 0, 0.3, 1))
+    shades, words = (
+        table.pivot(index="line", columns="segment", values=name).reindex(
+            index=list(lines), columns=profile.sizes.index
+        )
+        for name in ("shade", "figure")
+    )
+    first = table.drop_duplicates("line").set_index("line")
+    everyone = first["overall_median"].map(
+        lambda value: numeral(value, grouped=abs(value) >= 10_000), na_action="ignore"
+    )
+    words["All"], shades["All"] = everyone.astype("str").fillna(first["overall_share"].map(percent)), 0.0
+    named = groups(profile.sizes.index, names)[1]
+    ax = heat(shades.rename(index=lines, columns=named), words.fillna(""), "PuOr_r", (-2.6, 2.6), ax)
+    swatches(ax, profile.sizes.index, side="top")
+    return ax
+
+
+def profiles(
+    profile: Profile, *, columns: Sequence[str] | None = None, names: Names | None = None, labels: Names | None = None
+) -> Figure:
+    """Each segment against the whole, as percentiles of the whole. Only real differences are in colour."""
+    columns = list(columns or profile.columns(numbers=True))
+    named = groups(profile.sizes.index, names)[1]
+    across = len(named) if len(named) < 4 else 2 if len(named) == 4 else 3
+    figure, axes = panels(len(named), across, 0.95 + 0.26 * len(columns), sharey=True)
+    for ax, (segment, name) in zip(axes, named.items(), strict=True):
+        own = profile.of(segment).drop_duplicates("column").set_index("column").reindex(columns)
+        colours = np.where(own["direction"].fillna(0) != 0, colour(segment), FAINT)
+        places = range(len(columns))
+        ax.axvline(50, color=MUTED, lw=0.8)
+        ax.hlines(places, 0, 100, color=RULE, lw=0.7)
+        ax.hlines(places, own["rank_low"], own["rank_high"], colors=colours, lw=5, alpha=0.45)
+        ax.scatter(own["rank"], places, 42, colours, zorder=3, lw=0)
+        ax.set_xticks([8, 50, 92], ["lowest", "middle", "highest"])
+        ax.set_yticks(places, [text((labels or {}).get(column, column), 26, 1) for column in columns])
+        ax.set(xlim=(-3, 103), ylim=(len(columns) - 0.4, -0.6))
+        ax.tick_params(axis="x", length=0, labelsize=SMALL - 1)
+        ax.spines["bottom"].set_visible(False)
+        bare(ax)
+        heading(ax, name, 72 // across)
+    return figure
+
+
+def _lines(
+    profile: Profile, columns: Sequence[str] | None, labels: Names | None
+) -> tuple[pd.DataFrame, dict[int, str]]:
+    """A line per number, and per category its most telling levels."""
+    parts, lines = [], {}
+    for column in columns or profile.columns():
+        own = profile.table[profile.table["column"] == column]
+        label = (labels or {}).get(column, column)
+        telling = own["effect"].abs().groupby(own["level"]).max().round(9)
+        for level in telling.iloc[::-1].nlargest(1 if len(telling) == 2 else 3).index if len(telling) else [None]:
+            parts.append((own if level is None else own[own["level"] == level]).assign(line=len(lines)))
+            lines[len(lines)] = label if level is None else f"{label}: {level}"
+    return pd.concat(parts), lines

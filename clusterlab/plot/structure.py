@@ -1,0 +1,145 @@
+"""How the clusters sit: silhouettes, the tree, and how rows move as k grows."""
+
+from collections.abc import Mapping
+from itertools import pairwise
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from matplotlib.axes import Axes
+from scipy.cluster import hierarchy
+
+from clusterlab import scores
+from clusterlab.core.arrays import NO_SEGMENT
+from clusterlab.core.palette import colour
+from clusterlab.core.points import Points
+from clusterlab.plot.canvas import EMPHASIS, FAINT, INK, SMALL, Names, bare, canvas, groups, legend, text
+
+MOST_BARS = 120
+MOST_LEAVES = 60
+MAINLY = 0.75  # the share of a branch that must be one segment for it to take that colour
+
+
+def silhouettes(X: Any, labels: Any, *, values: Any = None, names: Names | None = None, ax: Axes | None = None) -> Axes:
+    """Every row's silhouette, by segment. Pass `values` if they are already computed."""
+    segments, named = groups(labels, names)
+    named.pop(NO_SEGMENT, None)
+    if values is None:
+        values = scores.row_silhouettes(Points(np.ascontiguousarray(X, float)), segments)
+    values = np.asarray(values)
+    ax = canvas(ax, max(3.2, 0.8 + 0.4 * len(named)))
+    top, middles = 0.0, []
+    for segment in named:
+        own = -np.sort(-values[segments == segment])
+        height = max(len(own) / len(values), 0.45 / len(named))
+        own = own[np.linspace(0, len(own) - 1, min(len(own), MOST_BARS)).round().astype(int)]
+        ax.stairs(
+            own,
+            np.linspace(top, top + height, len(own) + 1),
+            orientation="horizontal",
+            fill=True,
+            color=colour(segment),
+        )
+        middles.append(top + height / 2)
+        top += height + 0.1 / len(named)
+    mean = values[segments != NO_SEGMENT].mean()
+    ax.axvline(0, color=FAINT, lw=0.8)
+    ax.axvline(mean, color=EMPHASIS, lw=1, ls="--")
+    ax.text(mean, 1.01, f"average {mean:.2f}", transform=ax.get_xaxis_transform(), ha="center", size=SMALL, color=INK)
+    ax.set_yticks(middles, [text(name, 34) for name in named.values()])
+    ax.set(xlabel="Silhouette: below 0, closer to another segment; near 1, well inside its own", ylim=(top, -0.01))
+    ax.set_xlim(min(-0.1, np.nanmin(values) - 0.02), 1)
+    bare(ax)
+    return ax
+
+
+def dendrogram(linkage: Any, k: int, *, labels: Any = None, names: Names | None = None, ax: Axes | None = None) -> Axes:
+    """The top of a tree in SciPy's format, cut into `k`. With `labels`, a bar shows the segments in each twig."""
+    linkage = np.asarray(linkage, float)
+    rows = len(linkage) + 1
+    k = min(k, rows)
+    twigs = min(rows, max(MOST_LEAVES, k))
+    segments, named = groups(hierarchy.fcluster(linkage, k, "maxclust") - 1 if labels is None else labels, names)
+    numbers = np.array(list(named))
+    counts = np.zeros((2 * rows - 1, len(numbers)))
+    counts[:rows] = segments[:, None] == numbers
+    for node, (left, right) in enumerate(linkage[:, :2].astype(int).tolist(), rows):
+        counts[node] = counts[left] + counts[right]
+
+    def shade(node: int) -> str:
+        pure = node <= 2 * rows - 1 - k and counts[node].max() >= MAINLY * counts[node].sum()
+        return colour(numbers[counts[node].argmax()]) if pure else FAINT
+
+    ax = canvas(ax, 3.9)
+    tree = hierarchy.dendrogram(linkage, twigs, "lastp", no_plot=True, link_color_func=shade)
+    for xs, ys, shaded in zip(tree["icoord"], tree["dcoord"], tree["color_list"], strict=True):
+        ax.plot(xs, ys, color=shaded, lw=1.4)
+    heights = np.r_[0, linkage[:, 2]]
+    cut, strip = heights[rows - k : rows - k + 2].mean(), 0.07 * heights.max()
+    ax.axhline(cut, color=EMPHASIS, lw=1, ls="--")
+    ax.text(1, cut, f"cut into {k}", transform=ax.get_yaxis_transform(), ha="right", va="bottom", size=SMALL, color=INK)
+    shares = counts[tree["leaves"]] / counts[tree["leaves"]].sum(axis=1, keepdims=True)
+    edges = np.arange(twigs + 1) * 10
+    for column, number in enumerate(numbers):
+        upper, lower = (-strip * (0.1 + shares[:, :end].sum(axis=1)) for end in (column, column + 1))
+        ax.stairs(upper, edges, baseline=lower, fill=True, color=colour(number), lw=0)
+    ax.set(xticks=[], yticks=[], ylabel="How different the joined groups are", xlim=(-5, 10 * twigs + 5))
+    ax.spines["bottom"].set_visible(False)
+    if labels is not None:
+        legend(ax, named, 30, loc="upper left", bbox_to_anchor=(1, 1))
+    return ax
+
+
+def flow(
+    levels: Mapping[int, Any],
+    labels: Any = None,
+    *,
+    chosen: int | None = None,
+    names: Names | None = None,
+    ax: Axes | None = None,
+) -> Axes:
+    """Rows moving between clusters as k grows. `levels` gives each k's labels; `labels` colours the rows."""
+    ks = sorted(levels)
+    segments, named = groups(levels[ks[-1]] if labels is None else labels, names)
+    table = pd.DataFrame({k: groups(levels[k], None)[0] for k in ks}).assign(segment=segments)
+    paths = table.value_counts(normalize=True).rename("share").reset_index()
+    place = _stacking(paths, ks)
+    ax = canvas(ax, 4.2)
+    ease = (1 - np.cos(np.linspace(0, np.pi, 14))) / 2
+    for x, k in enumerate(ks):
+        sizes = paths.groupby(k)["share"].sum()
+        ax.bar(x, sizes, 0.07, place[k][sizes.index], color=INK if k == chosen else FAINT, zorder=3)
+    for x, (k, finer) in enumerate(pairwise(ks)):
+        bands = paths.groupby([k, finer, "segment"])["share"].sum().reset_index()
+        bands["from"], bands["to"] = bands[k].map(place[k]), bands[finer].map(place[finer])
+        for edge, other in (("from", "to"), ("to", "from")):
+            ordered = bands.sort_values([edge, other, "segment"])
+            bands[f"{edge} top"] = ordered[edge] + ordered.groupby(edge)["share"].cumsum() - ordered["share"]
+        visible = bands.loc[bands["share"] >= 0.002, ["from top", "to top", "share", "segment"]]
+        for start, end, share, segment in visible.itertuples(index=False):
+            edge_line = start + (end - start) * ease
+            xs = np.linspace(x + 0.035, x + 0.965, len(ease))
+            ax.fill(
+                np.r_[xs, xs[::-1]], np.r_[edge_line, edge_line[::-1] + share], color=colour(segment), lw=0, alpha=0.8
+            )
+    ax.set_xticks(range(len(ks)), [str(k) for k in ks])
+    ax.set(yticks=[], xlabel="Number of segments")
+    ax.invert_yaxis()
+    ax.spines[["left", "bottom"]].set_visible(False)
+    if labels is not None:
+        legend(ax, named, 30, loc="upper left", bbox_to_anchor=(1, 1))
+    return ax
+
+
+def _stacking(paths: pd.DataFrame, ks: list[int]) -> dict[int, pd.Series]:
+    """The top of each cluster's bar. A cluster sits where its rows were at the k before, so that few bands cross."""
+    place: dict[int, pd.Series] = {}
+    height = paths["segment"].astype(float)
+    for k in ks:
+        sizes = paths.groupby(k)["share"].sum()
+        centre = (height * paths["share"]).groupby(paths[k]).sum() / sizes
+        sizes = sizes[centre.sort_values(kind="stable").index]
+        gap = 0.25 / max(len(sizes) - 1, 4)
+        place[k] = (sizes + gap).cumsum() - sizes - gap * (len(sizes) + 1) / 2
+        height = paths[k].map(place[k] + sizes / 2)
+    return place

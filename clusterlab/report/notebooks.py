@@ -1,0 +1,96 @@
+"""Finding, joining and copying out the notebook templates."""
+
+import shutil
+from collections.abc import Iterable
+from dataclasses import dataclass
+from importlib.resources import files
+from pathlib import Path
+
+import nbformat
+from nbformat import NotebookNode
+
+from clusterlab.core.errors import ClusterlabError, unknown
+from clusterlab.core.stored import PathLike, explained
+
+SECTIONS = ("summary", "interpretation", "tuning", "sensitivity", "consensus")  # in the joined report's order
+OPENING = {"analyst", "parameters", "setup"}  # tags of the cells that every template starts with
+CLOSING = "closing"  # the tag of cells that go to the end of the joined report
+
+
+@dataclass(frozen=True)
+class Template:
+    name: str  # of the outputs
+    notebook: NotebookNode
+    sources: list[Path]
+    page: Path  # the folder of the nbconvert template
+
+    @property
+    def parameters(self) -> list[str]:
+        from papermill.translators import PythonTranslator
+
+        cell = next((cell for cell in self.notebook.cells if "parameters" in tags(cell)), None)
+        return [parameter.name for parameter in PythonTranslator.inspect(cell)] if cell else []
+
+    def check(self, parameters: Iterable[str]) -> None:
+        """papermill would only warn, and the run would go on without the value."""
+        for name in parameters:
+            if name not in self.parameters:
+                raise unknown("notebook parameter", name, self.parameters)
+
+
+def tags(cell: NotebookNode) -> set[str]:
+    return set(cell.metadata.get("tags", ()))
+
+
+def find(template: PathLike | None, edited: PathLike | None) -> Template:
+    """One of ours by name, a notebook by path, or with None the whole report. Files in `edited` replace ours."""
+    if edited is not None and not Path(edited).is_dir():
+        raise ClusterlabError(f"There is no folder of templates at {edited}. Make one with: clusterlab templates DIR")
+
+    def locate(name: str) -> Path:
+        return Path(edited, name) if edited is not None and Path(edited, name).exists() else _ours() / name
+
+    if template is None:
+        paths = [locate(f"{name}.ipynb") for name in SECTIONS]
+        return Template("report", _join([_read(path) for path in paths]), paths, locate("html"))
+    path = Path(template)
+    if path.suffix != ".ipynb":
+        path = locate(f"{template}.ipynb")
+        if not path.exists():
+            raise unknown("template", str(template), SECTIONS)
+    return Template(path.stem, _read(path), [path], locate("html"))
+
+
+def copy_templates(folder: PathLike) -> None:
+    """Copy the notebooks and the page's template out, to edit them."""
+    ours = [*(_ours() / f"{name}.ipynb" for name in SECTIONS), *(_ours() / "html").glob("[!_]*")]
+    copies = {Path(folder, path.relative_to(_ours())): path for path in ours}
+    for copy in filter(Path.exists, copies):
+        raise ClusterlabError(f"{copy} exists already, and may hold your edits. Choose another folder.")
+    with explained("write to", folder):
+        for copy, path in copies.items():
+            copy.parent.mkdir(parents=True, exist_ok=True)
+            shutil.copyfile(path, copy)
+
+
+def _ours() -> Path:
+    return Path(str(files("clusterlab_templates")))
+
+
+def _read(path: Path) -> NotebookNode:
+    with explained("read the template", path):
+        try:
+            notebook = nbformat.read(path, as_version=4)
+        except (ValueError, AttributeError, nbformat.ValidationError):
+            raise ClusterlabError(f"{path} is damaged or is not a Jupyter notebook.") from None
+    return nbformat.v4.upgrade(notebook)
+
+
+def _join(notebooks: list[NotebookNode]) -> NotebookNode:
+    """One opening only, because papermill injects its values after the first `parameters` cell."""
+    first, *others = notebooks
+    cells = [*first.cells, *(cell for notebook in others for cell in notebook.cells if not tags(cell) & OPENING)]
+    first.cells = sorted(cells, key=lambda cell: CLOSING in tags(cell))
+    for number, cell in enumerate(first.cells):
+        cell.id = f"cell-{number}"
+    return first

@@ -1,0 +1,107 @@
+"""study.yaml: all that is needed to run a study again. It is plain data, and never names code."""
+
+import hashlib
+import os
+import platform
+from importlib.metadata import version
+from pathlib import Path
+from typing import Any, Self
+
+import yaml
+from pydantic import NonNegativeInt
+
+from clusterlab.analysis.fits import Choice, Spec
+from clusterlab.analysis.workspace import Workspace
+from clusterlab.core.errors import ClusterlabError
+from clusterlab.core.options import Options
+from clusterlab.core.partition import Scalar
+from clusterlab.core.settings import Settings, Text
+from clusterlab.core.stored import PathLike, explained, read_stored
+from clusterlab.results.segments import Segments
+
+LIBRARIES = ("clusterlab", "numpy", "pandas", "scipy", "scikit-learn", "numba")
+
+
+class DataFile(Options):
+    path: str  # relative to study.yaml
+    sha256: str
+    kept: bool = False  # we wrote this file, because the study was given a frame
+
+    @classmethod
+    def at(cls, path: Path, folder: Path, sha256: str, *, kept: bool = False) -> Self:
+        target, start = path.resolve(), folder.resolve()
+        relative = os.path.relpath(target, start) if target.drive == start.drive else target
+        return cls(path=Path(relative).as_posix(), sha256=sha256, kept=kept)
+
+
+class StoredChoice(Options):
+    """What the analyst chose in place of the recommendation, or did to it."""
+
+    algorithm: str
+    k: int | None = None
+    parameters: dict[str, Scalar] = {}
+    merges: tuple[tuple[NonNegativeInt, ...], ...] = ()
+    names: dict[NonNegativeInt, Text] = {}
+    fingerprint: str | None = None  # of the segments that the merges and names belong to
+
+    @classmethod
+    def of(cls, segments: Segments) -> Self:
+        workspace, choice = segments._workspace, segments._choice
+        return cls(
+            algorithm=choice.spec.algorithm,
+            k=choice.spec.k,
+            parameters=dict(choice.spec.parameters),
+            merges=_merges(workspace.choice(choice.spec), choice),
+            names=segments._given,
+            fingerprint=workspace.fingerprint(choice.spec),
+        )
+
+    def segments(self, workspace: Workspace) -> Segments:
+        spec = Spec.of(self.algorithm, self.k, self.parameters)
+        segments = Segments(workspace, workspace.choice(spec))
+        if (self.merges or self.names) and self.fingerprint not in (None, workspace.fingerprint(spec)):
+            raise ClusterlabError(
+                "The study now finds other segments than those that were named or merged, so the data, settings or "
+                "libraries have changed. Carry the names over with `clusterlab refresh`, or delete `choice` from study.yaml."
+            )
+        for members in self.merges:
+            segments = segments.merge(members)
+        return segments.rename(dict(self.names.items()))
+
+
+class StudyFile(Options):
+    format: int = 1
+    data: DataFile
+    settings: Settings = Settings()
+    choice: StoredChoice | None = None  # None: the recommendation
+    versions: dict[str, Text] = {}
+
+    @classmethod
+    def read(cls, path: PathLike) -> Self:
+        return read_stored(path, cls, "clusterlab study", yaml.safe_load, yaml.YAMLError)
+
+    def text(self) -> str:
+        content = self.model_dump(mode="json") | {"versions": versions()}
+        if self.choice:
+            content["choice"]["names"] = self.choice.names  # JSON would turn the numbers into text
+        return yaml.safe_dump(content, sort_keys=False, allow_unicode=True, default_flow_style=False)
+
+
+def is_study_file(source: Any) -> bool:
+    return isinstance(source, str | os.PathLike) and Path(source).suffix.lower() in (".yaml", ".yml")
+
+
+def checksum(path: Path) -> str:
+    with explained("read", path), path.open("rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()
+
+
+def versions() -> dict[str, str]:
+    return {"python": platform.python_version()} | {name: version(name) for name in LIBRARIES}
+
+
+def _merges(whole: Choice, merged: Choice) -> tuple[tuple[int, ...], ...]:
+    members: dict[int, list[int]] = {}
+    for before, after in sorted(zip(whole.numbers, merged.numbers, strict=True)):
+        members.setdefault(after, []).append(before)
+    return tuple(tuple(group) for group in members.values() if len(group) > 1)

@@ -1,0 +1,118 @@
+"""Who is in each segment."""
+
+from collections.abc import Sequence
+from functools import partial
+
+import pandas as pd
+
+from clusterlab import plot
+from clusterlab.core.errors import unknown
+from clusterlab.display import cards, personas, trust
+from clusterlab.plot.scatter import MOST_POINTS, principal_plane
+from clusterlab.results.exhibit import Exhibit, Shown
+from clusterlab.results.segments import Segments
+
+MOST_PAIRED = 4
+MOST_LINES = 16
+MOST_PROFILED = 10
+
+
+class Profile(Shown):
+    """Each segment against the whole population. Its methods each give one exhibit."""
+
+    def __init__(self, segments: Segments) -> None:
+        self._segments = segments
+        self._workspace = segments._workspace
+        self._numbers = segments._profile
+        self._vocabulary = segments._vocabulary
+        self._names = segments.names
+
+    @property
+    def table(self) -> pd.DataFrame:
+        """A row per segment and number (`mean`, `median`, `low` to `high`) or category level (`share`).
+
+        `effect` is the difference from everyone in standard deviations of rank; `direction` is +1 or -1 where it is real.
+        """
+        table = self._numbers.table.sort_values("segment", kind="stable", ignore_index=True)
+        table.insert(1, "segment_name", table["segment"].map(self._names))
+        return table
+
+    @property
+    def sentences(self) -> dict[int, str]:
+        """A plain description of each segment."""
+        return {segment: personas.sentence(self._numbers, self._vocabulary, segment) for segment in self._names}
+
+    def exhibits(self) -> Sequence[Exhibit]:
+        return [*self._segments.exhibits(), self.heatmap()]
+
+    def cards(self) -> Exhibit:
+        """A card per segment: size, typical ranges, categories, stability and questions to ask."""
+        facts = {
+            segment: {"Stability": trust.firmness(jaccard)} for segment, jaccard in self._segments.stability.items()
+        }
+        return Exhibit(body=cards.cards(self._numbers, self._vocabulary, self._names, self._workspace.value, facts))
+
+    def sizes(self) -> Exhibit:
+        words = cards.sizes(self._numbers, self._vocabulary, self._names)
+        return Exhibit(words, partial(plot.sizes, self._segments._labels, names=self._names))
+
+    def heatmap(self) -> Exhibit:
+        """Typical values, segment by segment."""
+        columns = self._numbers.columns()[:MOST_LINES]
+        if not columns:
+            return Exhibit()
+        draw = partial(plot.heatmap, self._numbers, columns=columns, names=self._names, labels=self._vocabulary.labels)
+        return Exhibit(cards.heatmap(self._numbers, self._vocabulary, columns), draw, table=self.table)
+
+    def against_total(self) -> Exhibit:
+        """The segment profile plot."""
+        columns = self._numbers.columns(numbers=True)[:MOST_PROFILED]
+        if not columns:
+            return Exhibit()
+        draw = partial(plot.profiles, self._numbers, columns=columns, names=self._names, labels=self._vocabulary.bare)
+        return Exhibit(cards.against_total(self._numbers, self._names, columns), draw, table=self.table)
+
+    def drivers(self) -> Exhibit:
+        """Which columns the segments differ on."""
+        columns = self._numbers.columns()[:MOST_LINES]
+        if not columns:
+            return Exhibit()
+        draw = partial(plot.drivers, self._numbers, columns=columns, labels=self._vocabulary.bare)
+        table = self._numbers.drivers.rename("explained").rename_axis("column").reset_index()
+        return Exhibit(cards.drivers(self._numbers, self._vocabulary), draw, table=table)
+
+    def pairs(self, columns: Sequence[str] | None = None, *, coloured: bool = True) -> Exhibit:
+        """The pair plot of `columns`, by default the four that most separate the segments."""
+        leaders = self._numbers.columns(builds=True, numbers=True)
+        leaders = list(columns or (leaders if len(leaders) > 1 else self._numbers.columns(builds=True))[:MOST_PAIRED])
+        if not leaders:
+            return Exhibit()
+        rows = self._rows(columns or [name for name in self._workspace.features.names() if name in leaders])
+        words = cards.pairs(self._vocabulary, leaders, sampled=self._numbers.rows > MOST_POINTS, coloured=coloured)
+        if not coloured:
+            numbers = self._numbers.correlation.index.intersection(leaders)
+            words = cards.raw_pairs(words, self._vocabulary, self._numbers.correlation.loc[numbers, numbers])
+        labels = self._segments._studied_labels if coloured else None
+        return Exhibit(words, partial(plot.pairs, rows, labels, columns=list(rows.columns), names=self._names))
+
+    def projection(self) -> Exhibit:
+        """All the building columns on one flat map, by principal component analysis."""
+        X = self._workspace.fits.points.X
+        if X.shape[1] < 2:
+            return Exhibit()
+        draw = partial(plot.projection, X, self._segments._studied_labels, names=self._names)
+        return Exhibit(cards.projection(self._vocabulary, principal_plane(X)[1]), draw)
+
+    def cube(self) -> Exhibit:
+        """Recency, frequency and monetary value in three dimensions, when those build the segments."""
+        if not self._vocabulary.rfm:
+            return Exhibit()
+        rows = self._rows(["recency", "frequency", "monetary"])
+        draw = partial(plot.cube, rows, self._segments._studied_labels, names=self._names)
+        return Exhibit(cards.cube(self._numbers, self._vocabulary, self._names), draw)
+
+    def _rows(self, columns: Sequence[str]) -> pd.DataFrame:
+        table = self._workspace.fits.features.table
+        for name in set(columns) - set(table.columns):
+            raise unknown("column", name, table.columns)
+        return table[list(columns)].rename(columns=self._vocabulary.labels)

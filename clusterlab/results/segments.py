@@ -1,0 +1,191 @@
+"""A segmentation: who is in which segment, what the segments are called, and the model that assigns new rows."""
+
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import replace
+from functools import cached_property
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+import pandas as pd
+
+from clusterlab.analysis import stability
+from clusterlab.analysis.fits import Choice
+from clusterlab.analysis.workspace import Workspace
+from clusterlab.core.errors import ClusterlabError, unknown
+from clusterlab.core.partition import Scalar
+from clusterlab.core.stored import PathLike
+from clusterlab.display import cards, personas
+from clusterlab.display.wording import Vocabulary, Words
+from clusterlab.model import Model
+from clusterlab.results.exhibit import Exhibit, Shown
+
+if TYPE_CHECKING:
+    from clusterlab.results.profile import Profile
+    from clusterlab.results.verdict import Verdict
+
+LONGEST_NAME = 200
+
+
+class Segments(Shown):
+    """One answer of a study. It never changes: `rename` and `merge` give a new one."""
+
+    def __init__(self, workspace: Workspace, choice: Choice, given: Mapping[int, str] | None = None) -> None:
+        self._workspace = workspace
+        self._choice = choice
+        self._given = dict(given or {})
+
+    @property
+    def algorithm(self) -> str:
+        return self._choice.spec.algorithm
+
+    @property
+    def parameters(self) -> dict[str, Scalar]:
+        """The algorithm's parameters as used, including those it set for itself."""
+        return dict(self._workspace.fits.partition(self._choice.spec).parameters)
+
+    @property
+    def k(self) -> int:
+        return len(set(self._choice.numbers))
+
+    @property
+    def labels(self) -> pd.Series:
+        """Each input row's segment number, on the input's index; -1 is "no segment"."""
+        return self._in_input_order(pd.DataFrame({"segment": self._labels}))["segment"]
+
+    @property
+    def names(self) -> dict[int, str]:
+        """Each segment's name: yours, or one made from what sets it apart."""
+        return dict(self._names)
+
+    @property
+    def sizes(self) -> pd.Series:
+        return self._profile.sizes.rename("size").rename_axis("segment")
+
+    @property
+    def stability(self) -> dict[int, float]:
+        """Each segment's mean bootstrap Jaccard overlap: 0.85 is highly stable, 0.75 stable, under 0.6 unstable."""
+        return dict(stability.bootstrap(self._workspace.fits, self._choice).jaccard)
+
+    @property
+    def confidence(self) -> pd.Series:
+        """How clearly each row belongs to its segment: 0 on a border, 1 at the heart."""
+        return self.table["confidence"]
+
+    @cached_property
+    def table(self) -> pd.DataFrame:
+        """What `assign` gives, for the study's own rows. Density methods add `kind`, and the ensemble `agreement`."""
+        workspace, spec = self._workspace, self._choice.spec
+        table = self.model.assignments(workspace.features.points.X, workspace.clusters(spec))
+        partition = workspace.fits.partition(spec)
+        if partition.core is not None and not workspace.sampled:
+            table["kind"] = np.select([partition.labels < 0, partition.core], ["noise", "core"], "border")
+        if partition.agreement is not None and not workspace.sampled:
+            table["agreement"] = partition.agreement
+        return self._in_input_order(table)
+
+    @cached_property
+    def model(self) -> Model:
+        """What `save` stores."""
+        return self._workspace.model(self._choice, self._names)
+
+    def profile(self) -> "Profile":
+        """Who is in each segment, in the original units."""
+        from clusterlab.results.profile import Profile
+
+        return Profile(self)
+
+    def verdict(self) -> "Verdict":
+        """How far to trust these segments."""
+        from clusterlab.results.verdict import Verdict
+
+        return Verdict(self)
+
+    def compare(self, other: "Segments | Any") -> Exhibit:
+        """Cross-tabulate with other segments of the same rows, or with any labels in the input's order."""
+        from clusterlab.results.consensus import compare
+
+        if isinstance(other, Segments):
+            return compare(self, other.labels, other._title, other._given)
+        return compare(self, other, "the other answer")
+
+    def rename(self, names: Mapping[int | str, str]) -> "Segments":
+        """Give segments, by number or by present name, names of your own."""
+        given = self._given | {self._number(segment): " ".join(str(name).split()) for segment, name in names.items()}
+        for name in given.values():
+            if not 0 < len(name) <= LONGEST_NAME:
+                raise ClusterlabError(f"A segment's name must have 1 to {LONGEST_NAME} characters.")
+            if sum(other.casefold() == name.casefold() for other in given.values()) > 1:
+                raise ClusterlabError(f"Two segments cannot both be called {name!r}. To make them one, use merge.")
+        return Segments(self._workspace, self._choice, given)
+
+    def merge(self, segments: Iterable[int | str], name: str | None = None) -> "Segments":
+        """Make several segments one. It keeps the lowest of their numbers, and the first name that you gave any."""
+        members = sorted({self._number(segment) for segment in segments})
+        if not 2 <= len(members) < self.k:
+            raise ClusterlabError(f"A merge takes two or more segments, but not all {self.k}; got {members}.")
+        numbers = tuple(members[0] if number in members else number for number in self._choice.numbers)
+        given = {number: own for number, own in self._given.items() if number not in members}
+        merged = Segments(self._workspace, replace(self._choice, numbers=numbers), given)
+        name = name or next((self._given[number] for number in members if number in self._given), None)
+        return merged if name is None else merged.rename({members[0]: name})
+
+    def assign(self, rows: Any, **read: Any) -> pd.DataFrame:
+        """Put new rows in these segments."""
+        return self.model.assign(rows, **read)
+
+    def save(self, path: PathLike) -> None:
+        """Store the model as plain JSON, for `cl.load`."""
+        self.model.save(path)
+
+    def exhibits(self) -> Sequence[Exhibit]:
+        words = Words(f"{self.k} segments of {self._vocabulary.count(self._profile.rows)}, by {self._title}")
+        numbered = {number: f"{number}. {name}" for number, name in self._names.items()}
+        return [Exhibit(words, body=cards.overview(self._profile, self._vocabulary, numbered, self._workspace.value))]
+
+    def __repr__(self) -> str:
+        lines = [f"{number:>3}  {name} ({self.sizes.get(number, 0):,})" for number, name in self._names.items()]
+        return "\n".join([f"{self.k} segments by {self._title}", *lines])
+
+    @property
+    def _title(self) -> str:
+        return self._workspace.fits.algorithm(self.algorithm).title
+
+    @property
+    def _is_recommendation(self) -> bool:
+        return not self._given and self._choice == self._workspace.choice(self._workspace.recommendation().spec)
+
+    @cached_property
+    def _labels(self) -> Any:
+        return self._workspace.labels(self._choice)
+
+    @property
+    def _studied_labels(self) -> Any:
+        return self._workspace.fits.labels(self._choice)
+
+    @property
+    def _profile(self) -> Any:
+        return self._workspace.profile(self._choice)
+
+    @cached_property
+    def _vocabulary(self) -> Vocabulary:
+        return Vocabulary(self._workspace.features, self._workspace.settings)
+
+    @cached_property
+    def _names(self) -> dict[int, str]:
+        return personas.names(self._profile, self._vocabulary, self._given)
+
+    def _number(self, segment: int | str) -> int:
+        if isinstance(segment, str):
+            numbers = {name: number for number, name in self._names.items()}
+            if segment not in numbers:
+                raise unknown("segment", segment, numbers)
+            return numbers[segment]
+        if segment not in self._choice.numbers:
+            raise ClusterlabError(
+                f"There is no segment {segment}. The numbers are {sorted(set(self._choice.numbers))}."
+            )
+        return int(segment)
+
+    def _in_input_order(self, table: pd.DataFrame) -> pd.DataFrame:
+        features = self._workspace.features
+        return table.take(features.position).set_axis(features.index)

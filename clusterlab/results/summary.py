@@ -1,0 +1,124 @@
+"""The answer in one screen, and how it was reached."""
+
+from collections.abc import Sequence
+from datetime import date
+from importlib.metadata import version
+
+import pandas as pd
+
+from clusterlab.analysis.workspace import Workspace
+from clusterlab.display import cards, html, summary, trust
+from clusterlab.display.wording import Vocabulary, Words, capital, listing
+from clusterlab.results.exhibit import Exhibit, Exhibits, Shown
+from clusterlab.results.segments import Segments
+
+
+class Summary(Shown):
+    """What a busy reader needs. `table` has a row per segment: its name, size, share, stability and description."""
+
+    def __init__(self, segments: Segments) -> None:
+        self._segments = segments
+        self._workspace = segments._workspace
+        self._verdict = segments.verdict()
+
+    @property
+    def table(self) -> pd.DataFrame:
+        segments = self._segments
+        columns = {
+            "name": segments.names,
+            "size": segments.sizes,
+            "share": segments.sizes / len(self._workspace.features),
+        }
+        columns |= {"stability": segments.stability, "description": segments.profile().sentences}
+        return pd.DataFrame(columns).rename_axis("segment").reset_index()
+
+    def exhibits(self) -> Sequence[Exhibit]:
+        return [self.answer(), self.next_steps(), self.notes()]
+
+    def answer(self) -> Exhibit:
+        """How many segments, who they are, how large, and how far to trust them."""
+        segments, kind = self._segments, self._verdict.kind
+        profile, vocabulary = segments._profile, segments._vocabulary
+        body = trust.badge(kind, self._verdict.reasons[0]) + cards.overview(
+            profile, vocabulary, segments._names, self._workspace.value
+        )
+        caption = f"{summary.basis(self._workspace.features, vocabulary)} Higher and lower compare a segment with all {vocabulary.noun}."
+        return Exhibit(Words(summary.headline(kind, profile, vocabulary), caption=caption), body=body)
+
+    def next_steps(self) -> Exhibit:
+        segments = self._segments
+        steps = summary.next_steps(
+            self._verdict.kind,
+            segments._profile,
+            segments._vocabulary,
+            segments._names,
+            segments.stability,
+            self._workspace.value,
+        )
+        return Exhibit(Words("What to do next"), body=html.render("bullets", items=steps))
+
+    def notes(self) -> Exhibit:
+        """The analyst's own notes, a paragraph per blank line."""
+        notes = self._workspace.settings.notes
+        return Exhibit(Words("Notes from the analyst", notes.split("\n\n"))) if notes else Exhibit()
+
+    def method(self) -> Exhibits:
+        """The data, its preparation, the algorithm, and how to run the study again."""
+        segments, workspace = self._segments, self._workspace
+        algorithm, sweep = workspace.fits.algorithm(segments.algorithm), workspace.sweep
+        tried = dict.fromkeys(workspace.fits.algorithm(spec.algorithm).title for spec in sweep.specs)
+        fit = workspace.fits.partition(segments._choice.spec)
+        facts = {
+            "Method": f"{capital(algorithm.title)}. {capital(algorithm.suits.rstrip('.'))}.",
+            "Settings": ", ".join(
+                f"{name} = {html.cell(value)}" for name, value in fit.parameters.items() if value is not None
+            ),
+            "Sample": fit.fitted_rows and f"Fitted on {fit.fitted_rows:,} random rows; the rest were then assigned.",
+            "Merged": fit.k > segments.k and f"The analyst merged {fit.k} clusters into {segments.k} segments.",
+            "Tried": f"{capital(listing(tried, 20))}, with {sweep.k[0]}{f' to {sweep.k[-1]}' * (len(sweep.k) > 1)} segments.",
+            "Software": f"clusterlab {version('clusterlab')}, random seed {workspace.settings.random_state}",
+        }
+        text = [
+            "The file study.yaml, written with this page, holds every setting. With the same data, this gives the same segments:"
+        ]
+        rerun = html.render("code", text="clusterlab report study.yaml --out again")
+        return Exhibits(
+            [
+                Exhibit(
+                    Words(f"The segments come from {algorithm.title}"),
+                    body=html.facts({name: fact for name, fact in facts.items() if fact}),
+                ),
+                *data_exhibits(workspace, fold=True),
+                Exhibit(Words("The study can be run again", text), body=rerun),
+            ]
+        )
+
+
+def masthead(workspace: Workspace) -> Exhibit:
+    vocabulary, settings, today = Vocabulary(workspace.features, workspace.settings), workspace.settings, date.today()
+    byline = [vocabulary.count(len(workspace.features)), settings.author, f"{today.day} {today:%B %Y}"]
+    cautions = [note.message for note in workspace.notes if note.status in ("advice", "failed")]
+    return Exhibit(
+        body=html.render(
+            "masthead",
+            title=title(workspace),
+            byline=[part for part in byline if part],
+            logo=settings.logo,
+            cautions=cautions,
+        )
+    )
+
+
+def title(workspace: Workspace) -> str:
+    noun = Vocabulary(workspace.features, workspace.settings).noun
+    return workspace.settings.title or ("Segmentation report" if noun == "records" else f"Segments of our {noun}")
+
+
+def data_exhibits(workspace: Workspace, *, fold: bool) -> list[Exhibit]:
+    words, table = summary.columns(workspace.features, Vocabulary(workspace.features, workspace.settings))
+    steps = [*(note.message for note in workspace.notes), *workspace.features.steps]
+    prepared = (
+        Exhibit(Words("How the data was prepared"), body=html.render("bullets", items=steps)) if steps else Exhibit()
+    )
+    columns = Exhibit(words, body=html.table(table), table=table, fold=fold)
+    return [prepared, columns] if fold else [columns, prepared]

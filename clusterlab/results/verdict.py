@@ -1,0 +1,71 @@
+"""How far to trust a segmentation."""
+
+from collections.abc import Sequence
+from dataclasses import asdict, replace
+from functools import partial
+
+import pandas as pd
+
+from clusterlab import plot
+from clusterlab.analysis.checks import checks
+from clusterlab.analysis.verdict import judge
+from clusterlab.core.finding import Finding
+from clusterlab.display import html, trust
+from clusterlab.display.wording import Words, with_names
+from clusterlab.results.exhibit import Exhibit, Shown
+from clusterlab.results.segments import Segments
+
+HEADINGS = {
+    "natural": "The groups are real: they are separated in a way that one population would not be",
+    "reproducible": "There are no natural groups, but this split comes back on resampling",
+    "arbitrary": "The segments are neither natural nor repeatable",
+}
+
+
+class Verdict(Shown):
+    """`kind` is "natural", "reproducible" or "arbitrary", and `reasons` says why."""
+
+    def __init__(self, segments: Segments) -> None:
+        self._segments = segments
+        self._found = judge(segments._workspace.fits, segments._choice)
+        self.kind = self._found.kind
+
+    @property
+    def reasons(self) -> list[str]:
+        return [self._named(reason) for reason in self._found.reasons]
+
+    @property
+    def checks(self) -> list[Finding]:
+        """Practical checks, each passed, failed, advice or not applicable, with a remedy to paste."""
+        found = checks(self._segments._workspace.fits, self._segments._choice, self._found)
+        return [replace(finding, message=self._named(finding.message)) for finding in found]
+
+    @property
+    def table(self) -> pd.DataFrame:
+        """The checks, a row each."""
+        return pd.DataFrame([asdict(finding) for finding in self.checks])[
+            ["code", "title", "status", "message", "remedy"]
+        ]
+
+    def exhibits(self) -> Sequence[Exhibit]:
+        return [self.explanation(), self.baseline(), self.checklist()]
+
+    def explanation(self) -> Exhibit:
+        return Exhibit(
+            Words(HEADINGS[self.kind], self.reasons[:1]), body=html.render("bullets", items=self.reasons[1:])
+        )
+
+    def baseline(self) -> Exhibit:
+        """The data's structure against that of simulated populations with no groups."""
+        structure = self._found.structure
+        if not len(structure.null):
+            return Exhibit()
+        draw = partial(plot.null, structure.observed, structure.null, measure=structure.measure)
+        return Exhibit(trust.null(structure, self.kind), draw)
+
+    def checklist(self) -> Exhibit:
+        words, body = trust.checks(self.checks)
+        return Exhibit(words, body=body, table=self.table)
+
+    def _named(self, sentence: str) -> str:
+        return with_names(sentence, self._segments._names)

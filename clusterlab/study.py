@@ -1,0 +1,282 @@
+"""The front door."""
+
+import os
+import warnings
+from collections.abc import Iterable, Mapping, Sequence
+from copy import copy
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, Literal
+
+import pandas as pd
+
+from clusterlab import algorithms as toolbox
+from clusterlab import data as tables
+from clusterlab.analysis.workspace import Workspace
+from clusterlab.core.errors import ClusterlabError
+from clusterlab.core.finding import Finding
+from clusterlab.core.partition import Scalar
+from clusterlab.core.settings import Presentation, Settings
+from clusterlab.core.stored import PathLike
+from clusterlab.report import build, notebooks, page
+from clusterlab.report.record import StoredChoice, StudyFile, checksum, is_study_file
+from clusterlab.results import summary
+from clusterlab.results.consensus import Consensus
+from clusterlab.results.exhibit import Exhibit, Shown
+from clusterlab.results.segments import Segments
+from clusterlab.results.sensitivity import Sensitivity
+from clusterlab.results.tuning import Search, Tuning
+from clusterlab.results.verdict import Verdict
+
+if TYPE_CHECKING:
+    from clusterlab.widgets import Workbench
+
+DEFAULT_K = range(2, 13)
+# The parameters that every template has, and the settings that they stand for.
+TEMPLATE_SETTINGS = {
+    "features": "features",
+    "k": "k",
+    "algorithms": "algorithms",
+    "seed": "random_state",
+    "title": "title",
+}
+
+
+class Study(Shown):
+    """A table to segment. Making one reads and checks the data but fits nothing; each fit is then made once.
+
+    Parameters
+    ----------
+    data : a path, a pandas or Polars frame, or a 2-D array
+    features : the columns that build the segments; by default the numbers
+    describe : columns, such as an outcome, that profile the segments without building them
+    ignore : columns to leave out
+    k : the numbers of segments to try
+    algorithms : names, or scikit-learn clusterers; by default a varied set
+    scores : names of the scores to compute for each fit
+    prepare : False takes every column as a feature exactly as it is; a dictionary overrides single steps
+    random_state : the seed. The same data and seed give the same segments, in any row order.
+    **options : roles, weights, ordinal, distance, read, rfm and parameters; and for the report title, author, logo,
+        accent, noun, value, labels, units and notes
+    """
+
+    def __init__(
+        self,
+        data: Any,
+        *,
+        features: Iterable[Any] | None = None,
+        describe: Iterable[Any] = (),
+        ignore: Iterable[Any] = (),
+        k: int | str | Iterable[int] = DEFAULT_K,
+        algorithms: Iterable[Any] | None = None,
+        scores: Iterable[str] | None = None,
+        prepare: bool | Mapping[str, Any] = True,
+        random_state: int = 0,
+        **options: Any,
+    ) -> None:
+        options |= {"features": features, "describe": describe, "ignore": ignore, "k": k, "scores": scores}
+        options |= {"algorithms": algorithms, "prepare": prepare, "random_state": random_state}
+        if is_study_file(data):
+            defaults = Study.__init__.__kwdefaults__ or {}
+            given = {name: value for name, value in options.items() if value is not defaults.get(name)}
+            vars(self).update(vars(Study.open(data, **given)))
+            return
+        settings, self._custom = _settle(Settings(), (), options)
+        self._workspace = Workspace(data, settings, self._custom)
+        on_disk = isinstance(data, str | os.PathLike)
+        self._source = (
+            build.Source(Path(data).resolve(), checksum(Path(data))) if on_disk else build.Source(tables.snapshot(data))
+        )
+        self._stored: StoredChoice | None = None
+
+    @classmethod
+    def open(cls, source: Any, **options: Any) -> "Study":
+        """The study stored in a `study.yaml`, with the analyst's choice; or a new one, given data.
+
+        Options that are not None replace the stored ones. Any that changes the analysis sets the stored choice aside.
+        """
+        options = {name: value for name, value in options.items() if value is not None}
+        if not is_study_file(source):
+            return cls(source, **options)
+        path = Path(source)
+        if (study := build.staged(path)) is not None:
+            return study.changed(**options)
+        record = StudyFile.read(path)
+        stored = record.settings
+        if stored.logo and not stored.logo.startswith("data:"):
+            stored = stored.changed(logo=path.parent / stored.logo)
+        study = cls(path.resolve().parent / record.data.path, **(dict(stored) | options))
+        if study._source.sha256 != record.data.sha256:
+            message = (
+                "The data has changed since this study was saved, so the segments may differ from those reported then."
+            )
+            study._workspace.notes.insert(0, Finding("data_changed", message, "failed"))
+            warnings.warn(message, stacklevel=2)
+        elif record.data.kept:
+            study._source = build.Source(study._source.rows, record.data.sha256, kept=True)
+        study._stored = record.choice if study.settings.same_analysis(stored) else None
+        return study
+
+    @property
+    def settings(self) -> Settings:
+        return self._workspace.settings
+
+    @property
+    def columns(self) -> pd.DataFrame:
+        """Each column's `role`, its `use` and the `reason`."""
+        return pd.DataFrame(self._workspace.features.columns).set_index("name").rename_axis("column")
+
+    @property
+    def notes(self) -> list[Finding]:
+        """What was set aside, assumed or trimmed on the way in."""
+        return list(self._workspace.notes)
+
+    def changed(self, **options: Any) -> "Study":
+        """A study of the same data with some settings replaced. If only the presentation changes, fits are shared."""
+        settings, custom = _settle(self.settings, self._custom, options)
+        study = copy(self)
+        if settings.same_analysis(self.settings) and custom == self._custom:
+            study._workspace = self._workspace.restyled(settings)
+            return study
+        rows = self._source.rows
+        study._workspace, study._custom, study._stored = Workspace(rows, settings, custom), custom, None
+        if isinstance(rows, Path) and (now := checksum(rows)) != self._source.sha256:
+            study._source = build.Source(rows, now)
+        return study
+
+    def segment(
+        self, k: int | str | Iterable[int] | None = None, algorithm: str | None = None, **parameters: Scalar
+    ) -> Segments:
+        """The recommended segments (or those stored in study.yaml), or the best with the given `k` or `algorithm`."""
+        workspace = self._workspace
+        if self._stored and k is None and algorithm is None and not parameters:
+            return self._stored.segments(workspace)
+        return Segments(workspace, workspace.choice(workspace.best(k, algorithm, parameters)))
+
+    def tuning(self, segments: Segments | None = None) -> Tuning:
+        """Which k scores best? Each step is about `segments`, by default those of `segment()`."""
+        return Tuning(self._workspace, lambda: self._own(segments))
+
+    def search(
+        self,
+        algorithm: str,
+        space: Mapping[str, Sequence[Scalar]],
+        *,
+        score: str | None = None,
+        method: Literal["grid", "bayes"] = "grid",
+        trials: int | None = None,
+    ) -> Search:
+        """Tune any parameters of one algorithm over the values in `space`, by grid or by Bayesian optimisation.
+
+        Unless `space` has a "k", an algorithm that takes one tries the study's whole range.
+        """
+        from clusterlab.analysis.search import search
+
+        workspace, score = self._workspace, score or self._workspace.main_score
+        base = workspace.spec(algorithm, workspace.sweep.k[0])
+        space = {**space, "k": workspace.sweep.k} if base.k and "k" not in space else space
+        specs = search(workspace.fits, base, dict(space), score=score, method=method, trials=trials)
+        return Search(workspace, specs, list(space), score)
+
+    def sensitivity(self, segments: Segments | None = None) -> Sensitivity:
+        """Do other scores, samples and preparations agree?"""
+        return Sensitivity(self._own(segments))
+
+    def consensus(self, segments: Segments | None = None) -> Consensus:
+        """Do other algorithms find the same groups?"""
+        return Consensus(self._own(segments))
+
+    def verdict(self, segments: Segments | None = None) -> Verdict:
+        """Are the segments natural, reproducible or arbitrary?"""
+        return Verdict(self._own(segments))
+
+    def summary(self, segments: Segments | None = None) -> summary.Summary:
+        """The answer in one screen."""
+        return summary.Summary(self._own(segments))
+
+    def masthead(self) -> Exhibit:
+        """The title, author and logo, as they head a report."""
+        return summary.masthead(self._workspace)
+
+    def explore(self) -> "Workbench":
+        """The ipywidgets workbench."""
+        from clusterlab.widgets import Workbench
+
+        return Workbench(self)
+
+    def report(
+        self,
+        folder: PathLike = "reports/study",
+        segments: Segments | None = None,
+        *,
+        template: PathLike | None = None,
+        templates: PathLike | None = None,
+        parameters: Mapping[str, Any] | None = None,
+        **presentation: Any,
+    ) -> Path:
+        """Write the HTML report and its companion files to `folder`, and give the page's path.
+
+        `template` is one of ours by name or a notebook of your own, `templates` a folder of edited ones, and
+        `parameters` values for the notebook's `parameters` cell. Further keywords, such as `title`, dress the page.
+        """
+        found, parameters = notebooks.find(template, templates), dict(parameters or {})
+        found.check(parameters)
+        for name in (presentation.keys() & Settings.model_fields.keys()) - Presentation.model_fields.keys() | (
+            {"data"} & parameters.keys()
+        ):
+            raise ClusterlabError(f"{name!r} belongs to the study, not the report. Give it to Study.")
+        settings = {
+            TEMPLATE_SETTINGS[name]: parameters.pop(name) for name in TEMPLATE_SETTINGS.keys() & parameters.keys()
+        }
+        study = self.changed(**settings, **presentation)
+        chosen = None if segments is None else study._own(segments)
+        plain, usual = study.settings.model_dump(mode="json"), Settings().model_dump(mode="json")
+        for name, setting in TEMPLATE_SETTINGS.items():
+            # The names of your own clusterers would mean nothing to a notebook.
+            if (
+                name in found.parameters
+                and plain[setting] != usual[setting]
+                and not (study._custom and name == "algorithms")
+            ):
+                parameters[name] = plain[setting]
+
+        def analyse() -> tuple[Study, Segments]:
+            shown = study._own(chosen)
+            study._stored = StoredChoice.of(shown)
+            steps = {"tuning": study.tuning, "sensitivity": study.sensitivity, "consensus": study.consensus}
+            for name in steps.keys() & ({found.name} if template else steps.keys()):
+                steps[name](shown)  # done here, the work stays in this study for the next report
+            study.summary(shown).table  # noqa: B018
+            return study, shown
+
+        return build.build(Path(folder), found, parameters, study._source, analyse)
+
+    def exhibits(self) -> Sequence[Exhibit]:
+        return summary.data_exhibits(self._workspace, fold=False)
+
+    def _own(self, segments: Segments | None) -> Segments:
+        if segments is None:
+            return self.segment()
+        if not isinstance(segments, Segments) or segments._workspace.fits is not self._workspace.fits:
+            raise ClusterlabError("Expected segments from this study's own segment(), not from another study.")
+        return (
+            segments
+            if segments._workspace is self._workspace
+            else Segments(self._workspace, segments._choice, segments._given)
+        )
+
+
+def _settle(
+    settings: Settings, custom: tuple[toolbox.Algorithm, ...], options: dict[str, Any]
+) -> tuple[Settings, tuple[toolbox.Algorithm, ...]]:
+    """Settings are plain data, so clusterers are kept beside them by name, and a logo becomes its picture."""
+    given = options.get("algorithms")
+    if given is not None and not isinstance(given, str):
+        listed = list(given) if isinstance(given, Iterable) and not hasattr(given, "fit") else [given]
+        adopted = [item if isinstance(item, str) else toolbox.adopt(item) for item in listed]
+        new = {item.name: item for item in adopted if not isinstance(item, str)}
+        if len(new) < sum(not isinstance(item, str) for item in adopted):
+            raise ClusterlabError("Two of the clusterers are of one class. Pass one, and vary it with study.search().")
+        custom = tuple(({item.name: item for item in custom} | new).values())
+        options = options | {"algorithms": [item if isinstance(item, str) else item.name for item in adopted]}
+    settings = settings.changed(**options)
+    return (settings.changed(logo=page.embedded(settings.logo)) if settings.logo else settings), custom
