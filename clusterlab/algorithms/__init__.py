@@ -1,5 +1,6 @@
 """Clustering algorithms behind one interface: points in, a partition out."""
 
+from clusterlab.algorithms.borrowed import adopt
 from clusterlab.algorithms.catalogue import ALGORITHMS
 from clusterlab.algorithms.fitting import fit
 from clusterlab.algorithms.record import Algorithm, Parameter, check
@@ -13,6 +14,7 @@ __all__ = [
     "MixtureRule",
     "Parameter",
     "Rule",
+    "adopt",
     "check",
     "fit",
     "rule",

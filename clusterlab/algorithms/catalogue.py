@@ -2,13 +2,19 @@
 
 from functools import partial
 
-from clusterlab.algorithms import hierarchy
+from clusterlab.algorithms import borrowed, density, hierarchy
+from clusterlab.algorithms.divisive import divisive
 from clusterlab.algorithms.em import COVARIANCES
+from clusterlab.algorithms.ensemble import ensemble
 from clusterlab.algorithms.genie import genie
 from clusterlab.algorithms.hdbscan import SELECTIONS, hdbscan
 from clusterlab.algorithms.kmeans import kmeans
+from clusterlab.algorithms.medoids import kmedoids
 from clusterlab.algorithms.mixture import gmm
 from clusterlab.algorithms.record import MATRIX_ROWS, Algorithm, Parameter
+from clusterlab.algorithms.spectral import spectral
+from clusterlab.algorithms.two_stage import two_stage
+from clusterlab.core.geometry import EXTREME
 
 EXACT_ROWS = 20_000
 
@@ -19,13 +25,15 @@ def _starts(default: int) -> Parameter:
 
 def _min_samples(default: str) -> Parameter:
     text = f"Rows in a neighbourhood, itself included, that make a row dense. By default {default}."
-    return Parameter(None, text, low=2, high=1000, whole=True, usual=(3, 50))
+    return Parameter(None, text, low=2, high=density.MOST_SAMPLES, whole=True, usual=(3, 50))
+
+
+def _min_cluster_size(default: str) -> Parameter:
+    text = f"The fewest rows that make a cluster. By default {default}."
+    return Parameter(None, text, low=2, whole=True, usual=(5, 200))
 
 
 _NOISE = Parameter("keep", "Leave sparse rows unassigned, or give them to the nearest cluster.", ("keep", "nearest"))
-_MIN_CLUSTER_SIZE = Parameter(
-    None, "The fewest rows that make a cluster. By default 1% of them, at least 5.", low=2, whole=True, usual=(5, 200)
-)
 _linkage = partial(Algorithm, hierarchical=True, uses_dissimilarity=True)
 
 _RECORDS = (
@@ -36,6 +44,16 @@ _RECORDS = (
         kmeans,
         max_rows=200_000,
         centre_based=True,
+        parameters={"starts": _starts(10)},
+    ),
+    Algorithm(
+        "kmedoids",
+        "k-medoids",
+        "Round groups with outliers or mixed column types, each represented by a real row.",
+        kmedoids,
+        max_rows=2_000,
+        centre_based=True,
+        uses_dissimilarity=True,
         parameters={"starts": _starts(10)},
     ),
     _linkage("ward", "Ward linkage", "Round groups that nest inside larger ones.", hierarchy.ward, EXACT_ROWS),
@@ -56,6 +74,7 @@ _RECORDS = (
     _linkage(
         "single", "Single linkage", "Groups of any shape with empty space between them.", hierarchy.single, EXACT_ROWS
     ),
+    _linkage("divisive", "Divisive (DIANA)", "A few broad, compact groups, found from the top down.", divisive, 2_000),
     Algorithm(
         "genie",
         "Genie",
@@ -92,6 +111,36 @@ _RECORDS = (
         },
     ),
     Algorithm(
+        "spectral",
+        "Spectral",
+        "Connected groups of any shape and comparable size, which may touch.",
+        spectral,
+        max_rows=3_000,
+        parameters={
+            "neighbours": Parameter(
+                10, "How many others each row is linked to.", low=2, high=500, whole=True, usual=(5, 50)
+            )
+        },
+    ),
+    Algorithm(
+        "dbscan",
+        "DBSCAN",
+        "Dense groups of any shape and similar density amid noise, in up to about 10 columns.",
+        density.dbscan,
+        EXACT_ROWS,
+        takes_k=False,
+        parameters={
+            "eps": Parameter(
+                None,
+                "The radius of a neighbourhood. By default the knee of the k-distance graph.",
+                low=0,
+                usual=(0.05, 3),
+            ),
+            "min_samples": _min_samples("twice the columns, at least 3"),
+            "noise": _NOISE,
+        },
+    ),
+    Algorithm(
         "hdbscan",
         "HDBSCAN",
         "Dense groups of any shape and differing density amid noise, in up to about 20 columns.",
@@ -99,7 +148,7 @@ _RECORDS = (
         EXACT_ROWS,
         takes_k=False,
         parameters={
-            "min_cluster_size": _MIN_CLUSTER_SIZE,
+            "min_cluster_size": _min_cluster_size("1% of them, at least 5"),
             "min_samples": _min_samples("min_cluster_size, at most 10"),
             "selection": Parameter(
                 "eom", "Keep the clusters of most mass, the finest, or those that persist most.", tuple(SELECTIONS)
@@ -107,6 +156,78 @@ _RECORDS = (
             "noise": _NOISE,
         },
     ),
+    Algorithm(
+        "optics",
+        "OPTICS",
+        "Dense groups with sharp edges and differing density, in up to about 10 columns.",
+        density.optics,
+        max_rows=5_000,
+        takes_k=False,
+        parameters={
+            "min_samples": _min_samples("5% of the rows up to 100, at least twice the columns"),
+            "min_cluster_size": _min_cluster_size("5% of them, at least min_samples"),
+            "xi": Parameter(
+                0.05, "The relative drop in density that marks an edge.", low=0, high=0.99, usual=(0.01, 0.3)
+            ),
+            "noise": _NOISE,
+        },
+    ),
+    Algorithm(
+        "meanshift",
+        "Mean shift",
+        "Round peaks of similar width, in up to about 10 columns.",
+        borrowed.meanshift,
+        max_rows=5_000,
+        takes_k=False,
+        centre_based=True,
+        parameters={
+            "bandwidth": Parameter(
+                None, "The radius averaged over. By default it holds 15% of the rows.", low=1 / EXTREME, usual=(0.3, 4)
+            )
+        },
+    ),
+    Algorithm(
+        "affinity",
+        "Affinity propagation",
+        "Many small round groups in a small table, each represented by a real row.",
+        borrowed.affinity,
+        max_rows=1_000,
+        takes_k=False,
+        centre_based=True,
+        parameters={
+            "penalty": Parameter(
+                None,
+                "The cost of a cluster, in median squared distances; more gives fewer. By default rows / 50, at least 1.",
+                low=0,
+                usual=(1, 50),
+            ),
+            "damping": Parameter(0.9, "How slowly the messages change.", low=0.5, high=0.99, usual=(0.5, 0.95)),
+        },
+    ),
+    Algorithm(
+        "two_stage",
+        "Two-stage",
+        "One large mass with small outlying groups, where every segment must be of a workable size.",
+        two_stage,
+        max_rows=200_000,
+        parameters={
+            "min_share": Parameter(
+                None, "The least share of the rows in a segment. By default 0.05.", low=0, high=1, usual=(0.01, 0.15)
+            ),
+            "max_share": Parameter(
+                None, "The most. By default 0.35, or 0.65 for two segments.", low=0, high=1, usual=(0.25, 0.7)
+            ),
+            "pieces": Parameter(4, "Small clusters made for each segment.", low=2, high=20, whole=True, usual=(3, 8)),
+        },
+    ),
 )
 
 ALGORITHMS = {algorithm.name: algorithm for algorithm in _RECORDS}
+ALGORITHMS["ensemble"] = Algorithm(
+    "ensemble",
+    "Ensemble",
+    "Compact groups on which single runs disagree; it shows which rows are in doubt.",
+    partial(ensemble, members=tuple(ALGORITHMS[name] for name in ("kmeans", "gmm", "ward"))),
+    EXACT_ROWS,
+    parameters={"runs": Parameter(30, "How many runs to reconcile.", low=2, high=1000, whole=True, usual=(10, 100))},
+)

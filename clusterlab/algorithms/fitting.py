@@ -10,7 +10,8 @@ import numpy as np
 
 from clusterlab.algorithms.record import MATRIX_ROWS, Algorithm
 from clusterlab.algorithms.rules import modelled_labels
-from clusterlab.core.arrays import NO_SEGMENT, Labels, Rows
+from clusterlab.algorithms.twins import first_twins
+from clusterlab.core.arrays import NO_SEGMENT, Labels, Matrix, Rows
 from clusterlab.core.errors import ClusterlabError
 from clusterlab.core.geometry import EXTREME, nearest
 from clusterlab.core.partition import Mixture, Partition, Scalar, Tree
@@ -39,6 +40,7 @@ def fit(
 ) -> Partition:
     """Run `algorithm`, or say why it cannot be run. Safe to call from several threads."""
     values = algorithm.settle(parameters or {})
+    _check_values(points.X)
     twins = first_twins(points)
     if algorithm.takes_k:
         _check_k(algorithm, k, int((twins == np.arange(len(twins))).sum()))
@@ -59,21 +61,12 @@ def fit(
     return found
 
 
-def first_twins(points: Points) -> Rows:
-    """For each row, the first row that is identical to it."""
-
-    def compute() -> Rows:
-        X = np.ascontiguousarray(points.X + 0.0)  # -0.0 becomes 0.0
-        if not X.size:
-            raise ClusterlabError("There is nothing to cluster: the table needs at least one row and one column.")
-        largest = float(np.abs(X).max())
-        if not largest < EXTREME or 0 < largest < 1 / EXTREME:
-            raise ClusterlabError(f"Values of size {largest:g} cannot be clustered. Rescale the columns.")
-        records = X.view(np.dtype((np.void, X.strides[0]))).ravel()
-        _, first, inverse = np.unique(records, return_index=True, return_inverse=True)
-        return first[inverse]
-
-    return points.memo.once("twins", compute)
+def _check_values(X: Matrix) -> None:
+    if not X.size:
+        raise ClusterlabError("There is nothing to cluster: the table needs at least one row and one column.")
+    largest = max(float(X.max()), -float(X.min()))
+    if not largest < EXTREME or 0 < largest < 1 / EXTREME:
+        raise ClusterlabError(f"Values of size {largest:g} cannot be clustered. Rescale the columns.")
 
 
 def _check_k(algorithm: Algorithm, k: int | None, distinct: int) -> None:

@@ -5,10 +5,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from clusterlab.algorithms.density import core_distances, with_noise
-from clusterlab.algorithms.hierarchy import from_edges
+from clusterlab.algorithms.density import density_tree, with_noise
 from clusterlab.core.arrays import NO_SEGMENT, Mask, Matrix, Rows
-from clusterlab.core.geometry import spanning_tree
 from clusterlab.core.partition import Partition
 from clusterlab.core.points import Points
 
@@ -35,10 +33,7 @@ def hdbscan(
 ) -> Partition:
     smallest = min_cluster_size or max(5, len(points) // 100)
     neighbours = min(min_samples or min(smallest, 10), len(points))
-    merges = points.memo.once(
-        ("density tree", neighbours),
-        lambda: from_edges(*spanning_tree(points.X, core_distances(points, neighbours))),
-    )
+    merges = density_tree(points, neighbours)
     tree = points.memo.once(("condensed tree", neighbours, smallest), lambda: _condense(merges, smallest))
     chosen = SELECTIONS[selection](tree, smallest)
     label = np.full(len(chosen), NO_SEGMENT)

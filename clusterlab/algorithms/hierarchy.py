@@ -15,7 +15,7 @@ from clusterlab.core.points import Points
 def ward(points: Points, k: int, seed: int) -> Partition:
     if points.dissimilarity:
         return linkage(points, k, seed, method="ward")
-    return cut_shared(points, "ward", lambda: ward_tree(points.X, np.ones(len(points))), k)
+    return cut_shared(points, "ward", lambda: ward_tree(points.X), k)
 
 
 def single(points: Points, k: int, seed: int) -> Partition:
@@ -93,13 +93,13 @@ def _join(edges: Rows, parent: Rows, merges: Matrix) -> None:
         merges[step, 3] = (merges[a - n, 3] if a >= n else 1.0) + (merges[b - n, 3] if b >= n else 1.0)
 
 
-def ward_tree(X: Matrix, weights: Vector) -> Matrix:
+def ward_tree(X: Matrix) -> Matrix:
     """Ward's exact tree in linear memory, by following chains of nearest neighbours among the centroids."""
     n = len(X)
     edges, costs = np.empty((n - 1, 2), np.int64), np.empty(n - 1)
     centroids = transposed(X - np.median(X[:: n // 100 + 1], axis=0))
-    work = np.arange(n), np.zeros(n), np.empty(n, np.int64), np.empty((1, X.shape[1])), np.empty(BLOCK)
-    _ward_chain(centroids, 1 / weights, *work, edges, costs)
+    work = np.arange(n), np.zeros(n), np.empty(n, np.int64), np.empty(n), np.empty((1, X.shape[1])), np.empty(BLOCK)
+    _ward_chain(centroids, np.ones(n), *work, edges, costs)
     order = np.argsort(costs, kind="stable")
     return from_edges(edges[order], np.sqrt(2 * costs[order]))
 
@@ -111,6 +111,7 @@ def _ward_chain(
     row_at: Rows,
     formed: Vector,
     chain: Rows,
+    links: Vector,
     tip: Matrix,
     out: Vector,
     edges: Rows,
@@ -139,13 +140,15 @@ def _ward_chain(
                 while bits(out[b - start]) != low:
                     b += 1
                 cost = out[b - start]
-        # The chain grows only by a clearly shorter link, so that ties and rounding cannot make it loop.
-        if length == 1 or (b != chain[length - 2] and cost < costs[len(costs) - length + 1] * (1 - 1e-13)):
-            costs[len(costs) - length] = cost  # links borrow the unused end of `costs`
-            chain[length] = b
+        # The chain grows only by a shorter link to a new cluster, so that ties and rounding cannot make it loop.
+        grows = length == 1 or cost < links[length - 1]
+        for link in range(length - 1):
+            grows &= chain[link] != b
+        if grows:
+            chain[length], links[length] = b, cost
             length += 1
             continue
-        b, cost = chain[length - 2], costs[len(costs) - length + 1]
+        b, cost = chain[length - 2], links[length - 1]
         length -= 2
         a, b, step = min(a, b), max(a, b), len(row_at) - live
         formed[a] = max(cost, max(formed[a], formed[b]))

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Sequence
+from itertools import pairwise
 
 import numpy as np
 
@@ -35,7 +36,7 @@ def one_error_rule(ks: Sequence[int], values: Sequence[Value]) -> int:
     known = sorted((k, v.value, v.error or 0.0) for k, v in zip(ks, values, strict=True) if math.isfinite(v.value))
     if not known:
         raise ClusterlabError("The gap statistic is undefined for every k tried. Use another score.")
-    for (k, gap, _), (_, following, error) in zip(known, known[1:], strict=False):
+    for (k, gap, _), (_, following, error) in pairwise(known):
         if gap >= following - error:
             return k
     return known[-1][0]
