@@ -3,13 +3,14 @@
 from pathlib import Path
 from typing import Any
 
-import numpy as np
 import pandas as pd
 
 from clusterlab.core.errors import ClusterlabError, unknown
 from clusterlab.core.features import Column, Features
 from clusterlab.core.options import DataSettings
 from clusterlab.core.points import Points
+from clusterlab.data.fitting import fit
+from clusterlab.data.ordering import order_columns, order_rows
 from clusterlab.data.preparation import Preparation
 from clusterlab.data.reading import read
 
@@ -37,15 +38,13 @@ def load(source: Any, settings: DataSettings) -> tuple[Features, Preparation]:
         use = "unused" if name in settings.ignore else "builds" if builds else "describes"
         columns.append(Column(name, "number" if numeric else "category", use, "by its type"))
         table[name] = values.astype(float) if numeric else values.astype(str).astype("category")
-    names = [column.name for column in columns if column.use == "builds"]
-    values = table[names].to_numpy(float)
-    order = np.lexsort(values.T[::-1])
-    centres, scales = np.nanmean(values, axis=0), np.nanstd(values, axis=0)
-    if not settings.prepare:
-        centres, scales = np.zeros(len(names)), np.ones(len(names))
-    preparation = Preparation(columns=tuple(names), centres=tuple(centres), scales=tuple(np.where(scales, scales, 1)))
+    by_name = {column.name: column for column in columns}
+    names = order_columns(table, [column.name for column in columns if column.use == "builds"])
+    order = order_rows(table, names)
     ordered = table.take(order).reset_index(drop=True)
+    preparation, steps = fit(ordered, [by_name[name] for name in names], settings)
     identifier = next((column.name for column in columns if column.role == "identifier"), None)
     points = Points(preparation.transform(ordered))
-    steps = ("Numbers were put on the same scale.",)
-    return Features(ordered, points, tuple(names), order, table.index, tuple(columns), identifier, steps), preparation
+    return Features(
+        ordered, points, preparation.sources, order, table.index, tuple(columns), identifier, tuple(steps)
+    ), preparation

@@ -1,0 +1,50 @@
+"""A typed column as the kind of values that its role calls for."""
+
+import unicodedata
+
+import numpy as np
+import pandas as pd
+
+from clusterlab.core.arrays import Vector
+
+
+def as_numbers(values: pd.Series) -> Vector:
+    """Floats with NaN for gaps. Dates count days since 1970, and durations days."""
+    if values.dtype.kind == "M":
+        values = values.dt.tz_localize(None) - np.datetime64(0, "s")
+    if values.dtype.kind == "m":
+        values = values / np.timedelta64(1, "D")
+    if values.dtype.kind not in "biuf":
+        values = pd.to_numeric(values.astype(object), errors="coerce")
+    numbers = values.to_numpy(np.float64, na_value=np.nan)
+    infinite = np.isinf(numbers)
+    return np.where(infinite, np.nan, numbers) if infinite.any() else numbers
+
+
+def as_text(values: pd.Series) -> pd.Series:
+    """Whole numbers lose the ".0" that a gap in their column gave them."""
+    if values.dtype.kind == "f":
+        return values.astype("str").str.removesuffix(".0")
+    return values.astype("str")
+
+
+def as_levels(values: pd.Series) -> pd.Series:
+    """A category with text levels. Spellings that differ only in case or spacing go by the commonest of them."""
+    codes, distinct = pd.factorize(values, sort=True)
+    spellings = as_text(pd.Series(np.asarray(distinct))).tolist()
+    counts = np.bincount(codes[codes >= 0], minlength=len(spellings))
+    keys = [fold(spelling) for spelling in spellings]
+    usual = {keys[position]: spellings[position] for position in np.argsort(counts, kind="stable")}
+    levels = {key: position for position, key in enumerate(dict.fromkeys(keys))}
+    ordered = isinstance(values.dtype, pd.CategoricalDtype) and bool(values.dtype.ordered)
+    category = pd.Categorical.from_codes(
+        np.array([*(levels[key] for key in keys), -1])[codes],
+        pd.Index([usual[key] for key in levels], dtype="str"),
+        ordered=ordered,
+    )
+    return pd.Series(category, index=values.index, name=values.name)
+
+
+def fold(text: str) -> str:
+    """What two spellings of one level, or of one column name, have in common."""
+    return " ".join(unicodedata.normalize("NFKC", text).casefold().split()).removesuffix(".")

@@ -1,0 +1,103 @@
+"""How a category becomes coordinates.
+
+As in factor analysis of mixed data, levels become centred indicators, and a long list of them is reduced to the
+directions in which it varies with the other columns. The scaling differs: there a column's weight grows with its
+number of levels. Here two different levels are as far apart as two random rows are on one standardised number, so a
+two-level column has a variance of at most 0.5 and no column has more than 1.
+"""
+
+from collections.abc import Sequence
+from typing import Annotated, Self
+
+import numpy as np
+import pandas as pd
+from pydantic import Field, FiniteFloat, model_validator
+
+from clusterlab.core.arrays import Matrix, Rows
+from clusterlab.core.options import Options
+from clusterlab.data.casting import as_levels, fold
+
+STORED_LEVELS = 300
+AXES = 10
+
+Coordinates = Annotated[tuple[FiniteFloat, ...], Field(min_length=1)]
+
+
+class CategoryStep(Options):
+    """Each level's coordinates. A gap, or a level not listed, sits at the centre: all zeros."""
+
+    column: str
+    levels: dict[str, Coordinates] = Field(min_length=1)
+
+    @model_validator(mode="after")
+    def _one_width(self) -> Self:
+        if len({len(place) for place in self.levels.values()}) > 1:
+            raise ValueError("the levels of a category have different numbers of coordinates")
+        return self
+
+    @property
+    def width(self) -> int:
+        return len(next(iter(self.levels.values())))
+
+    @property
+    def places(self) -> Matrix:
+        """One row for each level, then one for the centre."""
+        return np.array([*self.levels.values(), [0.0] * self.width])
+
+    def positions(self, values: pd.Series) -> Rows:
+        """Each value's row in `places`."""
+        known = {fold(level): position for position, level in enumerate(self.levels)}
+        category = as_levels(values).cat
+        return np.array([*(known.get(fold(level), -1) for level in category.categories), -1])[category.codes]
+
+    def weighted(self, factor: float) -> "CategoryStep":
+        return _step(self.column, list(self.levels), self.places[:-1] * factor)
+
+
+def fit_categories(columns: Sequence[pd.Series], numbers: Matrix) -> list[CategoryStep]:
+    """`numbers` holds the other coordinates of a leading sample of the rows: shape (coordinates, sample)."""
+    steps = [_fit_levels(values) for values in columns]
+    if all(step.width <= AXES for step in steps):
+        return steps
+    rows = [step.positions(values.iloc[: numbers.shape[1]]) for step, values in zip(steps, columns, strict=True)]
+    context = np.hstack([numbers.T, *(step.places[:, : 3 * AXES][at] for step, at in zip(steps, rows, strict=True))])
+    return [_reduced(step, at, context) if step.width > AXES else step for step, at in zip(steps, rows, strict=True)]
+
+
+def _fit_levels(values: pd.Series) -> CategoryStep:
+    counts = values.value_counts(sort=False)
+    counts = counts[counts > 0]
+    if values.cat.ordered:
+        places = values.cat.categories.get_indexer(counts.index)[:, None].astype(float)
+    else:
+        counts = counts.sort_values(ascending=False, kind="stable")
+        counts = counts.iloc[: np.clip((counts > 1).sum(), AXES, STORED_LEVELS)]  # a one-off is nearly an identifier
+        places = _simplex(len(counts))
+    shares = counts.to_numpy() / counts.sum()
+    places = places - shares @ places
+    if values.cat.ordered and len(counts) > 1:
+        places *= np.sqrt((1 - shares @ shares) / (shares @ places[:, 0] ** 2))  # the variance it would have unordered
+    return _step(str(values.name), list(counts.index), places)
+
+
+def _simplex(levels: int) -> Matrix:
+    """Points as far apart as indicators are, in one dimension fewer, so that no covariance is singular (Helmert)."""
+    axes = np.arange(1, max(levels, 2))
+    level = np.arange(levels)[:, None]
+    return ((level < axes) - axes * (level == axes)) / np.sqrt(axes * (axes + 1))
+
+
+def _reduced(step: CategoryStep, positions: Rows, context: Matrix) -> CategoryStep:
+    own = step.places[positions]
+    axes = np.linalg.svd(own.T @ context, full_matrices=False)[0][:, :AXES]
+    places = step.places[:-1] @ signed(axes)
+    return _step(step.column, list(step.levels), places * np.linalg.norm(own) / np.linalg.norm(own @ axes))
+
+
+def signed(axes: Matrix) -> Matrix:
+    """Columns turned so that their largest entry is positive: a decomposition leaves the sign to chance."""
+    return axes * np.sign(axes[np.abs(axes).round(9).argmax(axis=0), np.arange(axes.shape[1])])
+
+
+def _step(column: str, levels: list[str], places: Matrix) -> CategoryStep:
+    return CategoryStep(column=column, levels=dict(zip(levels, places.round(9).tolist(), strict=True)))

@@ -1,0 +1,105 @@
+"""Columns that say the same thing: variable clustering, and blocks of near-duplicates."""
+
+import numpy as np
+import pandas as pd
+
+from clusterlab.core.arrays import Labels, Matrix, Rows
+
+NEAR_DUPLICATE = 0.88  # rank correlation, which two distant groups or one extreme row cannot inflate this far
+SEARCHED_COLUMNS = 40  # the search phase costs an eigendecomposition for each column and move
+
+
+def near_duplicates(z: Matrix) -> list[list[int]]:
+    """Blocks of two or more rows of `z` that on average are near-duplicates of one another."""
+    close = np.abs(correlations(pd.DataFrame(z.T.round(9)).rank().to_numpy().T)).round(9)
+    blocks, free = [], np.ones(len(z), bool)
+    for first in np.argsort(-(close >= NEAR_DUPLICATE).sum(axis=1), kind="stable"):
+        if not free[first]:
+            continue
+        block, total, free[first] = [int(first)], close[first].copy(), False
+        while free.any() and total[nearest := int(np.argmax(np.where(free, total, -1)))] >= NEAR_DUPLICATE * len(block):
+            block.append(nearest)
+            total += close[nearest]
+            free[nearest] = False
+        blocks.append(sorted(block))
+    return [block for block in blocks if len(block) > 1]
+
+
+def correlations(z: Matrix) -> Matrix:
+    """Between the rows of `z`; a constant row is related to nothing."""
+    centred = z - z.mean(axis=1, keepdims=True)
+    centred /= np.linalg.norm(centred, axis=1, keepdims=True) + 1e-300
+    matrix = centred @ centred.T
+    np.fill_diagonal(matrix, 1)
+    return matrix
+
+
+def cluster_variables(
+    correlation: Matrix, names: list[str], *, max_eigenvalue: float = 1.0, max_groups: int | None = None
+) -> pd.DataFrame:
+    """Divisive variable clustering, after the description of PROC VARCLUS in the SAS/STAT User's Guide."""
+    labels = np.zeros(len(names), np.int64)
+    while labels.max() + 1 < (max_groups or len(names)):
+        groups = _members(labels)
+        second = [_eigenvalue(correlation, members, 2) for members in groups]
+        if max(second) <= max_eigenvalue + 1e-9:
+            break
+        members = groups[int(np.argmax(second))]
+        labels[members[_split(correlation[np.ix_(members, members)]) == 1]] = len(groups)
+    return _summary(correlation, names, labels)
+
+
+def _members(labels: Labels) -> list[Rows]:
+    return [np.flatnonzero(labels == group) for group in range(labels.max() + 1)]
+
+
+def _eigenvalue(correlation: Matrix, members: Rows, rank: int = 1) -> float:
+    return float(np.linalg.eigvalsh(correlation[np.ix_(members, members)])[-rank]) if len(members) >= rank else 0.0
+
+
+def _explained(correlation: Matrix, labels: Labels) -> float:
+    return sum(_eigenvalue(correlation, members) for members in _members(labels))
+
+
+def _r2(correlation: Matrix, labels: Labels) -> Matrix:
+    """Each column's squared correlation with each group's first principal component."""
+    columns = []
+    for members in _members(labels):
+        values, vectors = np.linalg.eigh(correlation[np.ix_(members, members)])
+        columns.append((correlation[:, members] @ vectors[:, -1]) ** 2 / values[-1])
+    return np.column_stack(columns)
+
+
+def _split(correlation: Matrix) -> Labels:
+    """Two groups: from the first two components after quartimax rotation, then improved by reassignment."""
+    vectors = np.linalg.eigh(correlation)[1][:, -2:]
+    plane = vectors[:, 1] + 1j * vectors[:, 0]
+    plane = plane * np.exp(-0.25j * np.angle(np.sum(plane**4)))  # in two dimensions the rotation has a closed form
+    lean = np.abs(correlation @ plane.imag) - np.abs(correlation @ plane.real)
+    labels = (lean > 0).astype(np.int64)
+    labels[lean.argmin()], labels[len(lean) - 1 - lean[::-1].argmax()] = 0, 1
+    while True:
+        nearest = _r2(correlation, labels).argmax(axis=1)
+        moves = [nearest]
+        if len(labels) <= SEARCHED_COLUMNS:
+            moves += list(labels ^ np.eye(len(labels), dtype=np.int64))
+        best = max(
+            [labels, *(move for move in moves if move.min() < move.max())],
+            key=lambda move: round(_explained(correlation, move), 9),
+        )
+        if best is labels:
+            return labels
+        labels = best
+
+
+def _summary(correlation: Matrix, names: list[str], labels: Labels) -> pd.DataFrame:
+    by_size = np.argsort([-round(_eigenvalue(correlation, members), 9) for members in _members(labels)], kind="stable")
+    labels = np.argsort(by_size)[labels]
+    r2 = _r2(correlation, labels).clip(max=1)
+    own = r2[np.arange(len(labels)), labels]
+    others = np.where(labels[:, None] == np.arange(r2.shape[1]), 0, r2)
+    following = others.max(axis=1) if r2.shape[1] > 1 else np.full(len(labels), np.nan)
+    ratio = (1 - own) / np.maximum(1 - following, 1e-12)
+    table = pd.DataFrame({"column": names, "group": labels, "r2_own": own, "r2_next": following, "ratio": ratio})
+    table = table.take(np.lexsort((-own.round(9), np.nan_to_num(ratio).round(9), labels))).reset_index(drop=True)
+    return table.assign(representative=~table["group"].duplicated())

@@ -1,0 +1,92 @@
+"""The preparation in plain sentences: one for each kind of step, however many columns it touched."""
+
+from collections.abc import Iterator, Mapping, Sequence
+
+import numpy as np
+
+from clusterlab.core.arrays import Vector
+from clusterlab.core.options import DataSettings, PrepareOptions
+from clusterlab.data.numbers import NumberStep
+from clusterlab.data.preparation import Preparation
+from clusterlab.data.wording import counted, figure, listed
+
+SCALES = {"standard": "standard deviation", "robust": "interquartile range", "range": "range"}
+
+
+def for_numbers(
+    numbers: Sequence[NumberStep], values: Mapping[str, Vector], dates: set[str], options: PrepareOptions
+) -> Iterator[str]:
+    if dates:
+        yield f"Dates in {listed(sorted(dates))} were counted in days."
+    if coded := [f"{' and '.join(map(figure, step.codes))} in {step.column}" for step in numbers if step.codes]:
+        yield f'Codes for "never" or "unknown" were treated as gaps, not as amounts: {listed(coded)}.'
+    gaps = {step.column: int(np.isnan(values[step.column]).sum()) for step in numbers}
+    if gaps := {name: gaps[name] for name in sorted(gaps, key=lambda name: -gaps[name]) if gaps[name]}:
+        estimated = any(step.predictors for step in numbers if step.column in gaps)
+        how = "an estimate from the row's other numbers" if estimated else "the column's middle value"
+        yield f"Gaps were filled with {how}: {listed(f'{count:,} in {name}' for name, count in gaps.items())}."
+    if logged := sorted(step.column for step in numbers if step.log):
+        yield (
+            "A log scale, on which doubling is the same step for small and large values, kept a few extreme values "
+            f"from dominating {listed(logged)}."
+        )
+    limited = [step for step in numbers if step.cap is not None or step.floor is not None]
+    if limited:
+        cases = listed(_limits(step, values[step.column], step.column in dates) for step in limited)
+        yield f"Isolated extremes were pulled in to the nearest ordinary value, and their rows kept: {cases}."
+    if numbers and options.scale in SCALES:
+        yield f"Each number was measured against its own {SCALES[options.scale]}, so that units do not matter."
+    elif numbers:
+        yield "Numbers were left in their own units."
+    if lightened := sorted(step.column for step in numbers if step.weight < 0.95):
+        yield (
+            "Columns in which most rows have the same value were given less weight, so that none decides the "
+            f"segments alone: {listed(lightened)}."
+        )
+
+
+def _limits(step: NumberStep, values: Vector, date: bool) -> str:
+    values = values[~np.isin(values, step.codes)]
+    sides = []
+    for word, limit, beyond in (("below", step.floor, np.less), ("above", step.cap, np.greater)):
+        if limit is not None:
+            shown = str(np.datetime64(int(limit), "D")) if date else figure(limit)
+            sides.append(f"{np.count_nonzero(beyond(values, limit)):,} {word} {shown}")
+    return f"{step.column} ({', '.join(sides)})"
+
+
+def for_redundancy(blocks: Sequence[Sequence[str]], dropped: Sequence[str]) -> Iterator[str]:
+    if dropped:
+        yield f"One column was kept from each group of related columns, which left out {listed(sorted(dropped))}."
+    if blocks:
+        shown = "; ".join(listed(sorted(block)) for block in blocks[:3])
+        more = f"; and {counted(len(blocks) - 3, 'more such set')}" if len(blocks) > 3 else ""
+        yield f"Columns that say nearly the same thing share the weight of one: {shown}{more}."
+
+
+def for_others(preparation: Preparation, settings: DataSettings) -> Iterator[str]:
+    if preparation.categories:
+        names = listed(sorted(step.column for step in preparation.categories))
+        yield f"Categories were turned into numbers so that none outweighs another, however many levels it has: {names}."
+    for step in preparation.texts:
+        yield (
+            f"Each text in {step.column} was placed by the words it uses, out of {counted(len(step.terms), 'word')}, "
+            "so that texts on one subject lie together."
+        )
+    if weights := [f"{name} by {weight:g}" for name, weight in settings.weights.items() if name in preparation.columns]:
+        yield f"Weights were multiplied as asked: {listed(weights)}."
+
+
+def for_components(count: int, share: float) -> str:
+    return f"The columns were condensed into {counted(count, 'principal component')}, keeping {share:.0%} of the variation."
+
+
+def for_distance(settings: DataSettings) -> list[str]:
+    return {
+        "euclidean": [],
+        "cosine": ["Rows were compared by the mix of their values, whatever their overall size (cosine distance)."],
+        "gower": [
+            "Methods that need only distances compared the original values column by column, leaving out gaps "
+            "(Gower distance)."
+        ],
+    }[settings.distance]
