@@ -59,22 +59,24 @@ _RECORDS = (
     _linkage("ward", "Ward linkage", "Round groups that nest inside larger ones.", hierarchy.ward, EXACT_ROWS),
     _linkage(
         "complete",
-        "Complete linkage",
+        "complete linkage",
         "Compact groups of similar diameter, without outliers.",
         partial(hierarchy.linkage, method="complete"),
         MATRIX_ROWS,
     ),
     _linkage(
         "average",
-        "Average linkage",
+        "average linkage",
         "Compact groups of unequal size; sets outliers apart.",
         partial(hierarchy.linkage, method="average"),
         MATRIX_ROWS,
     ),
     _linkage(
-        "single", "Single linkage", "Groups of any shape with empty space between them.", hierarchy.single, EXACT_ROWS
+        "single", "single linkage", "Groups of any shape with empty space between them.", hierarchy.single, EXACT_ROWS
     ),
-    _linkage("divisive", "Divisive (DIANA)", "A few broad, compact groups, found from the top down.", divisive, 2_000),
+    _linkage(
+        "divisive", "divisive clustering", "A few broad, compact groups, found from the top down.", divisive, 2_000
+    ),
     Algorithm(
         "genie",
         "Genie",
@@ -112,7 +114,7 @@ _RECORDS = (
     ),
     Algorithm(
         "spectral",
-        "Spectral",
+        "spectral clustering",
         "Connected groups of any shape and comparable size, which may touch.",
         spectral,
         max_rows=3_000,
@@ -149,9 +151,16 @@ _RECORDS = (
         takes_k=False,
         parameters={
             "min_cluster_size": _min_cluster_size("1% of them, at least 5"),
-            "min_samples": _min_samples("min_cluster_size, at most 10"),
+            "min_samples": _min_samples("min_cluster_size, at most 10 (5 with clusters)"),
             "selection": Parameter(
                 "eom", "Keep the clusters of most mass, the finest, or those that persist most.", tuple(SELECTIONS)
+            ),
+            "clusters": Parameter(
+                None,
+                "Instead of selecting, keep up to this many of the strongest peaks.",
+                low=1,
+                whole=True,
+                usual=(2, 12),
             ),
             "noise": _NOISE,
         },
@@ -164,7 +173,7 @@ _RECORDS = (
         max_rows=5_000,
         takes_k=False,
         parameters={
-            "min_samples": _min_samples("5% of the rows up to 100, at least twice the columns"),
+            "min_samples": _min_samples("a tenth of the rows up to 20, at least twice the columns"),
             "min_cluster_size": _min_cluster_size("5% of them, at least min_samples"),
             "xi": Parameter(
                 0.05, "The relative drop in density that marks an edge.", low=0, high=0.99, usual=(0.01, 0.3)
@@ -174,7 +183,7 @@ _RECORDS = (
     ),
     Algorithm(
         "meanshift",
-        "Mean shift",
+        "mean shift",
         "Round peaks of similar width, in up to about 10 columns.",
         borrowed.meanshift,
         max_rows=5_000,
@@ -188,7 +197,7 @@ _RECORDS = (
     ),
     Algorithm(
         "affinity",
-        "Affinity propagation",
+        "affinity propagation",
         "Many small round groups in a small table, each represented by a real row.",
         borrowed.affinity,
         max_rows=1_000,
@@ -197,7 +206,7 @@ _RECORDS = (
         parameters={
             "penalty": Parameter(
                 None,
-                "The cost of a cluster, in median squared distances; more gives fewer. By default rows / 50, at least 1.",
+                "The cost of each cluster, in median squared distances. By default rows / 50, at least 1.",
                 low=0,
                 usual=(1, 50),
             ),
@@ -206,7 +215,7 @@ _RECORDS = (
     ),
     Algorithm(
         "two_stage",
-        "Two-stage",
+        "two-stage clustering",
         "One large mass with small outlying groups, where every segment must be of a workable size.",
         two_stage,
         max_rows=200_000,
@@ -225,7 +234,7 @@ _RECORDS = (
 ALGORITHMS = {algorithm.name: algorithm for algorithm in _RECORDS}
 ALGORITHMS["ensemble"] = Algorithm(
     "ensemble",
-    "Ensemble",
+    "ensemble clustering",
     "Compact groups on which single runs disagree; it shows which rows are in doubt.",
     partial(ensemble, members=tuple(ALGORITHMS[name] for name in ("kmeans", "gmm", "ward"))),
     EXACT_ROWS,

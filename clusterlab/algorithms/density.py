@@ -3,9 +3,9 @@
 import numpy as np
 from scipy.spatial.distance import cdist
 
-from clusterlab.algorithms.hierarchy import cut, from_edges
+from clusterlab.algorithms.hierarchy import cut, find, from_edges, shortest_links
 from clusterlab.core.arrays import NO_SEGMENT, Labels, Matrix, Rows, Vector
-from clusterlab.core.geometry import nearest, spanning_tree
+from clusterlab.core.geometry import kernel, nearest, spanning_tree
 from clusterlab.core.partition import Partition
 from clusterlab.core.points import Points
 
@@ -39,7 +39,7 @@ def optics(
     from sklearn.cluster import cluster_optics_xi
 
     n = len(points)
-    count = min(min_samples or max(_usual_samples(points), min(n // 20, 100)), n)
+    count = min(min_samples or max(_usual_samples(points), min(n // 10, 20)), n)
     smallest = min_cluster_size or max(count, n // 20)
     labels = np.full(n, NO_SEGMENT)
     if 2 <= smallest <= n:
@@ -87,10 +87,22 @@ def density_tree(points: Points, count: int) -> Matrix:
 
 
 def with_noise(points: Points, labels: Labels, noise: str) -> Labels:
-    """Leave noise as it is ("keep"), or give each such row the label of the nearest clustered row ("nearest")."""
-    loose = labels == NO_SEGMENT
-    if noise == "keep" or loose.all() or not loose.any():
+    """Leave noise as it is ("keep"), or join it to the cluster that it can reach in the shortest steps ("nearest")."""
+    if noise == "keep":
         return labels
-    filled = np.array(labels)
-    filled[loose] = labels[~loose][nearest(points.X[loose], points.X[~loose])[0][:, 0]]
+    filled = np.array(labels, np.int64)
+    _flood(shortest_links(points)[0], np.arange(len(points)), filled)
     return filled
+
+
+@kernel
+def _flood(edges: Rows, parent: Rows, labels: Labels) -> None:
+    """Follow the edges, shortest first, but never join two clusters."""
+    for edge in range(len(edges)):
+        a, b = find(parent, edges[edge, 0]), find(parent, edges[edge, 1])
+        if labels[a] == NO_SEGMENT:
+            parent[a] = b
+        elif labels[b] == NO_SEGMENT:
+            parent[b] = a
+    for row in range(len(labels)):
+        labels[row] = labels[find(parent, row)]

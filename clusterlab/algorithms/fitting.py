@@ -56,7 +56,7 @@ def fit(
         found = _numbered(replace(found, labels=found.labels[twins], parameters=values | found.parameters), points)
     if algorithm.takes_k and found.k != k:
         raise ClusterlabError(
-            f"{algorithm.title} could fill only {found.k} of {k} clusters. Ask for fewer, or try another algorithm."
+            f"Asked for {k} clusters, {algorithm.title} found {found.k}. Try another k or another algorithm."
         )
     return found
 
@@ -70,8 +70,8 @@ def _check_values(X: Matrix) -> None:
 
 
 def _check_k(algorithm: Algorithm, k: int | None, distinct: int) -> None:
-    if k is None or k < 1:
-        raise ClusterlabError(f"{algorithm.title} needs a number of clusters, k, of 1 or more (got {k!r}).")
+    if not isinstance(k, int | np.integer) or k < 1:
+        raise ClusterlabError(f"Give {algorithm.title} a whole number of clusters, k, of 1 or more (got {k!r}).")
     if k > distinct:
         raise ClusterlabError(f"{distinct:,} distinct rows cannot make {k} clusters. Use k={distinct} or fewer.")
 
@@ -89,7 +89,7 @@ def _guarded(algorithm: Algorithm) -> Iterator[None]:
     except Exception as error:
         reason = " ".join(str(error).split()).rstrip(".") or type(error).__name__
         raise ClusterlabError(
-            f"{algorithm.title} failed: {reason}. Change its parameters or try another algorithm."
+            f"Fitting {algorithm.title} failed: {reason}. Change its parameters or try another algorithm."
         ) from error
     finally:
         _thread.fitting = outer

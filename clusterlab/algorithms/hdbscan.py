@@ -1,5 +1,6 @@
 """HDBSCAN (Campello, Moulavi and Sander 2013): the clusters that last longest as the density level rises."""
 
+import math
 from collections.abc import Callable
 from dataclasses import dataclass
 
@@ -18,6 +19,7 @@ class Condensed:
     parent: list[int]
     size: list[int]
     mass: list[float]  # the density levels that its rows stay through, summed
+    contrast: list[float]  # the same on a log scale, where sparse and dense clusters count alike
     last: Rows  # for each row, the last cluster that it belongs to
 
 
@@ -29,16 +31,18 @@ def hdbscan(
     min_cluster_size: int | None,
     min_samples: int | None,
     selection: str,
+    clusters: int | None,
     noise: str,
 ) -> Partition:
     smallest = min_cluster_size or max(5, len(points) // 100)
-    neighbours = min(min_samples or min(smallest, 10), len(points))
+    neighbours = min(min_samples or min(smallest, 5 if clusters else 10), len(points))
     merges = density_tree(points, neighbours)
     tree = points.memo.once(("condensed tree", neighbours, smallest), lambda: _condense(merges, smallest))
-    chosen = SELECTIONS[selection](tree, smallest)
-    label = np.full(len(chosen), NO_SEGMENT)
-    for cluster, parent in enumerate(tree.parent[1:], 1):
-        label[cluster] = cluster if chosen[cluster] and label[parent] == NO_SEGMENT else label[parent]
+    chosen = _strongest_peaks(tree, clusters) if clusters else SELECTIONS[selection](tree, smallest)
+    label = np.where(chosen, np.arange(len(chosen)), NO_SEGMENT)
+    for cluster, parent in enumerate(tree.parent):
+        if label[parent] != NO_SEGMENT:
+            label[cluster] = label[parent]
     return Partition(
         with_noise(points, label[tree.last], noise), {"min_cluster_size": smallest, "min_samples": neighbours}
     )
@@ -47,9 +51,9 @@ def hdbscan(
 def _condense(merges: Matrix, smallest: int) -> Condensed:
     n, heights = len(merges) + 1, merges[:, 2]
     # Identical rows would be infinitely dense; the data cannot resolve less than its shortest distance.
-    levels = (1 / np.maximum(heights, heights[heights > 0].min(initial=np.inf))).tolist()
+    levels = (1 / np.maximum(heights, heights[heights > 0].min(initial=heights.max(initial=0) or 1))).tolist()
     children, rows = merges[:, :2].astype(int).tolist(), [1] * n + merges[:, 3].astype(int).tolist()
-    parent, size, mass, born = [0], [n], [0.0], [0.0]
+    parent, size, mass, contrast, born = [0], [n], [0.0], [0.0], [min(levels, default=1.0)]
     owner = [0] * (2 * n - 1)
     for node in range(2 * n - 2, n - 1, -1):
         (a, b), level, cluster = children[node - n], levels[node - n], owner[node]
@@ -60,13 +64,15 @@ def _condense(merges: Matrix, smallest: int) -> Condensed:
         for child in (a, b):
             if split or rows[child] < smallest:
                 mass[cluster] += rows[child] * (level - born[cluster])
+                contrast[cluster] += rows[child] * math.log(level / born[cluster])
             if split:
                 owner[child] = len(parent)
                 parent.append(cluster)
                 size.append(rows[child])
                 mass.append(0.0)
+                contrast.append(0.0)
                 born.append(level)
-    return Condensed(parent, size, mass, np.array(owner[:n]))
+    return Condensed(parent, size, mass, contrast, np.array(owner[:n]))
 
 
 def _excess_of_mass(tree: Condensed, smallest: int) -> Mask:
@@ -90,6 +96,19 @@ def _most_persistent(tree: Condensed, smallest: int) -> Mask:
         begins[parent] = max(begins[parent], begins[cluster], lasts[cluster])
     layers = ((begins <= size) & (size < lasts) for size in np.unique(begins))
     return max(layers, key=lambda leaves: (lasts - begins)[leaves].sum())
+
+
+def _strongest_peaks(tree: Condensed, count: int) -> Mask:
+    """The ends of the `count` - 1 strongest splits. A split is as strong as all the contrast on its weaker side."""
+    strength = np.array(tree.contrast)
+    for cluster in range(len(strength) - 1, 0, -1):
+        strength[tree.parent[cluster]] += strength[cluster]
+    splits = np.argsort(-strength[1:].reshape(-1, 2).min(axis=1), kind="stable")[: count - 1]
+    sides, divided = np.zeros(len(strength), bool), np.zeros(len(strength), bool)
+    sides[0] = sides[1 + 2 * splits] = sides[2 + 2 * splits] = True
+    for cluster in range(len(strength) - 1, 0, -1):
+        divided[tree.parent[cluster]] |= sides[cluster] | divided[cluster]
+    return sides & ~divided
 
 
 SELECTIONS: dict[str, Callable[[Condensed, int], Mask]] = {

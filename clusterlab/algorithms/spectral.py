@@ -12,6 +12,7 @@ from clusterlab.core.points import Points
 
 VECTORS = 24  # eigenvectors are computed this many at a time
 BRIDGE = 1e-3  # the weight of the links that keep the graph in one piece
+ONE_WAY = 0.05  # the weight of a link that only one of its rows chose
 STARTS = 5
 
 
@@ -37,7 +38,7 @@ def _embedding(X: Matrix, neighbours: int, count: int) -> Matrix:
     edges, lengths = spanning_tree(X)
     bridges = BRIDGE * np.minimum(1, reach[edges].max(axis=1) / lengths)
     links = links + sparse.csr_array((bridges, tuple(edges.T)), (n, n))
-    links = links + links.T
+    links = links.minimum(links.T) + ONE_WAY * (links + links.T)
     scale = sparse.diags_array(links.sum(axis=1) ** -0.5)
     laplacian = sparse.eye_array(n) - scale @ links @ scale
     if n <= 10 * count:

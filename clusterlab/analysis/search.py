@@ -53,7 +53,7 @@ def _values(fits: Fits, base: Spec, name: str, given: Any) -> list[Scalar]:
     if name != "k":
         values = [algorithm.settle({name: value})[name] for value in values]
     elif not algorithm.takes_k:
-        raise ClusterlabError(f"{algorithm.title} finds its own number of clusters. Leave 'k' out of the search.")
+        raise ClusterlabError(f"{algorithm.name!r} finds its own number of clusters. Leave 'k' out of the search.")
     elif not all(isinstance(k, int) and 1 <= k <= MAX_K for k in values):
         raise ClusterlabError(f"The values of 'k' must be whole numbers from 1 to {MAX_K}.")
     return sorted(set(values)) if _ordered(values) else list(dict.fromkeys(values))

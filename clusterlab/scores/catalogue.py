@@ -17,7 +17,7 @@ def _bic(case: Case) -> float:
 _RECORDS = (
     Score(
         "inertia",
-        "Inertia",
+        "inertia",
         "The squared distances from rows to their cluster's centre, summed; it falls with every added cluster.",
         "lower",
         one_by_one(scatter.inertia),
@@ -35,7 +35,7 @@ _RECORDS = (
     ),
     Score(
         "silhouette",
-        "Silhouette",
+        "silhouette",
         "How much closer rows are to their own cluster than to the next, from -1 to 1.",
         "higher",
         silhouettes,
@@ -71,7 +71,7 @@ _RECORDS = (
     ),
     Score(
         "ccc",
-        "Cubic clustering criterion",
+        "cubic clustering criterion",
         "How far the clusters beat those cut from evenly spread data; above 2 or 3 suggests groups.",
         "higher",
         one_by_one(partial(scatter.ccc, rotate=True)),
@@ -79,7 +79,7 @@ _RECORDS = (
     ),
     Score(
         "ccc_fastclus",
-        "Cubic clustering criterion (FASTCLUS form)",
+        "cubic clustering criterion (FASTCLUS form)",
         "How far the clusters beat those cut from evenly spread data, taking the columns to be uncorrelated.",
         "higher",
         one_by_one(partial(scatter.ccc, rotate=False)),
@@ -103,19 +103,21 @@ _RECORDS = (
     ),
     Score(
         "gap",
-        "Gap statistic",
+        "gap statistic",
         "How much tighter the clusters are than those found in evenly spread data of the same extent.",
         "higher",
         partial(gaps, rotate=True),
+        by_one_error=True,
         needs_fit=True,
         min_k=1,
     ),
     Score(
         "gap_unrotated",
-        "Gap statistic (unrotated box)",
+        "gap statistic (unrotated box)",
         "How much tighter the clusters are than those found in data spread evenly over each column's range.",
         "higher",
         partial(gaps, rotate=False),
+        by_one_error=True,
         needs_fit=True,
         min_k=1,
     ),

@@ -61,6 +61,7 @@ class Score:
     better: Literal["higher", "lower"]
     compute: Compute = field(repr=False)
     picks_k: bool = True  # False if it only ever improves as k grows
+    by_one_error: bool = False  # k is picked by `one_error_rule`, not at the best value
     needs_fit: bool = False  # labels alone are not enough
     min_k: int = 2
     counts_noise: bool = False  # its own definition already charges for noise
