@@ -44,7 +44,7 @@ _RECORDS = (
         kmeans,
         max_rows=200_000,
         centre_based=True,
-        parameters={"starts": _starts(10)},
+        parameters={"starts": _starts(20)},
     ),
     Algorithm(
         "kmedoids",
@@ -150,7 +150,7 @@ _RECORDS = (
         EXACT_ROWS,
         takes_k=False,
         parameters={
-            "min_cluster_size": _min_cluster_size("1% of them, at least 5"),
+            "min_cluster_size": _min_cluster_size("the square root of half of them, at least 5"),
             "min_samples": _min_samples("min_cluster_size, at most 10 (5 with clusters)"),
             "selection": Parameter(
                 "eom", "Keep the clusters of most mass, the finest, or those that persist most.", tuple(SELECTIONS)

@@ -28,8 +28,8 @@ def dbscan(points: Points, k: None, seed: int, *, eps: float | None, min_samples
 
 
 def knee(reach: Vector) -> float:
-    """Where sorted distances turn upward: the point furthest below the chord. The top 1% cannot tilt the chord."""
-    upper = reach[len(reach) // 2 : len(reach) - len(reach) // 100]
+    """Where sorted distances turn upward: furthest below the chord across their last quarter, less the top 1%."""
+    upper = reach[3 * len(reach) // 4 : len(reach) - len(reach) // 100]
     return float(upper[np.argmax(np.linspace(upper[0], upper[-1], len(upper)) - upper)])
 
 

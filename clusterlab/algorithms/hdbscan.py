@@ -34,7 +34,7 @@ def hdbscan(
     clusters: int | None,
     noise: str,
 ) -> Partition:
-    smallest = min_cluster_size or max(5, len(points) // 100)
+    smallest = min_cluster_size or max(5, math.isqrt(len(points) // 2))
     neighbours = min(min_samples or min(smallest, 5 if clusters else 10), len(points))
     merges = density_tree(points, neighbours)
     tree = points.memo.once(("condensed tree", neighbours, smallest), lambda: _condense(merges, smallest))

@@ -10,10 +10,11 @@ from clusterlab.core.points import Points
 
 SCREENING_ROWS = 2_000
 SCREENING_ROWS_PER_CLUSTER = 40
-FINALISTS = 4
+PROMISING = 0.004  # a rough optimum this near the best is worth finishing
 SMALL_CLUSTER = 60  # below this many rows a cluster, Lloyd's iterations stall where single moves still help
-ROUGH, FINE = 2e-4, 1e-6  # an iteration that gains less than this share of the inertia is the last
+ROUGH, CLOSE, FINE = 3e-4, 1e-5, 1e-7  # an iteration that gains less than this share of the inertia is the last
 MAX_ITERATIONS = 300
+OVERSHOOT = 0.7  # once centres only drift, moving them past their means gets them there sooner
 
 
 def kmeans(points: Points, k: int, seed: int, *, starts: int) -> Partition:
@@ -22,19 +23,38 @@ def kmeans(points: Points, k: int, seed: int, *, starts: int) -> Partition:
 
 
 def best_centres(X: Matrix, k: int, rng: np.random.Generator, starts: int) -> tuple[Matrix, Labels]:
-    """On many rows the starts are screened on a weighted sample, and only the best few are run on all."""
+    """Fresh starts, roughed out on a weighted sample if the rows are many; then tries at moving one centre of the best."""
     origin = X.mean(axis=0, dtype=np.float64)
+    if k == 1:
+        return origin[None], np.zeros(len(X), int)
     XT, ones = transposed(X - origin), np.ones(len(X))
     size = max(SCREENING_ROWS, SCREENING_ROWS_PER_CLUSTER * k)
-    if k == 1:
-        finalists = [np.zeros((1, len(XT)))]
-    elif len(X) > 1.5 * size:
-        finalists = _search(*_coreset(XT, size, rng), k, rng, starts)[:FINALISTS]
-    else:
-        finalists = _search(XT, ones, k, rng, starts)[:1]
-    centres = min(finalists, key=lambda centres: converge(XT, ones, centres, ROUGH / 4)[0])
-    labels = converge(XT, ones, centres, FINE)[1]
-    return centres + origin, labels
+    sample = _coreset(XT, size, rng) if len(X) > 1.5 * size else (XT, ones)
+    fresh = [started(*sample, np.empty((0, len(XT))), k, rng) for _ in range(starts)]
+    for centres in fresh if sample[0] is not XT else []:
+        converge(*sample, centres, ROUGH)
+    least, best = np.inf, fresh[0]
+
+    def consider(centres: Matrix, inertia: float) -> None:
+        nonlocal least, best
+        # One that is level with the best already is, in all likelihood, the same optimum.
+        if inertia < least * (1 + PROMISING) and abs(inertia - least) > CLOSE * inertia:
+            inertia = converge(XT, ones, centres, CLOSE)[0]
+        if inertia < least:
+            least, best = inertia, centres
+
+    rough = [converge(XT, ones, centres, ROUGH)[0] for centres in fresh]
+    for start in np.argsort(rough):
+        consider(fresh[start], rough[start])
+    for move in range(3 * starts // 4):
+        centres = started(XT, ones, best, k + 1, rng)
+        if move % 2:
+            centres[rng.integers(k)] = centres[k]
+        else:
+            _join_cheapest(centres, converge(XT, ones, centres, 10 * ROUGH)[2])
+        consider(centres[:k], converge(XT, ones, centres[:k], ROUGH)[0])
+    labels = converge(XT, ones, best, FINE)[1]
+    return best + origin, labels
 
 
 def started(XT: Matrix, weights: Vector, centres: Matrix, k: int, rng: np.random.Generator) -> Matrix:
@@ -60,24 +80,6 @@ def _coreset(XT: Matrix, size: int, rng: np.random.Generator) -> tuple[Matrix, V
     chance = np.minimum(1, size / 2 * (1 / len(squares) + squares / squares.sum()))
     rows = np.flatnonzero(rng.random(len(chance)) < chance)
     return np.ascontiguousarray(XT[:, rows]), 1 / chance[rows]
-
-
-def _search(XT: Matrix, weights: Vector, k: int, rng: np.random.Generator, starts: int) -> list[Matrix]:
-    """Distinct local optima, best first: fresh starts, then as many tries at moving one centre of the best."""
-    optima: dict[float, Matrix] = {}
-    for attempt in range(2 * starts):
-        if attempt < starts:
-            centres = started(XT, weights, np.empty((0, len(XT))), k, rng)
-        else:
-            centres = started(XT, weights, optima[min(optima)], k + 1, rng)
-            centres = _merge_closest(centres, converge(XT, weights, centres, 10 * ROUGH)[2])
-        optima.setdefault(float(f"{converge(XT, weights, centres, ROUGH)[0]:.9g}"), centres)
-    return [optima[inertia] for inertia in sorted(optima)]
-
-
-def _merge_closest(centres: Matrix, sizes: Vector) -> Matrix:
-    _join_cheapest(centres, sizes)
-    return centres[:-1]
 
 
 @kernel
@@ -142,8 +144,8 @@ def _lloyd(
     work: Matrix,
     winner: Labels,
 ) -> float:
-    out, closest, inertia = work[0], work[1], 0.0
-    for _ in range(MAX_ITERATIONS):
+    out, closest, inertia, previous = work[0], work[1], 0.0, np.inf
+    for iteration in range(MAX_ITERATIONS):
         inertia, moved = 0.0, 0
         for start in range(0, len(weights), BLOCK):
             stop = min(start + BLOCK, len(weights))
@@ -169,19 +171,27 @@ def _lloyd(
                         sizes[old] -= weight
                         for c in range(len(XT)):
                             sums[old, c] -= weight * XT[c, first + j]
-        gain, refilled = 0.0, False
+        gain, empty = 0.0, -1
         for centre in range(len(centres)):
-            if sizes[centre] > 0.5:  # no row weighs less than 1
-                for c in range(len(XT)):
-                    mean = sums[centre, c] / sizes[centre]
-                    gain += sizes[centre] * (mean - centres[centre, c]) ** 2
-                    centres[centre, c] = mean
-            elif moved and not refilled:
-                _refill(XT, centres, labels, centre)
-                refilled = True
+            if sizes[centre] < 0.5:  # no row weighs less than 1
+                empty = centre
+                continue
+            for c in range(len(XT)):
+                gain += sizes[centre] * (sums[centre, c] / sizes[centre] - centres[centre, c]) ** 2
         inertia -= gain
-        if (not refilled and gain <= tolerance * inertia) or not moved:
+        done = iteration == MAX_ITERATIONS - 1 or (
+            empty < 0 and (previous - inertia <= tolerance * inertia or not moved)
+        )
+        overshoot = OVERSHOOT if gain < 0.01 * inertia and moved > 10 and not done else 0.0
+        if empty >= 0:
+            _refill(XT, centres, labels, empty)
+        for centre in range(len(centres)):
+            for c in range(len(XT) if sizes[centre] > 0.5 else 0):
+                mean = sums[centre, c] / sizes[centre]
+                centres[centre, c] = mean + overshoot * (mean - centres[centre, c])
+        if done:
             break
+        previous = inertia
     return inertia
 
 

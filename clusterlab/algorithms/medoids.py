@@ -12,11 +12,32 @@ from clusterlab.core.points import Points
 
 def kmedoids(points: Points, k: int, seed: int, *, starts: int) -> Partition:
     D, rng = squareform(pair_distances(points)), np.random.default_rng(seed)
-    tried = [_spread_out(D, k, rng) for _ in range(starts)] if k > 1 else [D.sum(axis=1).argmin(keepdims=True)]
+    tried = [_build(D, k)] + [_spread_out(D, k, rng) for _ in range(starts - 1 if k > 1 else 0)]
     for medoids in tried if k > 1 else []:
         _swap(D, medoids, np.empty(len(D), np.int64), np.empty((2, len(D))), np.empty((2, k)))
     best = min(tried, key=lambda medoids: D[medoids].min(axis=0).sum())
     return Partition(D[best].argmin(axis=0), centres=None if points.dissimilarity else points.X[best])
+
+
+def _build(D: Matrix, k: int) -> Rows:
+    """PAM's own start: each medoid is the row that lowers the total most."""
+    medoids, gap = np.empty(k, np.int64), np.full(len(D), np.inf)
+    for position in range(k):
+        medoids[position] = _best_addition(D, gap)
+        gap = np.minimum(gap, D[medoids[position]])
+    return medoids
+
+
+@kernel
+def _best_addition(D: Matrix, gap: Vector) -> int:
+    least, best = np.inf, 0
+    for row in range(len(D)):
+        total = 0.0
+        for j in range(len(D)):
+            total += min(D[row, j], gap[j])
+        if total < least:
+            least, best = total, row
+    return best
 
 
 def _spread_out(D: Matrix, k: int, rng: np.random.Generator) -> Rows:

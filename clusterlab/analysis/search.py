@@ -36,7 +36,7 @@ def search(
         raise unknown("search method", method, METHODS)
     if trials is not None and not (isinstance(trials, Integral) and 1 <= trials <= MAX_FITS):
         raise ClusterlabError(f"trials must be a whole number from 1 to {MAX_FITS:,} (got {trials!r}).")
-    if not space:
+    if not isinstance(space, Mapping) or not space:
         raise ClusterlabError("There is nothing to search. Name a parameter and its values, such as {'k': [3, 4, 5]}.")
     if fits.algorithm(base.algorithm).takes_k and base.k is None and "k" not in space:
         raise ClusterlabError(f"{base.algorithm!r} needs a number of clusters. Give k, or add 'k' to the search.")
