@@ -7,7 +7,11 @@ import shutil
 from pathlib import Path
 
 import matplotlib
+import nbformat
 import pytest
+
+import clusterlab as cl
+from clusterlab.cli import main
 
 matplotlib.use("Agg")
 
@@ -50,3 +54,42 @@ def browser():
         chromium = playwright.chromium.launch(executable_path=path)
         yield chromium
         chromium.close()
+
+
+@pytest.fixture(scope="session")
+def shoppers():
+    return cl.datasets.shoppers(300)
+
+
+@pytest.fixture(scope="session")
+def study(shoppers):
+    """A small study whose fits many tests share."""
+    return cl.Study(shoppers, algorithms=["kmeans", "ward"], k=range(2, 8), value="yearly_spend")
+
+
+@pytest.fixture
+def notebook(tmp_path):
+    """Writes a user's own template, whose first cell holds the parameters."""
+
+    def write(*cells, name="mine.ipynb", parameters="data = None"):
+        first = nbformat.v4.new_code_cell(parameters, metadata={"tags": ["parameters"]})
+        nbformat.write(nbformat.v4.new_notebook(cells=[first, *map(nbformat.v4.new_code_cell, cells)]), tmp_path / name)
+        return tmp_path / name
+
+    return write
+
+
+@pytest.fixture
+def command(capsys):
+    """Runs the command line in this process, and gives its status, output and errors."""
+
+    def run(*arguments):
+        capsys.readouterr()
+        try:
+            main([str(argument) for argument in arguments])
+            status = 0
+        except SystemExit as stop:
+            status = stop.code
+        return status, *capsys.readouterr()
+
+    return run

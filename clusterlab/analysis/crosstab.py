@@ -13,6 +13,7 @@ from clusterlab import scores
 from clusterlab.core.arrays import NO_SEGMENT
 
 MAINLY = 2 / 3  # a group belongs with another when this much of it lies there
+SOURCE = 0.2  # the share of a group from which its origin is worth naming
 SAME = 0.6  # the Jaccard overlap from which two groups count as the same one
 
 Kind = Literal["match", "split", "merge", "reshuffle"]
@@ -33,11 +34,12 @@ class Crosstab:
     ari: float
     matched: float  # the share of rows in optimally matched pairs
     relations: tuple[Relation, ...]
+    new: dict[int, tuple[int, ...]]  # groups of the second that belong with none of the first, and their main sources
     overlap: pd.Series  # by the first's group: its best Jaccard overlap with one of the second's
 
     @property
     def one_to_one(self) -> bool:
-        return all(relation.kind == "match" for relation in self.relations)
+        return not self.new and all(relation.kind == "match" for relation in self.relations)
 
 
 def crosstab(first: Any, second: Any) -> Crosstab:
@@ -65,6 +67,11 @@ def crosstab(first: Any, second: Any) -> Crosstab:
         ari=scores.adjusted_rand(a, b),
         matched=float(shared[matched_rows, matched_columns].sum() / len(a)),
         relations=_relations(groups, linked, heights[:, 0], widths),
+        new={
+            int(column): tuple(own.index[own >= SOURCE * own.sum()].tolist())
+            for column, own in groups.loc[:, ~linked.any(axis=0)].items()
+            if own.max() >= SOURCE * own.sum() > 0
+        },
         overlap=pd.Series(jaccard.max(axis=1, initial=0), groups.index),
     )
 

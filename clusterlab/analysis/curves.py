@@ -90,7 +90,7 @@ def curve(fits: Fits, specs: Sequence[Spec], name: str) -> Curve:
     if len(peaks):
         near = min(NEAR_VALUE * abs(peaks.iloc[0]), NEAR_RANGE * (sound.max() - sound.min()))
         pick = int(peaks.index[peaks >= peaks.iloc[0] - near].min())
-    if getattr(score, "by_one_error", False):
+    if score.by_one_error:
         pick = scores.one_error_rule(list(sound.index), [found[k] for k in sound.index])
     return Curve(specs[0].algorithm, name, values, errors, trivial, tuple(peaks.index.tolist()), pick, on_edge)
 

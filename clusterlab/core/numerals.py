@@ -24,4 +24,5 @@ def percent(share: float) -> str:
         return "<0.1%"
     if 0.999 < share < 1:
         return ">99.9%"
-    return f"{share:.1%}" if 0 < share < 0.01 or 0.99 < share < 1 else f"{share:.0%}".replace("-", "−")
+    step = Decimal("0.1" if 0 < share < 0.01 or 0.99 < share < 1 else "1")
+    return f"{Decimal(f'{100 * share:.9f}').quantize(step, ROUND_HALF_UP) + 0:,}%".replace("-", "−")

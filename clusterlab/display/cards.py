@@ -17,8 +17,11 @@ MOST_RANGES = 7
 MOST_LEVELS = 4
 
 CARDS = Words(
-    caption="“Most of them” is the range that holds at least eight in ten of a segment; “most of all” is the same for "
-    "everyone. The bar ranks that range among everyone, and is in colour only where the segment really differs."
+    caption=(
+        "“Most of them” is the range that holds at least eight in ten of a segment; “Everyone” is the same for the"
+        " whole population. The bar ranks that range among everyone, and is in colour only where the segment really"
+        " differs."
+    )
 )
 
 
@@ -55,9 +58,9 @@ def cards(
     """`facts` holds further lines for each segment's card, such as its stability."""
     made = []
     for segment, size in profile.sizes.sort_values(ascending=False, kind="stable").items():
-        share = f"{size:,} · {percent(size / profile.rows)} of {vocabulary.noun}"
+        share = f"{vocabulary.count(size)} · {percent(size / profile.rows)} of all"
         if value and profile.value_shares is not None:
-            share += f", {percent(profile.value_shares[segment])} of {vocabulary.phrase(value)}"
+            share += f" · {percent(profile.value_shares[segment])} of {vocabulary.phrase(value)}"
         made.append(
             {
                 "segment": segment,
@@ -90,8 +93,10 @@ def drivers(profile: Profile, vocabulary: Vocabulary) -> Words:
         heading = capital(f"{named} {'both' if len(leaders) == 2 else 'all'} shape the segments")
     return Words(
         heading,
-        caption="How much of each measure's variation lies between segments rather than within them. "
-        "Pale bars are measures that describe the segments but did not build them.",
+        caption=(
+            "How much of each measure's variation lies between segments rather than within them. "
+            "Pale bars are measures that describe the segments but did not build them."
+        ),
     )
 
 
@@ -100,11 +105,14 @@ def heatmap(profile: Profile, vocabulary: Vocabulary, columns: list[str]) -> Wor
     heading = f"The segments differ most in {vocabulary.phrase(columns[0])}"
     if numbers["median"].nunique() > 1:
         low, high = (vocabulary.amount(columns[0], end) for end in (numbers["median"].min(), numbers["median"].max()))
-        heading = f"From segment to segment, typical {vocabulary.phrase(columns[0])} runs from {low} to {high}"
+        figures = vocabulary.with_unit(columns[0], f"{low}–{high}" if low[0].isdigit() else f"{low} to {high}")
+        heading = f"Typical {vocabulary.phrase(columns[0])} spans {figures} from one segment to another"
     return Words(
         heading,
-        caption="The middle (median) member's value, or the share in a category. Orange is above the whole population "
-        f"and purple below; the deeper, the further.{_left_out(profile, columns)}",
+        caption=(
+            "The middle (median) member's value, or the share in a category. Orange is above the whole population "
+            f"and purple below; the deeper, the further.{_left_out(profile, columns)}"
+        ),
     )
 
 
@@ -113,16 +121,18 @@ def against_total(profile: Profile, names: Mapping[int, str], columns: list[str]
     furthest = shown["effect"].pow(2).groupby(shown["segment"]).sum().idxmax()
     return Words(
         f"{quoted(names[furthest])} is the segment furthest from the average",
-        caption="Where each segment ranks among everyone: the dot is its average member and the bar covers eight in ten. "
-        "Only real differences are in colour.",
+        caption=(
+            "Where each segment ranks among everyone: the dot is its average member and the bar covers eight in ten. "
+            "Only real differences are in colour."
+        ),
     )
 
 
 def pairs(vocabulary: Vocabulary, columns: list[str], *, sampled: bool, coloured: bool) -> Words:
     leaders = listing(vocabulary.phrase(name) for name in columns[:2])
     caption = (
-        f"Each dot is one of {'a random sample of ' if sampled else ''}the {vocabulary.noun}, on a pair of measures; the "
-        "diagonal counts them along one. Long tails are compressed, and stray extremes are drawn at the edge."
+        f"Each dot is one of {'a random sample of ' if sampled else ''}the {vocabulary.noun}, on a pair of measures;"
+        " the diagonal counts them along one. Any long tail is compressed, and any stray extreme is drawn at the edge."
     )
     return Words(f"The segments part most clearly on {leaders}" if coloured else "", caption=caption)
 
@@ -151,7 +161,9 @@ def cube(profile: Profile, vocabulary: Vocabulary, names: Mapping[int, str]) -> 
     spend = profile.table[profile.table["column"] == "monetary"]
     return Words(
         f"{quoted(names[spend.loc[spend['median'].idxmax(), 'segment']])} holds the highest spenders",
-        caption=f"The {vocabulary.noun} by how recently, how often and how much they bought. Long tails are compressed.",
+        caption=(
+            f"The {vocabulary.noun} by how recently, how often and how much they bought. Long tails are compressed."
+        ),
     )
 
 
@@ -188,7 +200,8 @@ def _levels(profile: Profile, vocabulary: Vocabulary, segment: int) -> dict[str,
     lines = {}
     for title, direction in (("More often", 1), ("Less often", -1)):
         found = [
-            f"{vocabulary.level(line.column, line.level)} ({percent(line.share)} against {percent(line.overall_share)} of all)"
+            f"{vocabulary.level(line.column, line.level)} ({percent(line.share)} against {percent(line.overall_share)}"
+            " of all)"
             for line in own[own["direction"] == direction].head(MOST_LEVELS).itertuples()
         ]
         if found:

@@ -13,8 +13,6 @@ from clusterlab.core.numerals import numeral, percent
 from clusterlab.display.wording import Vocabulary, Words, capital, listing
 from clusterlab.scores import SCORES
 
-MARKS = "Crosses are splits that only set a few outliers aside or shatter the data, and never count."
-
 
 def score_title(name: str) -> str:
     return f"{SCORES[name].title} ({SCORES[name].better} is better)"
@@ -43,18 +41,40 @@ def curves(curve: Curve, title: str, k: int | None) -> Words:
         )
     if k is not None and k != curve.pick and pd.notna(curve.values.get(k)):
         text.append(
-            f"At the {k} segments used here it is {numeral(curve.values[k], 2)}: one score is only part of the evidence."
+            f"At the {k} segments used here it is {numeral(curve.values[k], 2)}: one score is only part of the"
+            " evidence."
         )
     if curve.on_edge:
         text.append(
             f"It is at its best at {curve.values.index[-1]}, the most that were tried, so the true peak may lie beyond."
         )
     caption = f"{explained(curve.score)} The solid dot is the chosen answer, and rings are other peaks."
-    return Words(heading, [" ".join(text)] if text else [], f"{caption} {MARKS}")
+    return Words(heading, [" ".join(text)] if text else [], caption + _crosses([curve]))
+
+
+def algorithms(by_title: Mapping[str, Curve]) -> Words:
+    own = list(by_title.values())
+    score = SCORES[own[0].score].title
+    picks = Counter(curve.pick for curve in own if curve.pick)
+    heading = f"The {score} score singles out no number of segments for any method"
+    if picks:
+        k, votes = picks.most_common(1)[0]
+        heading = (
+            f"The {score} score points to {k} segments for {'all' if votes == len(own) else f'{votes} of'} {len(own)}"
+            " methods"
+        )
+    caption = (
+        "The solid dot is the score's pick for each method. A score compares answers fairly within one method, but not"
+        " between methods."
+    )
+    return Words(heading, caption=caption + _crosses(own))
 
 
 def elbow(remaining: pd.Series, kink: int | None, title: str) -> Words:
-    caption = f"The differences that {title} leaves inside its segments always shrink as segments are added. A sharp bend, or elbow, would mark where more stop helping."
+    caption = (
+        f"The differences that {title} leaves inside its segments always shrink as segments are added. A sharp bend, or"
+        " elbow, would mark where more stop helping."
+    )
     if kink is None:
         return Words("Each extra segment helps a little less: there is no clear kink", caption=caption)
     text = f"{kink} segments account for {percent(round(1 - remaining[kink], 3))} of the variation."
@@ -67,8 +87,10 @@ def silhouettes(values: Vector, vocabulary: Vocabulary) -> Words:
     who = f"All the {vocabulary.noun}" if share == 1 else f"{percent(share)} of {vocabulary.noun}"
     return Words(
         f"{who} {'in a segment ' if len(placed) < len(values) else ''}are closer to their own segment than to the next",
-        caption=f"One sliver per member, from the best placed to the worst; the average silhouette is {placed.mean():.2f}. "
-        "The measure favours round groups, and is low for long or curved ones however distinct they are.",
+        caption=(
+            f"One sliver per member, from the best placed to the worst; the average silhouette is {placed.mean():.2f}. "
+            "The measure favours round groups, and is low for long or curved ones however distinct they are."
+        ),
     )
 
 
@@ -81,8 +103,10 @@ def dendrogram(title: str, k: int, check: Crosstab | None, vocabulary: Vocabular
     sample = f" The tree was grown on a sample of {fitted_rows:,}." if fitted_rows else ""
     return Words(
         heading,
-        caption=f"A dendrogram: {title} joins the most alike first (bottom) and the least alike last (top). Long upright "
-        f"lines mean distinct groups. The strip beneath shows the segments in each twig.{sample}",
+        caption=(
+            f"A dendrogram: {title} joins the most alike first (bottom) and the least alike last (top). Long upright "
+            f"lines mean distinct groups. The strip beneath shows the segments in each twig.{sample}"
+        ),
     )
 
 
@@ -121,7 +145,8 @@ def side_by_side(by_title: Mapping[str, Sequence[Curve]], k: int) -> Words:
     return Words(
         heading,
         [" ".join(text)],
-        f"{meanings} The solid dot is each score's pick: its best peak, or a coarser one that is nearly as good. {MARKS}",
+        f"{meanings} The solid dot is each score's pick: its best peak, or a coarser one that is nearly as good."
+        + _crosses([curve for own in by_title.values() for curve in own]),
     )
 
 
@@ -146,8 +171,14 @@ def k_distances(eps: float, core: float, noise: float, vocabulary: Vocabulary) -
     return Words(
         f"With a reach of {numeral(eps)}, {percent(noise)} of {vocabulary.noun} are too isolated for any segment",
         [
-            f"{percent(core)} are core members, in crowded places, and {percent(max(1 - core - noise, 0))} lie on a border."
+            f"{percent(core)} are core members, in crowded places, and {percent(max(1 - core - noise, 0))} lie on a"
+            " border."
         ],
         "DBSCAN links rows that lie within a reach, eps, of each other. The bend in this curve, where rows stop being "
         "crowded, is the usual place for it.",
     )
+
+
+def _crosses(shown: Sequence[Curve]) -> str:
+    note = " Crosses are splits that only set a few outliers aside or shatter the data, and never count."
+    return note * any(curve.trivial for curve in shown)

@@ -6,7 +6,7 @@ from typing import Any
 
 import pandas as pd
 
-from clusterlab.analysis.profile import Profile
+from clusterlab.analysis.profile import NOTABLE, Profile
 from clusterlab.core.numerals import percent
 from clusterlab.display.wording import NO, Vocabulary, capital, listing, quoted
 
@@ -21,7 +21,7 @@ OWN_WORDS = {
     "monetary": (("low spend", "high spend"), ("lower spend", "higher spend")),
 }
 NAME_LENGTH = 44
-SENTENCE_TRAITS = 4
+SENTENCE_TRAITS = 3
 SAME_THING = 0.7  # how much of a trait's interest is lost by being fully correlated with one already named
 LOPSIDED = 1.5  # a share of value this many times above or below the share of rows is worth a question
 
@@ -65,20 +65,21 @@ def names(profile: Profile, vocabulary: Vocabulary, given: Mapping[int, str]) ->
 
 
 def sentence(profile: Profile, vocabulary: Vocabulary, segment: int) -> str:
-    """ "Lower income, higher spending, mostly aged 20–35." Higher and lower are against the whole population."""
+    """Such as "Lower income (16–38), mostly aged 20–35." A range holds at least eight in ten of the segment."""
     if profile.terms.get(segment):
         return f"Typical words: {', '.join(profile.terms[segment][:6])}."
-    own = traits(profile, vocabulary, segment, builds=True)[:SENTENCE_TRAITS]
-    building = profile.columns(builds=True, numbers=True)
-    ages = [trait for trait in own if vocabulary.kind(trait.column) in ("age", "birth year")]
-    parts = [_clause(trait, vocabulary) for trait in _in_order(own) if trait not in ages]
-    usual = [name for name in building if name not in {trait.column for trait in own}]
-    usual = [name for name in usual if vocabulary.kind(name) not in ("age", "birth year")]
-    if usual and len(building) <= SENTENCE_TRAITS:
-        parts.append(f"near-average {listing(vocabulary.phrase(name) for name in usual)}")
-    for age in ages:
-        verb = "aged" if vocabulary.kind(age.column) == "age" else "born"
-        parts.append(f"mostly {verb} {vocabulary.span(age.column, age.low, age.high)}")
+    own = [trait for trait in traits(profile, vocabulary, segment, builds=True) if not _is_age(trait, vocabulary)]
+    parts = [_clause(trait, vocabulary) + _range(trait, vocabulary) for trait in _in_order(own[:SENTENCE_TRAITS])]
+    numbers = list(profile.of(segment).query("builds and level.isna()").sort_index().itertuples())
+    usual = [line for line in numbers if abs(line.effect) < NOTABLE and not _is_age(line, vocabulary)]
+    if usual and len(numbers) <= SENTENCE_TRAITS + 1:
+        parts.append(
+            f"mid-range {listing(vocabulary.phrase(line.column) + _range(line, vocabulary) for line in usual)}"
+        )
+    for age in (line for line in numbers if _is_age(line, vocabulary)):
+        if age.direction or age.high - age.low <= (age.overall_high - age.overall_low) / 2:
+            verb = "aged" if vocabulary.kind(age.column) == "age" else "born"
+            parts.append(f"mostly {verb} {vocabulary.span(age.column, age.low, age.high)}")
     return capital(", ".join(parts) or "no measure stands out from the rest") + "."
 
 
@@ -95,9 +96,7 @@ def questions(
         elif worth <= share / LOPSIDED:
             asked.append(f"These {fact}. Is there room to grow, or should they cost less to serve?")
     numbers = [trait for trait in traits(profile, vocabulary, segment, builds=True) if pd.isna(trait.level)]
-    numbers = [trait for trait in numbers if vocabulary.kind(trait.column) not in ("age", "birth year")][
-        :SENTENCE_TRAITS
-    ]
+    numbers = [trait for trait in numbers if not _is_age(trait, vocabulary)][:SENTENCE_TRAITS]
     for first, second in ((a, b) for position, a in enumerate(numbers) for b in numbers[position + 1 :]):
         if first.direction * second.direction * profile.correlation.at[first.column, second.column] < -0.005:
             asked.append(
@@ -110,14 +109,29 @@ def questions(
     if twin := _nearest(profile, segment):
         other, own, theirs = twin
         if pd.isna(own.level):
-            gap = f"median {vocabulary.amount(own.column, own.median)} against {vocabulary.amount(own.column, theirs.median)}"
+            gap = (
+                f"median {vocabulary.amount(own.column, own.median)} against"
+                f" {vocabulary.amount(own.column, theirs.median)}"
+            )
         else:
             gap = f"{own.level}: {percent(own.share)} against {percent(theirs.share)}"
         asked.append(
-            f"Their closest neighbour, {quoted(named[other])}, differs most in {vocabulary.phrase(own.column)} ({gap}). "
-            "Does that call for different treatment?"
+            f"Their closest neighbour, {quoted(named[other])}, differs most in {vocabulary.phrase(own.column)} ({gap})."
+            " Does that call for different treatment?"
         )
     return asked[:3]
+
+
+def _is_age(trait: Trait, vocabulary: Vocabulary) -> bool:
+    return pd.isna(trait.level) and vocabulary.kind(trait.column) in ("age", "birth year")
+
+
+def _range(trait: Trait, vocabulary: Vocabulary) -> str:
+    if pd.notna(trait.level):
+        return ""
+    figures = vocabulary.with_unit(trait.column, vocabulary.span(trait.column, trait.low, trait.high))
+    days = vocabulary.rfm and trait.column == "recency"
+    return f" ({'mostly ' * (trait.low == trait.high != trait.mean)}{figures}{' days ago' * days})"
 
 
 def _worth_saying(trait: Trait, vocabulary: Vocabulary) -> bool:
@@ -174,7 +188,7 @@ def _name(own: list[Trait], vocabulary: Vocabulary) -> str:
     parts: list[str] = []
     previous = None
     for trait in own:
-        label, high, kind = vocabulary.phrase(trait.column), trait.direction > 0, vocabulary.kind(trait.column)
+        label, high, kind = vocabulary.brief[trait.column], trait.direction > 0, vocabulary.kind(trait.column)
         adjective = None
         if trait.column in vocabulary.flags:
             parts.append(label if high else f"seldom {label}" if trait.share < 0.25 else f"less often {label}")

@@ -5,9 +5,9 @@ from collections.abc import Mapping, Sequence
 import pandas as pd
 
 from clusterlab.analysis.profile import Profile
+from clusterlab.analysis.stability import STABLE
 from clusterlab.core.features import Features
 from clusterlab.core.numerals import percent
-from clusterlab.analysis.stability import STABLE
 from clusterlab.display.wording import Vocabulary, Words, capital, listing, quoted
 
 USES = {"builds": "builds the segments", "describes": "describes them", "unused": "not used"}
@@ -34,10 +34,14 @@ def next_steps(
     steps = [
         {
             "natural": "Treat the segments as different audiences, and give each its own plan.",
-            "reproducible": "Use the segments to organise offers and reporting, but expect neighbouring segments to "
-            "respond alike near their borders.",
-            "arbitrary": "Do not act very differently on these segments. Ranking on the one measure that matters to "
-            "the decision is likely to serve better.",
+            "reproducible": (
+                "Use the segments to organise offers and reporting, but expect neighbouring segments to "
+                "respond alike near their borders."
+            ),
+            "arbitrary": (
+                "Do not act very differently on these segments. Ranking on the one measure that matters to "
+                "the decision is likely to serve better."
+            ),
         }[kind]
     ]
     shares = profile.sizes / profile.rows
@@ -54,7 +58,8 @@ def next_steps(
     if small := [quoted(names[segment]) for segment in shares.index[shares < SMALL_SHARE]]:
         each = "it holds" if len(small) == 1 else "each holds"
         steps.append(
-            f"Ask whether {listing(small, 3)} would repay separate treatment: {each} under {percent(SMALL_SHARE)} of {vocabulary.noun}."
+            f"Ask whether {listing(small, 3)} would repay separate treatment: {each} under {percent(SMALL_SHARE)} of"
+            f" {vocabulary.noun}."
         )
     return [
         *steps,

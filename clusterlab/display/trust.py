@@ -1,7 +1,6 @@
 """Sentences about how far to trust the segments: the verdict, stability, robustness and other methods."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import replace
 
 import pandas as pd
 from markupsafe import Markup
@@ -13,7 +12,7 @@ from clusterlab.core.arrays import NO_SEGMENT
 from clusterlab.core.finding import Finding
 from clusterlab.core.numerals import percent
 from clusterlab.display.html import render
-from clusterlab.display.wording import Vocabulary, Words, capital, listing, quoted, with_names
+from clusterlab.display.wording import Vocabulary, Words, capital, listing, quoted
 
 TITLES = {"natural": "Natural groups", "reproducible": "A repeatable split", "arbitrary": "An arbitrary split"}
 SURVIVES = 0.7  # the adjusted Rand index from which two segmentations tell the same story
@@ -26,12 +25,16 @@ def badge(kind: str, meaning: str) -> Markup:
 
 
 def firmness(jaccard: float) -> str:
-    return f"{capital(grade(jaccard))}: {percent(round(jaccard, 2))} the same when the analysis is repeated on other samples."
+    overlap = percent(min(round(jaccard, 2), 0.99) if jaccard < 1 else 1)
+    return f"{capital(grade(jaccard))}. Found again in other samples of the data, with {overlap} overlap on average."
 
 
 def null(structure: Structure, kind: str) -> Words:
     tables, beaten = len(structure.null), int((structure.null < structure.observed).sum())
-    heading = f"The data is more clearly divided than {'all' if beaten == tables else f'{beaten} of'} {tables} look-alikes with no groups"
+    heading = (
+        f"The data is more clearly divided than {'all' if beaten == tables else f'{beaten} of'} {tables} look-alikes"
+        " with no groups"
+    )
     if beaten <= tables / 2:
         heading = "The data is no more clearly divided than look-alikes with no groups"
     text = ["That alone does not make the groups natural, for the reasons above."] * (
@@ -48,21 +51,25 @@ def null(structure: Structure, kind: str) -> Words:
 def stability(found: Stability, strength: float, names: Mapping[int, str]) -> Words:
     shaky = [quoted(names[segment]) for segment, jaccard in found.jaccard.items() if jaccard < STABLE]
     total = len(found.jaccard)
-    heading = f"{total - len(shaky)} of the {total} segments come{'s' * (total - len(shaky) == 1)} back reliably on resampling"
+    heading = (
+        f"{total - len(shaky)} of the {total} segments come{'s' * (total - len(shaky) == 1)} back reliably on"
+        " resampling"
+    )
     if len(shaky) in (0, total):
         heading = f"{'No' if shaky else 'Every'} segment comes back reliably on resampling"
     text = f"Take care with {listing(shaky, 3)}. " if 0 < len(shaky) < total else ""
     if pd.notna(strength):
         text += (
-            f"Prediction strength is {strength:.2f}, {'meeting' if strength >= PREDICTABLE else 'short of'} the usual "
-            f"bar of {PREDICTABLE}: it asks how well segments found in half of the data predict the weakest one in the other half."
+            f"Prediction strength, a stricter test, is {strength:.2f},"
+            f" {'meeting' if strength >= PREDICTABLE else 'short of'} the usual bar of {PREDICTABLE}: it builds"
+            " segments from only half of the data, and scores the one that the other half confirms least."
         )
     return Words(
         heading,
         [text] if text else [],
-        f"The segments were rebuilt on {found.resamples} random resamples (bootstrap Jaccard). From 0.85 a segment is highly "
-        "stable, from 0.75 stable, from 0.60 doubtful, and below that unstable. Stable does not mean natural: one crowd "
-        "can be cut in the same place every time.",
+        f"The segments were rebuilt on {found.resamples} random resamples (bootstrap Jaccard). From 0.85 a segment is"
+        " highly stable, from 0.75 stable, from 0.60 doubtful, and below that unstable. Stable does not mean natural:"
+        " one crowd can be cut in the same place every time.",
     )
 
 
@@ -84,8 +91,10 @@ def robustness(table: pd.DataFrame, vocabulary: Vocabulary, shown: int) -> Words
     worst = f" These are the {shown} of {len(table)} changes that matter most." if shown < len(table) else ""
     return Words(
         f"The segments {scaling} another scaling{both}",
-        caption=f"The segments were rebuilt with the measures scaled another way, or with one left out. {ARI} "
-        f"From {SURVIVES} they tell the same story.{worst}",
+        caption=(
+            f"The segments were rebuilt with the measures scaled another way, or with one left out. {ARI} "
+            f"From {SURVIVES} they tell the same story.{worst}"
+        ),
     )
 
 
@@ -100,8 +109,10 @@ def flow(k: int, step: Crosstab | None, finer: int, names: Mapping[int, str]) ->
             heading = f"Going from {k} to {finer} segments leaves all {k} much as they are"
     return Words(
         heading,
-        caption="Each column is one answer, with the chosen one in black. Bands that only branch show groups nested "
-        "within groups; bands that cross and rejoin show borders being redrawn.",
+        caption=(
+            "Each column is one answer, with the chosen one in black. Bands that only branch show groups nested "
+            "within groups; bands that cross and rejoin show borders being redrawn."
+        ),
     )
 
 
@@ -124,13 +135,13 @@ def crosstab(table: Crosstab, names: Mapping[int, str], letters: Mapping[int, st
         return listing(sorted(letters[column] for column in columns))
 
     matches = len(kinds["match"])
-    text = [f"{matches} of the {k} segments {'has' if matches == 1 else 'have'} a clear counterpart."] * (
-        0 < matches < k
-    )
+    text = [f"There is a clear counterpart for {matches} of the {k} segments."] * (0 < matches < k)
     text += [f"{ours(r.rows)} splits into {theirs(r.columns)}." for r in kinds["split"][:4]]
     text += [f"{ours(r.rows)} merge into {theirs(r.columns)}." for r in kinds["merge"][:4]]
     if mixed := [row for relation in kinds["reshuffle"] for row in relation.rows]:
         text.append(f"{ours(mixed)} {'is' if len(mixed) == 1 else 'are'} divided up differently.")
+    for column, sources in list(table.new.items())[:3]:
+        text.append(f"{letters[column]} is new, drawn from {ours(sources)}.")
     text.append(
         f"{percent(table.matched)} of {noun} fall in matching groups, and the agreement (ARI) is {table.ari:.2f}."
     )
@@ -140,6 +151,7 @@ def crosstab(table: Crosstab, names: Mapping[int, str], letters: Mapping[int, st
         verbs = {"match": "keeps", "split": "splits", "merge": "merges", "reshuffle": "redraws"}
         deeds = [f"{verbs[kind]} {sum(len(r.rows) for r in found)}" for kind, found in kinds.items() if found]
         heading = f"With {other_k} groups, {title} {listing(deeds)} of the {k} segments"
+        heading += f", and adds {len(table.new)}" * bool(table.new)
     return Words(
         heading,
         [" ".join(text)],
@@ -160,20 +172,23 @@ def methods(overlap: pd.DataFrame, ari: pd.Series, names: Mapping[int, str]) -> 
     text = [f"Those that agree are {listing(agreeing)}."] if 1 < len(agreeing) < total else []
     if total > 1 and found.min() < found.max():
         text.append(
-            f"{quoted(names[found.idxmax()])} is found by {found.max()} of them, and {quoted(names[found.idxmin()])} by "
-            f"{'none' if not found.min() else f'only {found.min()}'}."
+            f"{quoted(names[found.idxmax()])} is found by {found.max()} of them, and {quoted(names[found.idxmin()])} by"
+            f" {'none' if not found.min() else f'only {found.min()}'}."
         )
     return Words(
         heading,
         [" ".join(text)] if text else [],
-        f"How far each segment overlaps the most similar group of each method; from {percent(SAME)} it counts as found. "
-        f"Methods look for different shapes, so some dissent is normal. {ARI}",
+        f"How far each segment overlaps the most similar group of each method; from {percent(SAME)} it counts as found."
+        f" Methods look for different shapes, so some dissent is normal. {ARI}",
     )
 
 
 def ensemble(agreement: float, vocabulary: Vocabulary) -> Words:
     return Words(
-        f"Across all runs, {vocabulary.noun} stay with the rest of their segment {percent(round(agreement, 2))} of the time",
-        caption="A consensus heat map: every pair of a sample of rows, darker where more runs put the two together. "
-        "Clean dark squares are segments on which the runs agree.",
+        f"Across all runs, {vocabulary.noun} stay with the rest of their segment {percent(round(agreement, 2))} of the"
+        " time",
+        caption=(
+            "A consensus heat map: every pair of a sample of rows, darker where more runs put the two together. "
+            "Clean dark squares are segments on which the runs agree."
+        ),
     )

@@ -17,6 +17,7 @@ NOUNS = {
 }  # fmt: skip
 ABBREVIATIONS = {"amt": "amount", "mnt": "amount", "trx": "transactions", "txn": "transactions", "qty": "quantity"}
 RFM_LABELS = {"recency": "Days since last purchase", "frequency": "Purchases", "monetary": "Net spend"}
+FILLERS = {"annual", "yearly", "monthly", "total", "score", "amount", "number", "of"}
 YES, NO = {"1", "true", "yes", "y"}, {"0", "false", "no", "n"}
 WORD_BREAK = r"[\s_]+|(?<=[a-z])(?=[A-Z][a-z])|(?<=[a-z]{3})(?=\d)|(?<=[a-z])\.(?=[A-Za-z])"
 LISTED = 6
@@ -42,7 +43,13 @@ class Vocabulary:
         parts = {name: part if taken[part[0].casefold()] == 1 else (name, "") for name, part in parts.items()}
         self.bare = {name: label for name, (label, _) in parts.items()}
         self.bare |= (RFM_LABELS if self.rfm else {}) | presentation.labels
-        units = {name: unit for name, (_, unit) in parts.items()} | presentation.units
+        self._units = units = {name: unit for name, (_, unit) in parts.items()} | presentation.units
+        brief = {name: " ".join(w for w in self.phrase(name).split() if w not in FILLERS) for name in parts}
+        uses = Counter(brief.values())
+        clear = {name: word for name, word in brief.items() if uses[word] == 1 and len(word) > 3}
+        self.brief = {name: self.phrase(name) for name in parts} | {  # for names, where room is short
+            name: word for name, word in clear.items() if name not in presentation.labels
+        }
         self.labels = {name: f"{label} ({units[name]})" if units[name] else label for name, label in self.bare.items()}
         self.flags = {
             name
@@ -73,6 +80,13 @@ class Vocabulary:
         ends = (rounded(low, rounding=ROUND_FLOOR), rounded(high, rounding=ROUND_CEILING))
         first, last = (numeral(end, grouped=not self._years(column, high)) for end in ends)
         return first if first == last else f"{first} to {last}" if low < 0 else f"{first}–{last}"
+
+    def with_unit(self, column: str, figures: str) -> str:
+        """A scale such as "1-100" is no unit, and a currency sign goes in front."""
+        unit = self._units[column]
+        if not unit or unit[0].isdigit():
+            return figures
+        return unit + figures if unit in "$€£¥₹" else figures + unit if unit == "%" else f"{figures} {unit}"
 
     def level(self, column: str, level: str) -> str:
         if column in self.flags:

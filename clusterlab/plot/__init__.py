@@ -4,8 +4,8 @@
 data and the labels of any tool.
 """
 
-from clusterlab.plot.lines import curve, curves, elbow, k_distances, surface
 from clusterlab.plot.evidence import agreement, null, stability
+from clusterlab.plot.lines import curve, curves, elbow, k_distances, surface
 from clusterlab.plot.matrices import consensus, crosstab, overlaps
 from clusterlab.plot.portraits import drivers, heatmap, profiles, sizes
 from clusterlab.plot.scatter import cube, pairs, projection

@@ -56,8 +56,10 @@ def bare(ax: Axes) -> None:
     ax.tick_params(axis="y", length=0, labelcolor=INK)
 
 
-def heading(ax: Axes, title: str, width: int = 34, color: str = INK) -> None:
-    ax.set_title(text(title, width), loc="left", size=SMALL + 1, weight="bold", color=color, family=fonts())
+def heading(ax: Axes, title: str, width: int = 34) -> None:
+    wrapped = "\n".join(text(line, width) for line in title.split("\n"))
+    # A fixed height spares matplotlib measuring every tick label to place it.
+    ax.set_title(wrapped, loc="left", y=1, size=SMALL + 0.5, weight="bold", color=INK, family=fonts())
 
 
 @cache

@@ -43,23 +43,33 @@ def curve(
         label = numeral(at) if isinstance(at, float) else text(at)
         ax.annotate(label, (at, values[at]), (0, -17 if below else 8), textcoords="offset points", **look)
     if pd.api.types.is_integer_dtype(values.index):
-        ax.xaxis.set_major_locator(MaxNLocator("auto", integer=True, steps=[1, 2, 5, 10]))
+        ax.xaxis.set_major_locator(
+            MaxNLocator(12 if ax.get_position().width > 0.6 else 6, integer=True, steps=[1, 2, 5, 10])
+        )
     ax.yaxis.set_major_locator(MaxNLocator(4, steps=[1, 2, 5, 10]))
     ax.yaxis.set_major_formatter(FuncFormatter(lambda value, _: numeral(round(value, 12), 6)))
     ax.set(xlabel=text(values.index.name or "Number of segments"), ylabel=text(values.name or "", 24))
-    ax.margins(x=0.05, y=0.2)
+    ax.margins(x=0.05, y=0.24)
     ax.grid(axis="y", color=RULE, lw=0.7)
     return ax
 
 
 def curves(panel_options: Mapping[str, Mapping[str, Any]], *, across: int = 3, same_scale: bool = False) -> Figure:
     """Curves side by side: a title for each, and the arguments that `curve` takes."""
-    figure, axes = panels(len(panel_options), min(across, len(panel_options)), 2.45, sharey=same_scale)
+    figure, axes = panels(len(panel_options), min(across, len(panel_options)), 2.3, sharey=same_scale)
     for position, (ax, (title, options)) in enumerate(zip(axes, panel_options.items(), strict=True)):
         curve(**options, ax=ax)
-        heading(ax, title, 84 // min(across, len(panel_options)))
+        heading(ax, title, 76 // min(across, len(panel_options)))
         if same_scale and position % across:
             ax.set_ylabel("")
+    sound = pd.concat([own["values"].drop(list(own.get("trivial", ()))) for own in panel_options.values()]).dropna()
+    if same_scale and sound.nunique() > 1:
+        margin = 0.22 * (sound.max() - sound.min())
+        axes[0].set_ylim(sound.min() - margin, sound.max() + margin)
+    if same_scale:
+        for ax, options in zip(axes, panel_options.values(), strict=True):
+            if len(options.get("trivial", ())) == len(options["values"]):
+                ax.text(0.5, 0.5, "No usable split", transform=ax.transAxes, ha="center", color=MUTED, size=SMALL)
     return figure
 
 

@@ -36,7 +36,7 @@ def heat(values: pd.DataFrame, words: pd.DataFrame, colours: str, limits: Any, a
         yticklabels=False,
         ax=ax,
     )
-    tops = [text(name, 28, 1) if upright else text(name, max(76 // across, 9), 4) for name in values.columns]
+    tops = [text(name, 28, 1) if upright else text(name, max(76 // across, 9), 5) for name in values.columns]
     sides = [text(name, 30, 2 if down <= 30 else 1) for name in values.index]
     ax.set_xticks(np.arange(across) + 0.5, tops, rotation=90 if upright else 0)
     ax.set_yticks(np.arange(down) + 0.5, sides)
@@ -80,7 +80,7 @@ def overlaps(overlap: pd.DataFrame, ari: Any, *, names: Names | None = None, ax:
     found = overlap.where(overlap >= matching.SAME, 0.3)
     shades = pd.DataFrame(np.vstack([found, np.full(len(ari), 0.2)]), rows, overlap.columns)
     words = np.vstack([overlap.round(2).map(percent), [f"{value:.2f}".replace("-", "−") for value in ari]])
-    ax = heat(shades, pd.DataFrame(words), "Greys", (0.2, 1.35), ax)
+    ax = heat(shades, pd.DataFrame(words), "Greys", (0.2, 1.9), ax)
     swatches(ax, overlap.index, side="left")
     return ax
 

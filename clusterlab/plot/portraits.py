@@ -14,6 +14,8 @@ from clusterlab.core.palette import colour
 from clusterlab.plot.canvas import FAINT, INK, MUTED, RULE, SMALL, Names, bare, canvas, groups, heading, panels, text
 from clusterlab.plot.matrices import heat, swatches
 
+MOST_ACROSS = 8
+
 
 def bars(lengths: pd.Series, words: Sequence[str], colours: Any, ax: Axes | None) -> Axes:
     """Named horizontal bars, each with its figure at its end."""
@@ -70,10 +72,12 @@ def heatmap(
     everyone = first["overall_median"].map(
         lambda value: numeral(value, grouped=abs(value) >= 10_000), na_action="ignore"
     )
-    words["All"], shades["All"] = everyone.astype("str").fillna(first["overall_share"].map(percent)), 0.0
+    words["Everyone"], shades["Everyone"] = everyone.astype("str").fillna(first["overall_share"].map(percent)), 0.0
     named = groups(profile.sizes.index, names)[1]
-    ax = heat(shades.rename(index=lines, columns=named), words.fillna(""), "PuOr_r", (-2.6, 2.6), ax)
-    swatches(ax, profile.sizes.index, side="top")
+    shades, words = shades.rename(index=lines, columns=named), words.fillna("")
+    down = len(lines) <= max(MOST_ACROSS, len(named) / 1.5)  # segments' names are long, and read best down the side
+    ax = heat(shades.T if down else shades, words.T if down else words, "PuOr_r", (-2.8, 2.8), ax)
+    swatches(ax, profile.sizes.index, side="left" if down else "top")
     return ax
 
 

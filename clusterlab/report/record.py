@@ -61,8 +61,9 @@ class StoredChoice(Options):
         segments = Segments(workspace, workspace.choice(spec))
         if (self.merges or self.names) and self.fingerprint not in (None, workspace.fingerprint(spec)):
             raise ClusterlabError(
-                "The study now finds other segments than those that were named or merged, so the data, settings or "
-                "libraries have changed. Carry the names over with `clusterlab refresh`, or delete `choice` from study.yaml."
+                "The study now finds other segments than those that were named or merged, so the data, settings or"
+                " libraries have changed. Carry the names over with `clusterlab refresh`, or delete `choice` from"
+                " study.yaml."
             )
         for members in self.merges:
             segments = segments.merge(members)

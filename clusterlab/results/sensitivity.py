@@ -6,7 +6,7 @@ from functools import partial
 import pandas as pd
 
 from clusterlab import plot, scores
-from clusterlab.analysis import curves, stability
+from clusterlab.analysis import stability
 from clusterlab.analysis.crosstab import crosstab
 from clusterlab.analysis.robustness import robustness
 from clusterlab.display import counts, trust
@@ -54,8 +54,10 @@ class Sensitivity(Shown):
         """The scores side by side, for the chosen algorithm and one other."""
         shown = {self._title(name): own for name, own in list(self._curves.items())[:2]}
         panels = {
-            f"{capital(title)}: {scores.SCORES[curve.score].title}": curve_options(curve, curve.pick)
-            | {"values": curve.values.rename(f"{scores.SCORES[curve.score].better} is better")}
+            f"{capital(scores.SCORES[curve.score].title)}\n{title}": (
+                curve_options(curve, curve.pick)
+                | {"values": curve.values.rename(f"{scores.SCORES[curve.score].better} is better")}
+            )
             for title, own in shown.items()
             for curve in own
         }

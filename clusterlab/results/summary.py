@@ -42,7 +42,10 @@ class Summary(Shown):
         body = trust.badge(kind, self._verdict.reasons[0]) + cards.overview(
             profile, vocabulary, segments._names, self._workspace.value
         )
-        caption = f"{summary.basis(self._workspace.features, vocabulary)} Higher and lower compare a segment with all {vocabulary.noun}."
+        caption = (
+            f"{summary.basis(self._workspace.features, vocabulary)} Higher and lower are against all {vocabulary.noun};"
+            " a range covers eight in ten of a segment."
+        )
         return Exhibit(Words(summary.headline(kind, profile, vocabulary), caption=caption), body=body)
 
     def next_steps(self) -> Exhibit:
@@ -75,11 +78,14 @@ class Summary(Shown):
             ),
             "Sample": fit.fitted_rows and f"Fitted on {fit.fitted_rows:,} random rows; the rest were then assigned.",
             "Merged": fit.k > segments.k and f"The analyst merged {fit.k} clusters into {segments.k} segments.",
-            "Tried": f"{capital(listing(tried, 20))}, with {sweep.k[0]}{f' to {sweep.k[-1]}' * (len(sweep.k) > 1)} segments.",
+            "Tried": (
+                f"{capital(listing(tried, 20))}, with {sweep.k[0]}{f' to {sweep.k[-1]}' * (len(sweep.k) > 1)} segments."
+            ),
             "Software": f"clusterlab {version('clusterlab')}, random seed {workspace.settings.random_state}",
         }
         text = [
-            "The file study.yaml, written with this page, holds every setting. With the same data, this gives the same segments:"
+            "The file study.yaml, written with this page, holds every setting. With the same data, this gives the same"
+            " segments:"
         ]
         rerun = html.render("code", text="clusterlab report study.yaml --out again")
         return Exhibits(

@@ -38,7 +38,7 @@ class Tuning(Shown):
         return self._choose()
 
     def exhibits(self) -> Sequence[Exhibit]:
-        return [self.choice(), self.curves(), self.fits().folded()]
+        return [self.curves(), self.choice(), self.fits().folded()]
 
     def choice(self) -> Exhibit:
         """Why this answer, with the runners-up and why they lost."""
@@ -61,23 +61,26 @@ class Tuning(Shown):
         body = html.table(pd.DataFrame(rows, columns=["Alternative", "Why not"])) if rows else html.Markup()
         return Exhibit(summary.choice(segments._title, segments.k, None, reasons), body=body, table=found.table)
 
-    def curves(self, score: str | None = None, *, every_algorithm: bool = True) -> Exhibit:
+    def curves(self, score: str | None = None) -> Exhibit:
         """A score (by default the study's first) against k, with the chosen k and the other peaks marked."""
-        segments = self._segments
-        spec, score = segments._choice.spec, score or self._workspace.main_score
-        lines = self._workspace.lines(spec)
-        found = {
-            name: curves.curve(self._fits, lines[name], score) for name in list(lines)[: None if every_algorithm else 1]
-        }
-        panels = {
-            capital(self._fits.algorithm(name).title): curve_options(curve, spec.k if name == spec.algorithm else None)
-            for name, curve in found.items()
-        }
-        name, lead = next(iter(found.items()))
-        words = counts.curves(lead, self._fits.algorithm(name).title, spec.k if name == spec.algorithm else None)
-        return Exhibit(
-            words, partial(plot.curves, panels, across=2 if len(panels) == 4 else 3, same_scale=True), table=self.table
+        spec = self._segments._choice.spec
+        name, specs = next(iter(self._workspace.lines(spec).items()))
+        found = curves.curve(self._fits, specs, score or self._workspace.main_score)
+        chosen = spec.k if name == spec.algorithm else None
+        words = counts.curves(found, self._fits.algorithm(name).title, chosen)
+        return Exhibit(words, partial(plot.curve, **curve_options(found, chosen)), table=self.table)
+
+    def algorithms(self, score: str | None = None) -> Exhibit:
+        """The same curve for every algorithm."""
+        score, lines = score or self._workspace.main_score, self._workspace.lines(self._segments._choice.spec)
+        if len(lines) < 2:
+            return Exhibit()
+        found = {self._fits.algorithm(name).title: curves.curve(self._fits, lines[name], score) for name in lines}
+        panels = {capital(title): curve_options(curve, curve.pick) for title, curve in found.items()}
+        draw = partial(
+            plot.curves, panels, across=2 if len(panels) in (2, 4) else 3 if len(panels) < 7 else 4, same_scale=True
         )
+        return Exhibit(counts.algorithms(found), draw, table=self.table)
 
     def elbow(self) -> Exhibit:
         """The variation left within segments against k."""
@@ -181,5 +184,6 @@ def fits_exhibit(workspace: Workspace, table: pd.DataFrame) -> Exhibit:
         "algorithm": "Method",
         "k": "Segments",
         "note": "Note",
+        "unassigned": "Share in no segment",
     }
     return tabulated(f"All {len(table)} answers that were tried, with their scores", shown.rename(columns=heads))

@@ -16,7 +16,7 @@ from clusterlab.results.exhibit import Exhibit, Shown
 from clusterlab.results.segments import Segments
 
 HEADINGS = {
-    "natural": "The groups are real: they are separated in a way that one population would not be",
+    "natural": "The groups are real, not cuts through one crowd",
     "reproducible": "There are no natural groups, but this split comes back on resampling",
     "arbitrary": "The segments are neither natural nor repeatable",
 }

@@ -1,0 +1,119 @@
+"""Whatever the report says of a segment must be true of the data, as a sceptic would recompute it."""
+
+import re
+
+import numpy as np
+import pandas as pd
+import pytest
+
+import clusterlab as cl
+from clusterlab.display import personas
+from clusterlab.display.wording import _label_and_unit, listing
+
+NUMBER = r"−?[\d,]+(?:\.\d+)?"
+COLUMNS = ["income", "visits", "balance", "refunds", "rating", "age"]
+
+
+def value(figure):
+    return float(figure.replace(",", "").replace("−", "-"))
+
+
+def awkward_table(seed):
+    rng = np.random.default_rng(seed)
+    rows = int(rng.integers(40, 500))
+    z = rng.normal(size=(rows, 7)) + 2 * rng.normal(size=(4, 7))[rng.integers(4, size=rows)]
+    table = pd.DataFrame(
+        {
+            "income": np.exp(9 + 0.6 * z[:, 0]),
+            "visits": rng.poisson(np.exp(1 + 0.4 * z[:, 1])),
+            "balance": z[:, 2] * 10.0 ** rng.integers(-2, 5),
+            "refunds": np.maximum(z[:, 3] - 0.5, 0) ** 2,
+            "rating": np.clip(np.rint(3 + z[:, 4] / 2), 1, 5),
+            "age": np.rint(45 + 5 * z[:, 5]),
+            "plan": np.where(z[:, 6] > 0.5, "gold", np.where(z[:, 6] > -1, "silver", "basic")),
+        }
+    )
+    table.loc[rng.random(rows) < 0.05, "balance"] = np.nan
+    table.loc[0, "income"] *= 500
+    return table, [*rng.choice(COLUMNS, rng.integers(2, 7), replace=False), *["plan"] * (seed % 2)]
+
+
+def check_direction(word, own, everyone):
+    sign = 1 if word in ("high", "higher", "older") else -1
+    assert sign * own.mean() > sign * everyone.mean()
+    assert sign * own.median() >= sign * everyone.median()
+
+
+@pytest.mark.parametrize("seed", range(30))
+def test_every_claim_about_a_segment_is_true(seed):
+    table, features = awkward_table(seed)
+    segments = cl.Study(table, features=features, value="income").segment(k=2 + seed % 8, algorithm="kmeans")
+    profile, labels, names = segments.profile(), segments.labels, segments.names
+    assert len({name.casefold() for name in names.values()}) == segments.k
+    claims = 0
+    for number, name in names.items():
+        own, sentence = table[labels == number], profile.sentences[number].lower()
+        asked = " ".join(personas.questions(segments._profile, segments._vocabulary, number, names, "income"))
+        ours = " ".join([name.lower(), sentence, re.sub("“.*?”", "", asked).lower()])
+        for word, first, second in re.findall(r"\b(high|low|higher|lower) (\w+)(?: and (\w+))?", ours):
+            for column in {first, second} & set(COLUMNS):
+                check_direction(word, own[column], table[column])
+                claims += 1
+        for word in re.findall("younger|older", name.lower()):
+            check_direction(word, own["age"], table["age"])
+        for column in set(re.findall(r"\bno (\w+)", name.lower())) & set(COLUMNS):
+            assert (own[column].dropna() == 0).all()
+        spans = re.findall(rf"(\w+?)d? \(?(?:mostly )?({NUMBER})(?:(?:–| to )({NUMBER}))?(?![\d%])", sentence)
+        for column, low, high in spans:
+            assert own[column].dropna().between(value(low), value(high or low)).mean() >= 0.8
+            claims += 1
+        for level, share in re.findall(r"plan “(\w+)” \((\d+)%\)", sentence):
+            assert abs(100 * (own["plan"] == level).mean() - int(share)) <= 0.5 + 1e-9
+            assert (own["plan"] == level).mean() > (table["plan"] == level).mean()
+        for rows, worth in re.findall(r"These ([\d.]+)% of records bring ([\d.]+)% of income", asked):
+            assert abs(100 * len(own) / len(table) - float(rows)) <= 0.5 + 1e-9
+            assert abs(100 * own["income"].sum() / table["income"].sum() - float(worth)) <= 0.5 + 1e-9
+        for column, here, overall in re.findall(rf"(\w+) averages ({NUMBER}) here against ({NUMBER})", asked):
+            means = [own[column.lower()].mean(), table[column.lower()].mean()]
+            assert [value(here), value(overall)] == pytest.approx(means, rel=0.006)
+        for other, column, here, there in re.findall(
+            rf"“(.*?)”, differs most in (\w+) \(median ({NUMBER}) against ({NUMBER})", asked
+        ):
+            theirs = table[segments.table["segment_name"] == other]
+            assert [value(here), value(there)] == pytest.approx(
+                [own[column].median(), theirs[column].median()], rel=0.006
+            )
+    assert claims >= 2
+
+
+def test_columns_unrelated_to_the_segments_get_no_traits(shoppers):
+    noise = pd.DataFrame(np.random.default_rng(0).normal(size=(len(shoppers), 30))).add_prefix("noise")
+    segments = cl.Study(shoppers.join(noise), describe=list(noise)).segment(k=5, algorithm="kmeans")
+    table = segments.profile().table
+    assert (table[table["column"].isin(list(noise))]["direction"] != 0).mean() < 0.02
+
+
+def test_profiles_use_the_untouched_values(study, shoppers):
+    segments = study.segment()
+    means = segments.profile().table.query("column == 'annual_income'").set_index("segment")["mean"]
+    assert means.tolist() == pytest.approx(shoppers["annual_income"].groupby(segments.labels).mean().tolist())
+
+
+@pytest.mark.parametrize(
+    ("name", "expected"),
+    [
+        ("Annual Income (k$)", ("Annual income", "k$")),
+        ("CASH_ADVANCE_TRX", ("Cash advance transactions", "")),
+        ("NumWebVisits", ("Web visits", "")),
+        ("BMI", ("BMI", "")),
+        ("x0", ("x0", "")),
+        ("$5% - $6%", ("$5% - $6%", "")),
+        ("年收入", ("年收入", "")),
+    ],
+)
+def test_column_names_become_labels(name, expected):
+    assert _label_and_unit(name) == expected
+
+
+def test_long_lists_are_cut():
+    assert [listing("a"), listing("abc"), listing("abcdef", 2)] == ["a", "a, b and c", "a, b and 4 more"]

@@ -1,0 +1,85 @@
+import matplotlib as mpl
+import matplotlib.pyplot as plt
+import numpy as np
+import pandas as pd
+import pytest
+from matplotlib.colors import to_hex
+from scipy.cluster.hierarchy import linkage
+from sklearn.metrics import silhouette_score
+
+import clusterlab as cl
+from clusterlab.core.palette import PALETTE, colour
+from clusterlab.plot.scale import scale
+
+pytestmark = pytest.mark.filterwarnings("error")
+LABELS = np.repeat([0, 1, 2], [30, 20, 10])
+X = np.random.default_rng(0).normal(size=(60, 3)) + 8 * np.eye(3)[LABELS]
+
+
+@pytest.fixture(autouse=True)
+def tidy():
+    before = dict(mpl.rcParams)
+    yield
+    plt.close("all")
+    assert dict(mpl.rcParams) == before
+
+
+@pytest.mark.parametrize(
+    "draw",
+    [
+        lambda labels, ax: cl.plot.projection(X, labels, ax=ax),
+        lambda labels, ax: cl.plot.sizes(labels, ax=ax),
+        lambda labels, ax: cl.plot.silhouettes(X, labels, ax=ax),
+        lambda labels, ax: cl.plot.dendrogram(linkage(X, "ward"), 3, labels=labels, ax=ax),
+        lambda labels, ax: cl.plot.crosstab(labels, LABELS, ax=ax),
+        lambda labels, ax: cl.plot.flow({2: LABELS > 0, 3: LABELS}, labels, ax=ax),
+    ],
+)
+@pytest.mark.parametrize("labels", [LABELS, pd.Series(LABELS).map(dict(enumerate("abc")))], ids=["numbers", "text"])
+def test_plain_labels_get_the_same_colours_on_the_callers_axes(draw, labels):
+    ax = plt.subplots()[1]
+    assert draw(labels, ax) is ax
+    used = {to_hex(line.get_color()) for line in ax.lines} | {to_hex(patch.get_facecolor()) for patch in ax.patches}
+    assert used & set(PALETTE) == set(PALETTE[:3])
+    assert len(plt.get_fignums()) == 1
+
+
+def test_the_pair_plot_puts_rows_at_their_own_values():
+    ax = cl.plot.pairs(pd.DataFrame(X, columns=list("abc")), LABELS).axes[1]
+    dots = next(line for line in ax.lines if line.get_color() == colour(2))
+    assert sorted(map(tuple, dots.get_xydata())) == sorted(map(tuple, X[LABELS == 2, :2]))
+
+
+def test_a_tiny_segment_survives_the_sampling_of_dots():
+    labels = (np.arange(50_000) < 12).astype(int)
+    ax = cl.plot.projection(np.random.default_rng(0).normal(size=(50_000, 2)), labels)
+    assert [len(line.get_xdata()) for line in ax.lines] == [pytest.approx(2000, abs=12), 12]
+
+
+def test_neither_a_long_tail_nor_a_wild_value_squashes_an_axis():
+    rng = np.random.default_rng(0)
+    for values in (np.r_[np.zeros(200), rng.lognormal(5, 2, 800)], np.r_[rng.normal(-50, 5, 999), 1e6]):
+        own = scale(pd.Series(values))
+        assert np.subtract(*np.quantile(own.positions, [0.75, 0.25])) > 0.1 * np.ptp(own.limits)
+        assert len(own.ticks) >= 2
+
+
+def test_the_silhouette_plot_marks_the_true_mean():
+    assert cl.plot.silhouettes(X, LABELS).lines[-1].get_xdata()[0] == pytest.approx(
+        silhouette_score(X, LABELS), abs=1e-5
+    )
+
+
+def test_the_dendrograms_cut_crosses_k_branches():
+    tree = linkage(X, "ward")
+    assert (tree[:, 2] > cl.plot.dendrogram(tree, 3).lines[-1].get_ydata()[0]).sum() == 2
+
+
+def test_a_curve_marks_the_choice_and_the_runners_up():
+    ax = cl.plot.curve(pd.Series({2: 0.1, 3: 0.5, 4: 0.2, 5: 0.4, 6: 0.1}), chosen=3, peaks=[3, 5])
+    assert {text.get_text(): text.get_weight() for text in ax.texts} == {"3": "bold", "5": "normal"}
+
+
+def test_a_legend_keeps_names_that_start_with_an_underscore():
+    legend = cl.plot.projection(X, LABELS, names={0: "_hidden"}).get_legend()
+    assert [text.get_text() for text in legend.get_texts()] == ["_hidden", "Segment 1", "Segment 2"]
