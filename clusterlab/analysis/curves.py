@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -36,7 +37,8 @@ def fit_table(fits: Fits, specs: Sequence[Spec], names: Sequence[str]) -> pd.Dat
     """A row per fit. `note` says why a fit failed or a score is undefined, and discloses sampling."""
     fitted = fits.run(specs)
     values = {name: fits.score(name, specs) for name in names}
-    heads, tails = [], []
+    heads: list[dict[str, Any]] = []
+    tails: list[dict[str, Any]] = []
     for spec in specs:
         partition = fitted.get(spec)
         k = spec.k if partition is None or spec.k is not None else partition.k

@@ -91,7 +91,7 @@ def profiles(
     figure, axes = panels(len(named), across, 0.95 + 0.26 * len(columns), sharey=True)
     for ax, (segment, name) in zip(axes, named.items(), strict=True):
         own = profile.of(segment).drop_duplicates("column").set_index("column").reindex(columns)
-        colours = np.where(own["direction"].fillna(0) != 0, colour(segment), FAINT)
+        colours = np.where(own["direction"].fillna(0) != 0, colour(segment), FAINT).tolist()
         places = range(len(columns))
         ax.axvline(50, color=MUTED, lw=0.8)
         ax.hlines(places, 0, 100, color=RULE, lw=0.7)
@@ -111,7 +111,8 @@ def _lines(
     profile: Profile, columns: Sequence[str] | None, labels: Names | None
 ) -> tuple[pd.DataFrame, dict[int, str]]:
     """A line per number, and per category its most telling levels."""
-    parts, lines = [], {}
+    parts = []
+    lines: dict[int, str] = {}
     for column in columns or profile.columns():
         own = profile.table[profile.table["column"] == column]
         label = (labels or {}).get(column, column)

@@ -31,7 +31,7 @@ def pairs(data: Any, labels: Any = None, *, columns: Sequence[Any] | None = None
     beside = labels is not None and (count == 1 or len(named) > 8)
     margins = {"left": 0.105, "right": 0.68 if beside else 0.985, "bottom": 0.68 / height, "top": 0.99}
     grid = figure.add_gridspec(count, count, wspace=0.08, hspace=0.1, **margins)
-    for down, across in zip(*np.tril_indices(count), strict=True):
+    for down, across in np.transpose(np.tril_indices(count)).tolist():
         ax = dress(figure.add_subplot(grid[down, across]))
         x, y = scales[across], scales[down]
         if down == across:
@@ -130,7 +130,7 @@ def _dots(ax: Axes, coordinates: list[Any], segments: Labels, named: Names, colo
     size *= float(np.clip(70 / np.sqrt(len(segments)), 2.3, 4.2))
     for segment in sorted(named, key=lambda number: number != NO_SEGMENT):
         own = [values[segments == segment] for values in coordinates]
-        look = {"color": colour(segment) if coloured else MUTED, "marker": marker(segment, len(named))}
+        look: dict[str, Any] = {"color": colour(segment) if coloured else MUTED, "marker": marker(segment, len(named))}
         ax.plot(*own, ls="", ms=size, mew=0, alpha=0.8 if coloured else 0.55, **look)
 
 

@@ -40,9 +40,9 @@ class StoredChoice(Options):
     algorithm: str
     k: int | None = None
     parameters: dict[str, Scalar] = {}
-    merges: tuple[tuple[NonNegativeInt, ...], ...] = ()
+    numbers: tuple[NonNegativeInt, ...] | None = None  # each cluster's segment; merged clusters share one
     names: dict[NonNegativeInt, Text] = {}
-    fingerprint: str | None = None  # of the segments that the merges and names belong to
+    fingerprint: str | None = None  # of the clusters that the numbers and names belong to
 
     @classmethod
     def of(cls, segments: Segments) -> Self:
@@ -51,23 +51,24 @@ class StoredChoice(Options):
             algorithm=choice.spec.algorithm,
             k=choice.spec.k,
             parameters=dict(choice.spec.parameters),
-            merges=_merges(workspace.choice(choice.spec), choice),
+            numbers=None if choice == workspace.choice(choice.spec) else choice.numbers,
             names=segments._given,
             fingerprint=workspace.fingerprint(choice.spec),
         )
 
     def segments(self, workspace: Workspace) -> Segments:
-        spec = Spec.of(self.algorithm, self.k, self.parameters)
-        segments = Segments(workspace, workspace.choice(spec))
-        if (self.merges or self.names) and self.fingerprint not in (None, workspace.fingerprint(spec)):
+        choice = workspace.choice(Spec.of(self.algorithm, self.k, self.parameters))
+        if (self.numbers or self.names) and self.fingerprint not in (None, workspace.fingerprint(choice.spec)):
             raise ClusterlabError(
-                "The study now finds other segments than those that were named or merged, so the data, settings or"
-                " libraries have changed. Carry the names over with `clusterlab refresh`, or delete `choice` from"
-                " study.yaml."
+                "The study now finds other segments than those that were named or merged: the data or the libraries "
+                "have changed. Carry the names over with `clusterlab refresh`, or delete `choice` from study.yaml."
             )
-        for members in self.merges:
-            segments = segments.merge(members)
-        return segments.rename(dict(self.names.items()))
+        numbers = self.numbers or choice.numbers
+        if len(numbers) != len(choice.numbers) or len(set(numbers)) < 2:
+            raise ClusterlabError(
+                f"The stored choice must put its {len(choice.numbers)} clusters in two or more segments."
+            )
+        return Segments(workspace, Choice(choice.spec, numbers)).rename(dict(self.names.items()))
 
 
 class StudyFile(Options):
@@ -82,7 +83,7 @@ class StudyFile(Options):
         return read_stored(path, cls, "clusterlab study", yaml.safe_load, yaml.YAMLError)
 
     def text(self) -> str:
-        content = self.model_dump(mode="json") | {"versions": versions()}
+        content: dict[str, Any] = self.model_dump(mode="json") | {"versions": versions()}
         if self.choice:
             content["choice"]["names"] = self.choice.names  # JSON would turn the numbers into text
         return yaml.safe_dump(content, sort_keys=False, allow_unicode=True, default_flow_style=False)
@@ -99,10 +100,3 @@ def checksum(path: Path) -> str:
 
 def versions() -> dict[str, str]:
     return {"python": platform.python_version()} | {name: version(name) for name in LIBRARIES}
-
-
-def _merges(whole: Choice, merged: Choice) -> tuple[tuple[int, ...], ...]:
-    members: dict[int, list[int]] = {}
-    for before, after in sorted(zip(whole.numbers, merged.numbers, strict=True)):
-        members.setdefault(after, []).append(before)
-    return tuple(tuple(group) for group in members.values() if len(group) > 1)

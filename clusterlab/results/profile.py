@@ -31,7 +31,8 @@ class Profile(Shown):
     def table(self) -> pd.DataFrame:
         """A row per segment and number (`mean`, `median`, `low` to `high`) or category level (`share`).
 
-        `effect` is the difference from everyone in standard deviations of rank; `direction` is +1 or -1 where it is real.
+        `effect` is the difference from everyone in standard deviations of rank. `direction` is its sign where it is
+        large and beyond chance, and otherwise 0.
         """
         table = self._numbers.table.sort_values("segment", kind="stable", ignore_index=True)
         table.insert(1, "segment_name", table["segment"].map(self._names))

@@ -58,7 +58,7 @@ def test_the_elbow_is_found_only_where_there_is_one():
 
 
 def test_a_failed_fit_is_recorded_and_the_sweep_goes_on():
-    limits = {"two_stage": {"smallest": 0.3, "largest": 0.6}}
+    limits = {"two_stage": {"min_share": 0.3, "max_share": 0.6}}
     table = cl.Study(blobs(3), algorithms=["two_stage", "kmeans"], k=[3, 4], parameters=limits).tuning().table
     failed = table[table["silhouette"].isna()]
     assert failed[["algorithm", "k"]].to_numpy().tolist() == [["two_stage", 4]]
