@@ -37,6 +37,7 @@ class Features:
     id_column: str | None = None  # the identifier that goes into segments.csv
     steps: tuple[str, ...] = ()  # the preparation, in plain sentences
     notes: tuple[Finding, ...] = ()  # what was set aside or assumed, from reading onwards
+    purchases: pd.DataFrame | None = None  # from a transaction log: each `row` (input position) and `product` it bought
 
     def __len__(self) -> int:
         return len(self.points)

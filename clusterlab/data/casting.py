@@ -4,6 +4,7 @@ import unicodedata
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
 
 from clusterlab.core.arrays import Vector
 
@@ -23,8 +24,11 @@ def as_numbers(values: pd.Series) -> Vector:
 
 def as_text(values: pd.Series) -> pd.Series:
     """Whole numbers lose the ".0" that a gap in their column gave them."""
-    if values.dtype.kind == "f":
+    if values.dtype.kind == "f" and ((values.abs() >= 2**53) | (values % 1 > 0)).any():
         return values.astype("str").str.removesuffix(".0")
+    if values.dtype.kind in "iuf":
+        whole = pa.array(values, pa.int64() if values.dtype.kind == "f" else None, from_pandas=True)
+        return pd.Series(whole.cast(pa.large_string()), dtype="str", name=values.name).set_axis(values.index)
     return values.astype("str")
 
 

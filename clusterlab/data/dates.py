@@ -1,0 +1,65 @@
+"""Dates as people write them. One order of day and month serves a whole column."""
+
+import numpy as np
+import pandas as pd
+
+from clusterlab.data import names
+
+MONTH = r"(?:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*\.?"
+TIME = r"(?:,?[ T]+\d{1,2}:\d\d.*)?"
+YEAR_FIRST = rf"(?:\d{{4}}[-/.]\d\d?[-/.]\d\d?{TIME}|(?:19|20)\d\d-[01]\d)"
+YEAR_LAST = rf"\d\d?[-/.]\d\d?[-/.](?:\d{{4}}|\d\d){TIME}"
+IN_WORDS = rf"(?:[a-z]+,? )?(?:\d\d?(?:st|nd|rd|th)?[- ]?{MONTH}[-, ]*\d{{2,4}}|{MONTH}[- ](?:\d\d?(?:st|nd|rd|th)?,? )?\d{{4}}){TIME}"
+EPOCHS = (("D", 15_000, 60_000, "1899-12-30"), ("s", 3e8, 4e9, "unix"), ("ms", 3e11, 4e12, "unix"))
+
+
+def look_like_dates(cells: pd.Series) -> pd.Series:
+    return cells.str.fullmatch(f"(?i)(?:{YEAR_FIRST}|{YEAR_LAST}|{IN_WORDS})")
+
+
+def day_orders(cells: pd.Series) -> set[bool]:
+    """The values of `dayfirst` that these distinct cells allow; empty when the question does not arise."""
+    cells = cells[cells.str.fullmatch(YEAR_LAST)]
+    first = cells.str.replace(r"\D.*", "", regex=True).astype(int)
+    second = cells.str.replace(r"^\d+\D(\d+).*", r"\1", regex=True).astype(int)
+    if (first == second).all():
+        return set()
+    if (first > 12).any() or (second > 12).any():
+        return {bool((first > 12).sum() >= (second > 12).sum())}
+    return {True} if cells.str.match(r"\d+\.").all() else {True, False}  # nobody writes month.day.year
+
+
+def parse_dates(cells: pd.Series, dayfirst: bool) -> pd.Series:
+    """Local times as written, without their zones; NaT for what is not a date."""
+    cells = cells.where(look_like_dates(cells))
+    cells = cells.str.replace(r"(:\d\d(?:\.\d+)?) ?(?:Z|UTC|GMT|[-+]\d\d(?::?\d\d)?)$", r"\1", regex=True)
+    # Spelt out in one order, so that no cell is read in the other because it would fit.
+    order = r"\3-\2-\1" if dayfirst else r"\3-\1-\2"
+    cells = cells.str.replace(r"^(\d\d?[-/.]\d\d?[-/.])([0-4]\d)\b", r"\1~20\2", regex=True)
+    cells = cells.str.replace(r"^(\d\d?[-/.]\d\d?[-/.])([5-9]\d)\b", r"\1~19\2", regex=True)
+    cells = cells.str.replace(r"^(\d\d?)[-/.](\d\d?)[-/.]~?(\d{4})", order, regex=True)
+    dates = pd.to_datetime(cells, format="ISO8601", errors="coerce", utc=True).dt.as_unit("us")
+    rest = dates.isna() & cells.notna() & ~cells.str.match(r"\d{4}-(?:1[3-9]|[2-9]\d)")
+    if rest.any():
+        dates[rest] = pd.to_datetime(cells[rest], format="mixed", errors="coerce", utc=True).dt.as_unit("us")
+    return dates.dt.tz_localize(None)
+
+
+def from_numbers(values: pd.Series, *, certain: bool = False) -> pd.Series | None:
+    """Dates written as 20240131 or, if the name says date, as spreadsheet days or Unix time."""
+    low, high, name = values.min(), values.max(), str(values.name)
+    if pd.isna(low) or (not certain and names.is_key(name)):
+        return None
+    if low >= 1900_01_01 and high <= 2100_12_31 and not (values % 1).any():
+        codes, distinct = pd.factorize(values)
+        dates = pd.to_datetime(np.asarray(distinct, np.int64).astype(str), format="%Y%m%d", errors="coerce")
+        if not dates.hasnans:
+            return pd.Series(dates.as_unit("us").take(codes, fill_value=pd.NaT), index=values.index)
+    for unit, earliest, latest, origin in EPOCHS:
+        vocabulary = names.DATES - {"day", "time", "at", "on"} if unit == "D" else names.DATES
+        dated = certain or (
+            names.mentions(name, vocabulary) and not names.is_measure(name) and "to" not in names.words(name)
+        )
+        if dated and earliest <= low and high <= latest:
+            return pd.to_datetime(values.astype(float), unit=unit, origin=origin).dt.round("s").dt.as_unit("us")
+    return None

@@ -1,0 +1,230 @@
+"""Give columns of text their types: numbers, dates, or tidied text."""
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field
+from typing import Any, Literal
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from clusterlab.core.arrays import Labels, Mask
+from clusterlab.core.errors import ClusterlabError
+from clusterlab.core.options import ReadOptions
+from clusterlab.data import dates, names
+from clusterlab.data.amounts import GAPS, NO_VALUE, Amounts, Mark
+from clusterlab.data.casting import as_text
+from clusterlab.data.notes import note, recall, remember
+from clusterlab.data.wording import listed
+
+Kind = Literal["number", "date", "text", "label"]  # a label stays text unless every cell is a plain number
+
+PROBE = 200
+READABLE = 0.8  # of a column's filled cells; the rest become counted gaps
+PADDING = " \t\r\n\0\u00a0\u200b\u3000\ufeff"
+
+
+@dataclass(frozen=True)
+class Hints:
+    """What is known of a table before its cells are read."""
+
+    kinds: Mapping[str, Kind] = field(default_factory=dict)  # columns whose use is settled
+    needed: Callable[[str], bool] = lambda name: True  # doubt about any other column is no reason to refuse
+    dates_matter: Callable[[str], bool] = lambda name: False  # elsewhere an ambiguous date stays text, with a note
+    guess_dates: bool = True  # among plain numbers
+    decimal: Mark | None = None  # the habits of an earlier table, for when this one shows none
+    dayfirst: bool | None = None
+
+
+@dataclass(frozen=True, eq=False)
+class _Cells:
+    """A column as its distinct cells, so that each is parsed once."""
+
+    distinct: pd.Series
+    codes: Labels  # -1 for a gap
+
+    @classmethod
+    def of(cls, text: pd.Series, missing: tuple[str, ...]) -> "_Cells":
+        codes, distinct = pd.factorize(text)
+        tidy = pd.Series(distinct, dtype="str").str.strip(PADDING)
+        return cls(tidy, codes).without(tidy.str.lower().isin(GAPS) | tidy.isin(missing))
+
+    def without(self, gaps: pd.Series) -> "_Cells":
+        if not gaps.any():
+            return self
+        renumbered = np.append(np.where(gaps, -1, np.cumsum(~gaps) - 1), -1)
+        return _Cells(self.distinct[~gaps].reset_index(drop=True), renumbered[self.codes])
+
+    def count(self, chosen: Mask | pd.Series) -> int:
+        return int(np.append(chosen, False)[self.codes].sum())
+
+    def mostly(self, chosen: Mask | pd.Series) -> bool:
+        return self.count(chosen) >= READABLE * np.count_nonzero(self.codes >= 0)
+
+    def spread(self, values: Any) -> Any:
+        return pd.Series(values).array.take(self.codes, allow_fill=True)
+
+
+def infer(table: pd.DataFrame, options: ReadOptions, hints: Hints, separator: str | None = None) -> pd.DataFrame:
+    """Type the text columns of `table`, in place. `separator` is that of the file they came from, if any."""
+    amounts: dict[str, tuple[_Cells, Amounts]] = {}
+    days: dict[str, _Cells] = {}
+    texts: dict[str, _Cells] = {}
+    marks: set[Mark] = set()
+    for name in table.columns:
+        kind, values = hints.kinds.get(name), table[name]
+        if isinstance(values.dtype, pd.CategoricalDtype) and kind in ("number", "date"):
+            values = as_text(values)
+        if not isinstance(values.dtype, pd.StringDtype):
+            continue
+        plain = None if kind == "text" or options.missing else _plain_numbers(values, kind)
+        if plain is not None and not (separator and kind != "label" and _may_be_grouped(values)):
+            table[name] = plain
+            if plain.dtype.kind == "f" and (plain[:PROBE] % 1 > 0).any():
+                marks.add(".")
+            continue
+        cells = _Cells.of(values, options.missing)
+        filled = cells.without(cells.distinct.str.lower().isin(NO_VALUE))
+        if kind in (None, "date") and _are_dates(filled):
+            days[name] = filled
+        elif kind not in ("text", "label") and (found := _amounts(name, filled, certain=kind is not None)):
+            amounts[name] = filled, found
+            marks.update([found.mark] if found.mark else [])
+        else:
+            texts[name] = cells
+    unread = _set_amounts(table, amounts, options.decimal or _only(marks) or hints.decimal, separator, hints)
+    unread |= _set_dates(table, days, options, hints)
+    na_is_gap = any((cells.codes < 0).any() for cells, _ in amounts.values()) and separator is not None
+    for name, cells in texts.items():
+        if na_is_gap and not cells.distinct[cells.distinct != "NA"].str.fullmatch("[A-Z]{2,4}").any():
+            cells = cells.without(cells.distinct == "NA")
+        table[name] = cells.spread(cells.distinct)
+    _set_numeric_dates(table, hints)
+    remember(table, unreadable={name: count for name, count in unread.items() if count})
+    if cases := [f"{count:,} in {name}" for name, count in unread.items() if count]:
+        note(
+            table,
+            "unreadable_cells",
+            f"Cells that are not a number or date like the rest count as gaps: {listed(cases)}.",
+        )
+    return table
+
+
+def _only(choices: set[Any]) -> Any:
+    return next(iter(choices)) if len(choices) == 1 else None
+
+
+def _plain_numbers(text: pd.Series, kind: Kind | None) -> np.ndarray | None:
+    """The quick way, for cells that a program wrote."""
+    cells = pa.array(text)
+    try:
+        pc.cast(cells[:PROBE], pa.float64())
+        numbers = pc.cast(cells, pa.float64()).to_numpy(zero_copy_only=False)
+    except pa.ArrowInvalid:
+        return None
+    numbers = np.where(np.isinf(numbers), np.nan, numbers)
+    whole = not (np.trunc(numbers) < numbers).any()
+    if whole and kind in (None, "label") and _are_codes(text):
+        return None
+    return _narrowed(numbers)
+
+
+def _narrowed(numbers: np.ndarray) -> np.ndarray:
+    exact = (np.trunc(numbers) == numbers).all() and (np.abs(numbers) < 2**53).all()
+    return numbers.astype(np.int64) if exact else numbers
+
+
+def _are_codes(text: pd.Series) -> bool:
+    """Digits that a number would not keep: a leading zero, or more of them than a float holds."""
+    suspects = text[text.str.startswith("0") | (text.str.len() > 15)]
+    return bool(suspects.str.fullmatch(r"0\d+|\d{16,}").any())
+
+
+def _may_be_grouped(text: pd.Series) -> bool:
+    """Whether every point could be a thousands separator, as in 1.234."""
+    form = r"-?(?:\d{1,3}|[1-9]\d{0,2}\.\d{3})"
+    if not text[:PROBE].dropna().str.fullmatch(form).all() or not text.str.contains(".", regex=False).any():
+        return False
+    return bool(text.dropna().str.fullmatch(form).all())
+
+
+def _are_dates(cells: _Cells) -> bool:
+    return bool(dates.look_like_dates(cells.distinct[:PROBE]).any()) and cells.mostly(
+        dates.look_like_dates(cells.distinct)
+    )
+
+
+def _amounts(name: str, cells: _Cells, *, certain: bool) -> Amounts | None:
+    if certain:
+        return Amounts.of(cells.distinct)
+    if not Amounts.of(cells.distinct[:PROBE]).readable.any() or _are_codes(cells.distinct):
+        return None
+    found = Amounts.of(cells.distinct)
+    labelled = names.is_key(name) or names.is_serial(name) or names.is_contact(name)
+    if labelled and not cells.distinct.str.fullmatch(r"[\d.,]+").all():
+        return None
+    lettered = cells.distinct[~found.readable].str.fullmatch(r"\S*\d\S*").sum()  # C536379 among invoice numbers
+    return found if cells.mostly(found.readable) and (lettered < 10 or names.is_measure(name)) else None
+
+
+def _set_amounts(
+    table: pd.DataFrame,
+    columns: Mapping[str, tuple[_Cells, Amounts]],
+    usual: Mark | None,
+    separator: str | None,
+    hints: Hints,
+) -> dict[str, int]:
+    used = set()
+    for name, (cells, found) in columns.items():
+        mark = found.mark
+        if not mark and (cell := found.doubtful):
+            if not (usual or hints.needed(name)):
+                continue
+            mark = "." if "." in cell and separator is None else usual or _likely_mark(name, cell, found, separator)
+        used.add(mark)
+        table[name] = _narrowed(np.append(found.values(mark or "."), np.nan)[cells.codes])
+    remember(table, decimal=usual or _only(used - {None}) or recall(table, "decimal"))
+    return {name: cells.count(~found.readable) for name, (cells, found) in columns.items()}
+
+
+def _likely_mark(name: str, cell: str, found: Amounts, separator: str | None) -> Mark:
+    if separator == "," or ("." in cell and separator != ";" and not found.money):
+        return "."
+    if found.grouped:
+        return "," if "." in cell else "."
+    raise ClusterlabError(
+        f"In column {name!r}, {cell} could be a whole number or have three decimals. "
+        "Name the decimal mark with the read option decimal='.' or decimal=','."
+    )
+
+
+def _set_dates(
+    table: pd.DataFrame, columns: Mapping[str, _Cells], options: ReadOptions, hints: Hints
+) -> dict[str, int]:
+    orders = {name: dates.day_orders(cells.distinct) for name, cells in columns.items()}
+    shown = _only({order for allowed in orders.values() if len(allowed) == 1 for order in allowed})
+    usual = next((order for order in (options.dayfirst, shown, hints.dayfirst) if order is not None), None)
+    unread = {}
+    for name, cells in columns.items():
+        if len(orders[name]) == 2 and usual is None:
+            doubt = f"The dates in column {name!r} could be day first or month first"
+            if hints.dates_matter(name) or name in hints.kinds:
+                raise ClusterlabError(f"{doubt}. Say which with the read option dayfirst=True or dayfirst=False.")
+            note(table, "ambiguous_dates", f"{doubt}, so they were kept as text.", 'read={"dayfirst": True}')
+            continue
+        parsed = dates.parse_dates(cells.distinct, _only(orders[name]) if len(orders[name]) == 1 else bool(usual))
+        if cells.mostly(parsed.notna()) or name in hints.kinds:
+            table[name], unread[name] = cells.spread(parsed), cells.count(parsed.isna())
+    if usual is not None:
+        remember(table, dayfirst=usual)
+    return unread
+
+
+def _set_numeric_dates(table: pd.DataFrame, hints: Hints) -> None:
+    for name in table.columns:
+        kind = hints.kinds.get(name)
+        if table[name].dtype.kind in "iuf" and (kind == "date" or (kind is None and hints.guess_dates)):
+            found = dates.from_numbers(table[name], certain=kind == "date")
+            if found is not None:
+                table[name] = found.array

@@ -1,0 +1,92 @@
+"""What a column's name suggests. Names only tip the balance where the values could be read two ways."""
+
+import re
+
+from clusterlab.data.casting import fold
+
+
+def _any(text: str) -> frozenset[str]:
+    return frozenset(text.split())
+
+
+KEYS = _any("id ids uid uuid guid pk key identifier sku isbn ean ssn iban vin msisdn imei")
+SERIALS = _any("no nr num number nummer numero número ref reference code")  # as a last word: "Invoice No"
+ROW_NUMBERS = _any("unnamed index idx row rownum rownames rowname sno serial sl sr obs record seq n")
+CONTACTS = _any(
+    "email mail phone telephone tel mobile fax address street url website ip surname firstname lastname fullname username"
+)
+POSTAL = _any("zip zipcode postcode postalcode postal post plz pincode pin")
+CUSTOMERS = _any(
+    "customer cust client user member account acct person patient employee respondent student subject kunde shopper buyer donor"
+)
+ENTITIES = CUSTOMERS | _any("invoice order transaction policy ticket contract")
+CATEGORIES = _any(
+    "region channel type category cat class group segment cluster label target gender sex country state city county "
+    "district department dept division status marital marriage occupation job ethnicity race religion language "
+    "colour color method code flag zone territory industry sector species variety cohort wave batch plan kind mode origin"
+)
+OUTLETS = _any(
+    "store shop branch site brand campaign source area team agent"
+)  # codes, or else counts of purchases there
+CALENDAR = _any("month weekday quarter season dow")
+MEASURES = _any(
+    "amount amt total sum avg average mean median max min count cnt qty quantity score rating rate ratio pct percent "
+    "share price cost costs spend spent spending sales revenue income salary wage balance value profit margin fee fees "
+    "charge charges payment payments purchases orders visits calls clicks views sessions transactions items units "
+    "points age tenure days weeks months years hours minutes mins seconds duration length width height weight size "
+    "distance frequency recency monetary population volume limit usage per satisfaction umsatz betrag anzahl"
+)
+DATES = _any("date dt datum fecha day time timestamp ts at on created updated joined signup dob")
+YEARS = _any("year yr jahr année annee año fy")
+LIFE_EVENTS = _any("birth born yob built founded joined since start started opened hired signup first last model")
+PROSE = _any("text comment comments review note notes description feedback message title summary remarks body reason")
+
+
+def words(name: str) -> list[str]:
+    """`CustomerID`, `customer_id` and `Customer id` are all customer, id."""
+    spaced = re.sub(r"(?<=[a-z])(?=[A-Z])|(?<=[A-Z])(?=[A-Z][a-z]{2})", " ", name)
+    return re.findall(r"[^\W\d_]+|#", fold(spaced))
+
+
+def mentions(name: str, vocabulary: frozenset[str]) -> bool:
+    return not vocabulary.isdisjoint(words(name))
+
+
+def ends_with(name: str, vocabulary: frozenset[str]) -> bool:
+    """The last word says what a column is: "store type" is a type, and "store visits" are visits."""
+    return not vocabulary.isdisjoint(words(name)[-1:])
+
+
+def is_measure(name: str) -> bool:
+    parts = words(name)
+    counts = len(parts) > 1 and parts[0] in ("n", "no", "nb", "nr", "num", "number", "#")
+    return counts or mentions(name, MEASURES)
+
+
+def is_key(name: str) -> bool:
+    """Named as an identifier beyond doubt."""
+    parts = words(name)
+    if not parts:
+        return False
+    if parts[-1] in KEYS - {"ids"} or (parts[0] == "id" and not is_measure(name)):
+        return True
+    joined = "".join(parts)
+    return any(
+        joined == entity + ending
+        for entity in ENTITIES
+        for ending in ("id", "no", "nr", "num", "number", "nnummer", "nnr")
+    )
+
+
+def is_serial(name: str) -> bool:
+    """Named as identifiers often are, and counts sometimes: "Policy No", "Store number"."""
+    return ends_with(name, SERIALS | {"#"})
+
+
+def is_contact(name: str, vocabulary: frozenset[str] = CONTACTS | POSTAL) -> bool:
+    parts = [part for part in words(name) if part not in SERIALS]
+    return bool(parts) and parts[-1] in vocabulary and not is_measure(name) and words(name) != ["post"]
+
+
+def is_row_number(name: str) -> bool:
+    return set(words(name)) <= ROW_NUMBERS | SERIALS | {"#", "s"} and not name.isdigit()

@@ -1,0 +1,139 @@
+"""What each column is, reasoned from its values and, where they could be read two ways, its name."""
+
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+
+from clusterlab.core.arrays import Vector
+from clusterlab.core.options import Role
+from clusterlab.data import names
+from clusterlab.data.casting import as_numbers
+from clusterlab.data.wording import counted
+
+FEW_LEVELS = 60  # a code with more values than this names things; it does not sort them into kinds
+FEW_YEARS = 15
+CODE_LIKE = 7
+EXPECTED_TIES = 12  # a measure would go without any once in 160,000 times
+PROBE = 2_000
+EMAIL_OR_LINK = r"[^@\s]+@[^@\s]+\.\w+|https?://\S+"
+UNSPACED_SCRIPTS = "[\u0e00-\u0e7f\u3040-\u30ff\u3400-\u9fff]"
+
+
+@dataclass(frozen=True)
+class Guess:
+    role: Role
+    reason: str
+    may_build: bool = True  # unasked
+    doubtful: bool = False  # whole numbers that could be codes
+
+
+def guess(name: str, values: pd.Series) -> Guess:
+    """The answer does not depend on the order of the rows."""
+    if values.dtype.kind in "iufm":
+        numbers = as_numbers(values)
+        distinct, counts = np.unique(numbers[~np.isnan(numbers)], return_counts=True)
+    else:
+        tally = values.value_counts(sort=False)
+        distinct, counts = tally.index[tally > 0], tally.to_numpy()[tally > 0]
+    if len(distinct) < 2:
+        return Guess("constant", "only one value" if len(distinct) else "no values")
+    if values.dtype.kind in "iuf":
+        found = _of_numbers(name, distinct, counts)
+    elif values.dtype.kind in "Mm":
+        found = Guess("date", "dates") if values.dtype.kind == "M" else Guess("number", "lengths of time, in days")
+    else:
+        found = _of_text(name, pd.Series(distinct, dtype="str"), counts)
+    blank = 1 - counts.sum() / len(values)
+    if blank > 0.5 and found.role in ("number", "category"):
+        return Guess(found.role, f"{found.reason}, but {blank:.0%} of rows are blank", may_build=False)
+    return found
+
+
+def _of_numbers(name: str, distinct: Vector, counts: np.ndarray) -> Guess:
+    measure, levels = names.is_measure(name), len(distinct)
+    if levels == 2 and distinct.tolist() == [0, 1]:
+        return Guess("category", "a yes or no flag, written 1 or 0")
+    if (np.trunc(distinct) != distinct).any():
+        return Guess("number", "measurements")
+    if found := _as_identifier(name, distinct, counts):
+        return found
+    if names.mentions(name, names.YEARS) and distinct[0] >= 1800 and distinct[-1] <= 2100 and not measure:
+        if names.mentions(name, names.LIFE_EVENTS):
+            return Guess("number", "years")
+        return Guess("category" if levels <= FEW_YEARS else "number", "the year of the record", may_build=False)
+    if measure:
+        return Guess("number", "whole numbers")
+    calendar = names.ends_with(name, names.CALENDAR) and len(names.words(name)) <= 2 and distinct[-1] <= 12
+    outlet = names.ends_with(name, names.OUTLETS) and _is_flat(distinct, counts) and distinct[0] > 0
+    named = calendar or outlet or names.ends_with(name, names.CATEGORIES)
+    if levels <= min(FEW_LEVELS, counts.sum() / 2) and (named or levels == 2):
+        return Guess("category", f"{levels} whole numbers used as codes")
+    if levels <= min(CODE_LIKE, counts.sum() / 2):
+        return Guess("number", f"{levels} whole numbers, taken as ratings or counts", doubtful=True)
+    return Guess("number", "whole numbers")
+
+
+def _as_identifier(name: str, distinct: Vector, counts: np.ndarray) -> Guess | None:
+    levels, rows = len(distinct), counts.sum()
+    varied = levels > rows / 2
+    if names.is_contact(name, names.POSTAL) and distinct[-1] >= 1000:
+        return Guess("identifier", "postcodes")
+    if names.is_contact(name) and distinct[0] >= 1e6:
+        return Guess("identifier", "contact details")
+    labels = varied or distinct[0] >= 1000 or (levels > FEW_LEVELS / 2 and _is_flat(distinct, counts))
+    serial = (names.is_serial(name) or names.ends_with(name, names.ENTITIES)) and labels
+    if names.is_key(name) or (
+        not names.is_measure(name)
+        and (serial or (names.ends_with(name, names.CATEGORIES) and "code" in names.words(name)))
+    ):
+        if levels <= FEW_LEVELS and not varied:
+            return Guess("category", f"{levels} whole numbers used as codes", not names.mentions(name, names.ENTITIES))
+        return Guess("identifier", "named as an identifier")
+    if names.is_row_number(name) and (labels or levels > FEW_LEVELS) and (names.words(name) != ["n"] or levels == rows):
+        return Guess("identifier", "row numbers")
+    if names.is_measure(name) or levels < 0.98 * rows or distinct[0] < 0 or distinct[-1] > 2**62:
+        return None
+    steps = np.diff(distinct)
+    if (steps == steps[0]).all() and (steps[0] == 1 or levels >= 20):
+        return Guess("identifier", "numbers the rows")
+    # Measurements packed this closely would often coincide; numbers that are handed out never do.
+    packed = 0.8 * levels / (distinct[9 * levels // 10] - distinct[levels // 10])
+    if levels * packed / 2 > EXPECTED_TIES + 5 * (rows - levels):
+        return Guess("identifier", "a different whole number on every row")
+    even = np.abs(np.linspace(0, 1, levels) - (distinct - distinct[0]) / np.ptp(distinct)).max() < 2 / np.sqrt(levels)
+    if even and levels >= 50 and distinct[-1] >= 1e8 and len(f"{distinct[0]:.0f}") == len(f"{distinct[-1]:.0f}"):
+        return Guess("identifier", "long numbers, all different and of one length")
+    return None
+
+
+def _is_flat(distinct: Vector, counts: np.ndarray) -> bool:
+    """Nearly every number in a range, each about as often: counts of things thin out towards the top."""
+    return bool(len(distinct) > 0.8 * (np.ptp(distinct) + 1) and counts.max() <= 3 * np.median(counts))
+
+
+def _of_text(name: str, distinct: pd.Series, counts: np.ndarray) -> Guess:
+    levels, rows = len(distinct), counts.sum()
+    varied = levels > rows / 2 and (levels > 20 or levels == rows)
+    few = Guess("category", counted(levels, "different value"))
+    if names.is_key(name):
+        return Guess("identifier", "named as an identifier") if varied or levels > FEW_LEVELS else few
+    probe = distinct.sort_values().iloc[:: levels // PROBE + 1]
+    if probe.str.fullmatch(EMAIL_OR_LINK).mean() > 0.5 or (names.is_contact(name) and (varied or levels > CODE_LIKE)):
+        return Guess("identifier", "contact details")
+    if names.is_measure(name) and probe.str.fullmatch(r"\d+").all():
+        return Guess("number", "whole numbers, padded with zeros")
+    personal = names.mentions(name, names.CUSTOMERS | {"first", "last", "full", "given", "family"})
+    if names.ends_with(name, frozenset({"name"})) and (
+        varied or personal or (names.words(name) == ["name"] and levels > CODE_LIKE)
+    ):
+        return Guess("identifier", "names")
+    length = (probe.str.count(r"\S+") + probe.str.count(UNSPACED_SCRIPTS) / 2).mean()
+    prose = names.mentions(name, names.PROSE) and length >= 2.5 and (varied or levels > CODE_LIKE)
+    if prose or (length >= 4 and (varied or levels > FEW_LEVELS)):
+        return Guess("text", "sentences or phrases")
+    if varied:
+        return Guess("identifier", f"a different value on {'every row' if levels == rows else 'most rows'}")
+    if levels > FEW_LEVELS and (names.is_serial(name) or names.ends_with(name, names.ENTITIES)):
+        return Guess("identifier", "named as an identifier")
+    return few

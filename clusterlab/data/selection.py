@@ -1,0 +1,201 @@
+"""Which columns build the segments, which describe them, and which are left out."""
+
+from collections.abc import Iterable
+
+import numpy as np
+import pandas as pd
+
+from clusterlab.core.errors import ClusterlabError, unknown
+from clusterlab.core.features import Column, Use
+from clusterlab.core.finding import Finding
+from clusterlab.core.options import DataSettings, PrepareOptions
+from clusterlab.data import names
+from clusterlab.data.casting import as_levels, as_numbers, as_text, fold
+from clusterlab.data.limits import MAX_CATEGORIES
+from clusterlab.data.roles import Guess, guess
+from clusterlab.data.wording import listed
+
+
+def select(table: pd.DataFrame, settings: DataSettings) -> tuple[pd.DataFrame, tuple[Column, ...], list[Finding]]:
+    """The table with each column in its role's type, the columns' roles and uses, and any doubts about them."""
+    features = None if settings.features is None else _expanded(settings.features, table)
+    describe, ignore = _expanded(settings.describe, table), _expanded(settings.ignore, table)
+    _check_options(table, settings, features, describe, ignore)
+    left_out = {*describe, *ignore}
+    if features is None and settings.prepare is False:
+        features = [name for name in table.columns if name not in left_out and _may_be_feature(name, settings)]
+    guesses = {
+        name: _settled(name, table[name], settings, name in (features or ()), name in describe) for name in table
+    }
+    typed = pd.DataFrame({name: _cast(table[name], found, settings) for name, found in guesses.items()}, copy=False)
+    if features is None:
+        features = _default({name: found for name, found in guesses.items() if name not in left_out}, settings)
+    building = {name for name in features if guesses[name].role != "constant"}
+    if not building:
+        reasons = listed(
+            f"{name!r} ({'left out' if name in left_out else found.reason})" for name, found in guesses.items()
+        )
+        raise ClusterlabError(
+            f"No column can build segments: {reasons or 'the table has none'}. "
+            "Name the columns with features=, or say what they are with roles=."
+        )
+    for name in building:
+        _check_feature(typed[name], guesses[name], settings)
+    _check_weights(building, settings)
+
+    def use(name: str) -> Use:
+        unused = name in ignore or guesses[name].role in ("identifier", "constant")
+        return "builds" if name in building else "unused" if unused else "describes"
+
+    columns = tuple(Column(name, found.role, use(name), found.reason) for name, found in guesses.items())
+    doubts = [
+        name for name, found in guesses.items() if found.doubtful and name in building and settings.features is None
+    ]
+    return typed, columns, [_could_be_codes(doubts)] if doubts else []
+
+
+def id_column(table: pd.DataFrame, columns: Iterable[Column]) -> str | None:
+    """The identifier that best tells one row from another."""
+    shares = {c.name: table[c.name].nunique() / len(table) for c in columns if c.role == "identifier"}
+    fit = [name for name, share in shares.items() if share > 0.9 or names.is_key(name)]
+    return max(
+        fit, key=lambda name: (shares[name] > 0.9, names.is_key(name), not names.is_row_number(name)), default=None
+    )
+
+
+def _expanded(wanted: Iterable[str], table: pd.DataFrame) -> list[str]:
+    """The name of a column of vectors stands for all its parts."""
+    found = []
+    for name in wanted:
+        parts = [name] if name in table.columns else [part for part in table.columns if part.startswith(f"{name}[")]
+        if not parts:
+            raise unknown("column", name, table.columns)
+        found += parts
+    return found
+
+
+def _check_options(
+    table: pd.DataFrame, settings: DataSettings, features: list[str] | None, describe: list[str], ignore: list[str]
+) -> None:
+    for name in (*settings.roles, *settings.weights, *settings.ordinal, *settings.asymmetric, *_overridden(settings)):
+        if name not in table.columns:
+            raise unknown("column", name, table.columns)
+    for first, second, both in (
+        ("features", "describe", set(features or ()) & set(describe)),
+        ("features", "ignore", set(features or ()) & set(ignore)),
+        ("describe", "ignore", set(describe) & set(ignore)),
+    ):
+        if both:
+            raise ClusterlabError(f"Column {min(both)!r} is in both {first} and {second}. Keep it in one of them.")
+
+
+def _overridden(settings: DataSettings) -> list[str]:
+    options = settings.prepare
+    if not isinstance(options, PrepareOptions):
+        return []
+    return [*options.codes, *(() if isinstance(options.skew, bool) else options.skew)]
+
+
+def _may_be_feature(name: str, settings: DataSettings) -> bool:
+    return settings.roles.get(name) not in ("identifier", "constant")
+
+
+def _settled(name: str, values: pd.Series, settings: DataSettings, builds: bool, describes: bool) -> Guess:
+    """The user's word, or else a guess that fits the use they have named."""
+    if name in settings.roles:
+        return Guess(settings.roles[name], "as set in roles")
+    if name in settings.ordinal or name in settings.asymmetric:
+        return Guess("category", "ordered levels" if name in settings.ordinal else "a yes or no flag")
+    numeric = values.dtype.kind in "iuf"
+    if settings.prepare is False and builds and (numeric or values.dtype == bool):
+        return Guess("number", "taken as it is")
+    found = guess(name, values)
+    if found.role == "identifier" and numeric and (builds or describes):
+        return Guess("number", "numbers, named for use")
+    if found.role == "identifier" and builds and as_text(values).str.contains(" ").mean() > 0.5:
+        return Guess("text", "phrases, named for use")
+    return found
+
+
+def _cast(values: pd.Series, found: Guess, settings: DataSettings) -> pd.Series:
+    name = str(values.name)
+    if found.role == "number":
+        numbers = as_numbers(values)
+        if np.isnan(numbers).all():
+            raise ClusterlabError(f"Column {name!r} holds no numbers. Give it another role, or ignore it.")
+        return pd.Series(numbers, index=values.index, copy=False)
+    if found.role == "category":
+        return _ordered(as_levels(values), settings.ordinal[name]) if name in settings.ordinal else as_levels(values)
+    if found.role == "date" and values.dtype.kind != "M":
+        raise ClusterlabError(
+            f"Column {name!r} cannot be read as dates. Write them like 2024-01-31, or change its role."
+        )
+    return as_text(values) if found.role in ("identifier", "text") else values
+
+
+def _ordered(values: pd.Series, levels: tuple[str, ...]) -> pd.Series:
+    spelt = {fold(level): level for level in values.cat.categories}
+    if absent := [repr(spelt[key]) for key in spelt.keys() - set(map(fold, levels))]:
+        raise ClusterlabError(
+            f"The levels given in ordinal for {values.name!r} lack {listed(sorted(absent), 'other')}. Add them."
+        )
+    return values.cat.set_categories(
+        list(dict.fromkeys(spelt.get(fold(level), level) for level in levels)), ordered=True
+    )
+
+
+def _default(guesses: dict[str, Guess], settings: DataSettings) -> list[str]:
+    """Numbers; categories too when there are hardly any; and text when there is nothing else to go on."""
+    usable = {name: found.role for name, found in guesses.items() if found.may_build or name in settings.weights}
+    if not any(role in ("number", "category", "text") for role in usable.values()):
+        usable = {name: found.role for name, found in guesses.items()}
+    numbers, categories, texts = (
+        [name for name in usable if usable[name] == role] for role in ("number", "category", "text")
+    )
+    if texts and not numbers and len(categories) < 2:
+        return texts
+    if len(numbers) < 2 or settings.distance == "gower":
+        return numbers + categories
+    return numbers + [name for name in categories + texts if name in settings.weights]
+
+
+def _check_feature(values: pd.Series, found: Guess, settings: DataSettings) -> None:
+    name = values.name
+    if found.role == "identifier":
+        raise ClusterlabError(
+            f"Column {name!r} is an identifier ({found.reason}), so it cannot build segments. "
+            f"Leave it out with ignore=[{name!r}], or say what it is with roles={{{name!r}: 'category'}}."
+        )
+    if not values.notna().any():
+        raise ClusterlabError(f"Column {name!r} has no values. Leave it out with ignore=[{name!r}].")
+    if settings.prepare is False and settings.distance != "gower" and (found.role != "number" or values.hasnans):
+        fault = "has gaps" if found.role == "number" else "does not hold numbers"
+        raise ClusterlabError(
+            f"Column {name!r} {fault}, and prepare=False takes columns as they are. "
+            f"Leave it out with ignore=[{name!r}], or use prepare=True."
+        )
+    if found.role == "number" and values.abs().max() > 1e100:
+        raise ClusterlabError(f"Column {name!r} holds numbers beyond 1e100. Blank those cells, or rescale the column.")
+    if found.role == "category" and len(values.cat.categories) > MAX_CATEGORIES:
+        raise ClusterlabError(
+            f"Column {name!r} has {len(values.cat.categories):,} categories and the limit is {MAX_CATEGORIES:,}. "
+            f"Group them, or use describe=[{name!r}]."
+        )
+    if found.role == "text" and settings.distance == "gower":
+        raise ClusterlabError(f"Gower distance cannot compare the free text in {name!r}. Use distance='euclidean'.")
+
+
+def _check_weights(building: set[str], settings: DataSettings) -> None:
+    for name in settings.weights:
+        if name not in building:
+            raise ClusterlabError(f"Column {name!r} has a weight but does not build the segments. Add it to features.")
+
+
+def _could_be_codes(doubts: list[str]) -> Finding:
+    many = len(doubts) > 1
+    return Finding(
+        "could_be_codes",
+        f"{listed(doubts)} {'hold' if many else 'holds'} a few whole numbers, taken as ratings or counts. "
+        "If they are codes for kinds of thing, they should be categories.",
+        remedy=f'roles={{{doubts[0]!r}: "category"}}',
+    )
