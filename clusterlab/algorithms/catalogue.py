@@ -10,7 +10,7 @@ from clusterlab.algorithms.genie import genie
 from clusterlab.algorithms.hdbscan import SELECTIONS, hdbscan
 from clusterlab.algorithms.kmeans import kmeans
 from clusterlab.algorithms.medoids import kmedoids
-from clusterlab.algorithms.mixture import gmm
+from clusterlab.algorithms.mixture import AUTOMATIC, gmm
 from clusterlab.algorithms.record import MATRIX_ROWS, Algorithm, Parameter
 from clusterlab.algorithms.spectral import spectral
 from clusterlab.algorithms.two_stage import two_stage
@@ -97,7 +97,9 @@ _RECORDS = (
         gmm,
         EXACT_ROWS,
         parameters={
-            "covariance": Parameter("full", "The shapes that components may take.", COVARIANCES),
+            "covariance": Parameter(
+                "full", "The shapes that components may take; auto chooses by BIC.", (*COVARIANCES, AUTOMATIC)
+            ),
             "starts": _starts(7),
             "shrinkage": Parameter(
                 2.0, "Rows' worth of the typical shape blended into each component.", low=0, usual=(0.1, 50)

@@ -12,7 +12,7 @@ SCREENING_ROWS = 2_000
 SCREENING_ROWS_PER_CLUSTER = 40
 PROMISING = 0.004  # a rough optimum this near the best is worth finishing
 SMALL_CLUSTER = 60  # below this many rows a cluster, Lloyd's iterations stall where single moves still help
-ROUGH, CLOSE, FINE = 3e-4, 1e-5, 1e-7  # an iteration that gains less than this share of the inertia is the last
+ROUGH, CLOSE, FINE = 3e-4, 1e-5, 0.0  # an iteration that gains less than this share of the inertia is the last
 MAX_ITERATIONS = 300
 OVERSHOOT = 0.7  # once centres only drift, moving them past their means gets them there sooner
 
@@ -23,38 +23,45 @@ def kmeans(points: Points, k: int, seed: int, *, starts: int) -> Partition:
 
 
 def best_centres(X: Matrix, k: int, rng: np.random.Generator, starts: int) -> tuple[Matrix, Labels]:
-    """Fresh starts, roughed out on a weighted sample if the rows are many; then tries at moving one centre of the best."""
+    """On many rows, the starts are first worked through on a weighted sample, so that few passes need every row."""
     origin = X.mean(axis=0, dtype=np.float64)
     if k == 1:
         return origin[None], np.zeros(len(X), int)
     XT, ones = transposed(X - origin), np.ones(len(X))
     size = max(SCREENING_ROWS, SCREENING_ROWS_PER_CLUSTER * k)
-    sample = _coreset(XT, size, rng) if len(X) > 1.5 * size else (XT, ones)
-    fresh = [started(*sample, np.empty((0, len(XT))), k, rng) for _ in range(starts)]
-    for centres in fresh if sample[0] is not XT else []:
-        converge(*sample, centres, ROUGH)
-    least, best = np.inf, fresh[0]
+    screened = len(X) > 1.5 * size
+    sample = _coreset(XT, size, rng) if screened else (XT, ones)
+    candidates = [started(*sample, np.empty((0, len(XT))), k, rng) for _ in range(starts)]
+    if screened:
+        candidates.append(_search(*sample, candidates, 3 * starts // 2, rng).copy())
+    best = _search(XT, ones, candidates, 3 * starts // 4, rng)
+    labels = converge(XT, ones, best, FINE)[1]
+    return best + origin, labels
+
+
+def _search(XT: Matrix, weights: Vector, candidates: list[Matrix], moves: int, rng: np.random.Generator) -> Matrix:
+    """Converge each candidate in place, then try `moves` times to improve the best by putting one centre elsewhere."""
+    least, best, k = np.inf, candidates[0], len(candidates[0])
 
     def consider(centres: Matrix, inertia: float) -> None:
         nonlocal least, best
         # One that is level with the best already is, in all likelihood, the same optimum.
         if inertia < least * (1 + PROMISING) and abs(inertia - least) > CLOSE * inertia:
-            inertia = converge(XT, ones, centres, CLOSE)[0]
+            inertia = converge(XT, weights, centres, CLOSE)[0]
         if inertia < least:
             least, best = inertia, centres
 
-    rough = [converge(XT, ones, centres, ROUGH)[0] for centres in fresh]
-    for start in np.argsort(rough):
-        consider(fresh[start], rough[start])
-    for move in range(3 * starts // 4):
-        centres = started(XT, ones, best, k + 1, rng)
+    rough = [converge(XT, weights, centres, ROUGH)[0] for centres in candidates]
+    for position in np.argsort(rough, kind="stable"):
+        consider(candidates[position], rough[position])
+    for move in range(moves):
+        centres = started(XT, weights, best, k + 1, rng)
         if move % 2:
             centres[rng.integers(k)] = centres[k]
         else:
-            _join_cheapest(centres, converge(XT, ones, centres, 10 * ROUGH)[2])
-        consider(centres[:k], converge(XT, ones, centres[:k], ROUGH)[0])
-    labels = converge(XT, ones, best, FINE)[1]
-    return best + origin, labels
+            _join_cheapest(centres, converge(XT, weights, centres, 10 * ROUGH)[2])
+        consider(centres[:k], converge(XT, weights, centres[:k], ROUGH)[0])
+    return best
 
 
 def started(XT: Matrix, weights: Vector, centres: Matrix, k: int, rng: np.random.Generator) -> Matrix:
@@ -145,6 +152,7 @@ def _lloyd(
     winner: Labels,
 ) -> float:
     out, closest, inertia, previous = work[0], work[1], 0.0, np.inf
+    refills = len(centres)  # there may be fewer distinct rows than centres
     for iteration in range(MAX_ITERATIONS):
         inertia, moved = 0.0, 0
         for start in range(0, len(weights), BLOCK):
@@ -174,7 +182,7 @@ def _lloyd(
         gain, empty = 0.0, -1
         for centre in range(len(centres)):
             if sizes[centre] < 0.5:  # no row weighs less than 1
-                empty = centre
+                empty = centre if refills else -1
                 continue
             for c in range(len(XT)):
                 gain += sizes[centre] * (sums[centre, c] / sizes[centre] - centres[centre, c]) ** 2
@@ -185,6 +193,7 @@ def _lloyd(
         overshoot = OVERSHOOT if gain < 0.01 * inertia and moved > 10 and not done else 0.0
         if empty >= 0:
             _refill(XT, centres, labels, empty)
+            refills -= 1
         for centre in range(len(centres)):
             for c in range(len(XT) if sizes[centre] > 0.5 else 0):
                 mean = sums[centre, c] / sizes[centre]

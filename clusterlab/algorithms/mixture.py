@@ -11,11 +11,12 @@ import numpy as np
 from clusterlab.algorithms.em import COVARIANCES, Estimate, expansion, improve, moments_of
 from clusterlab.algorithms.kmeans import ROUGH, best_centres, converge, started
 from clusterlab.algorithms.rules import likeliest
-from clusterlab.core.arrays import Matrix, Vector
+from clusterlab.core.arrays import Labels, Matrix, Vector
 from clusterlab.core.geometry import transposed
-from clusterlab.core.partition import Mixture, Partition
+from clusterlab.core.partition import Mixture, Partition, Scalar
 from clusterlab.core.points import Points
 
+AUTOMATIC = "auto"  # the form of covariance with the best BIC
 MAX_DIMENSIONS = 16
 SCREENING_ROWS = 2_000
 SCREENING_STEPS, SAMPLE_STEPS, FINAL_STEPS = 12, 150, 15
@@ -33,6 +34,7 @@ class Frame:
     scale: Vector
     axes: Matrix  # (dimensions, columns), orthonormal
     residual: Matrix  # (columns, columns): the covariance in the directions left out
+    residual_bic: float  # what they add to every BIC, so that different dimensions can be compared
 
 
 def gmm(
@@ -43,35 +45,41 @@ def gmm(
         dimensions = width if width <= MAX_DIMENSIONS else int(np.clip(np.sqrt(n / 4), 4, MAX_DIMENSIONS))
     frame = points.memo.once(("mixture frame", dimensions), lambda: _frame(points.X, dimensions))
     rng = np.random.default_rng(seed)
-    form = COVARIANCES.index(covariance)
-    terms = expansion(frame.Z, frame.blur)
-
-    def run(terms: Matrix, moments: Matrix, steps: int) -> Estimate:
-        return improve(terms, moments, frame.scale, form, shrinkage, steps)
-
     size = max(SCREENING_ROWS, 20 * k)
     rows = np.sort(rng.choice(n, size, replace=False)) if n > 1.5 * size else np.arange(n)
-    Z, few = np.ascontiguousarray(frame.Z[:, rows]), expansion(frame.Z[:, rows], frame.blur[:, rows])
-    tried = [run(few, moments_of(few, labels, k), SCREENING_STEPS) for labels in _starts(Z, frame, k, rng, starts)]
-    tried.sort(key=lambda estimate: -estimate.likelihood)
-    best = max((run(few, e.moments, SAMPLE_STEPS) for e in tried[:2]), key=lambda estimate: estimate.likelihood)
+    Z = np.ascontiguousarray(frame.Z[:, rows])
+    few = expansion(Z, frame.blur[:, rows])
+    beginnings = [moments_of(few, labels, k) for labels in _starts(Z, frame, k, rng, starts)]
+
+    def screen(form: int) -> Estimate:
+        tried = [improve(few, moments, frame.scale, form, shrinkage, SCREENING_STEPS) for moments in beginnings]
+        tried.sort(key=lambda estimate: -estimate.likelihood)
+        finished = [improve(few, e.moments, frame.scale, form, shrinkage, SAMPLE_STEPS) for e in tried[:2]]
+        return max(finished, key=lambda estimate: estimate.likelihood)
+
+    def bic(form: int) -> float:
+        d = len(Z)
+        free = k - 1 + k * d + (k * d * (d + 1) // 2, d * (d + 1) // 2, k * d, k)[form]
+        likelihood = estimates[form].likelihood - n * np.log(frame.scale).sum()
+        return float(free * np.log(n) - 2 * likelihood + frame.residual_bic)
+
+    forms = range(len(COVARIANCES)) if covariance == AUTOMATIC else [COVARIANCES.index(covariance)]
+    estimates = {form: screen(form) for form in forms}
     if len(rows) < n:
-        best = run(terms, best.moments * n / len(rows), FINAL_STEPS)
-
-    mixture = _in_columns(best, frame) if np.isfinite(best.likelihood) else None
-    labels = likeliest(points.X, mixture) if mixture else np.zeros(0, int)
-    used = {"dimensions": len(frame.Z)}
-    if len(np.unique(labels)) < k:
-        return _equal_spheres(points.X, k, rng)
-    likelihood = best.likelihood - n * np.log(frame.scale).sum()
-    return Partition(labels, {**used}, mixture=mixture, bic=_free(k, len(frame.Z), form) * np.log(n) - 2 * likelihood)
-
-
-def _free(k: int, d: int, form: int) -> int:
-    return k - 1 + k * d + (k * d * (d + 1) // 2, d * (d + 1) // 2, k * d, k)[form]
+        terms = expansion(frame.Z, frame.blur)
+        for form, rough in estimates.items():
+            estimates[form] = improve(terms, rough.moments * n / len(rows), frame.scale, form, shrinkage, FINAL_STEPS)
+    form = min(estimates, key=bic)
+    if np.isfinite(bic(form)):
+        mixture = _in_columns(estimates[form], frame)
+        labels = likeliest(points.X, mixture)
+        if len(np.unique(labels)) == k:
+            used: dict[str, Scalar] = {"dimensions": len(Z), "covariance": COVARIANCES[form]}
+            return Partition(labels, used, mixture=mixture, bic=bic(form))
+    return _equal_spheres(points.X, k, rng)
 
 
-def _starts(Z: Matrix, frame: Frame, k: int, rng: np.random.Generator, starts: int) -> list[np.ndarray]:
+def _starts(Z: Matrix, frame: Frame, k: int, rng: np.random.Generator, starts: int) -> list[Labels]:
     """k-means labels: the best in the data's own units, then single runs in those, standardised and whitened."""
     given = Z * (frame.scale / frame.scale.max())[:, None]
     found = [best_centres(given.T, k, rng, 2)[1]]
@@ -101,7 +109,10 @@ def _frame(X: Matrix, dimensions: int) -> Frame:
     rest = np.eye(len(total)) - axes.T @ axes
     floor = blur.mean(axis=1) + RESIDUAL_FLOOR * scale.max() ** 2
     residual = rest @ (total + np.diag(floor)) @ rest
-    return Frame(Z / scale[:, None], axes**2 @ blur / scale[:, None] ** 2, origin, scale, axes, residual)
+    q, d, n = len(axes), max(len(axes), int(varying.sum())), len(X)
+    spreads = np.linalg.eigvalsh(residual[varying][:, varying])[q:]
+    bic = n * np.log(2 * np.pi * np.e * spreads).sum() + (d * (d + 3) - q * (q + 3)) / 2 * np.log(n)
+    return Frame(Z / scale[:, None], axes**2 @ blur / scale[:, None] ** 2, origin, scale, axes, residual, bic)
 
 
 def _blur(column: Vector) -> Vector:

@@ -10,8 +10,10 @@ import numpy as np
 from clusterlab.core.arrays import Labels, Matrix, Rows
 from clusterlab.core.partition import Partition
 from clusterlab.core.points import Points
+from clusterlab.core.work import each
 
 EXACT_ROWS = 20_000
+THREADED_ROWS = 2_000
 LEAST_PER_CLUSTER = 50
 
 
@@ -76,7 +78,11 @@ def one_by_one(measure: Callable[[Case], float | Value]) -> Compute:
             return undefined.value
         return result if isinstance(result, Value) else Value(float(result))
 
-    return lambda cases: [attempt(case) for case in cases]
+    def compute(cases: Sequence[Case]) -> list[Value]:
+        heavy = len(cases) > 1 and len(cases[0].points) > THREADED_ROWS
+        return each(attempt, cases, "Scoring") if heavy else [attempt(case) for case in cases]
+
+    return compute
 
 
 def stratified(labels: Labels, size: int, rng: np.random.Generator) -> list[Rows]:

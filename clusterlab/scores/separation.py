@@ -1,12 +1,13 @@
 """Scores that turn on the narrowest gap between clusters: Dunn's index and DBCV."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 
 import numpy as np
+from numba import uint64
 from scipy.spatial.distance import cdist
 
 from clusterlab.core.arrays import Labels, Matrix, Rows, Vector
-from clusterlab.core.geometry import nearest, spanning_tree
+from clusterlab.core.geometry import LARGEST_BITS, bits, kernel, nearest, plain, spanning_tree, squares_to, transposed
 from clusterlab.scores.record import EXACT_ROWS, Case, Undefined, Value, stratified
 from clusterlab.scores.scatter import NO_SPREAD
 
@@ -60,21 +61,17 @@ def _members(labels: Labels) -> list[Rows]:
     return np.split(np.argsort(labels, kind="stable"), np.cumsum(np.bincount(labels))[:-1])
 
 
-def _blocks(rows: int, against: int) -> Iterator[slice]:
-    step = max(1, BLOCK_PAIRS // against)
-    return (slice(start, start + step) for start in range(0, rows, step))
-
-
 def _diameter(X: Matrix) -> float:
     """Rows are taken from the outside in, until no pair that is left could be further apart."""
     radii = np.linalg.norm(X - X.mean(axis=0), axis=1)
     order = np.argsort(-radii)
     X, radii, longest = X[order], radii[order] * (1 + 1e-9), 0.0
-    for block in _blocks(len(X), len(X)):
-        partners = X[block.start :][radii[block.start :] + radii[block.start] > longest]
+    step = max(1, BLOCK_PAIRS // len(X))
+    for start in range(0, len(X), step):
+        partners = X[start:][radii[start:] + radii[start] > longest]
         if not len(partners):
             break
-        longest = max(longest, cdist(X[block], partners).max())
+        longest = max(longest, cdist(X[start : start + step], partners).max())
     return longest
 
 
@@ -88,16 +85,35 @@ def _inside(X: Matrix, power: int) -> tuple[Matrix, Vector, float]:
 
 
 def _all_points_core(X: Matrix, exponent: int) -> Vector:
-    """A power mean of the distances to the other rows, taken relative to the nearest so that it cannot overflow."""
     core = np.zeros(len(X))
-    for block in _blocks(len(X), len(X)):
-        apart = cdist(X[block], X)
-        apart[apart == 0] = np.inf  # the row itself and its twins
-        closest = apart.min(axis=1)
-        if np.isfinite(closest).all():
-            mean = ((closest[:, None] / apart) ** exponent).sum(axis=1) / (len(X) - 1)
-            core[block] = closest * mean ** (-1 / exponent)
+    _power_means(plain(X), transposed(X), exponent, core, np.empty(len(X)), np.empty(len(X)))
     return core
+
+
+@kernel
+def _power_means(X: Matrix, XT: Matrix, exponent: int, core: Vector, ratios: Vector, powers: Vector) -> None:
+    """Each row's power mean of distances to the others, taken relative to the nearest so that it cannot overflow."""
+    n, zero = uint64(len(X)), np.int64(0)
+    for row in range(len(X)):
+        squares_to(XT, zero, len(X), X, row, ratios)
+        least = LARGEST_BITS
+        for j in range(n):
+            ratios[j] = ratios[j] or np.inf  # the row itself and its twins do not count
+            least = min(least, bits(ratios[j]))
+        closest = np.int64(least).view(np.float64)
+        if closest == np.inf:
+            return
+        for j in range(n):
+            ratios[j], powers[j] = np.sqrt(closest / ratios[j]), 1.0
+        left, total = exponent, 0.0
+        while left:  # by repeated squaring, dropping what is too small to matter before it slows the arithmetic
+            for j in range(n):
+                ratio = ratios[j] * (ratios[j] > 1e-20)
+                ratios[j], powers[j] = ratio * ratio, powers[j] * (ratio if left & 1 else 1.0)
+            left >>= 1
+        for j in range(n):
+            total += powers[j]
+        core[row] = np.sqrt(closest) * (total / (len(X) - 1)) ** (-1 / exponent)
 
 
 def _separations(insides: tuple[Matrix, ...], cores: tuple[Vector, ...]) -> Vector:

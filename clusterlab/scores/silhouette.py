@@ -1,13 +1,15 @@
 """Silhouettes (Rousseeuw 1987) of many partitions in one pass over the distances.
 
-Rows that every partition puts together form a cell. Distances are summed by cell, and each cell's sum is then added
-to its cluster in each partition.
+Rows that every partition puts together form a cell. Distances are summed by cell. Each cell's sum is added to its
+class in each family, a family being partitions that together draw few classes, such as the cuts of one tree.
+The sums of classes then give those of clusters.
 """
 
 from collections.abc import Sequence
 
 import numpy as np
 from numba import uint64
+from scipy import sparse
 
 from clusterlab.core.arrays import Labels, Matrix, Rows, Vector
 from clusterlab.core.geometry import kernel, plain, squares_to, transposed
@@ -16,6 +18,7 @@ from clusterlab.core.work import each
 from clusterlab.scores.record import EXACT_ROWS, Case, Value, stratified
 
 TILE = 256
+FAMILY_CLASSES = 160
 SAMPLED_PAIRS = 2e9
 LEAST_SAMPLE = 2_000
 
@@ -52,19 +55,49 @@ def _widths(X: Matrix, labellings: Sequence[Labels], rows: Rows) -> Matrix:
     bounds = np.cumsum([0] + [int(labels.max()) + 2 for labels in labellings])
     slots = np.column_stack(labellings).astype(np.int64) + bounds[:-1] + 1
     sizes = np.bincount(slots.ravel(), minlength=bounds[-1])
-    order = np.lexsort(slots.T)
-    ordered = slots[order]
+    classes, to_clusters = _families(slots, bounds[-1])
+    order = np.lexsort(classes.T)
+    ordered = classes[order]
     ends = np.append(np.flatnonzero((ordered[1:] != ordered[:-1]).any(axis=1)) + 1, len(X))
     cells, others = ordered[ends - 1], plain(X[order])
 
     def tile(rows: Rows) -> Matrix:
-        sums, widths = np.zeros((bounds[-1], len(rows))), np.empty((len(labellings), len(rows)))
+        sums, widths = np.zeros((to_clusters.shape[1], len(rows))), np.empty((len(labellings), len(rows)))
         _sum_distances(transposed(X[rows]), others, ends, cells, sums, np.empty(len(rows)), np.zeros(len(rows)))
-        _compare(sums, sizes, bounds, slots[rows], widths)
+        _compare(to_clusters @ sums, sizes, bounds, slots[rows], widths)
         return widths
 
     tiles = [rows[start : start + TILE] for start in range(0, len(rows), TILE)]
     return np.hstack(each(tile, tiles) if len(rows) * len(X) > 1e7 else [tile(rows) for rows in tiles])
+
+
+def _families(slots: Rows, count: int) -> tuple[Rows, sparse.csr_array]:
+    """Each row's class in each family of consecutive labellings, and the matrix that adds classes up into slots."""
+    members: list[list[int]] = [[]]
+    classes, joint = [], np.zeros(len(slots), np.int64)
+    for labelling, column in enumerate(slots.T):
+        own = column - column.min()
+        finer = _packed(joint * (own.max() + 1) + own)
+        if members[-1] and finer.max() >= FAMILY_CLASSES:
+            classes.append(joint)
+            members.append([])
+            finer = _packed(own)
+        members[-1].append(labelling)
+        joint = finer
+    classes.append(joint)
+    offsets = np.cumsum([0] + [joint.max() + 1 for joint in classes])
+    targets = []
+    for joint, family in zip(classes, members, strict=True):
+        example = np.empty(joint.max() + 1, np.int64)
+        example[joint] = np.arange(len(joint))
+        targets.extend(slots[example][:, family])
+    sources = np.repeat(np.arange(len(targets)), [len(target) for target in targets])
+    adder = sparse.csr_array((np.ones(len(sources)), (np.concatenate(targets), sources)), (count, offsets[-1]))
+    return np.column_stack(classes) + offsets[:-1], adder
+
+
+def _packed(codes: Rows) -> Rows:
+    return np.unique(codes, return_inverse=True)[1]
 
 
 @kernel
@@ -75,8 +108,8 @@ def _sum_distances(tileT: Matrix, X: Matrix, ends: Rows, cells: Rows, sums: Matr
             squares_to(tileT, zero, len(out), X, row, out)
             for j in range(count):
                 total[j] += np.sqrt(out[j])
-        for labelling in range(cells.shape[1]):
-            slot = cells[cell, labelling]
+        for family in range(cells.shape[1]):
+            slot = cells[cell, family]
             for j in range(count):
                 sums[slot, j] += total[j]
         for j in range(count):

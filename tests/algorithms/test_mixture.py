@@ -58,6 +58,19 @@ def test_steps_piles_and_copied_columns_do_not_hide_two_groups(kind):
     assert adjusted_rand(best_by_bic(np.c_[X, extra[kind]]).labels, truth) > 0.98
 
 
+def test_auto_takes_the_plainest_covariance_that_fits():
+    X, truth = ovals(600)
+    balls = 9 * np.eye(3)[truth] + np.random.default_rng(0).normal(size=X.shape)
+    tables = {"full": X, "spherical": balls, "tied": balls @ [[1, 1, 0], [0, 1, 1], [0, 0, 1]]}
+    for form, table in tables.items():
+        assert fit(GMM, Points(table), 3, {"covariance": "auto"}).parameters["covariance"] == form
+
+
+def test_bic_can_be_compared_across_dimensions():
+    points = Points(ovals(400)[0])
+    assert fit(GMM, points, 1, {"dimensions": 1}).bic == pytest.approx(fit(GMM, points, 1).bic, rel=1e-3)
+
+
 def test_no_component_shrinks_onto_a_few_rows():
     X = np.random.default_rng(0).normal(size=(60, 4))
     assert np.linalg.eigvalsh(fit(GMM, Points(X), 10).mixture.covariances).min() > 0.01

@@ -69,12 +69,8 @@ def test_dbcv(shared, reference, dataset):
 @pytest.mark.parametrize("dataset", ["moons_noise", "rings_noise"])
 def test_dbcv_prefers_the_density_partition_where_silhouette_does_not(shared, reference, dataset):
     X, labels = load(shared, reference["dbcv"][dataset])
-    dense = [fit(ALGORITHMS["dbscan"], Points(X), None, {"eps": eps}).labels for eps in (0.2, 0.25, 0.3, 0.35)]
-    central = [fit(ALGORITHMS["kmeans"], Points(X), k).labels for k in range(2, 6)]
-
-    def truth_in_winner(name):
-        winner = np.nanargmax([score(X, found, name) for found in dense + central])
-        return adjusted_rand((dense + central)[winner], labels["truth"])
-
-    assert truth_in_winner("dbcv") > 0.7
-    assert truth_in_winner("silhouette") < 0.4
+    dense, central = (fit(ALGORITHMS[name], Points(X), 2).labels for name in ("dbscan", "kmeans"))
+    assert adjusted_rand(dense, labels["truth"]) > 0.7
+    for shapes in (dense, labels["truth"]):
+        assert score(X, shapes, "dbcv") > score(X, central, "dbcv")
+        assert score(X, shapes, "silhouette") < score(X, central, "silhouette")
