@@ -19,7 +19,8 @@ from clusterlab.core.errors import ClusterlabError, unknown
 from clusterlab.core.finding import Finding
 from clusterlab.core.partition import Scalar
 from clusterlab.core.settings import Settings
-from clusterlab.model.model import Model, reach
+from clusterlab.model import Model
+from clusterlab.model.building import build
 
 STUDY_ROWS = 20_000  # a segment of 0.5% still has 100 rows in a sample of this size
 CROSS_CHECKS = ("kmeans", "ward")
@@ -165,19 +166,27 @@ class Workspace:
         return digest.hexdigest()[:16]
 
     def model(self, choice: Choice, names: Mapping[int, str]) -> Model:
-        spec, rule = choice.spec, self.rule(choice.spec)
-        return Model(
-            algorithm=spec.algorithm,
-            names=dict(names),
-            numbers=choice.numbers,
-            reach=self.fits.once(
-                ("reach", spec), lambda: reach(rule, self.fits.points.X, self.fits.partition(spec).labels)
-            ),
-            id_column=self.features.id_column,
-            rfm=self.settings.rfm,
-            preparation=self.preparation,
-            rule=rule,
-        )
+        spec, fits = choice.spec, self.fits
+
+        def made() -> Model:
+            numbers, sizes = np.unique(self.labels(choice), return_counts=True)
+            return build(
+                self.preparation,
+                self.rule(spec),
+                fits.features.table,
+                fits.points.X,
+                fits.partition(spec).labels,
+                numbers=choice.numbers,
+                sizes=dict(zip(numbers.tolist(), sizes.tolist(), strict=True)),
+                seed=fits.seed,
+                algorithm=spec.algorithm,
+                parameters=dict(spec.parameters),
+                names=dict(names),
+                id_column=self.features.id_column,
+                rfm=self.settings.rfm,
+            )
+
+        return fits.once(("model", choice), made).model_copy(update={"names": dict(names)})
 
     def _picking_scores(self) -> Sequence[str]:
         return [name for name in self.score_names if scores.SCORES[name].picks_k] or DEFAULT_SCORES

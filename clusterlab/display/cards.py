@@ -16,14 +16,6 @@ from clusterlab.display.wording import NO, Vocabulary, Words, capital, listing, 
 MOST_RANGES = 7
 MOST_LEVELS = 4
 
-CARDS = Words(
-    caption=(
-        "“Most of them” is the range that holds at least eight in ten of a segment; “Everyone” is the same for the"
-        " whole population. The bar ranks that range among everyone, and is in colour only where the segment really"
-        " differs."
-    )
-)
-
 
 def overview(profile: Profile, vocabulary: Vocabulary, names: Mapping[int, str], value: str | None) -> Markup:
     worth = profile.value_shares
@@ -68,11 +60,28 @@ def cards(
                 "size": share,
                 "sentence": personas.sentence(profile, vocabulary, segment),
                 "ranges": _ranges(profile, vocabulary, segment),
-                "facts": _levels(profile, vocabulary, segment) | dict(facts[segment]),
+                "facts": _levels(profile, vocabulary, segment)
+                | {title: fact for title, fact in facts[segment].items() if fact},
                 "questions": personas.questions(profile, vocabulary, segment, names, value),
             }
         )
-    return render("cards", all=made) + render("note", text=CARDS.caption)
+    return render("cards", all=made)
+
+
+def key(profile: Profile, rules: str) -> Words:
+    """How to read the cards."""
+    ranges = (
+        "“Most of them” is the range that holds at least eight in ten of a segment, and “Everyone” the same for the "
+        "whole population. The bar ranks that range among everyone, in colour only where the segment really differs. "
+    )
+    return Words(caption=ranges * bool(profile.columns(numbers=True)) + rules)
+
+
+def products(favourites: pd.DataFrame) -> str:
+    return "; ".join(
+        f"{_unshouted(str(line.product))} ({percent(line.share)} bought it, against {percent(line.overall_share)})"
+        for line in favourites.itertuples()
+    )
 
 
 def sizes(profile: Profile, vocabulary: Vocabulary, names: Mapping[int, str]) -> Words:
@@ -165,6 +174,10 @@ def cube(profile: Profile, vocabulary: Vocabulary, names: Mapping[int, str]) -> 
             f"The {vocabulary.noun} by how recently, how often and how much they bought. Long tails are compressed."
         ),
     )
+
+
+def _unshouted(product: str) -> str:
+    return product.strip().capitalize() if product.isupper() and " " in product.strip() else product
 
 
 def _left_out(profile: Profile, columns: list[str]) -> str:

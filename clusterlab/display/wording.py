@@ -97,7 +97,10 @@ class Vocabulary:
         return f"{rows:,} {self.noun}" if rows != 1 else f"1 of the {self.noun}"
 
     def _years(self, column: str, value: float) -> bool:
-        return "year" in column.casefold() and 1700 < value < 2200
+        return (
+            bool(re.match(r"year\b|.*\b(birth|fiscal|start|model) year$", self.bare[column].casefold()))
+            and 1700 < value < 2200
+        )
 
 
 def listing(items: Iterable[object], most: int = LISTED) -> str:

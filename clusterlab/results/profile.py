@@ -6,8 +6,10 @@ from functools import partial
 import pandas as pd
 
 from clusterlab import plot
+from clusterlab.analysis.products import favourites
+from clusterlab.analysis.rules import identify
 from clusterlab.core.errors import unknown
-from clusterlab.display import cards, personas, trust
+from clusterlab.display import cards, personas, rules, trust
 from clusterlab.plot.scatter import MOST_POINTS, principal_plane
 from clusterlab.results.exhibit import Exhibit, Shown
 from clusterlab.results.segments import Segments
@@ -43,15 +45,31 @@ class Profile(Shown):
         """A plain description of each segment."""
         return {segment: personas.sentence(self._numbers, self._vocabulary, segment) for segment in self._names}
 
+    @property
+    def products(self) -> pd.DataFrame:
+        """For transactions with a product column, what each segment buys unusually often."""
+        purchases = self._workspace.features.purchases
+        if purchases is None:
+            return pd.DataFrame(columns=["segment", "product", "share", "overall_share"])
+        return favourites(purchases, self._segments.labels.to_numpy())
+
     def exhibits(self) -> Sequence[Exhibit]:
         return [*self._segments.exhibits(), self.heatmap()]
 
     def cards(self) -> Exhibit:
-        """A card per segment: size, typical ranges, categories, stability and questions to ask."""
+        """A card per segment: size, typical ranges, categories, a simple rule, products, stability and questions."""
+        workspace, vocabulary = self._workspace, self._vocabulary
+        identifiers, products = identify(workspace, self._segments._choice), self.products
         facts = {
-            segment: {"Stability": trust.firmness(jaccard)} for segment, jaccard in self._segments.stability.items()
+            segment: {
+                "Could recommend": cards.products(products[products["segment"] == segment]),
+                "How to spot them": rules.describe(identifiers[segment], vocabulary) if identifiers else "",
+                "Stability": trust.firmness(jaccard),
+            }
+            for segment, jaccard in self._segments.stability.items()
         }
-        return Exhibit(body=cards.cards(self._numbers, self._vocabulary, self._names, self._workspace.value, facts))
+        body = cards.cards(self._numbers, vocabulary, self._names, workspace.value, facts)
+        return Exhibit(cards.key(self._numbers, rules.CAPTION if identifiers else ""), body=body)
 
     def sizes(self) -> Exhibit:
         words = cards.sizes(self._numbers, self._vocabulary, self._names)

@@ -1,0 +1,66 @@
+"""What preparation does to each column."""
+
+import matplotlib.pyplot as plt
+import numpy as np
+import pandas as pd
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+from matplotlib.ticker import FuncFormatter, MaxNLocator
+
+from clusterlab.core.arrays import Vector
+from clusterlab.core.errors import ClusterlabError
+from clusterlab.core.numerals import numeral
+from clusterlab.plot.canvas import FAINT, MUTED, WIDTH, dress, heading
+
+MOST_ACROSS = 5
+BINS = 24
+BLOCK_INCHES = 2.6
+
+
+def distributions(before: pd.DataFrame, after: pd.DataFrame) -> Figure:
+    """A histogram of each column of `after`, beneath one of the column of that name in `before`.
+
+    Axes are plain and cover every value, so that a long tail or a wild value shows as an algorithm would see it.
+    """
+    if after.empty or not set(after.columns) <= set(before.columns):
+        raise ClusterlabError("Expected two frames of numbers, with every column of the second also in the first.")
+    down = -(-after.shape[1] // MOST_ACROSS)
+    across = -(-after.shape[1] // down)
+    # Margins are fixed because automatic layout would draw every panel twice.
+    figure, edge = plt.figure(figsize=(WIDTH, BLOCK_INCHES * down)), 1 / (BLOCK_INCHES * down)
+    blocks = figure.add_gridspec(
+        down, across, left=0.04, right=0.975, top=1 - 0.42 * edge, bottom=0.3 * edge, wspace=0.22, hspace=0.42
+    )
+    prepared = after.to_numpy(float)
+    limits = _padded(prepared[np.isfinite(prepared)])
+    for place, name in enumerate(after.columns):
+        upper, lower = (dress(figure.add_subplot(cell)) for cell in blocks[place].subgridspec(2, 1, hspace=0.45))
+        _histogram(upper, before[name].to_numpy(float), FAINT)
+        _histogram(lower, prepared[:, place], MUTED)
+        lower.set_xlim(limits)
+        heading(upper, str(name), 84 // across)
+        if place % across == 0:
+            upper.set_ylabel("Before")
+            lower.set_ylabel("After")
+    return figure
+
+
+def _histogram(ax: Axes, values: Vector, shade: str) -> None:
+    values = values[np.isfinite(values)]
+    distinct = np.unique(values)
+    step = np.diff(distinct).min() if len(distinct) > 1 else 1.0
+    low, high = (distinct[0], distinct[-1]) if len(distinct) else (0.0, 0.0)
+    # Bins hold a whole number of steps, or counts and ratings would look like a comb.
+    width = step * np.ceil((high - low + step) / step / BINS)
+    counts, edges = np.histogram(values, np.arange(low - step / 2, high + width, width))
+    # A lone extreme must not vanish beside a tall bar.
+    ax.stairs(np.maximum(counts, 0.03 * counts.max() * (counts > 0)), edges, fill=True, color=shade, lw=0)
+    ax.set(yticks=[], xlim=_padded(edges))
+    ax.spines["left"].set_visible(False)
+    ax.xaxis.set_major_locator(MaxNLocator(2 if high > 1e4 else 3, steps=[1, 2, 5, 10]))
+    ax.xaxis.set_major_formatter(FuncFormatter(lambda value, _: numeral(round(value, 12), 6, grouped=high > 1e4)))
+
+
+def _padded(values: Vector) -> tuple[float, float]:
+    margin = 0.04 * np.ptp(values) or 1.0
+    return values.min() - margin, values.max() + margin
