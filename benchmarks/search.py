@@ -7,34 +7,34 @@ Every figure is a count of fits, so none depends on the machine. Trying the same
 
 import numpy as np
 import pandas as pd
-from sklearn.datasets import load_iris, load_wine
+from sklearn.datasets import load_breast_cancer, load_wine
 
 import clusterlab as cl
 
-SEEDS = range(20)
+SEEDS = range(10)
 MARGIN = 0.01
 SEARCHES = {
-    "wine": (load_wine().data, "dbscan", "dbcv", {"eps": np.linspace(1, 4, 40), "min_samples": range(3, 23)}),
-    "iris": (load_iris().data, "dbscan", "dbcv", {"eps": np.linspace(0.2, 2, 40), "min_samples": range(3, 23)}),
+    "cancer, spectral": (
+        load_breast_cancer,
+        "spectral",
+        "silhouette",
+        {"k": range(2, 18), "neighbours": range(3, 53, 2)},
+    ),
+    "cancer, genie": (load_breast_cancer, "genie", "silhouette", {"k": range(2, 22), "gini": np.arange(20) / 20}),
+    "wine, dbscan": (load_wine, "dbscan", "dbcv", {"eps": np.linspace(1, 4, 40), "min_samples": range(3, 23)}),
 }
 
 
-def compare(data, algorithm, score, space):
-    def scores(seed, **options):
-        study = cl.Study(data, scores=[score], random_state=seed)
-        return study.search(algorithm, space, score=score, **options).table[score].to_numpy(float)
-
-    grid = scores(0)
-    good_enough, budget = np.nanmax(grid) - MARGIN * abs(np.nanmax(grid)), len(grid) // 4
-
-    def fits_needed(values):
-        hits = np.flatnonzero(values[:budget] >= good_enough)
-        return hits[0] + 1 if len(hits) else np.inf
-
-    needed = {
-        "bayes": [fits_needed(scores(seed, method="bayes", trials=budget)) for seed in SEEDS],
-        "random": [fits_needed(np.random.default_rng(seed).permutation(grid)) for seed in SEEDS],
-    }
+def compare(load, algorithm, score, space):
+    needed = {"bayes": [], "random": []}
+    for seed in SEEDS:
+        study = cl.Study(load().data, scores=[score], random_state=seed)
+        grid = study.search(algorithm, space, score=score).table[score].to_numpy(float)
+        good_enough, budget = np.nanmax(grid) - MARGIN * abs(np.nanmax(grid)), len(grid) // 4
+        bayes = study.search(algorithm, space, score=score, method="bayes", trials=budget).table[score].to_numpy(float)
+        for method, values in ("bayes", bayes), ("random", np.random.default_rng(seed).permutation(grid)[:budget]):
+            hits = np.flatnonzero(values >= good_enough)
+            needed[method].append(hits[0] + 1 if len(hits) else np.inf)
     return pd.DataFrame(
         {
             "grid fits": len(grid),

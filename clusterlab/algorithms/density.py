@@ -22,8 +22,8 @@ def dbscan(points: Points, k: None, seed: int, *, eps: float | None, min_samples
     if core.any():
         merges = density_tree(points, count)
         labels[core] = cut(merges, 1 + int((merges[:, 2] > eps).sum()))[core]
-        source, apart = (column[:, 0] for column in nearest(points.X[~core], points.X[core]))
-        labels[~core] = np.where(apart <= eps, labels[core][source], NO_SEGMENT)
+        source, apart = nearest(points.X[~core], points.X[core])
+        labels[~core] = np.where(apart[:, 0] <= eps, labels[core][source[:, 0]], NO_SEGMENT)
     return Partition(with_noise(points, labels, noise), {"eps": eps, "min_samples": count}, core=core, reach=reach)
 
 

@@ -8,10 +8,9 @@ from dataclasses import dataclass
 
 import numpy as np
 import scipy.linalg  # noqa: F401  # the kernels' BLAS must be loaded before its threads are limited
-from numba import uint64
 
 from clusterlab.core.arrays import Labels, Matrix, Vector
-from clusterlab.core.geometry import kernel
+from clusterlab.core.geometry import kernel, uint64
 
 COVARIANCES = ("full", "tied", "diagonal", "spherical")
 FULL, TIED, DIAGONAL, SPHERICAL = range(4)

@@ -3,11 +3,10 @@
 from collections.abc import Callable, Hashable
 
 import numpy as np
-from numba import uint64
 from scipy.spatial.distance import pdist
 
 from clusterlab.core.arrays import Labels, Matrix, Rows, Vector
-from clusterlab.core.geometry import BLOCK, LARGEST_BITS, bits, kernel, spanning_tree, squares_to, transposed
+from clusterlab.core.geometry import BLOCK, LARGEST_BITS, bits, kernel, spanning_tree, squares_to, transposed, uint64
 from clusterlab.core.partition import Partition, Tree
 from clusterlab.core.points import Points
 

@@ -1,10 +1,9 @@
 """k-means: greedy k-means++ starts, Lloyd's iterations, Hartigan's moves, and a search around the best start."""
 
 import numpy as np
-from numba import uint64
 
 from clusterlab.core.arrays import Labels, Matrix, Vector
-from clusterlab.core.geometry import BLOCK, kernel, squares_to, transposed
+from clusterlab.core.geometry import BLOCK, kernel, squares_to, transposed, uint64
 from clusterlab.core.partition import Partition
 from clusterlab.core.points import Points
 
@@ -30,10 +29,10 @@ def best_centres(X: Matrix, k: int, rng: np.random.Generator, starts: int) -> tu
     XT, ones = transposed(X - origin), np.ones(len(X))
     size = max(SCREENING_ROWS, SCREENING_ROWS_PER_CLUSTER * k)
     screened = len(X) > 1.5 * size
-    sample = _coreset(XT, size, rng) if screened else (XT, ones)
-    candidates = [started(*sample, np.empty((0, len(XT))), k, rng) for _ in range(starts)]
+    sampleT, weights = _coreset(XT, size, rng) if screened else (XT, ones)
+    candidates = [started(sampleT, weights, np.empty((0, len(XT))), k, rng) for _ in range(starts)]
     if screened:
-        candidates.append(_search(*sample, candidates, 3 * starts // 2, rng).copy())
+        candidates.append(_search(sampleT, weights, candidates, 3 * starts // 2, rng).copy())
     best = _search(XT, ones, candidates, 3 * starts // 4, rng)
     labels = converge(XT, ones, best, FINE)[1]
     return best + origin, labels

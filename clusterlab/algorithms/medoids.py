@@ -42,10 +42,10 @@ def _best_addition(D: Matrix, gap: Vector) -> int:
 
 def _spread_out(D: Matrix, k: int, rng: np.random.Generator) -> Rows:
     """Each medoid is drawn in proportion to its distance from those before it."""
-    medoids = [rng.integers(len(D))]
+    medoids = [int(rng.integers(len(D)))]
     gap = D[medoids[0]]
     while len(medoids) < k:
-        medoids.append(min(np.searchsorted(np.cumsum(gap), rng.random() * gap.sum(), "right"), len(D) - 1))
+        medoids.append(min(int(np.searchsorted(np.cumsum(gap), rng.random() * gap.sum(), "right")), len(D) - 1))
         gap = np.minimum(gap, D[medoids[-1]])
     return np.array(medoids, np.int64)
 

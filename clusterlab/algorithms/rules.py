@@ -188,9 +188,9 @@ def _condensed(X: Matrix, labels: Labels) -> ExamplesRule:
     kept, given, gap = added[:0], np.empty_like(labels), np.full(len(X), np.inf)
     while len(added):
         kept = np.concatenate([kept, added])
-        source, distance = (column[:, 0] for column in nearest(X, X[added]))
-        closer = distance < gap
-        given[closer], gap[closer] = labels[added[source[closer]]], distance[closer]
+        source, distance = nearest(X, X[added])
+        closer = distance[:, 0] < gap
+        given[closer], gap[closer] = labels[added[source[closer, 0]]], distance[closer, 0]
         missed = np.flatnonzero((given != labels) & (gap > 0))
         wanted = len(missed) // 4 + 1 if len(missed) > MISSED_SHARE * len(X) else 0
         added = missed[: min(wanted, MAX_EXAMPLES - len(kept))]

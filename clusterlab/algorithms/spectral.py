@@ -31,7 +31,8 @@ def _embedding(X: Matrix, neighbours: int, count: int) -> Matrix:
     from scipy.sparse.linalg import LinearOperator, eigsh, splu
 
     n = len(X)
-    others, apart = (part[:, 1:] for part in nearest(X, X, neighbours + 1))
+    others, apart = nearest(X, X, neighbours + 1)
+    others, apart = others[:, 1:], apart[:, 1:]
     reach = apart[:, apart.shape[1] // 2] + np.finfo(float).tiny  # a scale for each row (Zelnik-Manor and Perona 2004)
     weights = np.exp(-(apart / reach[:, None]) * (apart / reach[others]))
     links = sparse.csr_array((weights.ravel(), (np.arange(n).repeat(others.shape[1]), others.ravel())), (n, n))

@@ -8,7 +8,7 @@ from scipy.spatial.distance import cdist
 
 from clusterlab.algorithms.kmeans import best_centres
 from clusterlab.algorithms.twins import distinct
-from clusterlab.core.arrays import Labels, Matrix, Vector
+from clusterlab.core.arrays import Labels, Mask, Matrix, Vector
 from clusterlab.core.errors import ClusterlabError
 from clusterlab.core.partition import Partition
 from clusterlab.core.points import Points
@@ -48,7 +48,7 @@ def two_stage(
     while True:
         centres, sizes = _summary(X, piece)
         _exchange(centres, sizes, segment, limits)
-        breach = limits.breach(np.bincount(segment, sizes))
+        breach = limits.breach(_summary(centres, segment, sizes)[1])
         if not breach.any():
             return Partition(segment[piece], {"min_share": limits.low / n, "max_share": limits.high / n})
         # No whole piece can mend it, so the pieces are made finer.
@@ -84,18 +84,18 @@ def _limits(n: int, k: int, min_share: float | None, max_share: float | None) ->
 
 def _summary(X: Matrix, labels: Labels, weights: Vector | None = None) -> tuple[Matrix, Vector]:
     weights = np.ones(len(X)) if weights is None else weights
-    sizes = np.bincount(labels, weights)
+    sizes = np.bincount(labels, weights).astype(float)
     return np.column_stack([np.bincount(labels, column * weights) for column in X.T]) / sizes[:, None], sizes
 
 
-def _halve(X: Matrix, piece: Labels, wanted: np.ndarray, rng: np.random.Generator) -> Labels:
+def _halve(X: Matrix, piece: Labels, wanted: Mask, rng: np.random.Generator) -> Labels:
     """Split the `wanted` pieces in two, in place, where they hold differing rows. Returns the parents of the new."""
     parents: list[int] = []
     for parent in np.flatnonzero(wanted):
         rows = np.flatnonzero(piece == parent)
         if np.ptp(X[rows], axis=0).any():
             piece[rows[best_centres(X[rows], 2, rng, 1)[1] == 1]] = len(wanted) + len(parents)
-            parents.append(parent)
+            parents.append(int(parent))
     return np.array(parents, int)
 
 

@@ -92,7 +92,7 @@ def _bayes(fits: Fits, base: Spec, space: Space, score: str, trials: int | None)
     budget = trials or int(np.clip(_size(space) // 4, FEWEST_TRIALS, MOST_TRIALS))
     if budget >= _size(space):
         return _grid(fits, base, space, score, budget)
-    axes = {
+    axes: dict[str, Any] = {
         name: optuna.distributions.IntDistribution(0, len(values) - 1)
         if _ordered(values)
         else optuna.distributions.CategoricalDistribution(range(len(values)))

@@ -8,20 +8,21 @@ from collections.abc import Callable
 from typing import Any
 
 import numpy as np
-from numba import njit, uint64
+from numba import njit
 
 from clusterlab.core.arrays import Matrix, Rows, Vector
 
 BLOCK = 512  # rows whose distances stay in the fastest cache
 EXTREME = 1e100  # sums of squares are safe for coordinates below this and spreads above its inverse
+uint64: Any = np.uint64
 LARGEST_BITS = np.iinfo(np.int64).max
 
 
 def kernel(function: Callable[..., Any]) -> Any:
     """Compile on first use, once per machine if any cache folder is writable."""
-    options = {"nogil": True, "fastmath": {"contract", "reassoc", "nsz"}, "error_model": "numpy"}
+    options: dict[str, Any] = {"nogil": True, "fastmath": {"contract", "reassoc", "nsz"}, "error_model": "numpy"}
     try:
-        return njit(cache=True, no_cfunc_wrapper=True, **options)(function)
+        return njit(cache=True, **options)(function)
     except RuntimeError:
         return njit(**options)(function)
 

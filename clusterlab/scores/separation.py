@@ -3,11 +3,20 @@
 from collections.abc import Callable
 
 import numpy as np
-from numba import uint64
 from scipy.spatial.distance import cdist
 
 from clusterlab.core.arrays import Labels, Matrix, Rows, Vector
-from clusterlab.core.geometry import LARGEST_BITS, bits, kernel, nearest, plain, spanning_tree, squares_to, transposed
+from clusterlab.core.geometry import (
+    LARGEST_BITS,
+    bits,
+    kernel,
+    nearest,
+    plain,
+    spanning_tree,
+    squares_to,
+    transposed,
+    uint64,
+)
 from clusterlab.scores.record import EXACT_ROWS, Case, Undefined, Value, stratified
 from clusterlab.scores.scatter import NO_SPREAD
 

@@ -8,11 +8,10 @@ The sums of classes then give those of clusters.
 from collections.abc import Sequence
 
 import numpy as np
-from numba import uint64
 from scipy import sparse
 
 from clusterlab.core.arrays import Labels, Matrix, Rows, Vector
-from clusterlab.core.geometry import kernel, plain, squares_to, transposed
+from clusterlab.core.geometry import kernel, plain, squares_to, transposed, uint64
 from clusterlab.core.points import Points
 from clusterlab.core.work import each
 from clusterlab.scores.record import EXACT_ROWS, Case, Value, stratified
@@ -86,7 +85,7 @@ def _families(slots: Rows, count: int) -> tuple[Rows, sparse.csr_array]:
         joint = finer
     classes.append(joint)
     offsets = np.cumsum([0] + [joint.max() + 1 for joint in classes])
-    targets = []
+    targets: list[Rows] = []
     for joint, family in zip(classes, members, strict=True):
         example = np.empty(joint.max() + 1, np.int64)
         example[joint] = np.arange(len(joint))
