@@ -9,6 +9,7 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
+from charset_normalizer import CharsetMatch, from_bytes
 from pyarrow import csv as arrow_csv
 
 from clusterlab.core.errors import ClusterlabError
@@ -20,6 +21,7 @@ from clusterlab.data.limits import check_shape
 from clusterlab.data.notes import note
 from clusterlab.data.wording import counted
 
+ENCODINGS = ["utf_8", "utf_16", "cp1252"]
 HEAD_BYTES = 2**21
 DIALECT_CHARACTERS = 20_000
 UNBROKEN = "\x1f"  # a separator that splits nothing
@@ -27,8 +29,6 @@ UNBROKEN = "\x1f"  # a separator that splits nothing
 
 def decode(data: bytes, encoding: str | None) -> bytes:
     """The same text as UTF-8."""
-    from charset_normalizer import from_bytes
-
     if encoding:
         try:
             return data.decode(encoding).removeprefix("\ufeff").encode()
@@ -36,13 +36,18 @@ def decode(data: bytes, encoding: str | None) -> bytes:
             raise ClusterlabError(
                 f"The file cannot be read as {encoding!r}. Check the read option encoding=."
             ) from None
-    match = from_bytes(data, cp_isolation=["utf_8", "utf_16", "cp1252"]).best()
+    # Taken in order, not by how tidy the text looks: a table of symbols looks a mess, and is still UTF-8.
+    match = min(from_bytes(data, cp_isolation=ENCODINGS, threshold=100), key=_precedence, default=None)
     if match is None:
         raise ClusterlabError(
             "The file is not text in UTF-8, UTF-16 or cp1252. Save it as CSV, Excel or Parquet, "
             "or name its encoding with the read option encoding=."
         )
     return str(match).encode()
+
+
+def _precedence(match: CharsetMatch) -> int:
+    return ENCODINGS.index(match.encoding)
 
 
 def read_cells(data: bytes, options: ReadOptions) -> tuple[pd.DataFrame, str]:

@@ -17,6 +17,7 @@ Row = Sequence[str]
 
 HEAD_ROWS = 300
 FOOT_ROWS = 12
+LETTERS = re.compile("[a-df-zA-DF-Z]")
 UNIT = re.compile(r"[(\[].*[)\]]|.{0,2}|[^\w\s]+\w?|(?i:years?|days?|units?|eur|usd|gbp|count|text|number|date)|.{60,}")
 SUMMARY = re.compile(
     r"(?i)(?:(?:grand|sub|overall)[ -]?)?(?:totals?|totaal|totale|sum|summe|gesamt\w*|average|mean|合计|合計|итого)\b.{0,20}"
@@ -65,9 +66,13 @@ def _find_header(rows: Sequence[Row], used: list[int]) -> tuple[int | None, int]
     wide = [position for position in wide if not _is_comment(rows[position], body[0])] or used
     numeric = [place for place in range(max(map(len, body))) if _mostly_numbers([_cell(row, place) for row in body])]
 
+    lettered = any(LETTERS.search(cell) and looks_numeric(cell) for row in body[:40] for cell in row)
+
     def tally(position: int) -> tuple[int, int]:
         cells = [cell for place in numeric if (cell := _cell(rows[position], place)).lower() not in NO_VALUE]
-        count = sum(map(looks_numeric, cells))
+        count = sum(
+            looks_numeric(cell) and (lettered or not LETTERS.search(cell)) for cell in cells
+        )  # 1st, 2nd are names
         return count, len(cells) - count
 
     def is_data(position: int) -> bool:
@@ -91,11 +96,12 @@ def _find_header(rows: Sequence[Row], used: list[int]) -> tuple[int | None, int]
         return len(cells) - sum(bool(UNIT.fullmatch(cell)) for cell in cells) / 2, position
 
     top = max(above, key=merit)
-    under = [
-        position
-        for position in used
-        if top < position < min(first, top + 3) and tally(position)[1] and not tally(position)[0]
-    ]
+
+    def is_units(position: int) -> bool:
+        numbers, others = tally(position)
+        return not numbers and (others > 0 or not re.search(r"\w", "".join(rows[position])))
+
+    under = [position for position in used if top < position < min(first, top + 3) and is_units(position)]
     return top, max([top, *under]) + 1
 
 

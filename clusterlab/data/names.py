@@ -36,6 +36,8 @@ MEASURES = _any(
     "points age tenure days weeks months years hours minutes mins seconds duration length width height weight size "
     "distance frequency recency monetary population volume limit usage per satisfaction umsatz betrag anzahl"
 )
+COUNTS = _any("n no nb nr num number #")
+LINKS = _any("per of by in at with since to")
 DATES = _any("date dt datum fecha day time timestamp ts at on created updated joined signup dob")
 YEARS = _any("year yr jahr année annee año fy")
 LIFE_EVENTS = _any("birth born yob built founded joined since start started opened hired signup first last model")
@@ -59,8 +61,12 @@ def ends_with(name: str, vocabulary: frozenset[str]) -> bool:
 
 def is_measure(name: str) -> bool:
     parts = words(name)
-    counts = len(parts) > 1 and parts[0] in ("n", "no", "nb", "nr", "num", "number", "#")
-    return counts or mentions(name, MEASURES)
+    return (len(parts) > 1 and parts[0] in COUNTS) or mentions(name, MEASURES)
+
+
+def is_category(name: str) -> bool:
+    """As "payment method" is, and "spend per channel" and "years in job" are not."""
+    return ends_with(name, CATEGORIES) and not mentions(name, LINKS) and words(name)[0] not in COUNTS
 
 
 def is_key(name: str) -> bool:

@@ -162,4 +162,4 @@ def _spread(ordered: Vector, measure: str) -> float:
     if measure == "range":
         return float(ordered[-1] - ordered[0])
     quartiles = float(ordered[3 * len(ordered) // 4] - ordered[len(ordered) // 4])
-    return quartiles if measure == "robust" and quartiles else float(ordered.std())
+    return quartiles if measure == "robust" and quartiles else float(ordered.std()) or 1.0

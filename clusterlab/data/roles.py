@@ -8,16 +8,16 @@ import pandas as pd
 from clusterlab.core.arrays import Vector
 from clusterlab.core.options import Role
 from clusterlab.data import names
-from clusterlab.data.casting import as_numbers
+from clusterlab.data.casting import as_numbers, fold
+from clusterlab.data.terms import UNSPACED
 from clusterlab.data.wording import counted
 
 FEW_LEVELS = 60  # a code with more values than this names things; it does not sort them into kinds
-FEW_YEARS = 15
+HANDFUL = 15
 CODE_LIKE = 7
 EXPECTED_TIES = 12  # a measure would go without any once in 160,000 times
 PROBE = 2_000
 EMAIL_OR_LINK = r"[^@\s]+@[^@\s]+\.\w+|https?://\S+"
-UNSPACED_SCRIPTS = "[\u0e00-\u0e7f\u3040-\u30ff\u3400-\u9fff]"
 
 
 @dataclass(frozen=True)
@@ -36,7 +36,7 @@ def guess(name: str, values: pd.Series) -> Guess:
     else:
         tally = values.value_counts(sort=False)
         distinct, counts = tally.index[tally > 0], tally.to_numpy()[tally > 0]
-    if len(distinct) < 2:
+    if len(distinct) < 2 or _only_seem_to_differ(distinct):
         return Guess("constant", "only one value" if len(distinct) else "no values")
     if values.dtype.kind in "iuf":
         found = _of_numbers(name, distinct, counts)
@@ -50,6 +50,13 @@ def guess(name: str, values: pd.Series) -> Guess:
     return found
 
 
+def _only_seem_to_differ(distinct: np.ndarray | pd.Index) -> bool:
+    """By rounding error, or by spelling."""
+    if distinct.dtype.kind == "f":
+        return bool(distinct[-1] % 1 and distinct[0] >= distinct[-1] - 1e-14 * abs(distinct[-1]))
+    return len(distinct) < 10 and len({fold(str(value)) for value in distinct}) == 1
+
+
 def _of_numbers(name: str, distinct: Vector, counts: np.ndarray) -> Guess:
     measure, levels = names.is_measure(name), len(distinct)
     if levels == 2 and distinct.tolist() == [0, 1]:
@@ -61,12 +68,12 @@ def _of_numbers(name: str, distinct: Vector, counts: np.ndarray) -> Guess:
     if names.mentions(name, names.YEARS) and distinct[0] >= 1800 and distinct[-1] <= 2100 and not measure:
         if names.mentions(name, names.LIFE_EVENTS):
             return Guess("number", "years")
-        return Guess("category" if levels <= FEW_YEARS else "number", "the year of the record", may_build=False)
-    if measure:
+        return Guess("category" if levels <= HANDFUL else "number", "the year of the record", may_build=False)
+    if measure and not (names.is_category(name) and levels <= HANDFUL):
         return Guess("number", "whole numbers")
     calendar = names.ends_with(name, names.CALENDAR) and len(names.words(name)) <= 2 and distinct[-1] <= 12
     outlet = names.ends_with(name, names.OUTLETS) and _is_flat(distinct, counts) and distinct[0] > 0
-    named = calendar or outlet or names.ends_with(name, names.CATEGORIES)
+    named = calendar or outlet or names.is_category(name)
     if levels <= min(FEW_LEVELS, counts.sum() / 2) and (named or levels == 2):
         return Guess("category", f"{levels} whole numbers used as codes")
     if levels <= min(CODE_LIKE, counts.sum() / 2):
@@ -128,7 +135,7 @@ def _of_text(name: str, distinct: pd.Series, counts: np.ndarray) -> Guess:
         varied or personal or (names.words(name) == ["name"] and levels > CODE_LIKE)
     ):
         return Guess("identifier", "names")
-    length = (probe.str.count(r"\S+") + probe.str.count(UNSPACED_SCRIPTS) / 2).mean()
+    length = (probe.str.count(r"\S+") + probe.str.count(f"[{UNSPACED}]") / 2).mean()
     prose = names.mentions(name, names.PROSE) and length >= 2.5 and (varied or levels > CODE_LIKE)
     if prose or (length >= 4 and (varied or levels > FEW_LEVELS)):
         return Guess("text", "sentences or phrases")

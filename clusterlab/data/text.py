@@ -1,22 +1,122 @@
-"""Free text as coordinates."""
+"""Free text as coordinates, and the words that set a segment apart.
 
+TF-IDF and a truncated SVD place the texts (latent semantic analysis). Each word is then moved to the centre of the
+texts that use it, and a text is the direction of the sum of its words. That second pass quietens words used on every
+subject, and brings together short texts that share no word but keep the same company.
+"""
+
+from collections import Counter
+from collections.abc import Iterable, Mapping
+from typing import TYPE_CHECKING, Self
+
+import numpy as np
 import pandas as pd
+from pydantic import Field, model_validator
 
-from clusterlab.core.arrays import Matrix
+from clusterlab.core.arrays import Labels, Matrix
+from clusterlab.core.errors import ClusterlabError
 from clusterlab.core.options import Options
+from clusterlab.data.casting import as_text
+from clusterlab.data.categories import Coordinates, signed
+from clusterlab.data.numbers import Positive
+from clusterlab.data.terms import stem, stems, words
+
+if TYPE_CHECKING:
+    from scipy.sparse import csr_array
+
+SAMPLE = 50_000
+TERMS = 4_000
+AXES = 64
+SHRINKAGE = 5  # imaginary texts at the centre, so that a rare word says little
 
 
 class TextStep(Options):
+    """A text's coordinates are the sum of those of its distinct terms, scaled to a length of `weight`."""
+
     column: str
-    terms: dict[str, tuple[float, ...]]
+    terms: dict[str, Coordinates] = Field(min_length=1)
+    weight: Positive = 1.0
+
+    @model_validator(mode="after")
+    def _one_width(self) -> Self:
+        if len({len(place) for place in self.terms.values()}) > 1:
+            raise ValueError("the terms of a text have different numbers of coordinates")
+        return self
 
     @property
     def width(self) -> int:
         return len(next(iter(self.terms.values())))
 
     def embed(self, texts: pd.Series) -> Matrix:
-        raise NotImplementedError
+        codes, distinct = pd.factorize(as_text(texts).fillna(""))
+        used = _incidence(map(stems, distinct), {term: place for place, term in enumerate(self.terms)})
+        return (self.weight * _unit(used @ np.array(list(self.terms.values()))))[codes]
 
 
-def fit_text(texts: pd.Series, factor: float) -> TextStep:
-    raise NotImplementedError
+def fit_text(texts: pd.Series, weight: float) -> TextStep:
+    from scipy.sparse.linalg import svds
+
+    # A text counts once, or a form letter would outvote everything and its every word would be stored.
+    documents = [stems(text) for text in texts.dropna().iloc[:SAMPLE].unique()]
+    counts = Counter(term for document in documents for term in document)
+    fewest = 2 if len(documents) < 1000 else 3
+    terms = sorted((term for term, count in counts.items() if count >= fewest), key=lambda term: (-counts[term], term))[
+        :TERMS
+    ]
+    if min(len(terms), len(documents)) < 3:
+        raise ClusterlabError(
+            f"The texts in column {texts.name!r} share too few words to be compared. Choose other columns with features=."
+        )
+    used = _incidence(documents, {term: place for place, term in enumerate(terms)})
+    frequency = np.array([counts[term] for term in terms])
+    weighted = used * (1 + np.log(len(documents) / frequency))
+    weighted = (weighted * (1 / (np.sqrt((weighted * weighted).sum(axis=1)) + 1e-12))[:, None]).tocsr()
+    count = min(AXES, max(2, min(len(terms) // 3, len(documents) // 10)))
+    if min(weighted.shape) <= 4 * AXES:
+        axes = np.linalg.svd(weighted.toarray(), full_matrices=False)[2][:count]
+    else:
+        axes = svds(weighted, count, v0=np.random.RandomState(0).normal(size=min(weighted.shape)))[2][::-1]
+    places = _unit(weighted @ signed(axes.T))
+    centres = used.T @ (places - places.mean(axis=0)) / (frequency[:, None] + SHRINKAGE)
+    return TextStep(
+        column=str(texts.name), terms=dict(zip(terms, centres.round(4).tolist(), strict=True)), weight=weight
+    )
+
+
+def distinguishing_terms(texts: pd.Series, labels: Labels, count: int = 8) -> dict[int, list[str]]:
+    """For each segment, the words that most outnumber what the other texts would lead one to expect."""
+    labels = np.asarray(labels)
+    rows = pd.DataFrame({"text": as_text(texts).to_numpy(), "segment": labels}).iloc[:SAMPLE].dropna().drop_duplicates()
+    spellings: Counter[str] = Counter()
+    inside: dict[int, Counter[str]] = {int(segment): Counter() for segment in np.unique(labels)}
+    for text, segment in zip(rows["text"], rows["segment"], strict=True):
+        found = words(text)
+        spellings.update(found)
+        inside[segment].update(set(map(stem, found)))
+    usual = {stem(word): word for word in sorted(spellings, key=lambda word: (spellings[word], word))}
+    overall, sizes = sum(inside.values(), Counter[str]()), rows["segment"].value_counts()
+
+    def leading(segment: int) -> list[str]:
+        size, merits = int(sizes.get(segment, 0)), {}
+        for term, times in inside[segment].items():
+            share, elsewhere = times / size, (overall[term] - times + 0.5) / (len(rows) - size + 1)
+            if times >= 2 and share > 2 * elsewhere:
+                merits[usual[term]] = share * np.log(share / elsewhere)
+        return sorted(merits, key=lambda word: (-merits[word], word))[:count]
+
+    return {segment: leading(segment) for segment in inside if segment >= 0}
+
+
+def _incidence(documents: Iterable[set[str]], places: Mapping[str, int]) -> "csr_array":
+    from scipy.sparse import csr_array
+
+    columns: list[int] = []
+    ends = [0]
+    for document in documents:
+        columns += sorted(places[term] for term in document if term in places)  # a set's order varies between runs
+        ends.append(len(columns))
+    return csr_array((np.ones(len(columns)), np.array(columns, np.int64), ends), shape=(len(ends) - 1, len(places)))
+
+
+def _unit(vectors: Matrix) -> Matrix:
+    return vectors / (np.linalg.norm(vectors, axis=1, keepdims=True) + 1e-12)

@@ -26,7 +26,10 @@ def read_sheet(path: Path, options: ReadOptions) -> pd.DataFrame:
         if options.sheet is not None and options.sheet not in book.sheet_names:
             raise unknown("sheet", options.sheet, book.sheet_names)
         shown = [sheet.name for sheet in book.sheets_metadata if sheet.visible == SheetVisibleEnum.Visible]
-        sheets = {name: book.get_sheet_by_name(name) for name in ([options.sheet] if options.sheet else shown)}
+        sheets = {
+            name: book.get_sheet_by_name(name, load_merged_cells=False)
+            for name in ([options.sheet] if options.sheet else shown)
+        }
     except (CalamineError, zipfile.BadZipFile):
         raise ClusterlabError(
             f"{path.name!r} is not a readable workbook: it is damaged, locked or another kind of archive. "

@@ -1,0 +1,94 @@
+"""Does one column decide the segments on its own?"""
+
+from functools import partial
+
+import numpy as np
+import pandas as pd
+
+from clusterlab.core.arrays import Labels
+from clusterlab.core.features import Features
+from clusterlab.core.finding import Finding
+from clusterlab.data.casting import as_numbers
+from clusterlab.data.redundancy import cluster_variables, correlations
+
+DECIDES = 0.85  # share of the errors of guessing the largest segment that knowing the column removes
+RIVAL = 0.6  # of the leader's share: a column that does this well tells the same story
+IDLE = 0.1  # share of a column's variance that lies between segments
+RELATIVES = 30
+
+_finding = partial(Finding, "overshadowing_variable", title="No single column decides the segments")
+
+
+def overshadow(features: Features, labels: Labels) -> Finding:
+    """Failed when one column all but gives the segments away and the others add little."""
+    names = [c.name for c in features.columns if c.use == "builds" and c.role != "text"]
+    assigned = labels >= 0
+    table, labels = features.table.loc[assigned, names], labels[assigned]
+    if len(features.names(use="builds")) < 2 or not names or len(np.unique(labels)) < 2:
+        return _finding(
+            "There is only one column, or one segment, so there is nothing to overshadow.", "not applicable"
+        )
+    right = {name: _placed(table[name], labels) for name in names}
+    guessed = np.bincount(labels).max() / len(labels)
+    power = {name: (share - guessed) / (1 - guessed) for name, share in right.items()}
+    leader, *others = sorted(names, key=lambda name: (-power[name], name))
+    if power[leader] < DECIDES:
+        message = (
+            f"The segments draw on several columns: the strongest, {leader}, alone places {right[leader]:.0%} of rows."
+        )
+        return _finding(message, "passed")
+    group = _group(table, leader)
+    rivals = [name for name in others if power[name] >= RIVAL * power[leader]]
+    unrelated = [_explained(table[name], labels) for name in others if name not in group]
+    if rivals and not (unrelated and max(unrelated) < IDLE):
+        message = f"{leader} alone places {right[leader]:.0%} of rows, but other columns, such as {rivals[0]}, tell the same story."
+        return _finding(message, "passed")
+    heir = f" {group[0]} measures much the same thing and is the best column to stand in for it." if group else ""
+    remaining = [name for name in features.names(use="builds") if name != leader]
+    remedy = f"features={remaining!r}, describe=[{leader!r}]" if len(remaining) <= 8 else f"describe=[{leader!r}]"
+    return _finding(
+        f"{leader} alone places {right[leader]:.0%} of rows in their segment, so the segments say little that it does "
+        f"not. To see what else divides the rows, let it only describe them.{heir}",
+        "failed",
+        f"cl.Study(data, {remedy})",
+    )
+
+
+def _bands(values: pd.Series) -> Labels:
+    """Levels, or narrow bands of numbers that still hold several rows each."""
+    if not isinstance(values.dtype, pd.CategoricalDtype):
+        values = np.ceil(values.rank(pct=True) * np.clip(len(values) // 8, 2, 100))
+    return pd.factorize(values, use_na_sentinel=False)[0]
+
+
+def _placed(values: pd.Series, labels: Labels) -> float:
+    """The share of rows that the commonest segment of their band gets right."""
+    bands, k = _bands(values), labels.max() + 1
+    counts = np.bincount(bands * k + labels, minlength=(bands.max() + 1) * k).reshape(-1, k)
+    return float(counts.max(axis=1)[counts.sum(axis=1) > 1].sum() / len(labels))  # a band of one proves nothing
+
+
+def _ranks(values: pd.Series) -> np.ndarray:
+    numbers = values.cat.codes if isinstance(values.dtype, pd.CategoricalDtype) else pd.Series(as_numbers(values))
+    return numbers.rank(pct=True).fillna(0.5).to_numpy()
+
+
+def _explained(values: pd.Series, labels: Labels) -> float:
+    ranks = pd.Series(_ranks(values))
+    return float(ranks.groupby(labels).transform("mean").var() / (ranks.var() or 1))
+
+
+def _group(table: pd.DataFrame, leader: str) -> list[str]:
+    """The other columns in the leader's group by variable clustering, best representative first."""
+    names = [
+        name for name in table if not isinstance(table[name].dtype, pd.CategoricalDtype) or table[name].nunique() == 2
+    ]
+    if leader not in names:
+        return []
+    related = pd.DataFrame(correlations(np.array([_ranks(table[name]) for name in names])), names, names)
+    nearest = list(related[leader].abs().nlargest(RELATIVES).index)
+    groups = cluster_variables(related.loc[nearest, nearest].to_numpy(), nearest).set_index("column")["group"]
+    # Variable clustering finds a home for every column, even one related to nothing.
+    return [
+        name for name in groups.index[groups == groups[leader]] if name != leader and abs(related[leader][name]) > 0.4
+    ]

@@ -1,0 +1,43 @@
+import numpy as np
+import pandas as pd
+import pytest
+
+from clusterlab.analysis.overshadow import overshadow
+from clusterlab.core.options import DataSettings
+from clusterlab.data import load
+
+rng = np.random.default_rng(0)
+TABLE = pd.DataFrame(rng.normal(size=(500, 4)), columns=["income", "age", "visits", "tenure"])
+TABLE["wealth"] = TABLE.income + rng.normal(0, 0.4, 500)
+TABLE["plan"] = rng.choice(["basic", "plus"], 500)
+
+
+def check(labels, features=tuple(TABLE)):
+    found, _ = load(TABLE, DataSettings(features=features))
+    return overshadow(found, np.asarray(labels, int)[found.order])
+
+
+def test_a_deciding_column_is_named_with_the_next_best_of_its_group():
+    finding = check(np.digitize(TABLE.income, [-0.5, 0.5]))
+    assert finding.status == "failed" and finding.message.startswith("income alone")
+    assert "wealth measures much the same" in finding.message and "describe=['income']" in finding.remedy
+
+
+def test_a_category_can_overshadow_and_has_no_stand_in():
+    finding = check(np.where(TABLE.index < 20, -1, TABLE.plan == "plus"))
+    assert (
+        finding.status == "failed" and "plan alone places 100%" in finding.message and "stand in" not in finding.message
+    )
+
+
+def test_segments_that_need_several_columns_pass():
+    assert check((TABLE.income > 0) + 2 * (TABLE.age > 0)).status == "passed"
+
+
+def test_columns_that_agree_pass():
+    assert check(TABLE.income > 0, ["income", "wealth"]).status == "passed"
+
+
+@pytest.mark.parametrize(("labels", "features"), [(TABLE.income > 0, ["income"]), (np.zeros(500), ["income", "age"])])
+def test_not_applicable(labels, features):
+    assert check(labels, features).status == "not applicable"

@@ -1,0 +1,167 @@
+import numpy as np
+import pandas as pd
+import polars as pl
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from clusterlab.core.errors import ClusterlabError
+from clusterlab.core.options import DataSettings
+from clusterlab.data import Preparation, load, read, snapshot, to_table
+
+N = 300
+rng = np.random.default_rng(2)
+TABLE = pd.DataFrame(
+    {
+        "id": [f"C{n:04d}" for n in range(N)],
+        "spend": (rng.lognormal(5, 1.3, N) * (rng.random(N) > 0.1)).round(2),
+        "age": np.where(rng.random(N) < 0.05, np.nan, rng.integers(18, 80, N)),
+        "rating": rng.integers(1, 6, N),
+        "town": [f"town {n}" for n in rng.integers(25, size=N)],
+        "tier": rng.choice(["10+", "none", "some"], N),
+        "Region": rng.integers(1, 4, N),
+        "joined": pd.Timestamp("2022-01-01") + pd.to_timedelta(rng.integers(700, size=N), unit="D"),
+    }
+)
+MIXED = DataSettings(features=list(TABLE)[1:])
+
+
+@pytest.fixture(scope="module")
+def fitted():
+    return load(TABLE, MIXED)
+
+
+def test_every_row_comes_out_once_with_its_values(fitted):
+    features, _ = fitted
+    assert sorted(features.order) == list(range(N))
+    assert features.table.id.tolist() == TABLE.id[features.order].tolist()
+    np.testing.assert_array_equal(features.table.age, TABLE.age[features.order])
+    assert features.points.X.flags.c_contiguous and np.isfinite(features.points.X).all()
+
+
+@pytest.mark.parametrize("options", [MIXED, DataSettings(), DataSettings(features=["rating", "tier"])])
+def test_row_order_column_order_and_units_change_nothing(options):
+    before, after = load(TABLE, options)[0], load(TABLE.sample(frac=1, random_state=0).iloc[:, ::-1], options)[0]
+    np.testing.assert_array_equal(after.points.X, before.points.X)
+    assert after.table.id.tolist() == before.table.id.tolist() and after.steps == before.steps
+    rescaled = load(TABLE.assign(spend=(TABLE.spend * 100).round(), age=TABLE.age * 12), options)[0]
+    np.testing.assert_allclose(rescaled.points.X, before.points.X, atol=1e-7)
+
+
+def test_the_columns_of_an_array_may_come_in_any_order():
+    values = TABLE[["spend", "age", "rating"]].to_numpy()
+    np.testing.assert_array_equal(*(load(x, DataSettings())[0].points.X for x in (values, values[:, ::-1])))
+
+
+def test_a_stored_preparation_repeats_the_coordinates_and_holds_no_identifier(fitted):
+    features, preparation = fitted
+    stored = preparation.model_dump_json()
+    again = Preparation.model_validate_json(stored)
+    np.testing.assert_array_equal(again.transform(to_table(TABLE, MIXED, again))[features.order], features.points.X)
+    assert "C00" not in stored and again.width == features.points.X.shape[1] == len(features.sources)
+
+
+@pytest.mark.parametrize("rows", [0, 1, 2, 40])
+def test_a_few_new_rows_are_read_as_the_training_file_was(tmp_path, rows):
+    table = TABLE.assign(
+        spend=TABLE.spend.round() / 1000 + 1.001, joined=TABLE.joined.where(TABLE.index > 1, "2022-02-03")
+    )
+    for name, part in (("all.csv", table), ("new.csv", table.head(rows))):
+        part.to_csv(tmp_path / name, sep=";", decimal=",", date_format="%d/%m/%Y", float_format="%.3f", index=False)
+    features, preparation = load(
+        tmp_path / "all.csv", MIXED.model_copy(update={"read": MIXED.read.model_copy(update={"decimal": ","})})
+    )
+    X = preparation.transform(to_table(tmp_path / "new.csv", DataSettings(), preparation))
+    np.testing.assert_array_equal(X, features.points.X[np.argsort(features.order)[:rows]])
+
+
+def test_new_rows_may_have_gaps_extra_columns_and_unseen_levels(fitted):
+    _, preparation = fitted
+    new = (
+        TABLE.head(3)
+        .assign(town=["Atlantis", None, TABLE.town[2].upper()], spend=None, extra="1,234")
+        .rename(columns={"age": "Age"})
+    )
+    X = preparation.transform(to_table(new, MIXED, preparation))
+    town = np.array(preparation.sources) == "town"
+    assert np.isfinite(X).all() and not X[:2, town].any()
+    np.testing.assert_array_equal(X[2, town], preparation.transform(TABLE)[2, town])
+
+
+def test_new_rows_must_have_the_columns(fitted):
+    with pytest.raises(ClusterlabError, match="lacks 'age'"):
+        to_table(TABLE.drop(columns="age"), MIXED, fitted[1])
+    with pytest.raises(ClusterlabError, match="'age' held numbers"):
+        to_table(TABLE.assign(age="old"), MIXED, fitted[1])
+
+
+FRAMES = {
+    "polars": lambda: pl.from_pandas(TABLE),
+    "lazy polars": lambda: pl.from_pandas(TABLE).lazy(),
+    "nullable": TABLE.convert_dtypes,
+    "arrow": lambda: TABLE.convert_dtypes(dtype_backend="pyarrow"),
+    "objects": lambda: TABLE.astype(object),
+    "text": lambda: TABLE.astype(str),
+    "mixed objects": lambda: TABLE.assign(spend=[x if n % 2 else f"${x:,}" for n, x in enumerate(TABLE.spend)]),
+    "categorical": lambda: TABLE.astype({"town": "category", "Region": "category"}),
+    "repeated index": lambda: TABLE.set_axis([7] * N),
+    "two-level index": lambda: TABLE.set_axis(pd.MultiIndex.from_product([range(N // 2), ["a", 1]])),
+    "id as index": lambda: TABLE.set_index("id"),
+    "zones": lambda: TABLE.assign(joined=TABLE.joined.dt.tz_localize("Asia/Tokyo")),
+}
+
+
+@pytest.mark.parametrize("kind", FRAMES)
+def test_any_frame_and_its_snapshot_load_alike(fitted, tmp_path, kind):
+    source = FRAMES[kind]()
+    snapshot(source).to_parquet(tmp_path / "data.parquet")
+    for features, _ in (load(source, MIXED), load(tmp_path / "data.parquet", MIXED)):
+        np.testing.assert_array_equal(features.points.X, fitted[0].points.X)
+        assert features.table[features.id_column].tolist() == fitted[0].table.id.tolist()
+
+
+def test_the_source_is_untouched_and_its_index_kept():
+    source = TABLE.astype(str).set_axis(range(N, 0, -1)).set_axis(range(8), axis=1)
+    copy = source.copy()
+    features, _ = load(source, DataSettings(features=[1, 2]))
+    pd.testing.assert_frame_equal(source, copy)
+    assert features.index.equals(source.index) and features.names(use="builds") == ["1", "2"] and not source.attrs
+
+
+def test_what_reading_set_aside_reaches_the_study(tmp_path):
+    (tmp_path / "titled.csv").write_text("Our customers\n" + TABLE.to_csv(index=False), encoding="utf-8")
+    snapshot(read(tmp_path / "titled.csv")).to_parquet(tmp_path / "data.parquet")
+    assert "lines_set_aside" in [note.code for note in load(tmp_path / "data.parquet", DataSettings())[0].notes]
+
+
+CELLS = [
+    st.floats(),
+    st.integers(-(2**63), 2**63 - 1),
+    st.sampled_from([0, 0, 0, 1, 2, 999, None]),
+    st.sampled_from([0.0, 1e-300, 0.1, 0.1 + 1e-17, 1e99]),
+    st.sampled_from(["a", "A", "", "1,5", "$2", "01/02/2024", "31/02/2024", "the card is late again", None, 3, True]),
+    st.text(max_size=4),
+    st.booleans() | st.none(),
+    st.dates(),
+]
+
+
+@settings(max_examples=60, deadline=None, derandomize=True, database=None)
+@given(st.data())
+def test_any_table_gives_features_or_a_clear_error(data):
+    rows, kinds = (
+        data.draw(st.sampled_from([5, 9, 30])),
+        data.draw(st.lists(st.sampled_from(CELLS), min_size=1, max_size=4)),
+    )
+    table = pd.DataFrame(
+        {f"c{n}": data.draw(st.lists(kind, min_size=rows, max_size=rows)) for n, kind in enumerate(kinds)}
+    )
+    options = data.draw(
+        st.sampled_from([{}, {"features": list(table)}, {"distance": "gower"}, {"prepare": {"pca": 0.9, "thin": True}}])
+    )
+    try:
+        features, preparation = load(table, DataSettings(**options))
+    except ClusterlabError:
+        return
+    assert len(features) == rows and np.isfinite(features.points.X).all()
+    assert Preparation.model_validate_json(preparation.model_dump_json()) == preparation

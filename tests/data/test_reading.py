@@ -1,0 +1,299 @@
+import gzip
+import zipfile
+
+import numpy as np
+import pandas as pd
+import pytest
+import xlsxwriter
+
+from clusterlab.core.errors import ClusterlabError
+from clusterlab.data import limits, read
+from clusterlab.data.notes import findings
+
+CLEAN = pd.DataFrame(
+    {
+        "id": [f"{n:04d}" for n in range(7, 19)],
+        "town": ["Zürich", "Besançon", "New York"] * 4,
+        "age": [23, 35, 41, 52, 29, 64, 38, 47, 31, 58, 26, 44],
+        "spend": [1250.5, 80.25, 12000.75, 310.0, 45.1, 9800.0, 15.99, 720.3, 66.6, 2400.4, 130.0, 999.95],
+        "joined": pd.date_range("2024-01-05", periods=12, freq="9D").as_unit("us"),
+    }
+)
+CSV = CLEAN.to_csv(index=False, lineterminator="\n")
+HEADER, *LINES = CSV.splitlines()
+BODY = "\n".join(LINES) + "\n"
+
+
+def written(**options):
+    return CLEAN.to_csv(index=False, **options)
+
+
+def spend_as(form, **options):
+    return CLEAN.assign(spend=CLEAN.spend.map(form)).to_csv(index=False, **options)
+
+
+def continental(value):
+    return f"{value:,.2f}".translate(str.maketrans(",.", ".,"))
+
+
+@pytest.fixture
+def save(tmp_path):
+    def save(content, name="table.csv"):
+        (tmp_path / name).write_bytes(content.encode() if isinstance(content, str) else content)
+        return tmp_path / name
+
+    return save
+
+
+def messages(table):
+    return " ".join(finding.message for finding in findings(table))
+
+
+SAME = {
+    "clean": CSV,
+    "tabs": written(sep="\t"),
+    "pipes": written(sep="|"),
+    "semicolons and decimal commas": written(sep=";", decimal=","),
+    "quoted decimal commas": written(decimal=","),
+    "aligned": CLEAN.to_string(index=False),
+    "single spaces": written(sep=" "),
+    "gzipped": gzip.compress(CSV.encode()),
+    "cp1252": CSV.encode("cp1252"),
+    "utf-16": written(sep="\t").encode("utf-16"),
+    "byte order mark": CSV.encode("utf-8-sig"),
+    "old mac line ends": CSV.replace("\n", "\r"),
+    "space after separator": CSV.replace(",", ", "),
+    "space before quotes": written(quoting=1).replace(",", ", "),
+    "dollars": spend_as("${:,.2f}".format),
+    "euros": spend_as(lambda value: f"{continental(value)} €", sep=";"),
+    "french thousands": spend_as(lambda value: continental(value).replace(".", "\u202f"), sep=";"),
+    "swiss thousands": spend_as(lambda value: f"CHF {value:,.2f}".replace(",", "'")),
+    "per cent": spend_as("{}%".format),
+    "a unit": spend_as("{} kg".format),
+    "day first": written(date_format="%d/%m/%Y"),
+    "month first": written(date_format="%m/%d/%y"),
+    "dotted dates": written(date_format="%d.%m.%Y"),
+    "compact dates": written(date_format="%Y%m%d"),
+    "month names": written(date_format="%d %b %Y"),
+    "month names first": written(date_format="%B %d, %Y"),
+    "zones": written(date_format="%Y-%m-%dT%H:%M:%S+02:00"),
+    "serial dates": CLEAN.assign(joined=(CLEAN.joined - pd.Timestamp("1899-12-30")).dt.days).to_csv(index=False),
+    "rows ending in a comma": HEADER + "\n" + BODY.replace("\n", ",\n"),
+    "header ending in a comma": HEADER + ",\n" + BODY,
+    "blank lines at the end": CSV + "\n\n,,,,\n",
+}
+SET_ASIDE = {
+    "title": ("Customers, first quarter\n\n" + CSV, "1 line of titles"),
+    "padded title": ("Customers,,,,\nExported,2024-06-01,,,\n,,,,\n" + CSV, "2 lines of titles"),
+    "comments": ("# from the shop, by hand, in June\n# version 2\n" + CSV, "2 lines of titles"),
+    "separator line": ("sep=;\n" + written(sep=";"), "1 line of titles"),
+    "group names": ("Who,,,What,\n" + CSV, "1 line of titles"),
+    "units": (f"{HEADER}\n,,years,EUR,\n{BODY}", "1 line of titles or units"),
+    "dashes for units": (f"{HEADER}\n-,,-,-,\n{BODY}", "1 line of titles or units"),
+    "empty rows": (CSV.replace(LINES[4], f"\n,,,,\n   \n{LINES[4]}"), "3 empty rows"),
+    "repeated header": (CSV.replace(LINES[6], f"{HEADER}\n{LINES[6]}"), "1 repeat of the column names"),
+    "totals": (f"{CSV}Total,,,{CLEAN.spend.sum():.2f},\n", "1 line of totals"),
+    "bare totals": (f"{CSV},,{CLEAN.age.sum()},{CLEAN.spend.sum():.2f},\n", "1 line of totals"),
+    "summaries": (
+        f"{CSV},Total,,{CLEAN.spend.sum()},\n,Average,,{CLEAN.spend.mean():.0f},\n\nSource: the till\n",
+        "3 lines of totals",
+    ),
+}
+
+
+@pytest.mark.parametrize("form", SAME)
+def test_a_file_as_people_save_it_reads_as_the_clean_one(save, form):
+    pd.testing.assert_frame_equal(read(save(SAME[form])), CLEAN)
+
+
+@pytest.mark.parametrize("form", SET_ASIDE)
+def test_lines_that_are_not_data_are_set_aside_and_counted(save, form):
+    content, expected = SET_ASIDE[form]
+    table = read(save(content))
+    pd.testing.assert_frame_equal(table, CLEAN)
+    assert expected in messages(table)
+
+
+def test_no_header(save):
+    table = read(save(BODY))
+    pd.testing.assert_frame_equal(table.set_axis(CLEAN.columns, axis=1), CLEAN)
+    assert "no column names" in messages(table)
+    assert len(read(save(BODY), header=1)) == len(CLEAN) - 1
+
+
+@pytest.mark.parametrize("header", ["0,1,2", "2021,2022,2023", "shop,2022,2023", "x,y,z", "Q1,Q2,Q3", "1st,2nd,3rd"])
+def test_names_that_look_like_numbers(save, header):
+    table = read(save(header + "\n" + "".join(f"{n * 7 % 11},{n}.5,{n * n}\n" for n in range(9))))
+    assert list(table.columns) == header.split(",") and len(table) == 9
+
+
+def test_row_names_without_a_cell_above_them(save):
+    table = read(save('"a" "b"\n' + "".join(f'"r{n}" {n}.5 {n * n}\n' for n in range(9))))
+    assert table["a"].tolist() == [n + 0.5 for n in range(9)] and table.shape == (9, 3)
+
+
+def test_single_columns(save):
+    assert read(save("spend\n1,5\n20,25\n3,75\n4,5\n")).spend.tolist() == [1.5, 20.25, 3.75, 4.5]
+    sentences = ["where is my card", "it never came", "the app is too slow today", "please call me back"]
+    assert read(save("\n".join(["text", *sentences]))).text.tolist() == sentences
+
+
+def test_a_customer_called_total_is_kept(save):
+    assert len(read(save(f"{CSV}0019,Total,40,5000.0,2024-06-01\n"))) == len(CLEAN) + 1
+
+
+def test_a_last_row_with_only_its_id_is_kept(save):
+    assert len(read(save(f"{CSV}0019,,,,\n"))) == len(CLEAN) + 1
+
+
+def test_na_is_a_country_and_none_is_an_answer(save):
+    table = read(save("country,sex,plan,age\nNA,male,None,NA\nZA,NA,Gold,31\nDE,female,None,45\n"))
+    assert table.country.tolist() == ["NA", "ZA", "DE"] and table.plan.tolist() == ["None", "Gold", "None"]
+    assert table.age.isna().tolist() == [True, False, False] and table.sex.isna().tolist() == [False, True, False]
+
+
+def test_written_amounts(save):
+    cells = ["(35)", "-$4.50", "$-3", "7-", "−2", "1.5k", "$2M", "3+", "1e3", "１２", "12,34,567", " ", "#DIV/0!"]
+    table = read(save("a\tb\n" + "".join(f"{cell}\t1\n" for cell in cells)))
+    np.testing.assert_array_equal(table.a, [-35, -4.5, -3, -7, -2, 1500, 2e6, 3, 1000, 12, 1234567, np.nan, np.nan])
+
+
+def test_a_word_among_numbers_is_a_counted_gap(save):
+    table = read(save(CSV.replace(",41,", ",about forty,")))
+    assert table.age.count() == 11 and "1 in age" in messages(table)
+
+
+def test_codes_keep_their_letters_and_digits(save):
+    rows = [f"{'C' * (n == 3)}{536365 + n},{90071992547409930 + n},{n}" for n in range(20)]
+    table = read(save("\n".join(["InvoiceNo,card,n", *rows])))
+    assert table.InvoiceNo[3] == "C536368" and table.card.nunique() == 20
+
+
+def test_further_gap_values(save):
+    assert read(save(CSV), missing=["41", "Zürich"]).count().tolist() == [12, 8, 11, 12, 12]
+
+
+def test_short_rows_stay_in_place_and_are_counted(save):
+    table = read(save(CSV.replace(LINES[2], LINES[2].rpartition(",")[0])))
+    assert table.id.tolist() == CLEAN.id.tolist() and table.joined.count() == 11
+    assert "1 row with too few cells" in messages(table)
+
+
+def test_an_ambiguous_number_names_its_option(save):
+    path = save("a;b\n1,234;x\n12,500;y\n3,750;z\n")
+    with pytest.raises(ClusterlabError, match=r"'a', 1,234 .* decimal="):
+        read(path)
+    assert read(path, decimal=",").a[0] == 1.234 and read(path, decimal=".").a[0] == 1234
+
+
+def test_another_column_settles_the_decimal_mark(save):
+    assert read(save("a;b\n1.234;0,5\n12.500;1,25\n3.750;2\n")).a.tolist() == [1234, 12500, 3750]
+    assert read(save("a,b\n1.234,5\n12.500,1\n3.750,2\n")).a.tolist() == [1.234, 12.5, 3.75]
+
+
+def test_an_ambiguous_date_names_its_option(save):
+    path = save("day,n\n01/02/2024,5\n03/04/2024,6\n")
+    with pytest.raises(ClusterlabError, match="dayfirst=True"):
+        read(path)
+    assert read(path, dayfirst=True).day[0].month == 2 and read(path, dayfirst=False).day[0].month == 1
+
+
+def test_another_encoding(save):
+    assert read(save("город,n\nМосква,1\nТверь,2\n".encode("cp1251")), encoding="cp1251").iloc[0, 0] == "Москва"
+
+
+def workbook(path, sheets):
+    with xlsxwriter.Workbook(path, {"default_date_format": "yyyy-mm-dd"}) as book:
+        for name, rows in sheets.items():
+            sheet = book.add_worksheet(name)
+            for position, row in enumerate(rows):
+                sheet.write_row(position + 1, 1, row)
+    return path
+
+
+ROWS = [list(CLEAN.columns), *CLEAN.to_numpy().tolist()]
+
+
+def test_a_workbook_with_notes_first_a_title_and_totals(tmp_path):
+    sheets = {
+        "Notes": [["Read me first"]] * 30,
+        "Data": [["Customers"], [], *ROWS, ["Total", "", "", CLEAN.spend.sum()]],
+    }
+    table = read(workbook(tmp_path / "book.xlsx", sheets))
+    pd.testing.assert_frame_equal(table, CLEAN)
+    assert "1 other sheet" in messages(table)
+
+
+def test_two_tables_in_a_workbook(tmp_path):
+    path = workbook(tmp_path / "book.xlsx", {"2023": ROWS, "2024": ROWS[:-1]})
+    with pytest.raises(ClusterlabError, match="sheet="):
+        read(path)
+    assert len(read(path, sheet=2024)) == 11
+    with pytest.raises(ClusterlabError, match="Unknown sheet"):
+        read(path, sheet="2025")
+
+
+def test_parquet(tmp_path):
+    CLEAN.to_parquet(tmp_path / "table.parquet")
+    pd.testing.assert_frame_equal(read(tmp_path / "table.parquet"), CLEAN)
+
+
+REFUSED = {
+    "empty": (b"", "empty"),
+    "blank": (b" \n\n", "empty"),
+    "binary": (np.random.default_rng(0).bytes(4000), "text"),
+    "zeros": (bytes(4000), "text"),
+    "json": ('[{"a": 1}, {"a": 2}]', "JSON"),
+    "repeated names": (CSV.replace("age", "spend"), "2 columns named 'spend'"),
+    "long row": (CSV + "0019,Paris,30,1,250.5,2024-06-01\n", "Line 14 has 6 cells"),
+    "long first row": (CSV.replace("1250.5", "1,250.5"), "Line 2 has 6 cells"),
+    "open quote": (CSV.replace("0010,", '0010,"'), "line 5"),
+    "open quote in the last column": (CSV.replace(",2024-02-01", ',"2024-02-01'), "line 5"),
+    "cut gzip": (gzip.compress(CSV.encode())[:-30], "cut short"),
+    "cut parquet": (b"PAR1" + bytes(50), "cut short"),
+    "cut workbook": (b"PK\x03\x04" + bytes(50), "workbook"),
+}
+
+
+@pytest.mark.parametrize("fault", REFUSED)
+def test_a_bad_file_gets_one_line(save, fault):
+    content, expected = REFUSED[fault]
+    with pytest.raises(ClusterlabError, match=expected) as caught:
+        read(save(content))
+    assert "\n" not in str(caught.value)
+
+
+def test_no_file_a_folder_and_a_misspelt_option(tmp_path, save):
+    with pytest.raises(ClusterlabError, match="no file"):
+        read(tmp_path / "absent.csv")
+    with pytest.raises(ClusterlabError, match="folder"):
+        read(tmp_path)
+    with pytest.raises(ClusterlabError, match="'decimal'"):
+        read(save(CSV), decimals=",")
+
+
+def test_limits(save, tmp_path, monkeypatch):
+    with pytest.raises(ClusterlabError, match="5,001 columns"):
+        read(save((",".join(["1"] * 5001) + "\n") * 3))
+    monkeypatch.setattr(limits, "MAX_BYTES", 1000)
+    with zipfile.ZipFile(tmp_path / "big.xlsx", "w", zipfile.ZIP_DEFLATED) as archive:
+        archive.writestr("sheet", CSV * 9)
+    for path in (save(CSV * 9), save(gzip.compress(CSV.encode() * 9), "big.gz"), tmp_path / "big.xlsx"):
+        with pytest.raises(ClusterlabError, match="unpacked"):
+            read(path)
+
+
+def test_any_damage_gives_a_table_or_a_clear_error(save):
+    rng, tables = np.random.default_rng(0), 0
+    for _ in range(60):
+        content = bytearray(list(SAME.values())[rng.integers(7)].encode())
+        for _ in range(rng.integers(1, 12)):
+            place = rng.integers(len(content))
+            content[place : place + rng.integers(30)] = rng.choice(
+                [b",", b'"', b"\n", b";", b" ", b"9", b"\xff", b"-", b""]
+            )
+        try:
+            tables += isinstance(read(save(bytes(content))), pd.DataFrame)
+        except ClusterlabError as error:
+            assert "\n" not in str(error)
+    assert tables
