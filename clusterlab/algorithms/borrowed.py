@@ -1,4 +1,4 @@
-"""Clusterers that scikit-learn runs: mean shift, affinity propagation, and any that a user brings."""
+"""Clusterers that scikit-learn runs: affinity propagation, and any that a user brings."""
 
 from functools import partial
 from typing import Any
@@ -6,7 +6,6 @@ from typing import Any
 import numpy as np
 from scipy.spatial.distance import cdist
 
-from clusterlab.algorithms.kmeans import best_centres
 from clusterlab.algorithms.record import Algorithm, Parameter
 from clusterlab.algorithms.rules import nearest_centre
 from clusterlab.algorithms.twins import distinct
@@ -16,24 +15,7 @@ from clusterlab.core.partition import Partition, Scalar
 from clusterlab.core.points import Points
 
 ADOPTED_ROWS = 5_000  # an unknown clusterer may hold every distance
-SHIFT_SEEDS, SHIFT_PROBES, SHIFT_SHARE = 60, 300, 0.15
 AFFINITY_ITERATIONS = 1_000
-
-
-def meanshift(points: Points, k: None, seed: int, *, bandwidth: float | None) -> Partition:
-    """Climbs from the centres of a fine k-means partition, not from every row."""
-    from sklearn.cluster import MeanShift
-
-    rng, origin = np.random.default_rng(seed), points.X.mean(axis=0)
-    X, rows = points.X - origin, distinct(points)[0]
-    if bandwidth is None:
-        apart = cdist(X[rng.permutation(len(X))[:SHIFT_PROBES]], X)
-        typical = np.quantile(apart, SHIFT_SHARE, axis=1).mean()
-        bandwidth = float(typical or apart[apart > 0].min(initial=2 * (apart.max() or 1)) / 2)
-    seeds = best_centres(X, min(SHIFT_SEEDS, len(rows)), rng, 1)[0]
-    modes = MeanShift(bandwidth=1, seeds=seeds / bandwidth).fit(X / bandwidth).cluster_centers_
-    centres = modes * bandwidth + origin
-    return Partition(nearest_centre(points.X, centres), {"bandwidth": bandwidth}, centres=centres)
 
 
 def affinity(points: Points, k: None, seed: int, *, penalty: float | None, damping: float) -> Partition:

@@ -9,6 +9,7 @@ from clusterlab.algorithms.ensemble import ensemble
 from clusterlab.algorithms.genie import genie
 from clusterlab.algorithms.hdbscan import SELECTIONS, hdbscan
 from clusterlab.algorithms.kmeans import kmeans
+from clusterlab.algorithms.meanshift import meanshift
 from clusterlab.algorithms.medoids import kmedoids
 from clusterlab.algorithms.mixture import AUTOMATIC, gmm
 from clusterlab.algorithms.record import MATRIX_ROWS, Algorithm, Parameter
@@ -187,7 +188,7 @@ _RECORDS = (
         "meanshift",
         "mean shift",
         "Round peaks of similar width, in up to about 10 columns.",
-        borrowed.meanshift,
+        meanshift,
         max_rows=5_000,
         takes_k=False,
         centre_based=True,

@@ -1,6 +1,6 @@
 import numpy as np
 import pytest
-from sklearn.cluster import DBSCAN, HDBSCAN, OPTICS
+from sklearn.cluster import DBSCAN, HDBSCAN, OPTICS, MeanShift
 from sklearn.datasets import make_blobs, make_circles, make_moons
 
 from clusterlab.algorithms import ALGORITHMS, fit
@@ -45,6 +45,11 @@ def test_hdbscan_keeps_the_strongest_peaks():
     X, truth = make_blobs(600, centers=[[0, 0], [7, 0], [60, 0], [67, 0]], random_state=0)
     for clusters, expected in [(1, 0 * truth), (2, truth // 2), (4, truth)]:
         assert adjusted_rand(run("hdbscan", X, clusters=clusters, noise="nearest").labels, expected) > 0.99
+
+
+def test_mean_shift_is_scikit_learns():
+    found, theirs = run("meanshift", BLOBS[20:170], bandwidth=2.5), MeanShift(bandwidth=2.5).fit(BLOBS[20:170])
+    assert adjusted_rand(found.labels, theirs.labels_) == 1
 
 
 def test_optics_is_scikit_learns():
