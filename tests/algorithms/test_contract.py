@@ -10,6 +10,7 @@ import pytest
 from pydantic import TypeAdapter
 from scipy.cluster.hierarchy import is_monotonic, is_valid_linkage
 from sklearn.cluster import Birch, KMeans
+from threadpoolctl import threadpool_limits
 
 from clusterlab.algorithms import ALGORITHMS, Rule, adopt, check, fit, rule
 from clusterlab.core.errors import ClusterlabError
@@ -132,6 +133,15 @@ def test_threads_and_shared_work_change_nothing(algorithm):
     for k, found in zip(ks, together, strict=True):
         assert np.array_equal(found.labels, run(algorithm, CLOUD[:90], k, seed=7).labels)
     assert np.array_equal(fit(revived, points, ks[0], {}, 7).labels, together[0].labels)
+
+
+@pytest.mark.parametrize("name", ["gmm", "spectral", "meanshift"])
+def test_the_threads_of_linear_algebra_change_nothing(name):
+    X, labels = np.random.default_rng(0).lognormal(size=(1200, 20)), []
+    for threads in (1, 2):
+        with threadpool_limits(threads):
+            labels.append(run(ALGORITHMS[name], X).labels)
+    assert np.array_equal(*labels)
 
 
 @every
