@@ -14,6 +14,52 @@ SHOPPER_KINDS = np.array(
     ]
 )
 
+# Share of buyers; typical orders in the year, days since the last one, and items on a line.
+BUYER_KINDS = np.array(
+    [
+        (0.35, 1.2, 220, 1.3),  # came once, for a present
+        (0.30, 9, 20, 1.8),  # regulars
+        (0.23, 8, 160, 1.8),  # regulars who have stopped coming
+        (0.12, 26, 5, 9.0),  # cafés
+    ]
+)
+# Each kind of buyer favours two, in the order above.
+PRICES = {
+    "Gift box": 18.0, "Mug": 9.0, "Espresso beans": 11.5, "Filter coffee": 8.5,
+    "Coffee pods": 6.0, "Descaler": 7.5, "Catering beans": 21.0, "Paper cups": 12.0,
+}  # fmt: skip
+# Typical balance, monthly card spend and monthly transfers.
+ACCOUNT_KINDS = {
+    "spender": (700, 1_400, 200),
+    "saver": (7_000, 300, 350),
+    "dormant": (250, 40, 30),
+    "wealthy": (150_000, 9_000, 3_000),
+    "business": (25_000, 2_500, 70_000),
+}
+PHRASES = {
+    "delivery": (
+        "My parcel has not arrived", "The tracking page shows no delivery date", "The courier left the parcel outside",
+        "Delivery is a week late", "The courier went to the wrong address", "Tracking says that the parcel arrived",
+    ),
+    "refund": (
+        "I sent the return back last week", "When will I get my refund", "The return label will not print",
+        "I would like my money back", "The refund is less than the money I paid", "Can I return it for a refund",
+    ),
+    "payment": (
+        "My card was charged twice", "The payment failed at the checkout", "The checkout declined my card",
+        "My bank shows a second payment", "I was charged but the bank declined it", "Can I use another card",
+    ),
+    "sign-in": (
+        "I forgot my password", "My account is locked", "The reset email never comes",
+        "I cannot log in to my account", "The password reset link has expired", "Which email do I log in with",
+    ),
+    "damage": (
+        "The lid is cracked", "It came out of the box broken", "The box was damaged and the glass cracked",
+        "Please send a replacement for the broken lid", "The glass is scratched", "The replacement is damaged too",
+    ),
+}  # fmt: skip
+ENDINGS = ("Please help", "Thank you", "This is about my last order", "I have asked before", "Please reply soon")
+
 
 def shoppers(rows: int = 1_000, seed: int = 0) -> pd.DataFrame:
     """Synthetic customers of an imaginary shop, drawn from five overlapping kinds. None is a real person."""
@@ -44,3 +90,74 @@ def wine() -> pd.DataFrame:
 
     bundle = load_wine(as_frame=True)
     return bundle.data.assign(cultivar=bundle.target.map(dict(enumerate("ABC"))))
+
+
+def transactions(customers: int = 800, seed: int = 0) -> pd.DataFrame:
+    """Synthetic till lines for 2025, from four kinds of buyer, with some returns and some sales to unknown buyers."""
+    rng = np.random.default_rng(seed)
+    kinds = rng.choice(len(BUYER_KINDS), customers, p=BUYER_KINDS[:, 0])
+    _, orders, silence, items = BUYER_KINDS[kinds].T
+    last = 364 - (silence * rng.lognormal(0, 0.3, customers)).clip(0, 350).round()
+    buyer = np.repeat(np.arange(customers), 1 + rng.poisson(orders - 1))
+    latest = np.r_[True, np.diff(buyer) > 0]
+    day = np.where(latest, last[buyer], (last[buyer] * rng.random(len(buyer))).round())
+    buyer, day = buyer[day.argsort(kind="stable")], np.sort(day)
+
+    invoice = np.repeat(np.arange(len(buyer)), rng.integers(2, 5, len(buyer)))
+    who, favourite = buyer[invoice], 2 * kinds[buyer[invoice]] + rng.integers(2, size=len(invoice))
+    product = np.where(rng.random(len(invoice)) < 0.6, favourite, rng.integers(len(PRICES), size=len(invoice)))
+    log = pd.DataFrame(
+        {
+            "invoice": [f"N{number + 1:05}" for number in invoice],
+            "date": pd.Timestamp("2025-01-01") + pd.to_timedelta(day[invoice], "D"),
+            "customer_id": [f"C{number + 1:05}" for number in who],
+            "product": np.array(list(PRICES))[product],
+            "quantity": 1 + rng.poisson(items[who] - 1),
+            "price": np.array(list(PRICES.values()))[product],
+        }
+    )
+    log.loc[((rng.random(len(buyer)) < 0.03) & (orders[buyer] > 4))[invoice], "customer_id"] = None
+    returned = log[rng.random(len(log)) < 0.01]
+    returned = returned.assign(invoice="R" + returned["invoice"].str[1:], quantity=-1)
+    return pd.concat([log, returned]).sort_values("date", kind="stable", ignore_index=True)
+
+
+def messages(rows: int = 600, seed: int = 0) -> pd.DataFrame:
+    """Synthetic messages to a shop's help desk, pieced together from stock phrases, with the `topic` of each."""
+    rng = np.random.default_rng(seed)
+    topics = rng.choice(list(PHRASES), rows, p=[0.3, 0.25, 0.2, 0.15, 0.1])
+    texts = []
+    for topic in topics:
+        aside = [rng.choice(PHRASES[rng.choice(list(PHRASES))])] if rng.random() < 0.2 else []
+        texts.append(". ".join([*rng.choice(PHRASES[topic], 2, replace=False), *aside, rng.choice(ENDINGS)]) + ".")
+    return pd.DataFrame({"message": texts, "topic": topics})
+
+
+def shapes(rows: int = 1_500, seed: int = 0) -> pd.DataFrame:
+    """Synthetic points: a ring round a core, and two interlocking arcs, amid 5% noise. `shape` says which."""
+    rng = np.random.default_rng(seed)
+    shape = rng.choice(["ring", "core", "upper arc", "lower arc", "noise"], rows, p=[0.37, 0.12, 0.23, 0.23, 0.05])
+    turn = np.exp(1j * np.pi * rng.random(rows))
+    outlines = {"ring": 1.3 * turn**2, "upper arc": 3.1 - 0.2j + turn, "lower arc": 4.1 + 0.2j - turn}
+    place = np.select([shape == name for name in outlines], list(outlines.values()))
+    points = np.c_[place.real, place.imag] + rng.normal(size=(rows, 2)) * np.where(shape == "core", 0.18, 0.06)[:, None]
+    points[shape == "noise"] = rng.uniform((-2, -2), (5.8, 2), ((shape == "noise").sum(), 2))
+    return pd.DataFrame({"x": points[:, 0], "y": points[:, 1], "shape": shape})
+
+
+def accounts(rows: int = 2_000, seed: int = 0) -> pd.DataFrame:
+    """Synthetic bank accounts of three everyday kinds, and two rare kinds whose sums dwarf theirs. See `kind`."""
+    rng = np.random.default_rng(seed)
+    kinds = rng.choice(len(ACCOUNT_KINDS), rows, p=[0.4, 0.3, 0.2, 0.05, 0.05])
+    typical = np.array(list(ACCOUNT_KINDS.values()))[kinds]
+    sums = (typical * rng.lognormal(0, 0.25, typical.shape)).round(2)
+    table = pd.DataFrame(sums, columns=["balance", "card_spend", "transfers"])
+    table.insert(0, "account_id", [f"A{number:05}" for number in range(1, rows + 1)])
+    return table.assign(kind=np.array(list(ACCOUNT_KINDS))[kinds])
+
+
+def flower() -> np.ndarray:
+    """A real photograph, as 427 by 640 by 3 bytes (danielbuechele, CC BY 2.0, by way of scikit-learn)."""
+    from sklearn.datasets import load_sample_image
+
+    return np.array(load_sample_image("flower.jpg"))

@@ -4,6 +4,7 @@
 data and the labels of any tool.
 """
 
+from clusterlab.plot.distributions import distributions
 from clusterlab.plot.evidence import agreement, null, stability
 from clusterlab.plot.lines import curve, curves, elbow, k_distances, surface
 from clusterlab.plot.matrices import consensus, crosstab, overlaps
@@ -19,6 +20,7 @@ __all__ = [
     "curve",
     "curves",
     "dendrogram",
+    "distributions",
     "drivers",
     "elbow",
     "flow",

@@ -5,7 +5,7 @@ import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
-from matplotlib.ticker import FuncFormatter, MaxNLocator
+from matplotlib.ticker import EngFormatter, FuncFormatter, MaxNLocator
 
 from clusterlab.core.arrays import Vector
 from clusterlab.core.errors import ClusterlabError
@@ -57,8 +57,9 @@ def _histogram(ax: Axes, values: Vector, shade: str) -> None:
     ax.stairs(np.maximum(counts, 0.03 * counts.max() * (counts > 0)), edges, fill=True, color=shade, lw=0)
     ax.set(yticks=[], xlim=_padded(edges))
     ax.spines["left"].set_visible(False)
-    ax.xaxis.set_major_locator(MaxNLocator(2 if high > 1e4 else 3, steps=[1, 2, 5, 10]))
-    ax.xaxis.set_major_formatter(FuncFormatter(lambda value, _: numeral(round(value, 12), 6, grouped=high > 1e4)))
+    ax.xaxis.set_major_locator(MaxNLocator(3, steps=[1, 2, 5, 10]))
+    plain = FuncFormatter(lambda value, _: numeral(round(value, 12), 6, grouped=False))
+    ax.xaxis.set_major_formatter(EngFormatter(sep="") if high - low > 1e4 else plain)
 
 
 def _padded(values: Vector) -> tuple[float, float]:

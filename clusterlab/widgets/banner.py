@@ -1,0 +1,36 @@
+"""The line above a panel that names the current choice."""
+
+import ipywidgets as w
+
+from clusterlab.core.arrays import NO_SEGMENT
+from clusterlab.results.segments import Segments
+from clusterlab.widgets.controls import markup, stylesheet
+from clusterlab.widgets.selection import Selection
+
+
+class Banner(w.HBox):
+    def __init__(self, undo: w.Button) -> None:
+        self._text, self._undo = w.HTML(), undo
+        undo.icon, undo.tooltip = "undo", "Take back the last name, merge or change to the data"
+        super().__init__([stylesheet(), self._text, undo])
+        self.add_class("cl-banner")
+
+    def draw(self, selection: Selection) -> None:
+        segments, notice = selection.state.segments, selection.state.notice
+        self._undo.disabled = not selection.history
+        if segments is None:
+            self._text.value = markup("banner", heading="No segments are fitted yet for this set-up", shares=[])
+            return
+        rows, sizes = segments._profile.rows, segments.sizes
+        shares = [(number, name, sizes.get(number, 0) / rows) for number, name in segments.names.items()]
+        if unassigned := segments._profile.unassigned:
+            shares.append((NO_SEGMENT, "No segment", unassigned / rows))
+        self._text.value = markup("banner", heading=headline(segments), shares=shares, notice=notice)
+
+
+def headline(segments: Segments) -> str:
+    clusters = len(segments._choice.numbers)
+    merged = f", merged from {clusters}" * (clusters > segments.k)
+    return (
+        f"{segments.k} segments of {segments._vocabulary.count(segments._profile.rows)}, by {segments._title}{merged}"
+    )

@@ -1,0 +1,147 @@
+"""The pieces that panels are made of. Users' text goes through `markup` or into an option, never a description."""
+
+from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
+from functools import cache
+from importlib.resources import files
+from typing import Any, Generic, TypeVar
+
+import ipywidgets as w
+import yaml
+from jinja2 import Environment, PackageLoader
+from markupsafe import Markup
+
+from clusterlab.core.errors import ClusterlabError
+from clusterlab.core.numerals import percent
+from clusterlab.core.palette import colour
+from clusterlab.display import html
+from clusterlab.display.wording import capital
+from clusterlab.results.exhibit import Shown
+from clusterlab.results.segments import Segments
+from clusterlab.study import Study
+
+R = TypeVar("R", bound=w.Widget)
+
+KEPT_DRAWINGS = 24  # a screen's; enough for every k of two views
+PAGE_ROWS = 12
+
+
+class Screen(w.HTML):
+    """Shows a result as a notebook or a report would, and keeps the latest drawings."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.add_class("cl-screen")
+        self._drawn: dict[Hashable, str] = {}
+        self._study: Study | None = None
+
+    def show(self, study: Study, key: Hashable, make: Callable[[], Shown]) -> None:
+        """`key` holds all that the result depends on within `study`."""
+        if study is not self._study:
+            self._study, self._drawn = study, {}
+        page = ""  # if this fails, the last drawing must not pass for the new one
+        try:
+            page = self._drawn.pop(key, "") or make()._repr_html_() or markup("hint", text="This does not apply here.")
+        finally:
+            self.value = page
+        self._drawn = dict([*self._drawn.items(), (key, page)][-KEPT_DRAWINGS:])
+
+
+class Pages(w.VBox, Generic[R]):
+    """A table of controls that reuses one page of rows, however many items there are."""
+
+    def __init__(self, head: str, make: Callable[[], R], turn: w.Dropdown) -> None:
+        self._make, self._turn, self._rows = make, turn, w.VBox()
+        self.rows: list[R] = []
+        super().__init__([w.HTML(head).add_class("cl-head"), self._rows, turn])
+
+    def page(self, items: Sequence[Any]) -> list[tuple[R, Any]]:
+        """Each row now shown, with the item that it stands for."""
+        starts = range(0, len(items), PAGE_ROWS)
+        offer(self._turn, {f"{n + 1} to {min(n + PAGE_ROWS, len(items))} of {len(items)}": n for n in starts})
+        reveal(self._turn, len(starts) > 1)
+        shown = items[self._turn.value :][:PAGE_ROWS]
+        self.rows += [self._make() for _ in range(len(self.rows), len(shown))]
+        self._rows.children = self.rows
+        for place, own in enumerate(self.rows):
+            reveal(own, place < len(shown))
+        return list(zip(self.rows, shown, strict=False))
+
+
+class CountSlider(w.IntSlider):
+    """Stops only at the numbers of segments that the study tries."""
+
+    def __init__(self, **options: Any) -> None:
+        self._stops: Sequence[int] = ()
+        super().__init__(2, 0, 2, tooltip="The number of segments", **options)
+
+    def offer(self, ks: Iterable[int], value: int) -> None:
+        self._stops = stops = sorted({k for k in ks if k > 1} | {value})
+        with self.hold_trait_notifications():
+            self.min, self.max, self.value = stops[0], stops[-1], value
+
+    def stop(self, value: int, current: int) -> int:
+        """The first stop at or past `value`, coming from `current`."""
+        onward = [k for k in self._stops if (k >= value if value > current else k <= value)]
+        return min(onward or self._stops, key=lambda k: abs(k - value))
+
+
+def identity(segments: Segments) -> Hashable:
+    """Equal for segments of one study that look the same."""
+    return segments._choice, tuple(sorted(segments._given.items()))
+
+
+def algorithm_options(study: Study) -> dict[str, str]:
+    return {capital(algorithm.title): name for name, algorithm in study._workspace.fits.algorithms.items()}
+
+
+def offer(control: w.Dropdown | w.ToggleButtons, options: Mapping[str, Any]) -> None:
+    """Replace a control's options, keeping its value if that is still among them."""
+    if tuple(options.items()) != tuple(control.options):
+        value, values = control.value, list(options.values())
+        control.options = tuple(options.items())
+        control.value = value if value in values else values[0]
+
+
+def views(names: Iterable[str]) -> w.ToggleButtons:
+    return w.ToggleButtons(options=[(name, name) for name in names]).add_class("cl-views")
+
+
+def row(*children: w.Widget) -> w.HBox:
+    return w.HBox(children).add_class("cl-row")
+
+
+def reveal(widget: w.Widget, shown: bool) -> None:
+    widget.layout.display = None if shown else "none"
+
+
+def typed(text: str) -> Any:
+    """A text box's number, truth value or word; None if it is empty."""
+    try:
+        return yaml.safe_load(text)
+    except yaml.YAMLError:
+        raise ClusterlabError(f"Expected a number or a word, not {text!r}.") from None
+
+
+def markup(part: str, **values: Any) -> str:
+    """Call one of the macros in workbench.j2."""
+    return str(html.render("frame", content=Markup(getattr(_macros(), part)(**values))))
+
+
+def stylesheet() -> w.HTML:
+    own = files(__package__).joinpath("workbench.css").read_text("utf-8")
+    return w.HTML(f"{html.stylesheet()}<style>{own}</style>", layout={"display": "none"})
+
+
+def discard(*widgets: w.Widget) -> None:
+    """ipywidgets keeps every widget until it is closed, and closing one leaves its children, layout and style."""
+    for widget in widgets:
+        parts = [getattr(widget, name, None) for name in ("layout", "style")]
+        discard(*getattr(widget, "children", ()), *filter(None, parts))
+        widget.close()
+
+
+@cache
+def _macros() -> Any:
+    environment = Environment(loader=PackageLoader(__package__, "."), autoescape=True)
+    environment.filters |= {"percent": percent, "colour": colour}
+    return environment.get_template("workbench.j2").module

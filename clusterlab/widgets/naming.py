@@ -1,0 +1,125 @@
+"""The Segments panel: see who is in each segment, name them and merge them."""
+
+from collections.abc import Callable
+from functools import partial
+
+import ipywidgets as w
+import numpy as np
+import pandas as pd
+
+from clusterlab.core.arrays import NO_SEGMENT
+from clusterlab.core.numerals import numeral, percent
+from clusterlab.display import html
+from clusterlab.display.wording import Words, quoted
+from clusterlab.results.exhibit import Exhibit, Shown
+from clusterlab.results.profile import Profile
+from clusterlab.results.segments import Segments
+from clusterlab.widgets.controls import Pages, Screen, identity, markup, offer, reveal, row, views
+from clusterlab.widgets.panel import Panel
+
+VIEWS: dict[str, Callable[[Profile], Shown]] = {
+    "Heat map": Profile.heatmap,
+    "Against everyone": Profile.against_total,
+    "Cards": Profile.cards,
+    "Drivers": Profile.drivers,
+}
+ROWS = "Rows"
+ORDERS = {"Most typical first": False, "Borderline first": True}
+SHOWN_ROWS = 25
+SHOWN_COLUMNS = 30
+LONGEST_CELL = 300
+
+
+class SegmentsPanel(Panel):
+    """Profiles, the rows in a segment, and boxes to rename and merge."""
+
+    def _build(self) -> list[w.Widget]:
+        self._ticked: set[int] = set()
+        self._ticked_in: object = None
+        self._pages = Pages(markup("segments_head"), self._line, self._on(w.Dropdown(description="Segments")))
+        self._merge = self._on(w.Button(description="Merge ticked", icon="compress"), self._merge_ticked)
+        self._view = self._on(views([*VIEWS, ROWS]))
+        self._segment = self._on(w.Dropdown(description="Segment").add_class("cl-wide"))
+        self._order = self._on(w.Dropdown(options=list(ORDERS.items()), tooltip="Which rows to show"))
+        self._row_options, self._screen = row(self._segment, self._order), Screen()
+        return [self._pages, self._merge, self._message, self._view, self._row_options, self._screen]
+
+    def _line(self) -> "_Line":
+        line = _Line()
+        self._on(line.tick, lambda ticked: (self._ticked.add if ticked else self._ticked.discard)(line.number))
+        self._on(line.name, lambda name: self._rename(line.number, name))
+        return line
+
+    def _draw(self) -> None:
+        segments, view = self.segments, self._view.value
+        names, sentences, rows = segments.names, segments.profile().sentences, segments._profile.rows
+        if self._ticked_in != (self.study, segments._choice):
+            self._ticked, self._ticked_in = set(), (self.study, segments._choice)
+        for line, number in self._pages.page(list(names)):
+            size = segments.sizes.get(number, 0)
+            line.number, line.tick.value, line.name.value = number, number in self._ticked, names[number]
+            line.swatch.value = markup("swatch", segment=number)
+            line.about.value = markup("segment", size=f"{size:,} ({percent(size / rows)})", sentence=sentences[number])
+        self._merge.disabled = len(self._ticked) < 2
+
+        reveal(self._row_options, view == ROWS)
+        listed = names | ({NO_SEGMENT: "No segment"} if segments._profile.unassigned else {})
+        offer(self._segment, {f"{number}. {name}": number for number, name in listed.items()})
+        number, borderline = self._segment.value, self._order.value
+        if view == ROWS:
+            make = partial(_members, segments, number, listed[number], borderline=borderline)
+            self._screen.show(self.study, (number, borderline, identity(segments)), make)
+        else:
+            self._screen.show(self.study, (view, identity(segments)), lambda: VIEWS[view](segments.profile()))
+
+    def _rename(self, number: int, name: str) -> None:
+        """An empty box gives the segment its automatic name back."""
+        segments = self.segments
+        others = {other: own for other, own in segments._given.items() if other != number}
+        unnamed = Segments(segments._workspace, segments._choice, others)
+        self._selection.edit(segments.rename({number: name}) if name.strip() else unnamed)
+
+    def _merge_ticked(self) -> None:
+        self._selection.edit(self.segments.merge(self._ticked))
+
+
+class _Line(w.HBox):
+    def __init__(self) -> None:
+        self.number = 0
+        self.tick = w.Checkbox(indent=False, tooltip="Tick two or more segments to merge them")
+        self.name = w.Text(continuous_update=False, tooltip="Type a name and press Enter").add_class("cl-name")
+        self.swatch, self.about = w.HTML(), w.HTML()
+        super().__init__([self.tick, self.swatch, self.name, self.about])
+        self.add_class("cl-segment-line")
+
+
+def _members(segments: Segments, number: int, name: str, *, borderline: bool) -> Exhibit:
+    """A segment's clearest or most doubtful rows, with the values that they came with."""
+    features, confidence = segments._workspace.features, segments.confidence.to_numpy()
+    members = np.flatnonzero(segments.labels.to_numpy() == number)
+    shown = members[np.argsort(confidence[members] * (1 if borderline else -1), kind="stable")[:SHOWN_ROWS]]
+    columns = [*filter(None, [features.id_column]), *features.names(use="builds"), *features.names(use="describes")]
+    values = features.table.take(features.position[shown])[list(dict.fromkeys(columns))[:SHOWN_COLUMNS]]
+    leading = pd.DataFrame({"Row": features.index[shown].map(str), "Confidence": confidence[shown].round(2)})
+    table = pd.concat([leading, values.reset_index(drop=True)], axis=1)
+    count = segments._vocabulary.count(len(members))
+    kind = "most doubtful" if borderline else "most typical"
+    heading = f"The {len(shown)} {kind} of the {count} in {quoted(name)}"
+    caption = f"Confidence is 0 on a border and 1 at the heart. In Python, segments.labels == {number} picks them all."
+    heading = heading if len(members) > len(shown) else f"{quoted(name)} holds {count}"
+    numeric = [pd.api.types.is_numeric_dtype(dtype) for dtype in table.dtypes]
+    cells = [[_exact(value) for value in line] for line in table.itertuples(index=False)]
+    body = html.render("table", heads=list(table.columns), numeric=numeric, rows=cells, more=0)
+    return Exhibit(Words(heading, caption=caption), body=body)
+
+
+def _exact(value: object) -> str:
+    """Summaries round to three figures, but a row must read as it does in the file."""
+    if isinstance(value, float) and np.isfinite(value):
+        return numeral(value, 10, grouped=False)
+    text = html.cell(value)
+    return (
+        text.removesuffix(" 00:00:00")
+        if isinstance(value, pd.Timestamp)
+        else text[:LONGEST_CELL] + "…" * (len(text) > LONGEST_CELL)
+    )

@@ -1,0 +1,163 @@
+"""What every panel does: follow the selection, draw only when visible, and show progress and errors in place."""
+
+import io
+import traceback
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from typing import Any
+
+import ipywidgets as w
+
+from clusterlab.core.errors import ClusterlabError
+from clusterlab.core.work import progress_stream
+from clusterlab.results.segments import Segments
+from clusterlab.study import Study
+from clusterlab.widgets.banner import Banner
+from clusterlab.widgets.controls import discard, markup
+from clusterlab.widgets.selection import Selection
+
+
+class Panel(w.VBox):
+    """Controls over a study, or over the study and choice of another panel.
+
+    It starts from `segments`, by default those of `study.segment()`. The `banner` names the current choice and holds
+    the Undo button. A panel that is not `visible` draws nothing.
+    """
+
+    def __init__(
+        self, study: "Study | Panel", segments: Segments | None = None, *, banner: bool = True, visible: bool = True
+    ) -> None:
+        self._selection = _selection(study, segments)
+        super().__init__()
+        self._visible, self._stale, self._busy = visible, True, False
+        self._message = w.HTML().add_class("cl-message")
+        self._progress = w.HTML().add_class("cl-progress")
+        self.add_class("cl-panel")
+        self._banner = Banner(self._on(w.Button(description="Undo"), self._selection.undo)) if banner else None
+        self.children = [*filter(None, [self._banner]), self._progress, *self._build()]
+        self._selection.listeners.append(self._follow)
+        with self._reporting():  # not yet on screen, so the cell shows any progress bar
+            self._catch_up()
+
+    @property
+    def study(self) -> Study:
+        """The study, with any changes made in the Data panel."""
+        return self._selection.study
+
+    @property
+    def segments(self) -> Segments:
+        """The current choice, with its names and merges. Assign to it to show another."""
+        return self._selection.segments
+
+    @segments.setter
+    def segments(self, segments: Segments) -> None:
+        self._selection.edit(segments)
+
+    def close(self) -> None:
+        """Release the panel and all its widgets."""
+        if getattr(self, "comm", None) is not None:
+            self._selection.listeners.remove(self._follow)
+            discard(*self.children, self.layout)
+        super().close()
+
+    def _build(self) -> list[w.Widget]:
+        """The panel's widgets from top to bottom, `_message` among them."""
+        raise NotImplementedError
+
+    def _draw(self) -> None:
+        """Bring the controls and the figures up to date."""
+        raise NotImplementedError
+
+    def _on(self, control: w.Widget, action: Callable[..., Any] = lambda _: None) -> Any:
+        """Call `action` when the user presses a button, or with the value that they give a control; then redraw."""
+        if isinstance(control, w.Button):
+            control.on_click(lambda _: self._act(action))
+        else:
+            control.observe(lambda change: self._act(lambda: action(change["new"])), "value")
+        return control
+
+    def _act(self, action: Callable[[], Any]) -> None:
+        if self._busy:  # the panel is setting its own controls
+            return
+        with self._working():
+            with self._reporting():
+                action()
+            self._stale = True  # after a refusal too, to put the control back
+            with self._reporting():
+                self._catch_up()
+
+    def _follow(self) -> None:
+        self._stale = True
+        if self._visible and not self._busy:
+            self._act(lambda: None)
+
+    def _show(self, visible: bool) -> None:
+        self._visible = visible
+        if self._stale:
+            self._follow()
+
+    def _catch_up(self) -> None:
+        if not self._visible:
+            return
+        try:
+            self._draw()
+            self._stale = False
+        finally:
+            if self._banner:
+                self._banner.draw(self._selection)
+
+    @contextmanager
+    def _reporting(self) -> Iterator[None]:
+        """ipywidgets would send a callback's error to a log that nobody reads."""
+        busy, self._busy = self._busy, True
+        try:
+            yield
+        except ClusterlabError as error:
+            self._message.value = markup("problem", text=str(error))
+        except KeyboardInterrupt:
+            self._message.value = markup("problem", text="Interrupted. The fits that had finished are kept.")
+        except Exception as error:
+            text = f"That failed with {type(error).__name__}: {error}"
+            self._message.value = markup("problem", text=text, details=traceback.format_exc())
+        finally:
+            self._busy = busy
+
+    @contextmanager
+    def _working(self) -> Iterator[None]:
+        self._message.value = ""
+        self.add_class("cl-working")
+        token = progress_stream.set(_LastLine(self._progress))
+        try:
+            yield
+        finally:
+            progress_stream.reset(token)
+            self._progress.value = ""
+            self.remove_class("cl-working")
+
+
+class _LastLine(io.StringIO):
+    """A stream that shows the latest state of a progress bar."""
+
+    def __init__(self, label: w.HTML) -> None:
+        super().__init__()
+        self._label = label
+
+    @property
+    def encoding(self) -> str:  # type: ignore[override]
+        return "utf-8"
+
+    def write(self, text: str) -> int:
+        if text:
+            self._label.value = markup("plain", text=text.strip())
+        return len(text)
+
+
+def _selection(source: Study | Panel, segments: Segments | None) -> Selection:
+    if not isinstance(source, Study | Panel):
+        raise ClusterlabError(f"Expected a Study or another panel, not {type(source).__name__}. Use cl.Study(data).")
+    selection = source._selection if isinstance(source, Panel) else Selection(source)
+    if segments is not None:
+        selection.edit(segments)
+        if not isinstance(source, Panel):
+            selection.history.clear()
+    return selection

@@ -1,0 +1,67 @@
+"""The Report panel: leave with the report of the current choice, or with the code for it."""
+
+import os
+from pathlib import Path
+from urllib.parse import quote
+
+import ipywidgets as w
+
+from clusterlab.core.errors import ClusterlabError
+from clusterlab.report import outputs
+from clusterlab.study import Study
+from clusterlab.widgets import script
+from clusterlab.widgets.banner import headline
+from clusterlab.widgets.controls import markup, row
+from clusterlab.widgets.panel import Panel
+
+
+class ReportPanel(Panel):
+    """One button builds the report of the current choice; another shows the Python and study.yaml behind it."""
+
+    def _build(self) -> list[w.Widget]:
+        self._title = self._on(w.Text(self.study.settings.title or "", description="Title", continuous_update=False))
+        self._folder = self._on(w.Text("reports/study", description="Folder", continuous_update=False))
+        self._button = w.Button(description="Build report", icon="file-text", button_style="primary")
+        self._toggle = self._on(w.Button(description="Show code", icon="code"), self._toggle_code)
+        self._code_shown = False
+        self._code = w.HTML()
+        # Only an output's links are resolved against the notebook's folder. Nothing is run inside it.
+        self._link = w.Output()
+        controls = row(self._title, self._folder, self._on(self._button, self._report), self._toggle)
+        return [controls.add_class("cl-leave"), self._message, self._link, self._code]
+
+    def _draw(self) -> None:
+        self._toggle.description = "Hide code" if self._code_shown else "Show code"
+        code = ""
+        try:
+            if self._code_shown:
+                study = self._titled()
+                shown = (study, study._own(self.segments), self._place())
+                code = markup("code", python=script.python(*shown), stored=script.stored(*shown))
+        finally:
+            self._code.value = code
+
+    def _toggle_code(self) -> None:
+        self._code_shown = not self._code_shown
+
+    def _report(self) -> None:
+        study, segments = self._titled(), self.segments
+        self._link.outputs = ()
+        self._button.disabled, self._button.description = True, "Building…"
+        try:
+            page = study.report(self._place(), segments).resolve()
+        finally:
+            self._button.disabled, self._button.description = False, "Build report"
+        here = Path.cwd().resolve()
+        address = quote(Path(os.path.relpath(page, here)).as_posix()) if page.drive == here.drive else page.as_uri()
+        kept = None if isinstance(study._source.rows, Path) else outputs.DATA
+        link = markup("built", address=address, path=str(page), what=headline(segments), kept=kept)
+        self._link.outputs = ({"output_type": "display_data", "data": {"text/html": link}, "metadata": {}},)
+
+    def _titled(self) -> Study:
+        return self.study.changed(title=self._title.value.strip() or None)
+
+    def _place(self) -> str:
+        if not (folder := self._folder.value.strip()):
+            raise ClusterlabError("Name a folder for the report, such as reports/customers.")
+        return Path(folder).expanduser().as_posix()

@@ -1,0 +1,151 @@
+"""The Tuning panel: choose an algorithm and move through its fits."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from typing import Any
+
+import ipywidgets as w
+
+from clusterlab.analysis.fits import Spec
+from clusterlab.core.errors import ClusterlabError
+from clusterlab.core.partition import Scalar
+from clusterlab.display.wording import capital
+from clusterlab.results.exhibit import Exhibit, Exhibits, Shown
+from clusterlab.results.segments import Segments
+from clusterlab.results.tuning import Tuning
+from clusterlab.scores import SCORES
+from clusterlab.widgets.controls import CountSlider, Screen, algorithm_options, identity, markup, offer, row, views
+from clusterlab.widgets.panel import Panel
+from clusterlab.widgets.parameters import Parameters
+
+SIDE_INCHES = (5.0, 3.1)
+
+VIEWS: dict[str, Callable[[Tuning, Segments], Shown]] = {
+    "Map": lambda _, segments: _map(segments),
+    "Pair plot": lambda _, segments: segments.profile().pairs(),
+    "Dendrogram": lambda tuning, _: tuning.dendrogram(),
+    "Silhouettes": lambda tuning, _: tuning.silhouettes(),
+    "Elbow": lambda tuning, _: tuning.elbow(),
+    "All algorithms": lambda tuning, _: tuning.algorithms(),
+    "Why": lambda tuning, _: Exhibits([tuning.choice(), tuning.fits().folded()]),
+}
+
+
+@dataclass(frozen=True)
+class _Attempt:
+    """Settings that gave no segments. The controls stay on them, so that the user can go on from there."""
+
+    spec: Spec
+    beside: Segments | None  # the choice at the time; once that changes, the attempt is forgotten
+
+
+class TuningPanel(Panel):
+    """The algorithm, k or the algorithm's own parameters, the score curve, and a picture of the segments."""
+
+    def _build(self) -> list[w.Widget]:
+        self._attempt: _Attempt | None = None
+        self._remembered: dict[str, dict[str, Scalar]] = {}
+        self._algorithm = self._on(w.Dropdown(description="Algorithm"), self._set_algorithm)
+        self._k = self._on(CountSlider(description="k").add_class("cl-k"), self._set_k)
+        self._recommend = w.Button(description="Recommended", icon="star", tooltip="Go to the study's own choice")
+        self._suits = w.HTML()
+        self._parameters = Parameters(self._on, self._set_parameter)
+        self._view = self._on(views(VIEWS))
+        self._score = self._on(w.Dropdown(description="Score"))
+        self._picture, self._curve = Screen(), Screen()
+        return [
+            row(self._algorithm, self._k, self._on(self._recommend, self._go_to_recommendation)),
+            self._suits,
+            self._parameters,
+            self._message,
+            w.HBox([w.VBox([self._view, self._picture]), w.VBox([self._score, self._curve])]).add_class("cl-pair"),
+        ]
+
+    def _draw(self) -> None:
+        study, workspace = self.study, self.study._workspace
+        if self._attempt and self._attempt.beside is not self._selection.state.segments:
+            self._attempt = None
+        offer(self._algorithm, algorithm_options(study))
+        names = dict.fromkeys([workspace.main_score, *SCORES])
+        offer(self._score, {capital(SCORES[name].title): name for name in names})
+
+        spec = self._spec
+        algorithm, fit = workspace.fits.algorithm(spec.algorithm), workspace.fits.run([spec]).get(spec)
+        self._algorithm.value = spec.algorithm
+        self._suits.value = markup("hint", text=algorithm.suits + " It finds its own k." * (not algorithm.takes_k))
+        self._k.offer(workspace.sweep.k, spec.k or (fit.k if fit else 0))
+        self._k.disabled = not algorithm.takes_k
+        self._parameters.draw(algorithm, dict(spec.parameters), fit.parameters if fit else {})
+        self._recommend.disabled = spec == workspace.recommendation().spec
+
+        # The k-distance graph needs no segments, and is most wanted when eps has found none.
+        has_reach = fit is not None and fit.reach is not None
+        self._score.layout.visibility = "hidden" if has_reach else None
+        if self._attempt:
+            self._picture.value = self._curve.value = ""
+        else:
+            self._draw_segments(self.segments, curve=not has_reach)
+        if has_reach:
+            unchecked = Segments(workspace, workspace.fits.choice(spec))
+            self._curve.show(study, spec, lambda: _narrowed(study.tuning(unchecked).k_distances()))
+
+    def _draw_segments(self, segments: Segments, *, curve: bool) -> None:
+        study, spec, view, score = self.study, segments._choice.spec, self._view.value, self._score.value
+        tuning = study.tuning(segments)
+        self._picture.show(study, (view, identity(segments)), lambda: VIEWS[view](tuning, segments))
+        if curve:  # this fits every k, so the slider never has to
+            self._curve.show(study, (score, spec), lambda: _narrowed(tuning.curves(score)))
+
+    @property
+    def _spec(self) -> Spec:
+        return self._attempt.spec if self._attempt else self.segments._choice.spec
+
+    def _set_algorithm(self, name: str) -> None:
+        workspace = self.study._workspace
+        ks = [k for k in workspace.sweep.k if k > 1]
+        spec = workspace.spec(name, min(ks, key=lambda k: abs(k - self._k.value)))
+        self._try(Spec.of(name, spec.k, self._remembered.get(name, dict(spec.parameters))))
+
+    def _set_k(self, k: int) -> None:
+        self._try(replace(self._spec, k=self._k.stop(k, self._spec.k or k)))
+
+    def _set_parameter(self, name: str, value: Scalar) -> None:
+        spec, study = self._spec, self.study
+        parameters = dict(spec.parameters) | {name: value}
+        default = study._workspace.fits.algorithm(spec.algorithm).parameters[name].default
+        if value == default and name not in study.settings.parameters.get(spec.algorithm, {}):
+            del parameters[name]  # so that it is the fit that the study already has
+        self._try(Spec.of(spec.algorithm, spec.k, parameters))
+
+    def _go_to_recommendation(self) -> None:
+        self._attempt = None
+        self._selection.recommend()
+
+    def _try(self, spec: Spec) -> None:
+        current = self._selection.state.segments
+        if current is not None:
+            self._remembered[current.algorithm] = dict(current._choice.spec.parameters)
+        self._attempt = None
+        try:
+            self._selection.choose(spec.algorithm, spec.k, dict(spec.parameters))
+        except ClusterlabError as error:
+            self._attempt = _Attempt(spec, current)
+            raise ClusterlabError(f"{error} Meanwhile the current choice stays as it was.") from None
+
+
+def _map(segments: Segments) -> Exhibit:
+    """One column has no map, but its histogram serves as one."""
+    profile = segments.profile()
+    return profile.projection() if segments._workspace.fits.points.X.shape[1] > 1 else profile.pairs()
+
+
+def _narrowed(exhibit: Exhibit) -> Exhibit:
+    """The same figure on a smaller canvas, so that its lettering stays legible beside another."""
+
+    def draw() -> Any:
+        assert exhibit.draw is not None
+        drawn = exhibit.draw()
+        drawn.figure.set_size_inches(SIDE_INCHES)
+        return drawn
+
+    return replace(exhibit, draw=draw)
