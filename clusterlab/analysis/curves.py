@@ -48,7 +48,11 @@ def fit_table(fits: Fits, specs: Sequence[Spec], names: Sequence[str]) -> pd.Dat
             continue
         heads[-1] |= {name: value for name, value in partition.parameters.items() if name not in heads[-1]}
         own = {name: values[name][spec] for name in names}
-        notes = [f"{name} is undefined: {value.reason.rstrip('.')}." for name, value in own.items() if value.reason]
+        notes = [
+            f"No {', '.join(name for name in own if own[name].reason == reason)}: {reason.rstrip('.')}."
+            for reason in dict.fromkeys(value.reason for value in own.values())
+            if reason
+        ]
         if partition.fitted_rows:
             notes.append(f"Fitted on a sample of {partition.fitted_rows:,} rows.")
         tails.append(
@@ -79,7 +83,7 @@ def curve(fits: Fits, specs: Sequence[Spec], name: str) -> Curve:
     trivial = tuple(spec.k or fit.k for spec, fit in fitted.items() if is_trivial(fit) and spec.k != 1)
     gain = (values if score.better == "higher" else -values).dropna()
     sound = gain.drop(list(trivial), errors="ignore")
-    if not score.picks_k or sound.empty:
+    if not score.picks_k or sound.empty or len(values) < 2:
         return Curve(specs[0].algorithm, name, values, errors, trivial, (), None, False)
 
     # A trivial neighbour on the coarse side hides no peak; on the fine side it shows that the curve is running away.

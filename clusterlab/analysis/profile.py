@@ -61,6 +61,15 @@ class Profile:
         wanted = set(table["column"] if builds is None else table["column"][table["builds"] == builds])
         return [name for name in self.drivers.index if name in wanted]
 
+    def varied(self, columns: list[str], count: int) -> list[str]:
+        """`count` of `columns` that set the segments apart, passing over near-copies of those already taken."""
+        taken: list[str] = []
+        links = self.correlation.abs().reindex(index=columns, columns=columns, fill_value=0)
+        while len(taken) < min(count, len(columns)):
+            echo = links[taken].max(axis=1).fillna(0)
+            taken.append((self.drivers[columns] * (1 - echo**3)).drop(taken).idxmax())
+        return taken
+
 
 def profile(features: Features, labels: Labels, value: str | None = None) -> Profile:
     segments, counts = np.unique(labels[labels != NO_SEGMENT], return_counts=True)

@@ -2,20 +2,19 @@
 
 from decimal import ROUND_HALF_UP, Decimal
 
-DIGITS = 3
 
+def numeral(value: float | Decimal, digits: int = 3, *, grouped: bool = True) -> str:
+    """A float to `digits` significant figures, but no coarser than units under 10,000: it may be a count or a year.
 
-def rounded(value: float, digits: int = DIGITS, rounding: str = ROUND_HALF_UP) -> Decimal:
-    """To `digits` significant figures, but whole numbers under 10,000 are kept: they may be counts or years."""
-    exact = Decimal(f"{value:.12g}")
-    place = exact.adjusted() - digits + 1
-    return exact.quantize(Decimal(1).scaleb(min(place, 0) if abs(value) < 10_000 else place), rounding) + 0
-
-
-def numeral(value: float | Decimal, digits: int = DIGITS, *, grouped: bool = True) -> str:
-    number = (value if isinstance(value, Decimal) else rounded(value, digits)).normalize()
+    A Decimal is written in full.
+    """
+    number = value
+    if not isinstance(number, Decimal):
+        exact = Decimal(f"{number:.12g}")
+        place = exact.adjusted() - digits + 1
+        number = exact.quantize(Decimal(1).scaleb(min(place, 0) if abs(exact) < 10_000 else place), ROUND_HALF_UP) + 0
     style = "e" if number and not -6 <= number.adjusted() < 15 else ",f" if grouped else "f"
-    return format(number, style).replace("-", "−")
+    return format(number.normalize(), style).replace("-", "−")
 
 
 def percent(share: float) -> str:

@@ -79,7 +79,8 @@ def key(profile: Profile, rules: str) -> Words:
 
 def products(favourites: pd.DataFrame) -> str:
     return "; ".join(
-        f"{_unshouted(str(line.product))} ({percent(line.share)} bought it, against {percent(line.overall_share)})"
+        f"{_unshouted(str(line.product))} "
+        f"({percent(line.share)} bought it, against {percent(line.overall_share)} of all)"
         for line in favourites.itertuples()
     )
 
@@ -111,15 +112,17 @@ def drivers(profile: Profile, vocabulary: Vocabulary) -> Words:
 
 def heatmap(profile: Profile, vocabulary: Vocabulary, columns: list[str]) -> Words:
     numbers = profile.table[profile.table["level"].isna() & profile.table["column"].isin(columns[:1])]
-    heading = f"The segments differ most in {vocabulary.phrase(columns[0])}"
-    if numbers["median"].nunique() > 1:
+    degree = "closely" if profile.drivers[columns[0]] > 0.5 else "only in part"
+    heading = f"The segments line up {degree} with {vocabulary.phrase(columns[0])}"
+    if numbers["median"].nunique() > 2 or (numbers["overall_median"] > numbers["overall_low"]).any():
         low, high = (vocabulary.amount(columns[0], end) for end in (numbers["median"].min(), numbers["median"].max()))
         figures = vocabulary.with_unit(columns[0], f"{low}–{high}" if low[0].isdigit() else f"{low} to {high}")
-        heading = f"Typical {vocabulary.phrase(columns[0])} spans {figures} from one segment to another"
+        heading = f"The widest gap is in {vocabulary.phrase(columns[0])}, where typical members span {figures}"
     return Words(
         heading,
         caption=(
-            "The middle (median) member's value, or the share in a category. Orange is above the whole population "
+            "The middle (median) member's value, unless marked, or the share in a category. "
+            "Orange is above the whole population "
             f"and purple below; the deeper, the further.{_left_out(profile, columns)}"
         ),
     )
@@ -137,13 +140,13 @@ def against_total(profile: Profile, names: Mapping[int, str], columns: list[str]
     )
 
 
-def pairs(vocabulary: Vocabulary, columns: list[str], *, sampled: bool, coloured: bool) -> Words:
-    leaders = listing(vocabulary.phrase(name) for name in columns[:2])
+def pairs(vocabulary: Vocabulary, columns: list[str], *, sampled: bool) -> Words:
+    leaders = listing(vocabulary.phrase(name) for name in columns)
     caption = (
         f"Each dot is one of {'a random sample of ' if sampled else ''}the {vocabulary.noun}, on a pair of measures;"
         " the diagonal counts them along one. Any long tail is compressed, and any stray extreme is drawn at the edge."
     )
-    return Words(f"The segments part most clearly on {leaders}" if coloured else "", caption=caption)
+    return Words(f"Seen two measures at a time, the segments part most on {leaders}", caption=caption)
 
 
 def raw_pairs(words: Words, vocabulary: Vocabulary, correlation: pd.DataFrame) -> Words:
@@ -155,8 +158,8 @@ def raw_pairs(words: Words, vocabulary: Vocabulary, correlation: pd.DataFrame) -
             heading = f"Before grouping: how the {vocabulary.noun} are spread"
     else:
         first, second = links.abs().idxmax()
-        verb = "rises" if links[first, second] > 0 else "falls"
-        heading = f"Before grouping: as {vocabulary.phrase(first)} rises, {vocabulary.phrase(second)} {verb}"
+        verb = "rise together" if links[first, second] > 0 else "move in opposite directions"
+        heading = f"Before grouping: {vocabulary.phrase(first)} and {vocabulary.phrase(second)} {verb}"
     return Words(heading, caption=words.caption)
 
 
@@ -189,6 +192,8 @@ def _ranges(profile: Profile, vocabulary: Vocabulary, segment: int) -> list[dict
     own = profile.of(segment)
     own = own[own["level"].isna()]
     if len(own) > MOST_RANGES:
+        named = [trait.column for trait in personas.traits(profile, vocabulary, segment, builds=True)[:4]]
+        own = own.sort_values("column", key=lambda columns: ~columns.isin(named), kind="stable")
         own = own.head(max(3, min(MOST_RANGES, (own["direction"] != 0).sum())))
     return [
         {

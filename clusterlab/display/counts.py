@@ -52,6 +52,14 @@ def curves(curve: Curve, title: str, k: int | None) -> Words:
     return Words(heading, [" ".join(text)] if text else [], caption + _crosses([curve]))
 
 
+def only(curve: Curve) -> Words:
+    score = curve.values.dropna()
+    text = [
+        f"Its {SCORES[curve.score].title} score is {numeral(value, 2)}. {explained(curve.score)}" for value in score
+    ]
+    return Words("Only one number of segments was asked for, so no other was compared", text)
+
+
 def algorithms(by_title: Mapping[str, Curve]) -> Words:
     own = list(by_title.values())
     score = SCORES[own[0].score].title
@@ -124,7 +132,7 @@ def side_by_side(by_title: Mapping[str, Sequence[Curve]], k: int) -> Words:
         ]  # fmt: skip
         also = [SCORES[curve.score].title for curve in own if k in curve.peaks and curve.pick != k]
         lesser = f" {capital(listing(also))} also {'has' if len(also) == 1 else 'have'} a peak at {k}." if also else ""
-        text.append(f"For {title}, {'; '.join(views)}.{lesser}")
+        text.append(f"With {title}: {'; '.join(views)}.{lesser}")
     own = next(iter(by_title.values()))
     picks = Counter(curve.pick for curve in own)
     peaking = sum(k in curve.peaks or k == curve.pick for curve in own)

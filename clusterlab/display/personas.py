@@ -8,7 +8,7 @@ import pandas as pd
 
 from clusterlab.analysis.profile import NOTABLE, Profile
 from clusterlab.core.numerals import percent
-from clusterlab.display.wording import NO, Vocabulary, capital, listing, quoted
+from clusterlab.display.wording import NO, Vocabulary, capital, listing, out_of, quoted
 
 Trait = Any  # a row of Profile.table
 
@@ -23,6 +23,7 @@ OWN_WORDS = {
 NAME_LENGTH = 44
 SENTENCE_TRAITS = 3
 SAME_THING = 0.7  # how much of a trait's interest is lost by being fully correlated with one already named
+SECOND_BEST = 0.85  # the discount for a trait that another segment has more of, or whose label is long
 LOPSIDED = 1.5  # a share of value this many times above or below the share of rows is worth a question
 
 
@@ -32,11 +33,15 @@ def traits(profile: Profile, vocabulary: Vocabulary, segment: int, *, builds: bo
     own = own[(own["direction"] != 0) & (True if builds is None else own["builds"] == builds)]
     left = [trait for trait in own.head(40).itertuples() if _worth_saying(trait, vocabulary)]
     chosen: list[Trait] = []
+    effects = profile.table.groupby(["column", "level"], dropna=False)["effect"]
+    extremes = {*effects.idxmax(), *effects.idxmin()}
 
     def interest(trait: Trait) -> float:
         numbers = [other.column for other in chosen if pd.isna(other.level) and pd.isna(trait.level)]
         echo = max((abs(profile.correlation.at[trait.column, column]) for column in numbers), default=0)
-        return min(abs(trait.effect), 2.0) * (1 - SAME_THING * echo)
+        outdone = trait.Index not in extremes
+        wordy = len(vocabulary.brief[trait.column]) > NAME_LENGTH / 2
+        return min(abs(trait.effect), 2.0) * (1 - SAME_THING * echo) * SECOND_BEST ** (outdone + wordy)
 
     while left and len(chosen) < 2 * SENTENCE_TRAITS:
         chosen.append(max(left, key=interest))
@@ -65,22 +70,27 @@ def names(profile: Profile, vocabulary: Vocabulary, given: Mapping[int, str]) ->
 
 
 def sentence(profile: Profile, vocabulary: Vocabulary, segment: int) -> str:
-    """Such as "Lower income (16–38), mostly aged 20–35." A range holds at least eight in ten of the segment."""
+    """Such as "Lower income (typically 24), mostly aged 20–35." Higher and lower are against everyone."""
     if profile.terms.get(segment):
         return f"Typical words: {', '.join(profile.terms[segment][:6])}."
     own = [trait for trait in traits(profile, vocabulary, segment, builds=True) if not _is_age(trait, vocabulary)]
-    parts = [_clause(trait, vocabulary) + _range(trait, vocabulary) for trait in _in_order(own[:SENTENCE_TRAITS])]
+    parts = [_clause(trait, vocabulary) + _figure(trait, vocabulary) for trait in _in_order(own[:SENTENCE_TRAITS])]
     numbers = list(profile.of(segment).query("builds and level.isna()").sort_index().itertuples())
     usual = [line for line in numbers if abs(line.effect) < NOTABLE and not _is_age(line, vocabulary)]
     if usual and len(numbers) <= SENTENCE_TRAITS + 1:
-        parts.append(
-            f"mid-range {listing(vocabulary.phrase(line.column) + _range(line, vocabulary) for line in usual)}"
-        )
+        measures = (vocabulary.phrase(line.column) + _figure(line, vocabulary) for line in usual)
+        parts.append(f"mid-range {listing(measures)}")
     for age in (line for line in numbers if _is_age(line, vocabulary)):
         if age.direction or age.high - age.low <= (age.overall_high - age.overall_low) / 2:
             verb = "aged" if vocabulary.kind(age.column) == "age" else "born"
             parts.append(f"mostly {verb} {vocabulary.span(age.column, age.low, age.high)}")
-    return capital(", ".join(parts) or "no measure stands out from the rest") + "."
+    text = capital(", ".join(parts) or "no measure stands out from the rest") + "."
+    for direction, word in ((1, "Higher"), (-1, "Lower")):
+        count = sum(line.direction == direction for line in numbers)
+        if count > max(len(numbers) / 2, SENTENCE_TRAITS + 1):
+            text += f" {word} on {out_of(count, len(numbers))} measures."
+    first, word, rest = text.partition("(typically ")
+    return first + word + rest.replace(word, "(")
 
 
 def questions(
@@ -105,7 +115,7 @@ def questions(
             break
     for trait in traits(profile, vocabulary, segment, builds=False)[:1]:
         if trait.column != value:
-            asked.append(f"{_fact(trait, vocabulary)}, though it played no part in forming the segments. Why?")
+            asked.append(f"{_fact(trait, vocabulary)}, yet did not build the segments. What lies behind that?")
     if twin := _nearest(profile, segment):
         other, own, theirs = twin
         if pd.isna(own.level):
@@ -126,12 +136,14 @@ def _is_age(trait: Trait, vocabulary: Vocabulary) -> bool:
     return pd.isna(trait.level) and vocabulary.kind(trait.column) in ("age", "birth year")
 
 
-def _range(trait: Trait, vocabulary: Vocabulary) -> str:
+def _figure(trait: Trait, vocabulary: Vocabulary) -> str:
+    """The median, unless it is everyone's too, as in a column that is mostly zeros."""
     if pd.notna(trait.level):
         return ""
-    figures = vocabulary.with_unit(trait.column, vocabulary.span(trait.column, trait.low, trait.high))
-    days = vocabulary.rfm and trait.column == "recency"
-    return f" ({'mostly ' * (trait.low == trait.high != trait.mean)}{figures}{' days ago' * days})"
+    tied = trait.direction and trait.median == trait.overall_median and trait.mean != trait.median
+    figure = vocabulary.with_unit(trait.column, vocabulary.amount(trait.column, trait.mean if tied else trait.median))
+    days = " days ago" * (vocabulary.rfm and trait.column == "recency")
+    return f" ({'averaging' if tied else 'typically'} {figure}{days})"
 
 
 def _worth_saying(trait: Trait, vocabulary: Vocabulary) -> bool:

@@ -55,10 +55,11 @@ def next_steps(
         return steps
     if shaky := [quoted(names[segment]) for segment, overlap in jaccard.items() if overlap < STABLE]:
         steps.append(f"Build less on {listing(shaky, 3)}, whose membership shifts from one sample to the next.")
-    if small := [quoted(names[segment]) for segment in shares.index[shares < SMALL_SHARE]]:
+    limit = min(SMALL_SHARE, round(0.5 / len(shares), 2))
+    if small := [quoted(names[segment]) for segment in shares.index[shares < limit]]:
         each = "it holds" if len(small) == 1 else "each holds"
         steps.append(
-            f"Ask whether {listing(small, 3)} would repay separate treatment: {each} under {percent(SMALL_SHARE)} of"
+            f"Ask whether {listing(small, 3)} would repay separate treatment: {each} under {percent(limit)} of"
             f" {vocabulary.noun}."
         )
     return [
@@ -68,7 +69,9 @@ def next_steps(
 
 
 def basis(features: Features, vocabulary: Vocabulary) -> str:
-    return f"Built from {listing((vocabulary.phrase(name) for name in features.names(use='builds')), 5)}."
+    built = f"Built from {listing((vocabulary.phrase(name) for name in features.names(use='builds')), 5)}."
+    key = f" Higher and lower are against all {vocabulary.noun}; a typical figure is the segment's middle value."
+    return built + key * bool(features.names(use="builds", role="number"))
 
 
 def columns(features: Features, vocabulary: Vocabulary) -> tuple[Words, pd.DataFrame]:
@@ -88,9 +91,11 @@ def columns(features: Features, vocabulary: Vocabulary) -> tuple[Words, pd.DataF
     return Words(f"{share} build{'s' * (building == 1)} the segments of {vocabulary.count(len(features))}"), table
 
 
-def choice(title: str, k: int, recommended: tuple[str, int] | None, reasons: Sequence[str]) -> Words:
-    """`recommended` is set when the analyst chose something else."""
-    if recommended is None:
-        return Words(f"{capital(title)} with {k} segments is the best-supported answer", [" ".join(reasons)])
-    text = f"Left to itself, the study would choose {recommended[0]} with {recommended[1]} segments."
-    return Words(f"The analyst chose {title} with {k} segments", [text])
+def choice(title: str, k: int, recommended: tuple[str, int] | None, reasons: Sequence[str], *, fixed: bool) -> Words:
+    """`recommended` is set when the analyst chose something else, and `fixed` when only one k was asked for."""
+    if recommended is not None:
+        text = f"Left to itself, the study would choose {recommended[0]} with {recommended[1]} segments."
+        return Words(f"The analyst chose {title} with {k} segments", [text])
+    if fixed:
+        return Words(f"The {k} segments that were asked for come from {title}", [" ".join(reasons)])
+    return Words(f"{capital(title)} with {k} segments is the best-supported answer", [" ".join(reasons)])

@@ -12,9 +12,10 @@ from clusterlab.core.arrays import NO_SEGMENT
 from clusterlab.core.finding import Finding
 from clusterlab.core.numerals import percent
 from clusterlab.display.html import render
-from clusterlab.display.wording import Vocabulary, Words, capital, listing, quoted
+from clusterlab.display.wording import Vocabulary, Words, capital, listing, out_of, quoted
 
 TITLES = {"natural": "Natural groups", "reproducible": "A repeatable split", "arbitrary": "An arbitrary split"}
+SIGNIFICANT = 0.05
 SURVIVES = 0.7  # the adjusted Rand index from which two segmentations tell the same story
 PREDICTABLE = 0.8  # Tibshirani and Walther's threshold for prediction strength
 ARI = "Agreement is the adjusted Rand index (ARI): 1 for identical groups, 0 for no more overlap than chance."
@@ -31,20 +32,15 @@ def firmness(jaccard: float) -> str:
 
 def null(structure: Structure, kind: str) -> Words:
     tables, beaten = len(structure.null), int((structure.null < structure.observed).sum())
-    heading = (
-        f"The data is more clearly divided than {'all' if beaten == tables else f'{beaten} of'} {tables} look-alikes"
-        " with no groups"
-    )
-    if beaten <= tables / 2:
-        heading = "The data is no more clearly divided than look-alikes with no groups"
-    text = ["That alone does not make the groups natural, for the reasons above."] * (
-        beaten == tables and kind != "natural"
-    )
+    beyond = structure.p_value <= SIGNIFICANT
+    heading = "The data is not clearly more divided than look-alikes with no groups"
+    if beyond:
+        heading = f"The data is more clearly divided than {out_of(beaten, tables)} look-alikes with no groups"
     return Words(
         heading,
-        text,
-        "Any method will cut up even one shapeless crowd. So it was also run on simulated populations of the same "
-        "overall shape that are known to hold no groups, one grey dot each.",
+        ["That alone does not make the groups natural, for the reasons above."] * (beyond and kind != "natural"),
+        "Any method will cut up even one shapeless crowd. So the same test was run on simulated populations of the "
+        "same overall shape that are known to hold no groups, one grey dot each.",
     )
 
 
@@ -119,7 +115,7 @@ def flow(k: int, step: Crosstab | None, finer: int, names: Mapping[int, str]) ->
 def checks(findings: Sequence[Finding]) -> tuple[Words, Markup]:
     applied = [finding for finding in findings if finding.status != "not applicable"]
     passed = sum(finding.status == "passed" for finding in applied)
-    heading = f"The segments pass {'all' if passed == len(applied) else f'{passed} of'} {len(applied)} practical checks"
+    heading = f"The segments pass {out_of(passed, len(applied))} practical checks"
     order = ("failed", "advice", "note", "passed", "not applicable")
     return Words(heading), render("checks", findings=sorted(findings, key=lambda finding: order.index(finding.status)))
 
@@ -171,10 +167,8 @@ def methods(overlap: pd.DataFrame, ari: pd.Series, names: Mapping[int, str]) -> 
     found = (overlap >= SAME).sum(axis=1)
     text = [f"Those that agree are {listing(agreeing)}."] if 1 < len(agreeing) < total else []
     if total > 1 and found.min() < found.max():
-        text.append(
-            f"{quoted(names[found.idxmax()])} is found by {found.max()} of them, and {quoted(names[found.idxmin()])} by"
-            f" {'none' if not found.min() else f'only {found.min()}'}."
-        )
+        surest, weakest = quoted(names[found.idxmax()]), quoted(names[found.idxmin()])
+        text.append(f"{surest} is found by {found.max()} of the {total}, and {weakest} by {found.min() or 'none'}.")
     return Words(
         heading,
         [" ".join(text)] if text else [],

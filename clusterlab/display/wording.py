@@ -4,10 +4,10 @@ import re
 from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
-from decimal import ROUND_CEILING, ROUND_FLOOR
+from decimal import ROUND_CEILING, ROUND_FLOOR, Decimal
 
 from clusterlab.core.features import Features
-from clusterlab.core.numerals import numeral, rounded
+from clusterlab.core.numerals import numeral
 from clusterlab.core.settings import Presentation
 
 NOUNS = {
@@ -76,10 +76,17 @@ class Vocabulary:
         return numeral(value, grouped=not self._years(column, value))
 
     def span(self, column: str, low: float, high: float) -> str:
-        """Rounded outwards, so that whatever lay inside still does."""
-        ends = (rounded(low, rounding=ROUND_FLOOR), rounded(high, rounding=ROUND_CEILING))
-        first, last = (numeral(end, grouped=not self._years(column, high)) for end in ends)
-        return first if first == last else f"{first} to {last}" if low < 0 else f"{first}–{last}"
+        """Rounded outwards, so that whatever lay inside still does, and no finer than its width warrants."""
+        if low == high:
+            return numeral(Decimal(f"{low:.12g}"), grouped=not self._years(column, high))
+        ends = []
+        for end, rounding in ((low, ROUND_FLOOR), (high, ROUND_CEILING)):
+            exact = Decimal(f"{end:.12g}")
+            place = min(Decimal(f"{high - low:.12g}").adjusted(), exact.adjusted()) - 1
+            ends.append(
+                numeral(exact.quantize(Decimal(1).scaleb(place), rounding) + 0, grouped=not self._years(column, high))
+            )
+        return (" to " if low < 0 else "–").join(ends)
 
     def with_unit(self, column: str, figures: str) -> str:
         """A scale such as "1-100" is no unit, and a currency sign goes in front."""
@@ -109,6 +116,12 @@ def listing(items: Iterable[object], most: int = LISTED) -> str:
     if len(words) > most + 1:
         words[most:] = [f"{len(words) - most} more"]
     return " and ".join(filter(None, [", ".join(words[:-1]), *words[-1:]]))
+
+
+def out_of(count: int, total: int) -> str:
+    if count == total:
+        return {1: "the one", 2: "both"}.get(total, f"all {total}")
+    return f"{count or 'none'} of the {total}"
 
 
 def capital(sentence: str) -> str:

@@ -15,6 +15,7 @@ from clusterlab.plot.canvas import FAINT, INK, MUTED, RULE, SMALL, Names, bare, 
 from clusterlab.plot.matrices import heat, swatches
 
 MOST_ACROSS = 8
+MOST_LINES = 20
 
 
 def bars(lengths: pd.Series, words: Sequence[str], colours: Any, ax: Axes | None) -> Axes:
@@ -57,10 +58,7 @@ def heatmap(
 ) -> Axes:
     """Each segment's median (or share of a category), coloured by how far it lies from the whole population's."""
     table, lines = _lines(profile, columns, labels)
-    figures = [
-        numeral(line.median, grouped=abs(line.median) >= 10_000) if pd.isna(line.level) else percent(line.share)
-        for line in table.itertuples()
-    ]
+    figures = [_figure(line) for line in table.itertuples()]
     table = table.assign(figure=figures, shade=table["effect"] * np.where(table["direction"] == 0, 0.3, 1))
     shades, words = (
         table.pivot(index="line", columns="segment", values=name).reindex(
@@ -68,11 +66,9 @@ def heatmap(
         )
         for name in ("shade", "figure")
     )
-    first = table.drop_duplicates("line").set_index("line")
-    everyone = first["overall_median"].map(
-        lambda value: numeral(value, grouped=abs(value) >= 10_000), na_action="ignore"
-    )
-    words["Everyone"], shades["Everyone"] = everyone.astype("str").fillna(first["overall_share"].map(percent)), 0.0
+    firsts = table.drop_duplicates("line").itertuples()
+    words["Everyone"] = pd.Series({row.line: _figure(row, "overall_") for row in firsts})
+    shades["Everyone"] = 0.0
     named = groups(profile.sizes.index, names)[1]
     shades, words = shades.rename(index=lines, columns=named), words.fillna("")
     down = len(lines) <= max(MOST_ACROSS, len(named) / 1.5)  # segments' names are long, and read best down the side
@@ -113,11 +109,30 @@ def _lines(
     """A line per number, and per category its most telling levels."""
     parts = []
     lines: dict[int, str] = {}
-    for column in columns or profile.columns():
+    columns = columns or profile.columns()
+    categories = len(set(columns) - set(profile.columns(numbers=True)))
+    room = max(3, (MOST_LINES - len(columns)) // max(categories, 1) + 1)
+    for column in columns:
         own = profile.table[profile.table["column"] == column]
         label = (labels or {}).get(column, column)
         telling = own["effect"].abs().groupby(own["level"]).max().round(9)
-        for level in telling.iloc[::-1].nlargest(1 if len(telling) == 2 else 3).index if len(telling) else [None]:
+        levels = telling.iloc[::-1].nlargest(1 if len(telling) == 2 else room).index
+        homes = own.loc[own.groupby("level")["effect"].idxmax()].set_index("level")["segment"]
+        for level in sorted(levels, key=homes.get) or [None]:
             parts.append((own if level is None else own[own["level"] == level]).assign(line=len(lines)))
-            lines[len(lines)] = label if level is None else f"{label}: {level}"
+            mark = ", average" if _piled(own.iloc[0]) else ""
+            lines[len(lines)] = f"{label}{mark}" if level is None else f"{label}: {level}"
     return pd.concat(parts), lines
+
+
+def _figure(line: Any, prefix: str = "") -> str:
+    if pd.notna(line.level):
+        return percent(getattr(line, f"{prefix}share"))
+    years = line.overall_low > 1700 and line.overall_high < 2200
+    value = getattr(line, prefix + ("mean" if _piled(line) else "median"))
+    return numeral(value, 2 if abs(value) < 1 else 3, grouped=not years)
+
+
+def _piled(line: Any) -> bool:
+    """Where half the rows share one extreme value, medians would hide every difference."""
+    return line.overall_median in (line.overall_low, line.overall_high)

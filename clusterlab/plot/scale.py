@@ -11,6 +11,7 @@ from clusterlab.core.numerals import numeral
 from clusterlab.plot.canvas import text
 
 LONG_TAIL = 6.0  # the top stretches this many times farther from the median than the bottom
+STRAY = 0.03  # so few negatives, such as refunds, do not rule out a compressed axis
 FEW_VALUES = 15
 FAR_OUT = 0.6  # values this many times the central range beyond it are drawn on the edge
 
@@ -33,7 +34,12 @@ def scale(column: pd.Series) -> Scale:
     known = values[~np.isnan(values)] if not np.isnan(values).all() else np.zeros(1)
     distinct = np.unique(known)
     bottom, median, top = np.quantile(known, [0.01, 0.5, 0.99])
-    if len(distinct) > FEW_VALUES and bottom >= 0 and top > 0 and top - median > LONG_TAIL * (median - bottom):
+    if (
+        len(distinct) > FEW_VALUES
+        and top > 0
+        and np.mean(known < 0) < STRAY
+        and top - median > LONG_TAIL * (median - max(bottom, 0))
+    ):
         return _compressed(values, known)
     reach = FAR_OUT * (top - bottom) or np.inf
     low, high = known[known >= bottom - reach].min(), known[known <= top + reach].max()
@@ -52,7 +58,8 @@ def scale(column: pd.Series) -> Scale:
 def _compressed(values: Vector, known: Vector) -> Scale:
     """Logarithmic for large values and straight near zero, so that zeros stay on the chart."""
     unit = np.quantile(known[known > 0], 0.05)
-    positions = np.arcsinh(values.clip(0) / unit)
+    spread = _jitter(len(values)) * (known % 1 == 0).all()  # or counts would print on top of one another
+    positions = np.arcsinh((values.clip(max(np.quantile(known, 0.01), 0)) + spread) / unit)
     low, high = np.nanmin(positions), np.nanmax(positions)
     limits = _padded(low, high)
     powers = 10.0 ** np.arange(np.floor(np.log10(unit)), np.log10(known.max()) + 1)

@@ -12,7 +12,7 @@ from matplotlib.figure import Figure
 from clusterlab.core.arrays import NO_SEGMENT, Labels, Matrix, Rows
 from clusterlab.core.errors import ClusterlabError, unknown
 from clusterlab.core.palette import colour
-from clusterlab.plot.canvas import MUTED, SMALL, WIDTH, Names, canvas, dress, fonts, groups, legend, marker, text
+from clusterlab.plot.canvas import FAINT, MUTED, SMALL, WIDTH, Names, canvas, dress, fonts, groups, legend, marker, text
 from clusterlab.plot.scale import Scale, scale
 
 MOST_POINTS = 2_000
@@ -92,7 +92,9 @@ def cube(
     for axis, own, name in zip((ax.xaxis, ax.yaxis, ax.zaxis), scales, frame.columns, strict=True):
         axis.set_ticks(own.ticks, own.labels, color=MUTED, size=SMALL)
         axis.set_label_text(text(name, 30, 1), color=MUTED, family=fonts())
-        axis.set_pane_color((1, 1, 1, 0))
+        axis.set_pane_color("#f4f5f7")
+        axis.line.set_color(FAINT)
+    ax.grid(False)
     ax.view_init(elev=20, azim=-50)
     if labels is not None:
         legend(ax, named, 30, loc="upper left", bbox_to_anchor=(1.12, 0.92))
@@ -127,7 +129,7 @@ def _sample(segments: Labels) -> Rows:
 
 
 def _dots(ax: Axes, coordinates: list[Any], segments: Labels, named: Names, coloured: bool, size: float = 1) -> None:
-    size *= float(np.clip(70 / np.sqrt(len(segments)), 2.3, 4.2))
+    size *= float(np.clip(90 / np.sqrt(len(segments)), 2.9, 4.4))
     for segment in sorted(named, key=lambda number: number != NO_SEGMENT):
         own = [values[segments == segment] for values in coordinates]
         look: dict[str, Any] = {"color": colour(segment) if coloured else MUTED, "marker": marker(segment, len(named))}

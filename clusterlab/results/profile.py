@@ -15,7 +15,7 @@ from clusterlab.results.exhibit import Exhibit, Shown
 from clusterlab.results.segments import Segments
 
 MOST_PAIRED = 4
-MOST_LINES = 16
+MOST_LINES = 18
 MOST_PROFILED = 10
 
 
@@ -94,23 +94,28 @@ class Profile(Shown):
     def drivers(self) -> Exhibit:
         """Which columns the segments differ on."""
         columns = self._numbers.columns()[:MOST_LINES]
-        if not columns:
+        if len(columns) < 2:
             return Exhibit()
         draw = partial(plot.drivers, self._numbers, columns=columns, labels=self._vocabulary.bare)
         table = self._numbers.drivers.rename("explained").rename_axis("column").reset_index()
         return Exhibit(cards.drivers(self._numbers, self._vocabulary), draw, table=table)
 
     def pairs(self, columns: Sequence[str] | None = None, *, coloured: bool = True) -> Exhibit:
-        """The pair plot of `columns`, by default the four that most separate the segments."""
-        leaders = self._numbers.columns(builds=True, numbers=True)
-        leaders = list(columns or (leaders if len(leaders) > 1 else self._numbers.columns(builds=True))[:MOST_PAIRED])
-        if not leaders:
+        """The pair plot of `columns`, by default four unlike ones that separate the segments."""
+        numbers = self._numbers
+        ranked = numbers.columns(builds=True, numbers=True)
+        ranked = ranked if len(ranked) > 1 else numbers.columns(builds=True)
+        if not columns:
+            taken = numbers.varied(ranked, MOST_PAIRED)
+            columns = [name for name in self._workspace.features.names() if name in taken]
+        if not columns:
             return Exhibit()
-        rows = self._rows(columns or [name for name in self._workspace.features.names() if name in leaders])
-        words = cards.pairs(self._vocabulary, leaders, sampled=self._numbers.rows > MOST_POINTS, coloured=coloured)
+        rows = self._rows(columns)
+        ranked = [name for name in numbers.columns() if name in columns] or list(columns)
+        words = cards.pairs(self._vocabulary, ranked[:2], sampled=numbers.rows > MOST_POINTS)
         if not coloured:
-            numbers = self._numbers.correlation.index.intersection(leaders)
-            words = cards.raw_pairs(words, self._vocabulary, self._numbers.correlation.loc[numbers, numbers])
+            related = numbers.correlation.index.intersection(list(columns))
+            words = cards.raw_pairs(words, self._vocabulary, numbers.correlation.loc[related, related])
         labels = self._segments._studied_labels if coloured else None
         return Exhibit(words, partial(plot.pairs, rows, labels, columns=list(rows.columns), names=self._names))
 

@@ -52,6 +52,8 @@ class Sensitivity(Shown):
 
     def scores(self) -> Exhibit:
         """The scores side by side, for the chosen algorithm and one other."""
+        if len(next(iter(self._lines.values()))) < 2:
+            return Exhibit()
         shown = {self._title(name): own for name, own in list(self._curves.items())[:2]}
         panels = {
             f"{capital(scores.SCORES[curve.score].title)}\n{title}": (
@@ -68,6 +70,8 @@ class Sensitivity(Shown):
 
     def picks(self) -> Exhibit:
         """The k that each score picks for each algorithm."""
+        if len(self._workspace.sweep.k) < 2:
+            return Exhibit()
         rows = [
             {"Method": capital(self._title(name))}
             | {

@@ -8,7 +8,7 @@ import pandas as pd
 
 from clusterlab.analysis.workspace import Workspace
 from clusterlab.display import cards, html, summary, trust
-from clusterlab.display.wording import Vocabulary, Words, capital, listing
+from clusterlab.display.wording import NOUNS, Vocabulary, Words, capital, listing
 from clusterlab.results.exhibit import Exhibit, Exhibits, Shown
 from clusterlab.results.segments import Segments
 
@@ -42,10 +42,7 @@ class Summary(Shown):
         body = trust.badge(kind, self._verdict.reasons[0]) + cards.overview(
             profile, vocabulary, segments._names, self._workspace.value
         )
-        caption = (
-            f"{summary.basis(self._workspace.features, vocabulary)} Higher and lower are against all {vocabulary.noun};"
-            " a range covers eight in ten of a segment."
-        )
+        caption = summary.basis(self._workspace.features, vocabulary)
         return Exhibit(Words(summary.headline(kind, profile, vocabulary), caption=caption), body=body)
 
     def next_steps(self) -> Exhibit:
@@ -117,7 +114,9 @@ def masthead(workspace: Workspace) -> Exhibit:
 
 def title(workspace: Workspace) -> str:
     noun = Vocabulary(workspace.features, workspace.settings).noun
-    return workspace.settings.title or ("Segmentation report" if noun == "records" else f"Segments of our {noun}")
+    return workspace.settings.title or (
+        f"{capital(noun[:-1])} segments" if noun in NOUNS.values() else "Segmentation report"
+    )
 
 
 def data_exhibits(workspace: Workspace, *, fold: bool) -> list[Exhibit]:

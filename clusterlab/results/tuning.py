@@ -43,10 +43,10 @@ class Tuning(Shown):
     def choice(self) -> Exhibit:
         """Why this answer, with the runners-up and why they lost."""
         segments, found = self._segments, self._workspace.recommendation()
-        spec = segments._choice.spec
+        spec, fixed = segments._choice.spec, self._workspace.sweep.k == (segments.k,)
         best = (self._fits.algorithm(found.spec.algorithm).title, self._fits.partition(found.spec).k)
         if spec != found.spec or segments.k != best[1]:
-            return Exhibit(summary.choice(segments._title, segments.k, best, ()), table=found.table)
+            return Exhibit(summary.choice(segments._title, segments.k, best, (), fixed=fixed), table=found.table)
         reasons = [with_names(reason, segments._names) for reason in found.reasons]
         others = {"Finer": found.finer, "Coarser": found.coarser}
         listed = [(kind, other) for kind, other in others.items() if other]
@@ -59,13 +59,17 @@ class Tuning(Shown):
             for kind, other in listed
         ]
         body = html.table(pd.DataFrame(rows, columns=["Alternative", "Why not"])) if rows else html.Markup()
-        return Exhibit(summary.choice(segments._title, segments.k, None, reasons), body=body, table=found.table)
+        return Exhibit(
+            summary.choice(segments._title, segments.k, None, reasons, fixed=fixed), body=body, table=found.table
+        )
 
     def curves(self, score: str | None = None) -> Exhibit:
         """A score (by default the study's first) against k, with the chosen k and the other peaks marked."""
         spec = self._segments._choice.spec
         name, specs = next(iter(self._workspace.lines(spec).items()))
         found = curves.curve(self._fits, specs, score or self._workspace.main_score)
+        if len(specs) < 2:
+            return Exhibit(counts.only(found))
         chosen = spec.k if name == spec.algorithm else None
         words = counts.curves(found, self._fits.algorithm(name).title, chosen)
         return Exhibit(words, partial(plot.curve, **curve_options(found, chosen)), table=self.table)
@@ -73,7 +77,7 @@ class Tuning(Shown):
     def algorithms(self, score: str | None = None) -> Exhibit:
         """The same curve for every algorithm."""
         score, lines = score or self._workspace.main_score, self._workspace.lines(self._segments._choice.spec)
-        if len(lines) < 2:
+        if len(lines) < 2 or len(self._workspace.sweep.k) < 2:
             return Exhibit()
         found = {self._fits.algorithm(name).title: curves.curve(self._fits, lines[name], score) for name in lines}
         panels = {capital(title): curve_options(curve, curve.pick) for title, curve in found.items()}
@@ -85,6 +89,8 @@ class Tuning(Shown):
     def elbow(self) -> Exhibit:
         """The variation left within segments against k."""
         name, specs = next(iter(self._workspace.lines(self._segments._choice.spec).items()))
+        if len(specs) < 3:
+            return Exhibit()
         explained = curves.curve(self._fits, specs, "r2").values
         remaining = pd.concat([pd.Series({1: 1.0}), 1 - explained.drop(1, errors="ignore")])
         kink = curves.elbow(remaining)

@@ -7,7 +7,7 @@ import pandas as pd
 import pytest
 
 import clusterlab as cl
-from clusterlab.display import personas
+from clusterlab.display import cards, personas
 from clusterlab.display.wording import _label_and_unit, listing
 
 NUMBER = r"−?[\d,]+(?:\.\d+)?"
@@ -63,10 +63,20 @@ def test_every_claim_about_a_segment_is_true(seed):
             check_direction(word, own["age"], table["age"])
         for column in set(re.findall(r"\bno (\w+)", name.lower())) & set(COLUMNS):
             assert (own[column].dropna() == 0).all()
-        spans = re.findall(rf"(\w+?)d? \(?(?:mostly )?({NUMBER})(?:(?:–| to )({NUMBER}))?(?![\d%])", sentence)
-        for column, low, high in spans:
-            assert own[column].dropna().between(value(low), value(high or low)).mean() >= 0.8
+        for column, word, figure in re.findall(rf"(\w+) \((typically |averaging )?({NUMBER})\)", sentence):
+            assert value(figure) == pytest.approx(
+                own[column].agg("mean" if word == "averaging " else "median"), rel=0.006
+            )
             claims += 1
+        for low, high in re.findall(r"mostly aged (\d+)–(\d+)", sentence):
+            assert own["age"].between(int(low), int(high)).mean() >= 0.8
+        for word, count in re.findall(r"(higher|lower) on (?:all )?(\d)", sentence):
+            gaps = own[COLUMNS].mean() - table[COLUMNS].mean()
+            assert (gaps > 0 if word == "higher" else gaps < 0).sum() >= int(count)
+        for line in cards._ranges(segments._profile, segments._vocabulary, number):
+            for rows, span in ((own, line["own"]), (table, line["everyone"])):
+                ends = [value(end) for end in re.findall(NUMBER, span)]
+                assert rows[line["label"].lower()].dropna().between(ends[0], ends[-1]).mean() >= 0.8
         for level, share in re.findall(r"plan “(\w+)” \((\d+)%\)", sentence):
             assert abs(100 * (own["plan"] == level).mean() - int(share)) <= 0.5 + 1e-9
             assert (own["plan"] == level).mean() > (table["plan"] == level).mean()

@@ -78,7 +78,7 @@ def test_your_own_notebook_gets_its_parameters_this_interpreter_and_the_finished
     status, _, errors = command("report", table, "--out", tmp_path / "out", *arguments)
     page = (tmp_path / "out" / "mine.html").read_text(encoding="utf-8")
     assert status == 0
-    assert f"{sys.executable} &#39;NO&#39; 3 [3, 4, 5] 300" in page
+    assert f"{sys.executable} 'NO' 3 [3, 4, 5] 300" in page
     assert "&lt;b&gt;" in page
     assert "mind the gap" in errors, "stderr, and so progress, is relayed while a cell runs"
     assert "mind the gap" not in page

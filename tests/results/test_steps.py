@@ -64,7 +64,7 @@ def test_each_score_serves_every_template(shoppers):
     ids=["eight rows", "one column", "categories", "wide, twenty segments"],
 )
 def test_awkward_shapes_are_drawn(shoppers, make):
-    assert page(exhibits(make(shoppers)), figures=True).count("<img") >= 8
+    assert page(exhibits(make(shoppers)), figures=True).count("<img") >= 7
 
 
 def test_users_text_stays_text(shoppers):
