@@ -27,7 +27,7 @@ Clauses = dict[Binned, tuple[Mask, float]]  # for each column used, the bins tha
 
 @dataclass(frozen=True)
 class Identifier:
-    """Conditions that all hold for a segment's members, and how they fared on rows that had no part in choosing them."""
+    """Conditions that all hold for a segment's members, and how they fared on rows that took no part in the choice."""
 
     conditions: tuple[Condition, ...]
     members: int  # tested rows in the segment

@@ -85,7 +85,8 @@ class Binned:
         if self.levels:
             named = tuple(level for level, passes in zip(self.levels, passing, strict=False) if passes != rest)
             return Among(column=self.column, levels=named, negated=rest)
-        low, high = (None if np.isinf(edge) else edge for edge in self.edges[[inside[0], inside[-1] + 1]].tolist())
+        ends = self.edges[[inside[0], inside[-1] + 1]].tolist() if len(inside) else [0, 0]  # gaps alone
+        low, high = (None if np.isinf(edge) else edge for edge in ends)
         return Range(column=self.column, above=low, up_to=high, blank=rest, date=self.date)
 
 
@@ -108,7 +109,7 @@ def _measured(values: pd.Series) -> Vector:
 
 
 def _thresholds(values: Vector, labels: Labels, date: bool) -> tuple[Vector, Vector]:
-    """The roundest number between each pair of neighbouring quantiles. Small segments count for more than their size."""
+    """The roundest number between each pair of neighbouring quantiles. Small segments count for extra."""
     order = np.argsort(values)[: np.count_nonzero(~np.isnan(values))]
     if not len(order):
         return np.empty(0), np.empty(0)

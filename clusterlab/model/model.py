@@ -1,22 +1,32 @@
 """Everything needed to put a new row in a segment."""
 
 import json
-from typing import Any, Self
+from collections.abc import Sequence
+from typing import Annotated, Any, Self
 
 import numpy as np
 import pandas as pd
-from pydantic import NonNegativeFloat, NonNegativeInt, model_validator
+from pydantic import Field, FiniteFloat, model_validator
 
 from clusterlab import data
 from clusterlab.algorithms import Rule
-from clusterlab.core.arrays import NO_SEGMENT, Labels, Matrix, Vector
+from clusterlab.core.arrays import NO_SEGMENT, Labels
+from clusterlab.core.errors import ClusterlabError
 from clusterlab.core.options import DataSettings, Options, ReadOptions, RfmOptions
+from clusterlab.core.partition import Scalar
 from clusterlab.core.stored import PathLike, read_stored, replacing
+from clusterlab.core.work import each
+from clusterlab.data.reading import validated
+from clusterlab.model.baseline import Baseline
+from clusterlab.model.closeness import closeness
+from clusterlab.model.conditions import Range
+from clusterlab.model.tree import Tree
 
 NO_SEGMENT_NAME = "No segment"
-CHUNK_ROWS = 50_000
-REACH_QUANTILE = 0.99
-REACH_MARGIN = 1.25  # so that a fresh sample of the same population is seldom flagged
+CHUNK_ROWS = 65_536
+DECIMALS = 4
+
+Number = Annotated[int, Field(ge=0, lt=2**31)]
 
 
 class Model(Options):
@@ -24,78 +34,94 @@ class Model(Options):
 
     format: int = 1
     algorithm: str
-    names: dict[NonNegativeInt, str]
-    numbers: tuple[NonNegativeInt, ...]  # the segment of each of the rule's clusters
-    reach: tuple[NonNegativeFloat, ...]  # how far from each cluster a row may lie and still resemble it
+    parameters: dict[str, Scalar] = {}  # those that were asked for, to fit it again
+    names: dict[Number, Annotated[str, Field(min_length=1)]]
+    numbers: tuple[Number, ...]  # the segment of each of the rule's clusters
+    reach: tuple[Annotated[FiniteFloat, Field(ge=0)], ...]  # how far from each cluster a row may lie and resemble it
     id_column: str | None = None
     rfm: RfmOptions | None = None
     preparation: data.Preparation
     rule: Rule
+    baseline: Baseline
+    tree: Tree | None = None  # for SQL, where that cannot express the rule
 
     @model_validator(mode="after")
     def _parts_agree(self) -> Self:
         if not len(self.numbers) == len(self.reach) == self.rule.k or set(self.numbers) != set(self.names):
             raise ValueError("its rule, numbers, reach and names describe different segments")
-        if self.rule.width != self.preparation.width:
-            raise ValueError("its rule and its preparation describe different columns")
+        if len(self.names) < 2:
+            raise ValueError("it has fewer than two segments")
+        if self.rule.width != self.preparation.width or not self.baseline.fits(self.preparation):
+            raise ValueError("its rule, its preparation and its baseline describe different columns")
+        leaves = self.tree.leaves if self.tree else ()
+        if not {*self.baseline.sizes, *(leaf.segment for leaf in leaves)} <= {*self.names, NO_SEGMENT}:
+            raise ValueError("it speaks of a segment that has no name")
+        for condition in (condition for leaf in leaves for condition in leaf.conditions):
+            known = self.baseline.numbers if isinstance(condition, Range) else self.baseline.categories
+            if condition.column not in known:
+                raise ValueError("its tree tests a column that its preparation lacks")
         return self
 
     def __repr__(self) -> str:
         return f"<Model: {len(self.names)} segments by {self.algorithm} from {', '.join(self.preparation.columns)}>"
 
-    def assign(self, rows: Any, **read: Any) -> pd.DataFrame:
-        """Put each of `rows` (a path, frame or array) in a segment. Keywords are those of `cl.read`.
+    __str__ = __repr__
+
+    def assign(self, rows: Any, **options: Any) -> pd.DataFrame:
+        """Put each of `rows` (a path, frame or array) in a segment.
 
         Gives `segment`, `segment_name`, `confidence` and `unusual` on the input's index. Confidence is one minus the
         ratio of the distance to the row's own segment and that to the next: 0 on a border, 1 at the heart.
-        `unusual` marks a row that lies farther from its segment than nearly all of those it was built from.
+        `unusual` marks a row that lies far from its segment, holds an absurd value or says nothing at all.
+        Keywords are those of `cl.read` and, for transactions, `as_of`.
         """
-        return self.assign_table(self.table(rows, **read))
+        if isinstance(rows, pd.DataFrame) and set(self.preparation.columns) <= set(rows.columns):
+            rows = rows[list(self.preparation.columns)]  # reading the others could take longer than all the rest
+        return self.assign_table(self.table(rows, **options))
 
-    def table(self, rows: Any, **read: Any) -> pd.DataFrame:
+    def table(self, rows: Any, *, as_of: Any = None, **read: Any) -> pd.DataFrame:
         """New rows, read the way the training table was."""
-        settings = DataSettings(read=ReadOptions(**read), rfm=self.rfm)
+        if as_of is not None and not self.rfm:
+            raise ClusterlabError("as_of is for segments that were built from transactions. Leave it out.")
+        rfm = self.rfm and validated(RfmOptions, dict(self.rfm) | {"as_of": as_of, "product": None})
+        roles = {self.id_column: "identifier"} if self.id_column and not rfm else {}
+        settings = DataSettings.model_validate({"read": validated(ReadOptions, read), "rfm": rfm, "roles": roles})
         return data.to_table(rows, settings, like=self.preparation)
 
-    def assign_table(self, table: pd.DataFrame) -> pd.DataFrame:
-        X = self.preparation.transform(table)
-        return self.assignments(X, self.rule.assign(X)).set_axis(table.index)
+    def assign_table(self, table: pd.DataFrame, clusters: Labels | None = None) -> pd.DataFrame:
+        """What `assign` gives, for rows that have been read, and whose `clusters` a fit may have settled."""
+        self.preparation.require(table)
+        inputs, size = table[list(self.preparation.columns)], len(table)
+        found, confidence, unusual = np.empty(size, np.int64), np.empty(size), np.empty(size, bool)
+        numbers, reach = np.array(self.numbers), np.array([*self.reach, -1])
 
-    def assignments(self, X: Matrix, clusters: Labels) -> pd.DataFrame:
-        """What `assign` gives, for prepared rows whose clusters are known."""
-        segments = np.array([*self.numbers, NO_SEGMENT])[clusters]
-        own, other = np.empty(len(X)), np.empty(len(X))
-        for start in range(0, len(X), CHUNK_ROWS):
-            rows = slice(start, start + CHUNK_ROWS)
-            own[rows], other[rows] = self._own_and_next(X[rows], segments[rows])
-        with np.errstate(divide="ignore", invalid="ignore"):
-            confidence = np.nan_to_num(1 - own / other).clip(0, 1)
+        def place(rows: slice) -> None:
+            part, settled = inputs.iloc[rows], None if clusters is None else clusters[rows]
+            with np.errstate(all="ignore"):  # an absurd value may overflow; its row is flagged
+                found[rows], own, other = closeness(self.rule, numbers, self.preparation.transform(part), settled)
+                absurd, blank = self.baseline.faults(self.preparation, part)
+                confidence[rows] = (np.fmax(1 - own / other, 0) * ~blank).round(DECIMALS)
+                unusual[rows] = absurd | blank | ~(own <= reach[found[rows]])
+
+        each(place, [slice(start, start + CHUNK_ROWS) for start in range(0, size, CHUNK_ROWS)])
         names = pd.array([*(self.names[number] for number in self.numbers), NO_SEGMENT_NAME], dtype="str")
-        return pd.DataFrame(
-            {
-                "segment": segments,
-                "segment_name": names[clusters],
-                "confidence": confidence.round(4),
-                "unusual": own > np.array([*self.reach, -1])[clusters],
-            }
-        )
+        columns = {"segment": np.append(numbers, NO_SEGMENT)[found], "segment_name": names[found]}
+        return pd.DataFrame(columns | {"confidence": confidence, "unusual": unusual}, table.index, copy=False)
+
+    def to_sql(
+        self, table: str = "customers", dialect: str = "duckdb", *, keep: Sequence[str] | str | None = None
+    ) -> str:
+        """A query that scores `table` inside a database, and passes on the columns in `keep`: by default the id.
+
+        It is exact for centres and mixtures. For other models it is a set of rules, whose accuracy heads the query.
+        """
+        from clusterlab.model.sql import query
+
+        return query(self, table, dialect, keep)
 
     def save(self, path: PathLike) -> None:
         with replacing(path) as draft:
             draft.write_text(self.model_dump_json() + "\n", encoding="utf-8")
-
-    def _own_and_next(self, X: Matrix, segments: Labels) -> tuple[Vector, Vector]:
-        distances = self.rule.distances(X).T
-        own = np.array(self.numbers)[:, None] == segments
-        return np.where(own, distances, np.inf).min(axis=0), np.where(own, np.inf, distances).min(axis=0)
-
-
-def reach(rule: Rule, X: Matrix, clusters: Labels) -> tuple[float, ...]:
-    """How far each cluster extends. A tight or tiny one is allowed the distance that is typical of all."""
-    own = rule.distances(X)[np.arange(len(X)), clusters]
-    typical = np.median(own[clusters != NO_SEGMENT])
-    far = [np.quantile(own[clusters == cluster], REACH_QUANTILE) for cluster in range(rule.k)]
-    return tuple((REACH_MARGIN * np.maximum(far, typical)).tolist())
 
 
 def load(path: PathLike) -> Model:

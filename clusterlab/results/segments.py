@@ -75,7 +75,7 @@ class Segments(Shown):
     def table(self) -> pd.DataFrame:
         """What `assign` gives, for the study's own rows. Density methods add `kind`, and the ensemble `agreement`."""
         workspace, spec = self._workspace, self._choice.spec
-        table = self.model.assignments(workspace.features.points.X, workspace.clusters(spec))
+        table = self.model.assign_table(workspace.features.table, workspace.clusters(spec))
         partition = workspace.fits.partition(spec)
         if partition.core is not None and not workspace.sampled:
             table["kind"] = np.select([partition.labels < 0, partition.core], ["noise", "core"], "border")
@@ -129,13 +129,19 @@ class Segments(Shown):
         name = name or next((self._given[number] for number in members if number in self._given), None)
         return merged if name is None else merged.rename({members[0]: name})
 
-    def assign(self, rows: Any, **read: Any) -> pd.DataFrame:
+    def assign(self, rows: Any, **options: Any) -> pd.DataFrame:
         """Put new rows in these segments."""
-        return self.model.assign(rows, **read)
+        return self.model.assign(rows, **options)
 
     def save(self, path: PathLike) -> None:
         """Store the model as plain JSON, for `cl.load`."""
         self.model.save(path)
+
+    def to_sql(
+        self, table: str = "customers", dialect: str = "duckdb", *, keep: Sequence[str] | str | None = None
+    ) -> str:
+        """A query that scores `table` inside a database. See `Model.to_sql`."""
+        return self.model.to_sql(table, dialect, keep=keep)
 
     def exhibits(self) -> Sequence[Exhibit]:
         words = Words(f"{self.k} segments of {self._vocabulary.count(self._profile.rows)}, by {self._title}")

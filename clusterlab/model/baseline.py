@@ -1,0 +1,104 @@
+"""What the rows looked like when the segments were built: to notice an absurd value, and drift."""
+
+from typing import Annotated, Self
+
+import numpy as np
+import pandas as pd
+from pydantic import Field, FiniteFloat, NonNegativeInt, model_validator
+
+from clusterlab.core.arrays import Mask, Rows, Vector
+from clusterlab.core.options import Options
+from clusterlab.data import Preparation
+from clusterlab.data.casting import as_numbers
+from clusterlab.data.categories import CategoryStep
+from clusterlab.data.numbers import NumberStep
+
+DECILES = np.arange(1, 10) / 10
+LINEAR_MARGIN = 0.5  # of the range seen
+LOG_MARGIN = float(np.log(4))
+
+Count = Annotated[NonNegativeInt, Field(lt=2**53)]
+
+
+class Spread(Options):
+    """A column of numbers. `counts` has the rows up to each cut in turn, those above the last, then gaps and codes."""
+
+    low: FiniteFloat  # outside low to high a value is absurd
+    high: FiniteFloat
+    median: FiniteFloat
+    cuts: tuple[FiniteFloat, ...]
+    counts: tuple[Count, ...]
+
+    @model_validator(mode="after")
+    def _counts_match(self) -> Self:
+        if len(self.counts) != len(self.cuts) + 2 or not sum(self.counts) or list(self.cuts) != sorted(self.cuts):
+            raise ValueError("a column's counts do not match its cuts")
+        return self
+
+    @classmethod
+    def of(cls, step: NumberStep, column: pd.Series) -> Self:
+        values = amounts(step, column)
+        known = values[~np.isnan(values)] if not np.isnan(values).all() else np.zeros(1)
+        ends = np.clip([known.min(), known.max()], step.floor, step.cap)
+        if step.log:
+            low, high = step.log.origin + step.log.unit * np.sinh(step.log(ends) + np.array([-1, 1]) * LOG_MARGIN)
+        else:
+            low, high = ends + np.array([-1, 1]) * LINEAR_MARGIN * np.ptp(ends)
+        cuts = np.unique(np.quantile(known, DECILES, method="inverted_cdf")).tolist()
+        return cls(low=low, high=high, median=np.median(known), cuts=cuts, counts=tally(values, cuts).tolist())
+
+
+class Baseline(Options):
+    sizes: dict[int, Count]  # by segment; -1 is "no segment"
+    unusual: Annotated[float, Field(ge=0, le=1)] = 0  # the share of rows
+    numbers: dict[str, Spread]
+    categories: dict[str, tuple[Count, ...]]  # the rows of each of the preparation's levels, then of gaps and others
+
+    @classmethod
+    def of(cls, preparation: Preparation, table: pd.DataFrame, sizes: dict[int, int]) -> Self:
+        return cls(
+            sizes=sizes,
+            numbers={step.column: Spread.of(step, table[step.column]) for step in preparation.numbers},
+            categories={step.column: level_tally(step, table[step.column]).tolist() for step in preparation.categories},
+        )
+
+    def fits(self, preparation: Preparation) -> bool:
+        levels = {name: len(counts) - 1 for name, counts in self.categories.items() if sum(counts)}
+        return (
+            sum(self.sizes.values()) > 0
+            and self.numbers.keys() == {step.column for step in preparation.numbers}
+            and levels == {step.column: len(step.levels) for step in preparation.categories}
+        )
+
+    def faults(self, preparation: Preparation, table: pd.DataFrame) -> tuple[Mask, Mask]:
+        """The rows with an absurd value, which a cap might hide; and those whose numbers and categories say nothing."""
+        absurd, blank = np.zeros(len(table), bool), np.ones(len(table), bool)
+        for step in preparation.numbers:
+            values, spread = amounts(step, table[step.column]), self.numbers[step.column]
+            absurd |= values < spread.low
+            absurd |= values > spread.high
+            blank &= np.isnan(values)
+        for category in preparation.categories:
+            rows = np.flatnonzero(blank)
+            blank[rows] = category.positions(table[category.column].take(rows)) < 0
+        for text in preparation.texts:
+            rows = np.flatnonzero(blank)
+            nothing = text.embed(pd.Series([""], dtype="str"))
+            blank[rows] = (text.embed(table[text.column].take(rows)) == nothing).all(axis=1)
+        return absurd, blank
+
+
+def amounts(step: NumberStep, column: pd.Series) -> Vector:
+    """NaN for gaps and for codes such as 999."""
+    values = as_numbers(column)
+    return np.where(np.isin(values, step.codes), np.nan, values) if step.codes else values
+
+
+def tally(values: Vector, cuts: list[float] | tuple[float, ...]) -> Rows:
+    bins = np.where(np.isnan(values), len(cuts) + 1, np.searchsorted(cuts, values))
+    return np.bincount(bins, minlength=len(cuts) + 2)
+
+
+def level_tally(step: CategoryStep, column: pd.Series) -> Rows:
+    size = len(step.levels) + 1
+    return np.bincount(step.positions(column) % size, minlength=size)

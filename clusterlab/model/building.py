@@ -1,0 +1,59 @@
+"""From an assignment rule and the rows it was made on to a complete model."""
+
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from clusterlab.algorithms import Rule
+from clusterlab.core.arrays import NO_SEGMENT, Labels, Matrix
+from clusterlab.data import Preparation
+from clusterlab.model.baseline import Baseline
+from clusterlab.model.model import Model
+from clusterlab.model.tree import grow
+
+REACH_QUANTILE = 0.99
+REACH_MARGIN = 1.25  # so that a fresh sample of the same population is seldom flagged
+MOST_SQL_TERMS = 12_000  # products in one query, which then stays under the half megabyte that any warehouse takes
+
+
+def build(
+    preparation: Preparation,
+    rule: Rule,
+    table: pd.DataFrame,
+    X: Matrix,
+    clusters: Labels,
+    *,
+    numbers: tuple[int, ...],
+    sizes: Mapping[int, int],
+    seed: int,
+    **fields: Any,
+) -> Model:
+    """`table`, `X` and `clusters` are the same rows, perhaps a sample of those that `sizes` counts."""
+    labels = np.array([*numbers, NO_SEGMENT])[clusters]
+    needs_tree = not preparation.texts and not _fits_in_sql(rule)
+    model = Model(
+        numbers=numbers,
+        reach=_reach(rule, X, clusters),
+        preparation=preparation,
+        rule=rule,
+        baseline=Baseline.of(preparation, table, dict(sizes)),
+        tree=grow(table[list(preparation.columns)], labels, seed) if needs_tree else None,
+        **fields,
+    )
+    unusual = float(model.assign_table(table, clusters)["unusual"].mean())
+    return model.model_copy(update={"baseline": model.baseline.model_copy(update={"unusual": unusual})})
+
+
+def _fits_in_sql(rule: Rule) -> bool:
+    terms = rule.k * rule.width * (rule.width + 3) // 2
+    return rule.kind == "centres" or (rule.kind == "mixture" and terms <= MOST_SQL_TERMS)
+
+
+def _reach(rule: Rule, X: Matrix, clusters: Labels) -> tuple[float, ...]:
+    """How far each cluster extends. A tight or tiny one is allowed the distance that is typical of all."""
+    own = rule.distances(X)[np.arange(len(X)), clusters]
+    typical = np.median(own[clusters != NO_SEGMENT])
+    far = [np.quantile(np.append(own[clusters == cluster], 0), REACH_QUANTILE) for cluster in range(rule.k)]
+    return tuple((REACH_MARGIN * np.maximum(far, typical)).tolist())
