@@ -41,7 +41,7 @@ def overshadow(features: Features, labels: Labels) -> Finding:
     rivals = [name for name in others if power[name] >= RIVAL * power[leader]]
     unrelated = [_explained(table[name], labels) for name in others if name not in group]
     if rivals and not (unrelated and max(unrelated) < IDLE):
-        message = f"{leader} alone places {right[leader]:.0%} of rows, but other columns, such as {rivals[0]}, tell the same story."
+        message = f"{leader} alone places {right[leader]:.0%} of rows, but {rivals[0]} tells the same story."
         return _finding(message, "passed")
     heir = f" {group[0]} measures much the same thing and is the best column to stand in for it." if group else ""
     remaining = [name for name in features.names(use="builds") if name != leader]

@@ -49,7 +49,7 @@ class PrepareOptions(Options):
     skew: bool | Names = Field(
         True, description="Put skewed columns on a log scale, or name the columns to put on one."
     )
-    cap: bool = Field(True, description="Cap and floor isolated extremes.")
+    cap: bool = Field(True, description="Cap and floor isolated extremes, and look for codes such as 999.")
     scale: Literal["standard", "robust", "range", "none"] = Field(
         "standard", description="Divide by the standard deviation, the interquartile range, the range or nothing."
     )

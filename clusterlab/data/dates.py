@@ -8,8 +8,9 @@ from clusterlab.data import names
 MONTH = r"(?:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*\.?"
 TIME = r"(?:,?[ T]+\d{1,2}:\d\d.*)?"
 YEAR_FIRST = rf"(?:\d{{4}}[-/.]\d\d?[-/.]\d\d?{TIME}|(?:19|20)\d\d-[01]\d)"
-YEAR_LAST = rf"\d\d?[-/.]\d\d?[-/.](?:\d{{4}}|\d\d){TIME}"
-IN_WORDS = rf"(?:[a-z]+,? )?(?:\d\d?(?:st|nd|rd|th)?[- ]?{MONTH}[-, ]*\d{{2,4}}|{MONTH}[- ](?:\d\d?(?:st|nd|rd|th)?,? )?\d{{4}}){TIME}"
+YEAR_LAST = rf"(?:\d\d?[-/.]\d\d?[-/.]\d{{4}}|\d\d?[-/]\d\d?[-/]\d\d|\d\d\.\d\d\.\d\d){TIME}"  # 5.6.16 is a version
+DAY = r"\d\d?(?:st|nd|rd|th)?"
+IN_WORDS = rf"(?:[a-z]+,? )?(?:{DAY}[- ]?{MONTH}[-, ]*\d{{2,4}}|{MONTH}[- ](?:{DAY},? )?\d{{4}}){TIME}"
 EPOCHS = (("D", 15_000, 60_000, "1899-12-30"), ("s", 3e8, 4e9, "unix"), ("ms", 3e11, 4e12, "unix"))
 
 
@@ -43,6 +44,22 @@ def parse_dates(cells: pd.Series, dayfirst: bool) -> pd.Series:
     if rest.any():
         dates[rest] = pd.to_datetime(cells[rest], format="mixed", errors="coerce", utc=True).dt.as_unit("us")
     return dates.dt.tz_localize(None)
+
+
+def durations(name: str, cells: pd.Series) -> pd.Series | None:
+    """Lengths of time such as 1:30:00 or 12:45, in their leading unit; None for anything else, times of day too."""
+    if (
+        not len(cells)
+        or ":" not in cells.iloc[0]
+        or not cells.str.fullmatch(r"[0-9]+(?::[0-5][0-9]){1,2}(?:\.[0-9]+)?").all()
+    ):
+        return None
+    if names.mentions(name, names.DATES) and not (names.is_measure(name) or names.mentions(name, names.ELAPSED)):
+        return None
+    parts = cells.str.split(":", expand=True).astype(float)
+    if parts.shape[1] == 3:  # beside 1:02:30, 59:10 is minutes and seconds
+        parts = parts.where(parts[2].notna(), parts.shift(1, axis=1))
+    return parts.fillna(0) @ 60.0 ** -np.arange(parts.shape[1])
 
 
 def from_numbers(values: pd.Series, *, certain: bool = False) -> pd.Series | None:

@@ -23,7 +23,7 @@ from clusterlab.data.wording import counted
 
 ENCODINGS = ["utf_8", "utf_16", "cp1252"]
 HEAD_BYTES = 2**21
-DIALECT_CHARACTERS = 20_000
+DIALECT_CHARACTERS = 12_000
 UNBROKEN = "\x1f"  # a separator that splits nothing
 
 
@@ -82,6 +82,11 @@ def read_cells(data: bytes, options: ReadOptions) -> tuple[pd.DataFrame, str]:
 
 
 def _tidy(table: pd.DataFrame, short: list[int], layout: Layout) -> pd.DataFrame:
+    if len(short) > len(table) / 2 and any(name.startswith("Unnamed: ") for name in layout.names[1:]):
+        raise ClusterlabError(
+            "Most rows have fewer cells than the header. If the columns are lined up with runs of tabs or spaces, "
+            "set the read option separator=' '."
+        )
     table = tidy(table, layout)
     if count := sum(row < len(table) for row in short):
         note(
@@ -97,6 +102,7 @@ def _separator(head: str) -> str:
 
     lines = [line for line in re.split(r"\r\n?|\n", head.replace("\0", ""), maxsplit=80)[:80] if line.strip()]
     sample = "\n".join(line[: DIALECT_CHARACTERS // 10] for line in lines)[:DIALECT_CHARACTERS]
+    sample = re.sub("[0-9]", "1", sample)  # each distinct cell costs a run of pattern matches
     dialect = Detector().detect(sample, delimiters=[",", ";", "\t", "|", " "]) if sample else None
     found = dialect.delimiter if dialect else ""
     # One column of sentences, or of decimal commas, also has something between its parts.
@@ -112,7 +118,11 @@ def _align(text: str) -> bytes:
     lines = ["" if re.fullmatch(r"[-=+ ]*", line) else line for line in lines]
     cells = [re.findall(r'"(?:[^"]|"")*"|\S+', line) for line in lines]
     filled = [row for row in cells if row]
+    if not filled:
+        return b""
     body = filled[len(filled) // 2 :]
+    if filled[0][0] == "#" and len(filled[0]) == len(body[0]) + 1:
+        del filled[0][0]  # NumPy writes its header as a comment
     header = next((row for row in filled if len(row) >= len(body[0]) - 1), [])
     ragged = (
         len(set(map(len, body))) > 1

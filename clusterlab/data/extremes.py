@@ -14,6 +14,8 @@ SMALLEST_GROUP, SMALLEST_SHARE = 5, 0.002
 
 def find_codes(ordered: Vector) -> tuple[float, ...]:
     """Values at either end that stand for "never" or "unknown": repeated exactly, and apart from varied amounts."""
+    if len(ordered) < 3 or (ordered[0] < ordered[2] and ordered[-3] < ordered[-1]):
+        return ()
     values, counts = np.unique(ordered, return_counts=True)
     codes = []
     for end, neighbour in ((0, 1), (-1, -2), (-1, -2)):  # surveys use 998 beside 999

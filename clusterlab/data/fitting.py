@@ -23,21 +23,16 @@ RANKED = 3_000
 AS_GIVEN = PrepareOptions(skew=False, cap=False, scale="none", fill="median", balance=False)
 
 
-def options_for(settings: DataSettings) -> PrepareOptions:
-    """Cosine distance compares the mix of a row's values, which rescaling columns would distort."""
-    if settings.prepare is False:
-        return AS_GIVEN
-    default = AS_GIVEN if settings.distance == "cosine" else PrepareOptions()
-    return (
-        default
-        if settings.prepare is True
-        else default.model_copy(update=settings.prepare.model_dump(exclude_defaults=True))
-    )
+def _options(settings: DataSettings) -> PrepareOptions:
+    """Cosine distance compares the mix of a row's values, so columns are rescaled for it only on request."""
+    if isinstance(settings.prepare, PrepareOptions):
+        return settings.prepare
+    return PrepareOptions() if settings.prepare and settings.distance != "cosine" else AS_GIVEN
 
 
 def fit(table: pd.DataFrame, building: Sequence[Column], settings: DataSettings) -> tuple[Preparation, list[str]]:
     """The preparation, and its steps in words. Rows and `building` come in canonical order."""
-    options = options_for(settings)
+    options = _options(settings)
     values = {c.name: as_numbers(table[c.name]) for c in building if c.role in ("number", "date")}
     sample = {name: column[:SAMPLE] for name, column in values.items()}
     factors = {c.name: float(np.sqrt(settings.weights.get(c.name, 1))) for c in building}

@@ -64,7 +64,7 @@ def _to_pandas(source: Any) -> pd.DataFrame:
         pass
     shape = f" of shape {source.shape}" if hasattr(source, "shape") else ""
     raise ClusterlabError(
-        f"Cannot make a table of this {type(source).__name__}{shape}. Pass a path, a pandas or Polars frame or a 2-D array."
+        f"Cannot make a table of this {type(source).__name__}{shape}. Pass a path, a frame or a 2-D array."
     )
 
 

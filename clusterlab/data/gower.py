@@ -1,4 +1,4 @@
-"""Gower's distance (Biometrics, 1971): the weighted mean, over the columns both rows have, of a difference from 0 to 1."""
+"""Gower's distance (1971): the weighted mean of a difference from 0 to 1, over the columns that both rows have."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace

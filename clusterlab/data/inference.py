@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
-from typing import Any, Literal
+from typing import Any, Literal, NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -22,6 +22,7 @@ Kind = Literal["number", "date", "text", "label"]  # a label stays text unless e
 
 PROBE = 200
 READABLE = 0.8  # of a column's filled cells; the rest become counted gaps
+SURE_COMMA = r",(?:\d\d?|\d{4,})$|^-?(?:0|\d{4,}),"  # that cannot be a thousands separator
 PADDING = " \t\r\n\0\u00a0\u200b\u3000\ufeff"
 
 
@@ -60,7 +61,7 @@ class _Cells:
         return int(np.append(chosen, False)[self.codes].sum())
 
     def mostly(self, chosen: Mask | pd.Series) -> bool:
-        return self.count(chosen) >= READABLE * np.count_nonzero(self.codes >= 0)
+        return bool(self.count(chosen) >= READABLE * np.count_nonzero(self.codes >= 0))
 
     def spread(self, values: Any) -> Any:
         return pd.Series(values).array.take(self.codes, allow_fill=True)
@@ -72,32 +73,34 @@ def infer(table: pd.DataFrame, options: ReadOptions, hints: Hints, separator: st
     days: dict[str, _Cells] = {}
     texts: dict[str, _Cells] = {}
     marks: set[Mark] = set()
+    na_is_gap = False
     for name in table.columns:
         kind, values = hints.kinds.get(name), table[name]
         if isinstance(values.dtype, pd.CategoricalDtype) and kind in ("number", "date"):
             values = as_text(values)
         if not isinstance(values.dtype, pd.StringDtype):
             continue
-        plain = None if kind == "text" or options.missing else _plain_numbers(values, kind)
-        if plain is not None and not (separator and kind != "label" and _may_be_grouped(values)):
-            table[name] = plain
-            if plain.dtype.kind == "f" and (plain[:PROBE] % 1 > 0).any():
-                marks.add(".")
+        if kind != "text" and not options.missing and (plain := _plain_numbers(values, kind, separator)):
+            table[name] = plain.numbers
+            marks.update([plain.mark] if plain.mark else [])
+            na_is_gap |= plain.spelt_gaps
             continue
         cells = _Cells.of(values, options.missing)
         filled = cells.without(cells.distinct.str.lower().isin(NO_VALUE))
         if kind in (None, "date") and _are_dates(filled):
             days[name] = filled
+        elif kind in (None, "number") and (lengths := dates.durations(name, filled.distinct)) is not None:
+            table[name] = filled.spread(lengths)
         elif kind not in ("text", "label") and (found := _amounts(name, filled, certain=kind is not None)):
             amounts[name] = filled, found
+            na_is_gap |= filled is not cells
             marks.update([found.mark] if found.mark else [])
         else:
             texts[name] = cells
     unread = _set_amounts(table, amounts, options.decimal or _only(marks) or hints.decimal, separator, hints)
     unread |= _set_dates(table, days, options, hints)
-    na_is_gap = any((cells.codes < 0).any() for cells, _ in amounts.values()) and separator is not None
     for name, cells in texts.items():
-        if na_is_gap and not cells.distinct[cells.distinct != "NA"].str.fullmatch("[A-Z]{2,4}").any():
+        if na_is_gap and separator and not cells.distinct[cells.distinct != "NA"].str.fullmatch("[A-Z]{2,4}").any():
             cells = cells.without(cells.distinct == "NA")
         table[name] = cells.spread(cells.distinct)
     _set_numeric_dates(table, hints)
@@ -115,19 +118,46 @@ def _only(choices: set[Any]) -> Any:
     return next(iter(choices)) if len(choices) == 1 else None
 
 
-def _plain_numbers(text: pd.Series, kind: Kind | None) -> np.ndarray | None:
-    """The quick way, for cells that a program wrote."""
-    cells = pa.array(text)
+class _Plain(NamedTuple):
+    numbers: np.ndarray
+    mark: Mark | None
+    spelt_gaps: bool
+
+
+def _plain_numbers(text: pd.Series, kind: Kind | None, separator: str | None) -> _Plain | None:
+    """The quick way, for cells that a program wrote: bare digits, either decimal mark, and words for gaps."""
+    cells = written = pa.array(text)
+    mark: Mark | None = None
+    floats = _floats(cells)
+    if floats is None and kind != "label":
+        if not pc.any(pc.match_substring_regex(cells[:PROBE], r"^ *-?[\d.,]+ *$")).as_py():
+            return None
+        cells = pc.ascii_trim_whitespace(cells)
+        cells = pc.if_else(pc.is_in(pc.ascii_lower(cells), pa.array(NO_VALUE)), None, cells)
+        floats = _floats(cells)
+        if floats is None and pc.any(pc.match_substring_regex(cells[:PROBE], SURE_COMMA)).as_py():
+            mark = ","
+            floats = (
+                None
+                if pc.any(pc.match_substring(cells, ".")).as_py()
+                else _floats(pc.replace_substring(cells, ",", "."))
+            )
+    if floats is None or (separator and kind != "label" and _may_be_grouped(cells)):
+        return None
+    numbers = np.where(np.isinf(floats), np.nan, floats)
+    if (np.trunc(numbers) < numbers).any():
+        mark = mark or "."
+    elif kind in (None, "label") and _are_codes(cells):
+        return None
+    return _Plain(_narrowed(numbers), mark, cells.null_count > written.null_count)
+
+
+def _floats(cells: pa.Array) -> np.ndarray | None:
     try:
-        pc.cast(cells[:PROBE], pa.float64())
-        numbers = pc.cast(cells, pa.float64()).to_numpy(zero_copy_only=False)
+        pc.cast(cells[:PROBE], pa.float64())  # a cast that fails is slow to give up
+        return pc.cast(cells, pa.float64()).to_numpy(zero_copy_only=False)
     except pa.ArrowInvalid:
         return None
-    numbers = np.where(np.isinf(numbers), np.nan, numbers)
-    whole = not (np.trunc(numbers) < numbers).any()
-    if whole and kind in (None, "label") and _are_codes(text):
-        return None
-    return _narrowed(numbers)
 
 
 def _narrowed(numbers: np.ndarray) -> np.ndarray:
@@ -135,18 +165,20 @@ def _narrowed(numbers: np.ndarray) -> np.ndarray:
     return numbers.astype(np.int64) if exact else numbers
 
 
-def _are_codes(text: pd.Series) -> bool:
+def _are_codes(cells: pa.Array) -> bool:
     """Digits that a number would not keep: a leading zero, or more of them than a float holds."""
-    suspects = text[text.str.startswith("0") | (text.str.len() > 15)]
-    return bool(suspects.str.fullmatch(r"0\d+|\d{16,}").any())
+    suspects = cells.filter(pc.or_(pc.starts_with(cells, "0"), pc.greater(pc.binary_length(cells), 15)))
+    return bool(pc.any(pc.match_substring_regex(suspects, r"^(?:0\d+|\d{16,})$")).as_py())
 
 
-def _may_be_grouped(text: pd.Series) -> bool:
+def _may_be_grouped(cells: pa.Array) -> bool:
     """Whether every point could be a thousands separator, as in 1.234."""
-    form = r"-?(?:\d{1,3}|[1-9]\d{0,2}\.\d{3})"
-    if not text[:PROBE].dropna().str.fullmatch(form).all() or not text.str.contains(".", regex=False).any():
-        return False
-    return bool(text.dropna().str.fullmatch(form).all())
+    form = r"^-?(?:\d{1,3}|[1-9]\d{0,2}\.\d{3})$"
+    return (
+        pc.all(pc.match_substring_regex(cells[:PROBE], form), min_count=0).as_py()
+        and pc.any(pc.match_substring(cells, ".")).as_py()
+        and pc.all(pc.match_substring_regex(cells, form)).as_py()
+    )
 
 
 def _are_dates(cells: _Cells) -> bool:
@@ -158,14 +190,15 @@ def _are_dates(cells: _Cells) -> bool:
 def _amounts(name: str, cells: _Cells, *, certain: bool) -> Amounts | None:
     if certain:
         return Amounts.of(cells.distinct)
-    if not Amounts.of(cells.distinct[:PROBE]).readable.any() or _are_codes(cells.distinct):
+    if not Amounts.of(cells.distinct[:PROBE]).readable.any() or _are_codes(pa.array(cells.distinct)):
         return None
     found = Amounts.of(cells.distinct)
     labelled = names.is_key(name) or names.is_serial(name) or names.is_contact(name)
     if labelled and not cells.distinct.str.fullmatch(r"[\d.,]+").all():
         return None
     lettered = cells.distinct[~found.readable].str.fullmatch(r"\S*\d\S*").sum()  # C536379 among invoice numbers
-    return found if cells.mostly(found.readable) and (lettered < 10 or names.is_measure(name)) else None
+    refusals = found.readable.sum() > 20 and (~found.readable).sum() <= 8  # "prefer not to say", however often
+    return found if (refusals or cells.mostly(found.readable)) and (lettered < 10 or names.is_measure(name)) else None
 
 
 def _set_amounts(

@@ -18,9 +18,11 @@ Row = Sequence[str]
 HEAD_ROWS = 300
 FOOT_ROWS = 12
 LETTERS = re.compile("[a-df-zA-DF-Z]")
-UNIT = re.compile(r"[(\[].*[)\]]|.{0,2}|[^\w\s]+\w?|(?i:years?|days?|units?|eur|usd|gbp|count|text|number|date)|.{60,}")
+UNIT = re.compile(r"(?i)[(\[].*[)\]]|[^\w\s]+\w?|[kmc]?[mgl]|years?|yrs|days?|units?|eur|usd|gbp|count|text|number")
+EXPLANATION = re.compile(r"\{.*|(?:\S+ ){3}.*")
 SUMMARY = re.compile(
-    r"(?i)(?:(?:grand|sub|overall)[ -]?)?(?:totals?|totaal|totale|sum|summe|gesamt\w*|average|mean|合计|合計|итого)\b.{0,20}"
+    r"(?i)(?:(?:grand|sub|overall)[ -]?)?(?:totals?|totaal|totale|sum|summe|gesamt\w*"
+    r"|average|mean|合计|合計|итого)\b.{0,20}"
 )
 
 
@@ -46,12 +48,14 @@ def find_layout(rows: Sequence[Row], header: int | None) -> Layout:
     body = [rows[position] for position in used if position >= start]
     width = Counter(map(len, body)).most_common(1)[0][0] if body else 0
     labels = list(rows[top]) if top is not None else []
+    while len(labels) > max(1, width) and not labels[-1]:
+        labels.pop()
     if len(labels) == width - 1 > 1 and all(row[-1] for row in body) and len({row[0] for row in body}) == len(body):
         labels.insert(0, "")  # R leaves out the cell above its row names
     if top is None or not any(any(row[len(labels) :]) for row in body[:1] if len(row) != width):
         labels += [""] * (width - len(labels))
-    blank = "Unnamed: {}" if top is not None else "Column {}"
-    names = [" ".join(label.split()) or blank.format(place + 1) for place, label in enumerate(labels)]
+    blank = "Unnamed: {}" if top is not None else "Column {}"  # the first as pandas spells it
+    names = [" ".join(label.split()) or blank.format(place + (top is None)) for place, label in enumerate(labels)]
     if top is not None:
         names[0] = names[0].removeprefix("# ") if len(names) > 1 and not names[0].startswith("# of") else names[0]
         names = _qualified(names, rows[top - 1] if top else [])
@@ -87,19 +91,27 @@ def _find_header(rows: Sequence[Row], used: list[int]) -> tuple[int | None, int]
         top = next((position for position in wide[:20] if sum(map(bool, rows[position])) >= filled), wide[0])
         repeats = [any(_cell(row, place) == cell for row in body) for place, cell in enumerate(rows[top])]
         return (None, top) if all(repeats) and len(used) > 2 else (top, top + 1)
-    above = [position for position in wide if position < first and (tally(position)[1] or tally(position)[0])]
+
+    def is_record(position: int) -> bool:
+        """Words where numbers belong, but beside values that the rows below have too."""
+        cells = {place: cell for place, cell in enumerate(rows[position]) if place not in numeric and cell}
+        return any(sum(_cell(row, place) == cell for row in body) > 2 for place, cell in cells.items())
+
+    above = [position for position in wide if position < first and any(tally(position))]
+    above = [position for position in above if not is_record(position)] or above
     if not above:
         return (first, first + 1) if tally(first)[1] else (None, wide[0])
 
     def merit(position: int) -> tuple[float, int]:
         cells = set(rows[position]) - {""}
-        return len(cells) - sum(bool(UNIT.fullmatch(cell)) for cell in cells) / 2, position
+        doubts = sum(0.5 * bool(UNIT.fullmatch(cell)) + 0.1 * bool(EXPLANATION.fullmatch(cell)) for cell in cells)
+        return len(cells) - doubts, position
 
     top = max(above, key=merit)
 
     def is_units(position: int) -> bool:
         numbers, others = tally(position)
-        return not numbers and (others > 0 or not re.search(r"\w", "".join(rows[position])))
+        return not numbers and not is_record(position) and (others > 0 or not re.search(r"\w", "".join(rows[position])))
 
     under = [position for position in used if top < position < min(first, top + 3) and is_units(position)]
     return top, max([top, *under]) + 1

@@ -37,7 +37,7 @@ def load(source: Any, settings: DataSettings) -> tuple[Features, Preparation]:
     source_table, purchases = _table(source, settings, None)
     if len(source_table) < FEWEST_ROWS:
         raise ClusterlabError(
-            f"The table has {counted(len(source_table), 'row')}, and segmenting needs at least {FEWEST_ROWS}. Add more rows."
+            f"The table has {counted(len(source_table), 'row')}. Segmenting needs at least {FEWEST_ROWS}: add more."
         )
     if _index_identifies(source_table):
         settings = settings.model_copy(update={"roles": {str(source_table.index.name): "identifier", **settings.roles}})
@@ -52,9 +52,8 @@ def load(source: Any, settings: DataSettings) -> tuple[Features, Preparation]:
     table = table.take(order).reset_index(drop=True)
 
     preparation, steps = fit(table, [by_name[name] for name in building], settings)
-    preparation = preparation.model_copy(
-        update={habit: recall(source_table, habit) for habit in ("decimal", "dayfirst")}
-    )
+    habits = {habit: recall(source_table, habit) for habit in ("decimal", "dayfirst", "log_days")}
+    preparation = Preparation.model_validate(dict(preparation) | habits)
     thinned = set(building) - set(preparation.columns)
     columns = tuple(
         replace(c, use="describes", reason="a related column stands for it") if c.name in thinned else c
@@ -125,7 +124,9 @@ def _table(source: Any, settings: DataSettings, like: Preparation | None) -> tup
     hints = replace(hints, decimal=like.decimal, dayfirst=like.dayfirst) if like else hints
     table = typed_table(source, settings.read, hints)
     summarised = like is not None and set(like.columns) <= set(table.columns)
-    return transactions.summarise(table, settings.rfm) if settings.rfm and not summarised else (table, None)
+    if settings.rfm is None or summarised:
+        return table, None
+    return transactions.summarise(table, settings.rfm, like.log_days if like else None)
 
 
 def _index_identifies(table: pd.DataFrame) -> bool:

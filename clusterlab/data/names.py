@@ -13,17 +13,20 @@ KEYS = _any("id ids uid uuid guid pk key identifier sku isbn ean ssn iban vin ms
 SERIALS = _any("no nr num number nummer numero número ref reference code")  # as a last word: "Invoice No"
 ROW_NUMBERS = _any("unnamed index idx row rownum rownames rowname sno serial sl sr obs record seq n")
 CONTACTS = _any(
-    "email mail phone telephone tel mobile fax address street url website ip surname firstname lastname fullname username"
+    "email mail phone telephone tel mobile fax address street url website ip surname firstname lastname fullname "
+    "username"
 )
 POSTAL = _any("zip zipcode postcode postalcode postal post plz pincode pin")
 CUSTOMERS = _any(
-    "customer cust client user member account acct person patient employee respondent student subject kunde shopper buyer donor"
+    "customer cust client user member account acct person patient employee respondent student subject kunde shopper "
+    "buyer donor"
 )
 ENTITIES = CUSTOMERS | _any("invoice order transaction policy ticket contract")
 CATEGORIES = _any(
-    "region channel type category cat class group segment cluster label target gender sex country state city county "
-    "district department dept division status marital marriage occupation job ethnicity race religion language "
-    "colour color method code flag zone territory industry sector species variety cohort wave batch plan kind mode origin"
+    "region channel type category cat class group segment cluster label target outcome gender sex country state city "
+    "county district department dept division status marital marriage occupation job ethnicity race religion language "
+    "colour color method code flag zone territory industry sector species variety cohort wave batch plan kind mode "
+    "origin"
 )
 OUTLETS = _any(
     "store shop branch site brand campaign source area team agent"
@@ -31,16 +34,17 @@ OUTLETS = _any(
 CALENDAR = _any("month weekday quarter season dow")
 MEASURES = _any(
     "amount amt total sum avg average mean median max min count cnt qty quantity score rating rate ratio pct percent "
-    "share price cost costs spend spent spending sales revenue income salary wage balance value profit margin fee fees "
-    "charge charges payment payments purchases orders visits calls clicks views sessions transactions items units "
-    "points age tenure days weeks months years hours minutes mins seconds duration length width height weight size "
-    "distance frequency recency monetary population volume limit usage per satisfaction umsatz betrag anzahl"
+    "share price cost costs spend spent spending sales revenue income salary wage balance value profit margin fee "
+    "fees charge charges payment payments purchases orders visits calls clicks views sessions transactions items "
+    "units points age tenure days weeks months years hours minutes mins seconds duration length width height weight "
+    "size distance frequency recency monetary population volume limit usage per satisfaction umsatz betrag anzahl"
 )
 COUNTS = _any("n no nb nr num number #")
 LINKS = _any("per of by in at with since to")
 DATES = _any("date dt datum fecha day time timestamp ts at on created updated joined signup dob")
 YEARS = _any("year yr jahr année annee año fy")
 LIFE_EVENTS = _any("birth born yob built founded joined since start started opened hired signup first last model")
+ELAPSED = _any("spent taken site page wait waiting lap finish elapsed")
 PROSE = _any("text comment comments review note notes description feedback message title summary remarks body reason")
 
 

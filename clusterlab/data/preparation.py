@@ -4,7 +4,7 @@ from typing import Literal, Self
 
 import numpy as np
 import pandas as pd
-from pydantic import FiniteFloat, model_validator
+from pydantic import Field, FiniteFloat, model_validator
 
 from clusterlab.core.arrays import Matrix
 from clusterlab.core.errors import ClusterlabError
@@ -25,6 +25,13 @@ class Projection(Options):
     axes: tuple[Coordinates, ...]
 
 
+class LogDays(Options):
+    """The day that recency was counted back from, and the transaction log's last day, both in days since 1970."""
+
+    as_of: int = Field(ge=-(10**6), le=10**7)
+    last: int = Field(ge=-(10**6), le=10**7)
+
+
 class Preparation(Options):
     """Fitted once and stored with a model. Coordinates come in the order numbers, categories, texts."""
 
@@ -36,6 +43,7 @@ class Preparation(Options):
     # How the training table was written, for new rows that are too few to show it.
     decimal: Literal[".", ","] | None = None
     dayfirst: bool | None = None
+    log_days: LogDays | None = None
 
     @model_validator(mode="after")
     def _consistent(self) -> Self:

@@ -19,6 +19,16 @@ EXPECTED_TIES = 12  # a measure would go without any once in 160,000 times
 PROBE = 2_000
 EMAIL_OR_LINK = r"[^@\s]+@[^@\s]+\.\w+|https?://\S+"
 
+SCALES = (
+    ("strongly disagree", "disagree", "neutral", "agree", "strongly agree"),
+    ("strongly disagree", "disagree", "neither agree nor disagree", "agree", "strongly agree"),
+    ("very dissatisfied", "dissatisfied", "neutral", "satisfied", "very satisfied"),
+    ("never", "rarely", "sometimes", "often", "always"),
+    ("very poor", "poor", "fair", "good", "very good", "excellent"),
+    ("very low", "low", "medium", "high", "very high"),
+    ("very low", "low", "average", "high", "very high"),
+)
+
 
 @dataclass(frozen=True)
 class Guess:
@@ -48,6 +58,14 @@ def guess(name: str, values: pd.Series) -> Guess:
     if blank > 0.5 and found.role in ("number", "category"):
         return Guess(found.role, f"{found.reason}, but {blank:.0%} of rows are blank", may_build=False)
     return found
+
+
+def known_scale(levels: pd.Index) -> tuple[str, ...] | None:
+    """The order of answers to a survey question, if they are the usual ones."""
+    spelt = set(map(fold, levels)) if 3 <= len(levels) <= max(map(len, SCALES)) else None
+    return next(
+        (tuple(step for step in scale if step in spelt) for scale in SCALES if spelt and spelt <= set(scale)), None
+    )
 
 
 def _only_seem_to_differ(distinct: np.ndarray | pd.Index) -> bool:

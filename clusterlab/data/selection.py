@@ -12,7 +12,7 @@ from clusterlab.core.options import DataSettings, PrepareOptions
 from clusterlab.data import names
 from clusterlab.data.casting import as_levels, as_numbers, as_text, fold
 from clusterlab.data.limits import MAX_CATEGORIES
-from clusterlab.data.roles import Guess, guess
+from clusterlab.data.roles import Guess, guess, known_scale
 from clusterlab.data.wording import listed
 
 
@@ -125,7 +125,9 @@ def _cast(values: pd.Series, found: Guess, settings: DataSettings) -> pd.Series:
             raise ClusterlabError(f"Column {name!r} holds no numbers. Give it another role, or ignore it.")
         return pd.Series(numbers, index=values.index, copy=False)
     if found.role == "category":
-        return _ordered(as_levels(values), settings.ordinal[name]) if name in settings.ordinal else as_levels(values)
+        levels = as_levels(values)
+        order = settings.ordinal.get(name) or (None if levels.cat.ordered else known_scale(levels.cat.categories))
+        return _ordered(levels, order) if order else levels
     if found.role == "date" and values.dtype.kind != "M":
         raise ClusterlabError(
             f"Column {name!r} cannot be read as dates. Write them like 2024-01-31, or change its role."

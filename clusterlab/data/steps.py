@@ -67,7 +67,7 @@ def for_redundancy(blocks: Sequence[Sequence[str]], dropped: Sequence[str]) -> I
 def for_others(preparation: Preparation, settings: DataSettings) -> Iterator[str]:
     if preparation.categories:
         names = listed(sorted(step.column for step in preparation.categories))
-        yield f"Categories were turned into numbers so that none outweighs another, however many levels it has: {names}."
+        yield f"Categories were turned into numbers so that none takes over, however many levels it has: {names}."
     for step in preparation.texts:
         yield (
             f"Each text in {step.column} was placed by the words it uses, out of {counted(len(step.terms), 'word')}, "
@@ -78,7 +78,7 @@ def for_others(preparation: Preparation, settings: DataSettings) -> Iterator[str
 
 
 def for_components(count: int, share: float) -> str:
-    return f"The columns were condensed into {counted(count, 'principal component')}, keeping {share:.0%} of the variation."
+    return f"The columns were condensed into {counted(count, 'principal component')} ({share:.0%} of the variation)."
 
 
 def for_distance(settings: DataSettings) -> list[str]:

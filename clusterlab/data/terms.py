@@ -26,7 +26,7 @@ COMMON = frozenset(FUNCTION_WORDS.split())
 
 def words(text: str) -> set[str]:
     """Those that could say what the text is about."""
-    found = set()
+    found: set[str] = set()
     for word in WORD.findall(PRIVATE.sub(" ", fold(text))):
         if word[0] >= "\u0e00" and re.match(f"[{UNSPACED}]", word):
             found.update(word[start : start + 2] for start in range(max(1, len(word) - 1)))

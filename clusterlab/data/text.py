@@ -65,7 +65,7 @@ def fit_text(texts: pd.Series, weight: float) -> TextStep:
     ]
     if min(len(terms), len(documents)) < 3:
         raise ClusterlabError(
-            f"The texts in column {texts.name!r} share too few words to be compared. Choose other columns with features=."
+            f"The texts in column {texts.name!r} share too few words to compare. Name other features."
         )
     used = _incidence(documents, {term: place for place, term in enumerate(terms)})
     frequency = np.array([counts[term] for term in terms])

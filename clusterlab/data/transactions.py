@@ -14,7 +14,8 @@ from clusterlab.core.options import ReadOptions, RfmOptions
 from clusterlab.data import dates, names
 from clusterlab.data.casting import as_levels, as_numbers
 from clusterlab.data.inference import Hints, Kind
-from clusterlab.data.notes import note
+from clusterlab.data.notes import note, remember
+from clusterlab.data.preparation import LogDays
 from clusterlab.data.reading import typed_table, validated
 from clusterlab.data.wording import counted
 
@@ -49,13 +50,16 @@ def kinds(options: RfmOptions) -> dict[str, Kind]:
     return found | {options.date: "date"}
 
 
-def summarise(log: pd.DataFrame, options: RfmOptions) -> tuple[pd.DataFrame, pd.DataFrame | None]:
+def summarise(
+    log: pd.DataFrame, options: RfmOptions, earlier: LogDays | None = None
+) -> tuple[pd.DataFrame, pd.DataFrame | None]:
     """The customers, and which of them (by position) bought which product."""
     for name in kinds(options):
         if name not in log.columns:
             raise unknown("column", name, log.columns)
     days, amounts, returned = _days(log, options.date), *_amounts(log, options)
-    today = np.nanmax(days, initial=-np.inf) if options.as_of is None else _day(options.as_of)
+    end = np.nanmax(days, initial=-np.inf)
+    today = _today(end, earlier) if options.as_of is None else _day(options.as_of)
     known, late = log[options.customer].notna().to_numpy(), days > today
     kept = known & ~late
     if len(log) and not kept.any():
@@ -72,6 +76,8 @@ def summarise(log: pd.DataFrame, options: RfmOptions) -> tuple[pd.DataFrame, pd.
     whole = customers.dtype.kind == "f" and not (customers % 1).any()
     table = pd.DataFrame(measures, index=(customers.astype(np.int64) if whole else customers).rename(options.customer))
     table.attrs = log.attrs
+    if np.isfinite(end):
+        remember(table, log_days={"as_of": int(today), "last": int(end)})
     _account(table, today, kept=kept, anonymous=~known, late=late & known, partial=kept & np.isnan(days + amounts))
     if options.product is None:
         return table, None
@@ -83,6 +89,13 @@ def _days(log: pd.DataFrame, name: str) -> np.ndarray:
     if len(log) and (log[name].dtype.kind != "M" or log[name].isna().mean() > 0.5):
         raise ClusterlabError(f"Column {name!r} cannot be read as dates. Write them like 2024-01-31, or name another.")
     return np.floor(as_numbers(log[name]))
+
+
+def _today(end: float, earlier: LogDays | None) -> float:
+    """Part of the log that a model was built on keeps that log's day; a later log counts from its own end."""
+    if earlier is None:
+        return end
+    return earlier.as_of if end <= earlier.last else max(end, earlier.as_of)
 
 
 def _day(text: str) -> float:
@@ -100,7 +113,7 @@ def _amounts(log: pd.DataFrame, options: RfmOptions) -> tuple[np.ndarray, Mask]:
         if np.isnan(values).sum() > len(log) / 2:
             raise ClusterlabError(f"Column {name!r} holds few numbers or none. Name the column with the amounts.")
     parts = np.array(list(factors.values()))
-    returned = (parts < 0).any(axis=0)
+    returned = np.asarray((parts < 0).any(axis=0))
     return np.abs(parts.prod(axis=0)) * np.where(returned, -1, 1), returned  # some tills negate quantity and price
 
 
@@ -116,8 +129,8 @@ def _frequency(log: pd.DataFrame, options: RfmOptions, who: Labels, days: np.nda
 def _account(table: pd.DataFrame, today: float, *, kept: Mask, anonymous: Mask, late: Mask, partial: Mask) -> None:
     if np.isfinite(today):
         summary = (
-            f"{counted(int(kept.sum()), 'transaction line')} became {counted(len(table), 'customer')}, each with the days "
-            f"from their last purchase to {np.datetime64(int(today), 'D')} (recency), their number of purchases "
+            f"{counted(int(kept.sum()), 'transaction line')} became {counted(len(table), 'customer')}, each with the "
+            f"days from their last purchase to {np.datetime64(int(today), 'D')} (recency), their number of purchases "
             "(frequency) and their spending net of returns (monetary)."
         )
         note(table, "rfm", summary)

@@ -89,6 +89,10 @@ SET_ASIDE = {
     "separator line": ("sep=;\n" + written(sep=";"), "1 line of titles"),
     "group names": ("Who,,,What,\n" + CSV, "1 line of titles"),
     "units": (f"{HEADER}\n,,years,EUR,\n{BODY}", "1 line of titles or units"),
+    "questions under the names": (
+        f"{HEADER}\nWho is this one?,Where do you live?,How old are you?,,\n{BODY}",
+        "1 line",
+    ),
     "dashes for units": (f"{HEADER}\n-,,-,-,\n{BODY}", "1 line of titles or units"),
     "empty rows": (CSV.replace(LINES[4], f"\n,,,,\n   \n{LINES[4]}"), "3 empty rows"),
     "repeated header": (CSV.replace(LINES[6], f"{HEADER}\n{LINES[6]}"), "1 repeat of the column names"),
@@ -130,6 +134,15 @@ def test_names_that_look_like_numbers(save, header):
 def test_row_names_without_a_cell_above_them(save):
     table = read(save('"a" "b"\n' + "".join(f'"r{n}" {n}.5 {n * n}\n' for n in range(9))))
     assert table["a"].tolist() == [n + 0.5 for n in range(9)] and table.shape == (9, 3)
+
+
+def test_first_rows_with_words_for_numbers_are_still_rows(save):
+    table = read(save("a,b,kind\n" + "pending,pending,x\n" * 2 + "".join(f"{n}.5,{n},x\n" for n in range(20))))
+    assert list(table.columns) == ["a", "b", "kind"] and len(table) == 22
+
+
+def test_durations_count_in_their_leading_unit(save):
+    assert read(save("lap,n\n1:30:00,1\n45:00,2\n2:15:00,3\n")).lap.tolist() == pytest.approx([1.5, 0.75, 2.25])
 
 
 def test_single_columns(save):

@@ -65,6 +65,8 @@ NUMBERS = {
     "market cap": [f"${n / 7:.1f}M" for n in unique(1, 9000)],
     "TotalCharges": np.where(np.arange(N) % 37, rng.gamma(2, 900, N).round(2).astype(str), " "),
     "term": [f"{n} months" for n in whole(6, 60)],
+    "earnings": np.where(np.arange(N) % 3, whole(20_000, 90_000).astype(str), "prefer not to say"),
+    "time on site": [f"{n // 60}:{n % 60:02d}" for n in whole(5, 5000)],
     "bytes": rng.lognormal(19, 1, N).round(),
     "waited": pd.to_timedelta(whole(1, 900), unit="h"),
     "nullable": pd.array([*whole(0, 90)[1:], None], "Int64"),
@@ -130,6 +132,11 @@ def test_the_id_is_a_key_rather_than_a_row_number(everything):
 def test_small_whole_numbers_come_with_a_note(everything):
     note = next(note for note in everything.notes if note.code == "could_be_codes")
     assert "q3" in note.message and "roles=" in note.remedy
+
+
+def test_survey_answers_are_put_in_order():
+    levels = features(BASE.assign(q=pick("Agree", "Strongly agree", "Disagree"))).table.q.cat
+    assert levels.ordered and list(levels.categories) == ["Disagree", "Agree", "Strongly agree"]
 
 
 def test_roles_are_overridden():

@@ -86,3 +86,11 @@ def test_online_retail(shared):
     )
     assert (len(table), (table.frequency == 0).sum(), round(table.monetary.sum(), 2)) == (4372, 33, 8_300_065.81)
     assert any("135,080 lines" in note.message for note in findings(table))
+
+
+def test_new_logs_count_recency_from_the_right_day():
+    settings = DataSettings(rfm={**COLUMNS, "invoice": "invoice"})
+    preparation, one = load(LOG, settings)[1], LOG[LOG.customer == "007"]
+    assert to_table(one, settings, preparation).recency.tolist() == [30]
+    later = one.assign(when=one.when.str.replace("2024-03", "2024-06"))
+    assert to_table(later, settings, preparation).recency.tolist() == [19]
