@@ -169,7 +169,6 @@ class Workspace:
         spec, fits = choice.spec, self.fits
 
         def made() -> Model:
-            numbers, sizes = np.unique(self.labels(choice), return_counts=True)
             return build(
                 self.preparation,
                 self.rule(spec),
@@ -177,7 +176,7 @@ class Workspace:
                 fits.points.X,
                 fits.partition(spec).labels,
                 numbers=choice.numbers,
-                sizes=dict(zip(numbers.tolist(), sizes.tolist(), strict=True)),
+                labels=self.labels(choice),
                 seed=fits.seed,
                 algorithm=spec.algorithm,
                 parameters=dict(spec.parameters),

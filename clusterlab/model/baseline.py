@@ -1,5 +1,6 @@
 """What the rows looked like when the segments were built: to notice an absurd value, and drift."""
 
+import math
 from typing import Annotated, Self
 
 import numpy as np
@@ -7,6 +8,7 @@ import pandas as pd
 from pydantic import Field, FiniteFloat, NonNegativeInt, model_validator
 
 from clusterlab.core.arrays import Mask, Rows, Vector
+from clusterlab.core.numerals import rounded
 from clusterlab.core.options import Options
 from clusterlab.data import Preparation
 from clusterlab.data.casting import as_numbers
@@ -36,7 +38,7 @@ class Spread(Options):
         return self
 
     @classmethod
-    def of(cls, step: NumberStep, column: pd.Series) -> Self:
+    def seen(cls, step: NumberStep, column: pd.Series) -> Self:
         values = amounts(step, column)
         known = values[~np.isnan(values)] if not np.isnan(values).all() else np.zeros(1)
         ends = np.clip([known.min(), known.max()], step.floor, step.cap)
@@ -44,7 +46,8 @@ class Spread(Options):
             low, high = step.log.origin + step.log.unit * np.sinh(step.log(ends) + np.array([-1, 1]) * LOG_MARGIN)
         else:
             low, high = ends + np.array([-1, 1]) * LINEAR_MARGIN * np.ptp(ends)
-        cuts = np.unique(np.quantile(known, DECILES, method="inverted_cdf")).tolist()
+        deciles = np.quantile(known, DECILES, method="inverted_cdf").tolist()
+        cuts = sorted({math.floor(cut) if step.date else float(rounded(cut)) for cut in deciles})  # as they are printed
         return cls(low=low, high=high, median=np.median(known), cuts=cuts, counts=tally(values, cuts).tolist())
 
 
@@ -55,10 +58,10 @@ class Baseline(Options):
     categories: dict[str, tuple[Count, ...]]  # the rows of each of the preparation's levels, then of gaps and others
 
     @classmethod
-    def of(cls, preparation: Preparation, table: pd.DataFrame, sizes: dict[int, int]) -> Self:
+    def seen(cls, preparation: Preparation, table: pd.DataFrame, sizes: dict[int, int]) -> Self:
         return cls(
             sizes=sizes,
-            numbers={step.column: Spread.of(step, table[step.column]) for step in preparation.numbers},
+            numbers={step.column: Spread.seen(step, table[step.column]) for step in preparation.numbers},
             categories={step.column: level_tally(step, table[step.column]).tolist() for step in preparation.categories},
         )
 

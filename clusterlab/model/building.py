@@ -1,6 +1,5 @@
 """From an assignment rule and the rows it was made on to a complete model."""
 
-from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
@@ -26,20 +25,20 @@ def build(
     clusters: Labels,
     *,
     numbers: tuple[int, ...],
-    sizes: Mapping[int, int],
+    labels: Labels,
     seed: int,
     **fields: Any,
 ) -> Model:
-    """`table`, `X` and `clusters` are the same rows, perhaps a sample of those that `sizes` counts."""
-    labels = np.array([*numbers, NO_SEGMENT])[clusters]
+    """`table`, `X` and `clusters` are the same rows, perhaps a sample of those whose segments are `labels`."""
+    sampled = np.array([*numbers, NO_SEGMENT])[clusters]
     needs_tree = not preparation.texts and not _fits_in_sql(rule)
     model = Model(
         numbers=numbers,
         reach=_reach(rule, X, clusters),
         preparation=preparation,
         rule=rule,
-        baseline=Baseline.of(preparation, table, dict(sizes)),
-        tree=grow(table[list(preparation.columns)], labels, seed) if needs_tree else None,
+        baseline=Baseline.seen(preparation, table, pd.Series(labels).value_counts().sort_index().to_dict()),
+        tree=grow(table[list(preparation.columns)], sampled, seed) if needs_tree else None,
         **fields,
     )
     unusual = float(model.assign_table(table, clusters)["unusual"].mean())

@@ -16,7 +16,6 @@ from clusterlab.core.options import DataSettings, Options, ReadOptions, RfmOptio
 from clusterlab.core.partition import Scalar
 from clusterlab.core.stored import PathLike, read_stored, replacing
 from clusterlab.core.work import each
-from clusterlab.data.reading import validated
 from clusterlab.model.baseline import Baseline
 from clusterlab.model.closeness import closeness
 from clusterlab.model.conditions import Range
@@ -83,9 +82,9 @@ class Model(Options):
         """New rows, read the way the training table was."""
         if as_of is not None and not self.rfm:
             raise ClusterlabError("as_of is for segments that were built from transactions. Leave it out.")
-        rfm = self.rfm and validated(RfmOptions, dict(self.rfm) | {"as_of": as_of, "product": None})
+        rfm = self.rfm and RfmOptions.of(**dict(self.rfm) | {"as_of": as_of, "product": None})
         roles = {self.id_column: "identifier"} if self.id_column and not rfm else {}
-        settings = DataSettings.model_validate({"read": validated(ReadOptions, read), "rfm": rfm, "roles": roles})
+        settings = DataSettings.of(read=ReadOptions.of(**read), rfm=rfm, roles=roles)
         return data.to_table(rows, settings, like=self.preparation)
 
     def assign_table(self, table: pd.DataFrame, clusters: Labels | None = None) -> pd.DataFrame:
