@@ -8,7 +8,6 @@ import pandas as pd
 from pydantic import Field, FiniteFloat, NonNegativeInt, model_validator
 
 from clusterlab.core.arrays import Mask, Rows, Vector
-from clusterlab.core.numerals import rounded
 from clusterlab.core.options import Options
 from clusterlab.data import Preparation
 from clusterlab.data.casting import as_numbers
@@ -47,7 +46,7 @@ class Spread(Options):
         else:
             low, high = ends + np.array([-1, 1]) * LINEAR_MARGIN * np.ptp(ends)
         deciles = np.quantile(known, DECILES, method="inverted_cdf").tolist()
-        cuts = sorted({math.floor(cut) if step.date else float(rounded(cut)) for cut in deciles})  # as they are printed
+        cuts = sorted({math.floor(cut) if step.date else float(f"{cut:.{4 if 1e3 <= abs(cut) < 1e4 else 3}g}") for cut in deciles})  # as they are printed
         return cls(low=low, high=high, median=np.median(known), cuts=cuts, counts=tally(values, cuts).tolist())
 
 
