@@ -22,6 +22,7 @@ from clusterlab.report.record import StoredChoice, StudyFile, checksum, is_study
 from clusterlab.results import summary
 from clusterlab.results.consensus import Consensus
 from clusterlab.results.exhibit import Exhibit, Shown
+from clusterlab.results.refresh import Refresh
 from clusterlab.results.segments import Segments
 from clusterlab.results.sensitivity import Sensitivity
 from clusterlab.results.tuning import Search, Tuning
@@ -192,6 +193,10 @@ class Study(Shown):
     def summary(self, segments: Segments | None = None) -> summary.Summary:
         """The answer in one screen."""
         return summary.Summary(self._own(segments))
+
+    def refresh(self, model: Any, segments: Segments | None = None, *, previous: Any = None) -> Refresh:
+        """Carry an earlier model's names and numbers over to this data, and show what has changed since."""
+        return Refresh(self._workspace, model, None if segments is None else self._own(segments), previous)
 
     def masthead(self) -> Exhibit:
         """The title, author and logo, as they head a report."""
