@@ -3,7 +3,18 @@
 from collections.abc import Iterable
 from typing import Annotated, Any, Literal, Self
 
-from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, FiniteFloat, PositiveInt, model_validator
+from pydantic import (
+    BaseModel,
+    BeforeValidator,
+    ConfigDict,
+    Field,
+    FiniteFloat,
+    PositiveInt,
+    ValidationError,
+    model_validator,
+)
+
+from clusterlab.core.errors import invalid, unknown
 
 Role = Literal["identifier", "constant", "date", "number", "category", "text"]
 
@@ -22,6 +33,16 @@ class Options(BaseModel):
     """Plain, immutable settings. A misspelt one is an error."""
 
     model_config = ConfigDict(frozen=True, extra="forbid")
+
+    @classmethod
+    def of(cls, **options: Any) -> Self:
+        """Validate options at the entrance, with errors that a user can act on."""
+        for name in options.keys() - cls.model_fields.keys():
+            raise unknown("option", name, cls.model_fields)
+        try:
+            return cls(**options)
+        except ValidationError as error:
+            raise invalid("Invalid option", error) from None
 
 
 class ReadOptions(Options):

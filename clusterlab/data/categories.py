@@ -7,11 +7,11 @@ two-level column has a variance of at most 0.5 and no column has more than 1.
 """
 
 from collections.abc import Sequence
-from typing import Annotated, Self
+from typing import Annotated
 
 import numpy as np
 import pandas as pd
-from pydantic import Field, FiniteFloat, model_validator
+from pydantic import AfterValidator, Field, FiniteFloat
 
 from clusterlab.core.arrays import Matrix, Rows
 from clusterlab.core.options import Options
@@ -20,20 +20,22 @@ from clusterlab.data.casting import as_levels, fold
 STORED_LEVELS = 300
 AXES = 10
 
+
+def _one_width(places: dict[str, tuple[float, ...]]) -> dict[str, tuple[float, ...]]:
+    if len({len(place) for place in places.values()}) != 1:
+        raise ValueError("expected one or more entries, each with the same number of coordinates")
+    return places
+
+
 Coordinates = Annotated[tuple[FiniteFloat, ...], Field(min_length=1)]
+Places = Annotated[dict[str, Coordinates], AfterValidator(_one_width)]
 
 
 class CategoryStep(Options):
     """Each level's coordinates. A gap, or a level not listed, sits at the centre: all zeros."""
 
     column: str
-    levels: dict[str, Coordinates] = Field(min_length=1)
-
-    @model_validator(mode="after")
-    def _one_width(self) -> Self:
-        if len({len(place) for place in self.levels.values()}) > 1:
-            raise ValueError("the levels of a category have different numbers of coordinates")
-        return self
+    levels: Places
 
     @property
     def width(self) -> int:

@@ -80,7 +80,7 @@ def infer(table: pd.DataFrame, options: ReadOptions, hints: Hints, separator: st
             values = as_text(values)
         if not isinstance(values.dtype, pd.StringDtype):
             continue
-        if kind != "text" and not options.missing and (plain := _plain_numbers(values, kind, separator)):
+        if kind != "text" and not options.missing and (plain := _plain_numbers(values, kind)):
             table[name] = plain.numbers
             marks.update([plain.mark] if plain.mark else [])
             na_is_gap |= plain.spelt_gaps
@@ -124,7 +124,7 @@ class _Plain(NamedTuple):
     spelt_gaps: bool
 
 
-def _plain_numbers(text: pd.Series, kind: Kind | None, separator: str | None) -> _Plain | None:
+def _plain_numbers(text: pd.Series, kind: Kind | None) -> _Plain | None:
     """The quick way, for cells that a program wrote: bare digits, either decimal mark, and words for gaps."""
     cells = written = pa.array(text)
     mark: Mark | None = None
@@ -142,7 +142,7 @@ def _plain_numbers(text: pd.Series, kind: Kind | None, separator: str | None) ->
                 if pc.any(pc.match_substring(cells, ".")).as_py()
                 else _floats(pc.replace_substring(cells, ",", "."))
             )
-    if floats is None or (separator and kind != "label" and _may_be_grouped(cells)):
+    if floats is None or (kind != "label" and _may_be_grouped(cells)):
         return None
     numbers = np.where(np.isinf(floats), np.nan, floats)
     if (np.trunc(numbers) < numbers).any():
@@ -214,7 +214,7 @@ def _set_amounts(
         if not mark and (cell := found.doubtful):
             if not (usual or hints.needed(name)):
                 continue
-            mark = "." if "." in cell and separator is None else usual or _likely_mark(name, cell, found, separator)
+            mark = usual or _likely_mark(name, cell, found, separator)
         used.add(mark)
         table[name] = _narrowed(np.append(found.values(mark or "."), np.nan)[cells.codes])
     remember(table, decimal=usual or _only(used - {None}) or recall(table, "decimal"))

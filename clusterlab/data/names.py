@@ -89,8 +89,10 @@ def is_key(name: str) -> bool:
 
 
 def is_serial(name: str) -> bool:
-    """Named as identifiers often are, and counts sometimes: "Policy No", "Store number"."""
-    return ends_with(name, SERIALS | {"#"})
+    """Named as identifiers often are, and counts sometimes: "Policy No" and "customer", but not "logins number"."""
+    parts = words(name)
+    plural = len(parts) > 1 and re.search("[^su]s$", parts[-2]) is not None
+    return (ends_with(name, SERIALS | {"#"}) and not plural) or (len(parts) == 1 and parts[0] in ENTITIES)
 
 
 def is_contact(name: str, vocabulary: frozenset[str] = CONTACTS | POSTAL) -> bool:
@@ -99,4 +101,5 @@ def is_contact(name: str, vocabulary: frozenset[str] = CONTACTS | POSTAL) -> boo
 
 
 def is_row_number(name: str) -> bool:
-    return set(words(name)) <= ROW_NUMBERS | SERIALS | {"#", "s"} and not name.isdigit()
+    parts = set(words(name))
+    return not name or (bool(parts - {"n", "s"}) and parts <= ROW_NUMBERS | SERIALS | {"#", "s"})

@@ -4,21 +4,18 @@ import gzip
 import zlib
 from os import PathLike
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any
 
 import pandas as pd
 import pyarrow as pa
-from pydantic import ValidationError
 
-from clusterlab.core.errors import ClusterlabError, invalid, unknown
-from clusterlab.core.options import Options, ReadOptions
+from clusterlab.core.errors import ClusterlabError
+from clusterlab.core.options import ReadOptions
 from clusterlab.data import limits
 from clusterlab.data.delimited import decode, read_cells
 from clusterlab.data.frames import as_frame
 from clusterlab.data.inference import Hints, infer
 from clusterlab.data.workbook import read_sheet
-
-Model = TypeVar("Model", bound=Options)
 
 PARQUET, GZIP, WORKBOOKS = b"PAR1", b"\x1f\x8b", (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
 
@@ -29,16 +26,7 @@ def read(path: str | PathLike[str], **options: Any) -> pd.DataFrame:
     The options, needed only where a file is ambiguous, are `encoding`, `sheet`, `separator`, `header`, `decimal`,
     `dayfirst` and `missing`. What was set aside is noted in the frame's `attrs`, and a study reports it.
     """
-    return typed_table(Path(path), validated(ReadOptions, options), Hints(dates_matter=lambda name: True))
-
-
-def validated(model: type[Model], options: dict[str, Any]) -> Model:
-    for name in options.keys() - model.model_fields.keys():
-        raise unknown("option", name, model.model_fields)
-    try:
-        return model(**options)
-    except ValidationError as error:
-        raise invalid("Invalid option", error) from None
+    return typed_table(Path(path), ReadOptions.of(**options), Hints(dates_matter=lambda name: True))
 
 
 def typed_table(source: Any, options: ReadOptions, hints: Hints) -> pd.DataFrame:
@@ -68,7 +56,7 @@ def _cells(path: Path, options: ReadOptions) -> tuple[pd.DataFrame, str | None]:
     if start == PARQUET:
         return _parquet(path), None
     if start in WORKBOOKS:
-        return read_sheet(path, options), None
+        return read_sheet(path, options), ";"  # as in such a file, numbers typed as text may have either mark
     return read_cells(decode(_unpacked(path) if start.startswith(GZIP) else _whole(path), options.encoding), options)
 
 

@@ -91,7 +91,7 @@ def _of_numbers(name: str, distinct: Vector, counts: np.ndarray) -> Guess:
         return Guess("number", "whole numbers")
     calendar = names.ends_with(name, names.CALENDAR) and len(names.words(name)) <= 2 and distinct[-1] <= 12
     outlet = names.ends_with(name, names.OUTLETS) and _is_flat(distinct, counts) and distinct[0] > 0
-    named = calendar or outlet or names.is_category(name)
+    named = calendar or outlet or (names.is_category(name) and (levels <= HANDFUL or distinct[0] <= 1))
     if levels <= min(FEW_LEVELS, counts.sum() / 2) and (named or levels == 2):
         return Guess("category", f"{levels} whole numbers used as codes")
     if levels <= min(CODE_LIKE, counts.sum() / 2):
@@ -106,16 +106,13 @@ def _as_identifier(name: str, distinct: Vector, counts: np.ndarray) -> Guess | N
         return Guess("identifier", "postcodes")
     if names.is_contact(name) and distinct[0] >= 1e6:
         return Guess("identifier", "contact details")
-    labels = varied or distinct[0] >= 1000 or (levels > FEW_LEVELS / 2 and _is_flat(distinct, counts))
-    serial = (names.is_serial(name) or names.ends_with(name, names.ENTITIES)) and labels
-    if names.is_key(name) or (
-        not names.is_measure(name)
-        and (serial or (names.ends_with(name, names.CATEGORIES) and "code" in names.words(name)))
-    ):
+    unique, flat = levels > 0.9 * rows, levels > FEW_LEVELS / 2 and _is_flat(distinct, counts)
+    serial = names.is_serial(name) and (unique or flat or distinct[0] >= 1000 or names.words(name)[-1] == "code")
+    if names.is_key(name) or (serial and not names.is_measure(name)):
         if levels <= FEW_LEVELS and not varied:
             return Guess("category", f"{levels} whole numbers used as codes", not names.mentions(name, names.ENTITIES))
         return Guess("identifier", "named as an identifier")
-    if names.is_row_number(name) and (labels or levels > FEW_LEVELS) and (names.words(name) != ["n"] or levels == rows):
+    if names.is_row_number(name) and (unique or (flat and name.startswith("Unnamed"))):  # stacked tables repeat them
         return Guess("identifier", "row numbers")
     if names.is_measure(name) or levels < 0.98 * rows or distinct[0] < 0 or distinct[-1] > 2**62:
         return None
@@ -159,6 +156,6 @@ def _of_text(name: str, distinct: pd.Series, counts: np.ndarray) -> Guess:
         return Guess("text", "sentences or phrases")
     if varied:
         return Guess("identifier", f"a different value on {'every row' if levels == rows else 'most rows'}")
-    if levels > FEW_LEVELS and (names.is_serial(name) or names.ends_with(name, names.ENTITIES)):
+    if levels > FEW_LEVELS and names.is_serial(name):
         return Guess("identifier", "named as an identifier")
     return few

@@ -7,17 +7,16 @@ subject, and brings together short texts that share no word but keep the same co
 
 from collections import Counter
 from collections.abc import Iterable, Mapping
-from typing import TYPE_CHECKING, Self
+from typing import TYPE_CHECKING
 
 import numpy as np
 import pandas as pd
-from pydantic import Field, model_validator
 
 from clusterlab.core.arrays import Labels, Matrix
 from clusterlab.core.errors import ClusterlabError
 from clusterlab.core.options import Options
 from clusterlab.data.casting import as_text
-from clusterlab.data.categories import Coordinates, signed
+from clusterlab.data.categories import Places, signed
 from clusterlab.data.numbers import Positive
 from clusterlab.data.terms import stem, stems, words
 
@@ -34,14 +33,8 @@ class TextStep(Options):
     """A text's coordinates are the sum of those of its distinct terms, scaled to a length of `weight`."""
 
     column: str
-    terms: dict[str, Coordinates] = Field(min_length=1)
+    terms: Places
     weight: Positive = 1.0
-
-    @model_validator(mode="after")
-    def _one_width(self) -> Self:
-        if len({len(place) for place in self.terms.values()}) > 1:
-            raise ValueError("the terms of a text have different numbers of coordinates")
-        return self
 
     @property
     def width(self) -> int:

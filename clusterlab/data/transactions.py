@@ -16,7 +16,7 @@ from clusterlab.data.casting import as_levels, as_numbers
 from clusterlab.data.inference import Hints, Kind
 from clusterlab.data.notes import note, remember
 from clusterlab.data.preparation import LogDays
-from clusterlab.data.reading import typed_table, validated
+from clusterlab.data.reading import typed_table
 from clusterlab.data.wording import counted
 
 
@@ -39,9 +39,9 @@ def rfm(
     `monetary` is the amount net of returns. What was set aside is noted in the frame's `attrs`.
     """
     given = {"amount": amount, "quantity": quantity, "price": price, "invoice": invoice, "as_of": as_of}
-    options = validated(RfmOptions, {"customer": customer, "date": date, **given})
+    options = RfmOptions.of(customer=customer, date=date, **given)
     hints = Hints(kinds(options), needed=kinds(options).__contains__)
-    return summarise(typed_table(transactions, validated(ReadOptions, read or {}), hints), options)[0]
+    return summarise(typed_table(transactions, ReadOptions.of(**read or {}), hints), options)[0]
 
 
 def kinds(options: RfmOptions) -> dict[str, Kind]:

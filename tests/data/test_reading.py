@@ -237,6 +237,12 @@ def test_a_workbook_with_notes_first_a_title_and_totals(tmp_path):
     assert "1 other sheet" in messages(table)
 
 
+def test_a_workbook_with_thousands_typed_as_text(tmp_path):
+    rows = [["typed", "real"], ["1.957", 1.957], ["950", 12.125], ["12.000", 3.001]]
+    table = read(workbook(tmp_path / "book.xlsx", {"Data": rows}), decimal=",")
+    assert table.typed.tolist() == [1957, 950, 12000] and table.real.tolist() == [1.957, 12.125, 3.001]
+
+
 def test_two_tables_in_a_workbook(tmp_path):
     path = workbook(tmp_path / "book.xlsx", {"2023": ROWS, "2024": ROWS[:-1]})
     with pytest.raises(ClusterlabError, match="sheet="):
