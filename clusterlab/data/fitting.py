@@ -23,7 +23,7 @@ RANKED = 3_000
 AS_GIVEN = PrepareOptions(skew=False, cap=False, scale="none", fill="median", balance=False)
 
 
-def _options(settings: DataSettings) -> PrepareOptions:
+def options_for(settings: DataSettings) -> PrepareOptions:
     """Cosine distance compares the mix of a row's values, so columns are rescaled for it only on request."""
     if isinstance(settings.prepare, PrepareOptions):
         return settings.prepare
@@ -32,7 +32,7 @@ def _options(settings: DataSettings) -> PrepareOptions:
 
 def fit(table: pd.DataFrame, building: Sequence[Column], settings: DataSettings) -> tuple[Preparation, list[str]]:
     """The preparation, and its steps in words. Rows and `building` come in canonical order."""
-    options = _options(settings)
+    options = options_for(settings)
     values = {c.name: as_numbers(table[c.name]) for c in building if c.role in ("number", "date")}
     sample = {name: column[:SAMPLE] for name, column in values.items()}
     factors = {c.name: float(np.sqrt(settings.weights.get(c.name, 1))) for c in building}

@@ -83,8 +83,7 @@ class DataPanel(Panel):
         self._selection.change(weights=others | ({} if weight == 1 else {name: weight}))
 
     def _set_step(self, name: str, value: Any) -> None:
-        prepare = self.study.settings.prepare
-        steps = prepare.model_dump(exclude_unset=True) if isinstance(prepare, PrepareOptions) else {}
+        steps = options_for(self.study.settings).model_dump(exclude_defaults=True)
         self._selection.change(prepare=steps | {name: typed(value) if isinstance(self._steps[name], w.Text) else value})
 
 
