@@ -11,6 +11,7 @@ if _TYPE_CHECKING:
     from clusterlab import datasets, plot, widgets
     from clusterlab.core.errors import ClusterlabError
     from clusterlab.data import read, rfm, varclus
+    from clusterlab.estimator import Segmenter
     from clusterlab.model import Model, load
     from clusterlab.results.segments import Segments
     from clusterlab.scores import score
@@ -19,6 +20,7 @@ if _TYPE_CHECKING:
 __all__ = [
     "ClusterlabError",
     "Model",
+    "Segmenter",
     "Segments",
     "Study",
     "datasets",
@@ -35,6 +37,7 @@ __all__ = [
 _HOMES = {
     "ClusterlabError": "core.errors",
     "Model": "model",
+    "Segmenter": "estimator",
     "Segments": "results.segments",
     "Study": "study",
     "load": "model",

@@ -7,7 +7,7 @@ import pandas as pd
 
 from clusterlab.analysis.fits import Choice
 from clusterlab.analysis.workspace import Workspace
-from clusterlab.core.arrays import Labels, Mask, Vector
+from clusterlab.core.arrays import Labels, Mask, Rows, Vector
 from clusterlab.model.conditions import Binned, Condition, all_hold, binned, split
 
 MOST_CONDITIONS = 3
@@ -110,18 +110,18 @@ class _Search:
             added.append((merit - spent, clauses | {column: (bins, cost)}))
         return added
 
-    def _range(self, column: Binned, rows: Vector, hits: Vector) -> tuple[float, Mask, float]:
+    def _range(self, column: Binned, rows: Rows, hits: Rows) -> tuple[float, Mask, float]:
         low, high = np.nonzero(~np.tri(column.size, dtype=bool))
         low, high = (np.delete(ends, column.size - 2) for ends in (low, high))  # not the range that is no condition
         blank = np.arange(1 + (hits[-1] > 0))[:, None]
         below = [counts.cumsum() - counts for counts in (rows, hits)]
-        inside = [own[high] - own[low] + blank * counts[-1] for own, counts in zip(below, (rows, hits), strict=True)]
+        rows, hits = (own[high] - own[low] + blank * whole[-1] for own, whole in zip(below, (rows, hits), strict=True))
         edge_cost = DIGIT_COST * column.fussiness + self.clause_cost * np.isfinite(column.edges)
-        merit, (gaps, at), cost = self._pick(*inside, edge_cost[low] + edge_cost[high] + blank * self.clause_cost)
+        merit, (gaps, at), cost = self._pick(rows, hits, edge_cost[low] + edge_cost[high] + blank * self.clause_cost)
         bins = np.arange(column.size)
         return merit, np.append(((bins >= low[at]) & (bins < high[at]))[:-1], bool(gaps)), cost
 
-    def _levels(self, column: Binned, rows: Vector, hits: Vector) -> tuple[float, Mask, float]:
+    def _levels(self, column: Binned, rows: Rows, hits: Rows) -> tuple[float, Mask, float]:
         """Either the few levels richest in members, or all but the few poorest."""
         order = np.argsort(-hits[:-1] / (rows[:-1] + 0.01) + 1e-9 * rows[:-1])
         counts = np.arange(1, min(MOST_LEVELS, max(len(order) - 1, 1)) + 1)
@@ -131,7 +131,7 @@ class _Search:
         merit, at, cost = self._pick(options @ rows, options @ hits, costs)
         return merit, options[at], cost
 
-    def _pick(self, rows: Vector, hits: Vector, costs: Vector) -> tuple[float, tuple[int, int], float]:
+    def _pick(self, rows: Rows, hits: Rows, costs: Vector) -> tuple[float, tuple[int, int], float]:
         merits = 2 * hits / (rows + self.size) - costs
         at = divmod(int(merits.argmax()), merits.shape[1])
         return float(merits[at]), at, float(costs[at])

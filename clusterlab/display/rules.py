@@ -9,7 +9,7 @@ from clusterlab.core.numerals import numeral, percent
 from clusterlab.display.wording import YES, Vocabulary, capital, quoted
 from clusterlab.model.conditions import Among, Condition, Range
 
-COUNTED_BELOW = 30  # members; a percentage of fewer would claim more than the test can show
+COUNTED_BELOW = 30  # members; a percentage of fewer, like any 100%, would claim more than the test shows
 
 CAPTION = "Each rule was made on some of the rows and tested on the rest."
 
@@ -21,12 +21,12 @@ def describe(identifier: Identifier, vocabulary: Vocabulary) -> str:
         return f"Too few {vocabulary.noun} to make a rule and test it."
     if not identifier.works:
         return "No simple rule picks them out reliably."
-    if members < COUNTED_BELOW or found == members == picked:
-        share = "all" if found == members else f"{found} of the"
+    if members < COUNTED_BELOW or found in (members, picked):
+        share = "all" if found == members else f"{found:,} of the"
         wrong = f"{picked - found:,} who do{'es' * (picked - found == 1)} not belong" if picked > found else "no others"
         outcome = f"finds {share} {members:,} set aside for a test, and picks {wrong}"
     else:
-        recall, precision = ("all" if found == whole else percent(found / whole) for whole in (members, picked))
+        recall, precision = percent(identifier.recall), percent(identifier.precision)
         outcome = f"finds {recall} of them, and {precision} of those it picks belong"
     return f"{wording(identifier.conditions, vocabulary)}: {outcome}."
 

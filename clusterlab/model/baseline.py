@@ -46,7 +46,9 @@ class Spread(Options):
         else:
             low, high = ends + np.array([-1, 1]) * LINEAR_MARGIN * np.ptp(ends)
         deciles = np.quantile(known, DECILES, method="inverted_cdf").tolist()
-        cuts = sorted({math.floor(cut) if step.date else float(f"{cut:.{4 if 1e3 <= abs(cut) < 1e4 else 3}g}") for cut in deciles})  # as they are printed
+        cuts = sorted(
+            {math.floor(cut) if step.date else float(f"{cut:.{4 if 1e3 <= abs(cut) < 1e4 else 3}g}") for cut in deciles}
+        )  # as they are printed
         return cls(low=low, high=high, median=np.median(known), cuts=cuts, counts=tally(values, cuts).tolist())
 
 

@@ -1,12 +1,12 @@
 """Everything needed to put a new row in a segment."""
 
-import json
 from collections.abc import Sequence
 from typing import Annotated, Any, Self
 
 import numpy as np
 import pandas as pd
 from pydantic import Field, FiniteFloat, model_validator
+from pydantic_core import from_json
 
 from clusterlab import data
 from clusterlab.algorithms import Rule
@@ -52,6 +52,8 @@ class Model(Options):
             raise ValueError("it has fewer than two segments")
         if self.rule.width != self.preparation.width or not self.baseline.fits(self.preparation):
             raise ValueError("its rule, its preparation and its baseline describe different columns")
+        if self.rfm and "" in dict(self.rfm).values():
+            raise ValueError("a column of its transactions has no name")
         leaves = self.tree.leaves if self.tree else ()
         if not {*self.baseline.sizes, *(leaf.segment for leaf in leaves)} <= {*self.names, NO_SEGMENT}:
             raise ValueError("it speaks of a segment that has no name")
@@ -125,4 +127,4 @@ class Model(Options):
 
 def load(path: PathLike) -> Model:
     """Open a `model.json`, to assign new rows with it."""
-    return read_stored(path, Model, "clusterlab model", json.loads, json.JSONDecodeError)
+    return read_stored(path, Model, "clusterlab model", lambda raw: from_json(raw.decode("utf-8-sig")), ValueError)

@@ -19,6 +19,7 @@ FAULTS = ("absurd", "blank")
 TRUTHS = {"true": "1", "false": "0"}  # as SQLite holds them
 
 
+@np.errstate(all="ignore")
 def query(model: Model, table: str, dialect: str, keep: Sequence[str] | str | None) -> str:
     preparation = model.preparation
     if preparation.texts:

@@ -92,7 +92,8 @@ def _best_split(column: Binned, rows: Rows, classes: Labels) -> tuple[float, Mas
         options = np.tri(column.size - 2, column.size, dtype=bool)
         options = np.vstack([options, options | (np.arange(column.size) == column.size - 1)])
     total, left = counts.sum(axis=0), options @ counts.astype(float)
-    gains = sum((side**2).sum(axis=1) / side.sum(axis=1).clip(1) for side in (left, total - left))
+    sides = np.array([left, total - left])
+    gains = ((sides**2).sum(axis=2) / sides.sum(axis=2).clip(1)).sum(axis=0)
     if not column.levels:
         # Where no row of this node has a gap, gaps will go with the majority.
         gains += 1e-6 * (options[:, -1] == (2 * left.sum(axis=1) > len(rows)))

@@ -10,9 +10,11 @@ from clusterlab.plot.lines import curve, curves, elbow, k_distances, surface
 from clusterlab.plot.matrices import consensus, crosstab, overlaps
 from clusterlab.plot.portraits import drivers, heatmap, profiles, sizes
 from clusterlab.plot.scatter import cube, pairs, projection
+from clusterlab.plot.shares import accuracies, shifts
 from clusterlab.plot.structure import dendrogram, flow, silhouettes
 
 __all__ = [
+    "accuracies",
     "agreement",
     "consensus",
     "crosstab",
@@ -31,6 +33,7 @@ __all__ = [
     "pairs",
     "profiles",
     "projection",
+    "shifts",
     "silhouettes",
     "sizes",
     "stability",

@@ -21,6 +21,7 @@ from clusterlab.results.exhibit import Exhibit, Shown
 
 if TYPE_CHECKING:
     from clusterlab.results.profile import Profile
+    from clusterlab.results.typing_tool import TypingTool
     from clusterlab.results.verdict import Verdict
 
 LONGEST_NAME = 200
@@ -143,6 +144,18 @@ class Segments(Shown):
         """A query that scores `table` inside a database. See `Model.to_sql`."""
         return self.model.to_sql(table, dialect, keep=keep)
 
+    def to_excel(self, path: PathLike) -> None:
+        """Write a workbook of the segments, their profiles and every row's assignment."""
+        from clusterlab.results.workbook import write
+
+        write(self, path)
+
+    def typing_tool(self, size: int | None = None, *, among: Iterable[Any] | None = None) -> "TypingTool":
+        """The few columns that recover these segments: `size` of them, or the fewest that do well; all from `among`."""
+        from clusterlab.results.typing_tool import TypingTool
+
+        return TypingTool(self, size, among)
+
     def exhibits(self) -> Sequence[Exhibit]:
         words = Words(f"{self.k} segments of {self._vocabulary.count(self._profile.rows)}, by {self._title}")
         numbered = {number: f"{number}. {name}" for number, name in self._names.items()}
@@ -163,6 +176,11 @@ class Segments(Shown):
     @cached_property
     def _labels(self) -> Any:
         return self._workspace.labels(self._choice)
+
+    @property
+    def _ids(self) -> pd.Series | None:
+        features = self._workspace.features
+        return features.table[features.id_column].take(features.position) if features.id_column else None
 
     @property
     def _studied_labels(self) -> Any:

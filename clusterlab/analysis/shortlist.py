@@ -1,0 +1,167 @@
+"""The few columns that recover the segments, chosen one at a time on some rows and tested on the rest."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+from scipy.special import softmax
+
+from clusterlab import algorithms
+from clusterlab.algorithms.rules import MixtureRule
+from clusterlab.analysis.fits import Choice
+from clusterlab.analysis.workspace import Workspace
+from clusterlab.core.arrays import NO_SEGMENT, Labels, Matrix
+from clusterlab.core.errors import ClusterlabError, unknown
+from clusterlab.core.partition import Partition
+from clusterlab.core.points import Points
+from clusterlab.data import Preparation
+from clusterlab.model import Model
+from clusterlab.model.building import build
+from clusterlab.model.conditions import split
+
+LEARN_SHARE = 0.7
+LEARN_ROWS = 4_000
+FEWEST_TESTED = 15
+MOST_COLUMNS = 12
+CANDIDATES = 40
+ENOUGH = 0.9  # of all rows, and of the average segment's
+CLOSE = 0.03  # to the best that any number of columns does
+PRIOR_ROWS = 10  # how much of the pooled covariance steadies each cluster's own
+RIDGE = 1e-3
+
+Learner = Callable[[Matrix, Labels], algorithms.Rule]
+
+
+@dataclass(frozen=True, eq=False)
+class Stage:
+    """A classifier on the first few columns, and how it did on the held-out rows."""
+
+    columns: tuple[str, ...]
+    rule: algorithms.Rule
+    accuracy: float
+    recall: dict[int, float]  # by segment; NaN if none of its rows was held out
+
+
+@dataclass(frozen=True, eq=False)
+class Shortlist:
+    stages: tuple[Stage, ...]  # with one column, two, ...
+    suggested: int  # how many columns; chosen without sight of the held-out rows
+    offered: int
+    tested: int
+    guess: float  # the accuracy of always naming the largest segment
+
+
+def shortlist(workspace: Workspace, choice: Choice, among: Sequence[str] | None, most: int) -> Shortlist:
+    preparation = workspace.preparation
+    usable = [step.column for steps in (preparation.numbers, preparation.categories) for step in steps]
+    for name in set(among or ()) - set(usable):
+        raise unknown("building column", name, usable)
+    offered = tuple(name for name in usable if among is None or name in among)
+    if not offered:
+        raise ClusterlabError("A typing tool needs numbers or categories among the columns that build the segments.")
+    return workspace.fits.once(("shortlist", choice, offered, most), lambda: _search(workspace, choice, offered, most))
+
+
+def typing_model(workspace: Workspace, choice: Choice, stage: Stage, names: dict[int, str]) -> Model:
+    """The very classifier that was tested, as a model that needs its columns alone."""
+    preparation, table = _narrowed(workspace.preparation, stage.columns), workspace.fits.features.table
+    X = preparation.transform(table)
+    return build(
+        preparation,
+        stage.rule,
+        table,
+        X,
+        stage.rule.assign(X),
+        numbers=choice.numbers,
+        labels=workspace.labels(choice),
+        seed=workspace.fits.seed,
+        algorithm="typing tool",
+        names=names,
+        id_column=workspace.features.id_column,
+        rfm=workspace.settings.rfm,
+    )
+
+
+def _search(workspace: Workspace, choice: Choice, offered: tuple[str, ...], most: int) -> Shortlist:
+    fits = workspace.fits
+    clusters = fits.partition(choice.spec).labels
+    table, clusters = fits.features.table[clusters != NO_SEGMENT], clusters[clusters != NO_SEGMENT]
+    learn, test = split(clusters, LEARN_SHARE, LEARN_ROWS, fits.seed)
+    inner, check = (learn[rows] for rows in split(clusters[learn], LEARN_SHARE, LEARN_ROWS, fits.seed))
+    if len(test) < FEWEST_TESTED or not len(check):
+        raise ClusterlabError(f"{len(table):,} rows are too few to make a typing tool and test it. Add rows.")
+    blocks = {name: _narrowed(workspace.preparation, [name]).transform(table.take(learn)) for name in offered}
+    order, segments = _forward(blocks, clusters[learn], choice, most), choice.relabel(clusters)
+
+    stages, merits = [], []
+    for count in range(1, len(order) + 1):
+        X = _narrowed(workspace.preparation, order[:count]).transform(table)
+        trials = []
+        for learner, handicap in LEARNERS:
+            right = pd.Series(choice.relabel(learner(X[inner], clusters[inner]).assign(X[check])) == segments[check])
+            merit = min(right.mean(), right.groupby(segments[check]).mean().mean())
+            trials.append((merit - handicap, merit, learner))
+        _, merit, learner = max(trials, key=lambda trial: trial[0])
+        rule = learner(X[learn], clusters[learn])
+        right = pd.Series(choice.relabel(rule.assign(X[test])) == segments[test])
+        recall = right.groupby(segments[test]).mean().reindex(sorted(set(choice.numbers)))
+        stages.append(Stage(tuple(order[:count]), rule, float(right.mean()), recall.to_dict()))
+        merits.append(merit)
+    suggested = 1 + int(np.argmax(np.array(merits) >= min(ENOUGH, max(merits) - CLOSE)))
+    guess = pd.Series(segments[test]).value_counts(normalize=True).max()
+    return Shortlist(tuple(stages), suggested, len(offered), len(test), float(guess))
+
+
+def _forward(blocks: dict[str, Matrix], clusters: Labels, choice: Choice, most: int) -> list[str]:
+    """Add the column that most raises the chance given to each row's own segment; every segment counts alike."""
+    segments = choice.relabel(clusters)
+    own = segments[:, None] == np.array(choice.numbers)
+    _, members, sizes = np.unique(segments, return_inverse=True, return_counts=True)
+    chosen: list[str] = []
+
+    def merit(name: str) -> float:
+        X = np.hstack([blocks[column] for column in (*chosen, name)])
+        chances = softmax(-(_quadratic(X, clusters).distances(X) ** 2) / 2, axis=1)
+        return float((chances * own).sum(axis=1) @ (1 / sizes[members]))
+
+    left = list(blocks)
+    while left and len(chosen) < most:
+        best, *left = sorted(left, key=merit, reverse=True)[: max(CANDIDATES, most)]
+        chosen.append(best)
+    return chosen
+
+
+def _discriminant(X: Matrix, clusters: Labels, prior_rows: float) -> MixtureRule:
+    sizes = np.bincount(clusters)
+    groups = [X[clusters == cluster] for cluster in range(len(sizes))]
+    means = np.array([group.mean(axis=0) for group in groups])
+    scatters = np.array([(group - mean).T @ (group - mean) for group, mean in zip(groups, means, strict=True)])
+    pooled = scatters.sum(axis=0) / len(X)
+    covariances = (scatters + prior_rows * pooled) / (sizes + prior_rows)[:, None, None]
+    covariances += np.diag(RIDGE * np.where(np.ptp(X, axis=0), X.var(axis=0), 1))
+    return MixtureRule(weights=(sizes / len(X)).tolist(), means=means.tolist(), covariances=covariances.tolist())
+
+
+def _linear(X: Matrix, clusters: Labels) -> MixtureRule:
+    return _discriminant(X, clusters, 1e12)
+
+
+def _quadratic(X: Matrix, clusters: Labels) -> MixtureRule:
+    return _discriminant(X, clusters, PRIOR_ROWS)
+
+
+def _neighbours(X: Matrix, clusters: Labels) -> algorithms.Rule:
+    return algorithms.rule(Points(X), Partition(clusters))
+
+
+def _narrowed(preparation: Preparation, columns: Sequence[str]) -> Preparation:
+    """Each column prepared on its own: a gap can no longer be estimated from the others."""
+    alone = (step.model_copy(update={"predictors": {}}) for step in preparation.numbers if step.column in columns)
+    categories = tuple(step for step in preparation.categories if step.column in columns)
+    parts = {"numbers": tuple(alone), "categories": categories, "texts": (), "projection": None, "unit_length": False}
+    return preparation.model_copy(update=parts)
+
+
+# Each with the lead it needs over the simplest. Neighbours serve shapes, but store rows and have no exact SQL.
+LEARNERS: tuple[tuple[Learner, float], ...] = ((_linear, 0), (_quadratic, 0.005), (_neighbours, 0.05))

@@ -1,0 +1,110 @@
+"""What has changed since a model was made, in words."""
+
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from clusterlab.analysis.drift import LARGE, MODERATE
+from clusterlab.core.arrays import NO_SEGMENT
+from clusterlab.core.numerals import percent
+from clusterlab.display.wording import Vocabulary, Words, capital, listing, quoted
+
+MANY_UNUSUAL = 0.03  # more than before, as a share of all rows
+MOST_MOVES = 3
+
+Names = Mapping[int, str]
+
+
+def succession(table: pd.DataFrame) -> tuple[Words, pd.DataFrame]:
+    named = {status: [quoted(name) for name in own] for status, own in table.groupby("status")["name"]}
+    kept, new, gone = (named.get(status, []) for status in ("kept", "new", "vanished"))
+    heading = f"All {len(kept)} segments are still there" if len(kept) > 2 else "Both segments are still there"
+    if gone:
+        verb = "are" if len(kept) > 1 else "is"
+        heading = f"{len(kept) or 'None'} of the {len(kept) + len(gone)} segments {verb} still there"
+    if new:
+        heading += f", and {len(new)} {'are' if len(new) > 1 else 'is'} new"
+    text = [f"{title}: {listing(own)}." for title, own in (("New", new), ("No longer found", gone)) if own]
+    caption = (
+        "The segments were found afresh in today's data. One keeps its name and number only if it and the earlier "
+        "segment have more than half of their combined members in common (the overlap)."
+    )
+    shown = table[["name", "status"]].set_axis(["Segment", "Outcome"], axis=1)
+    for head, column in (("Share then", "before"), ("Share now", "after"), ("Overlap", "overlap")):
+        shown[head] = table[column].map(percent, na_action="ignore").astype("str")
+    return Words(heading, [" ".join(text)] * bool(text), caption), shown
+
+
+def sizes(drift: pd.DataFrame, names: Names, unusual: tuple[float, float], vocabulary: Vocabulary) -> Words:
+    moved = drift[drift["changed"]]
+    moved = moved.loc[(moved["after"] - moved["before"]).abs().sort_values(ascending=False).index]
+    changes = [
+        f"{quoted(names[line.Index])} has {'grown' if line.after > line.before else 'shrunk'} from "
+        f"{percent(line.before)} to {percent(line.after)}"
+        for line in moved.itertuples()
+    ]
+    heading = f"{changes[0]} of {vocabulary.noun}" if changes else "No segment has clearly grown or shrunk"
+    text = [f"{listing(changes[1:])}."] * (len(changes) > 1)
+    if unusual[1] - unusual[0] >= MANY_UNUSUAL:
+        text.append(
+            f"{percent(unusual[1])} of {vocabulary.noun} now resemble none of the earlier segments, against "
+            f"{percent(unusual[0])} then. They may form a new one, or a measure may be recorded differently."
+        )
+    caption = f"Today's {vocabulary.noun} as the earlier model sorts them, so that the definitions stay the same."
+    return Words(heading, [" ".join(text)] * bool(text), caption)
+
+
+def columns(drift: pd.DataFrame, dates: set[str], vocabulary: Vocabulary) -> tuple[Words, pd.DataFrame]:
+    moved = [vocabulary.phrase(name) for name in drift["column"][drift["drift"] != "none"]]
+    heading = "No measure has clearly shifted"
+    if moved:
+        heading = capital(f"{listing(moved, 3)} {'have' if len(moved) > 1 else 'has'} shifted")
+
+    def figure(column: str, value: float) -> str:
+        if pd.isna(value):
+            return "–"
+        return str(np.datetime64(int(value), "D")) if column in dates else vocabulary.amount(column, value)
+
+    def largest(line: Any) -> str:
+        part = (
+            quoted(line.level) if pd.notna(line.level) else "Blank" if pd.notna(line.median_before) else "Blank or new"
+        )
+        if pd.notna(line.above):
+            part = f"{'After' if line.column in dates else 'Above'} {figure(line.column, line.above)}"
+        return f"{part}: from {percent(line.before)} to {percent(line.after)}"
+
+    rows = [
+        (
+            vocabulary.labels[line.column],
+            figure(line.column, line.median_before),
+            figure(line.column, line.median_after),
+            "–" if line.drift == "none" else largest(line),
+            f"{line.drift} ({line.psi:.2f})",
+        )
+        for line in drift.itertuples()
+    ]
+    caption = (
+        "“Typical” is the middle (median) value. The figure in brackets, the population stability index, compares the "
+        f"whole spread: from {MODERATE} a shift is moderate and from {LARGE} large, unless chance could explain it."
+    )
+    heads = ["Measure", "Typical then", "Typical now", "Largest change", "Shift"]
+    return Words(heading, caption=caption), pd.DataFrame(rows, columns=heads)
+
+
+def moves(both: pd.DataFrame, names: Names, vocabulary: Vocabulary, turnover: tuple[int, int] | None) -> Words:
+    """`both` has `before` and `after`. `turnover` counts who joined and who left, where that is known."""
+    moved = both[both["before"] != both["after"]].value_counts(["before", "after"])
+    stayed = 1 - moved.sum() / len(both)
+    named = {number: quoted(name) if number != NO_SEGMENT else "no segment" for number, name in names.items()}
+    flows = [f"{size:,} from {named[old]} to {named[new]}" for (old, new), size in moved.head(MOST_MOVES).items()]
+    text = [f"The largest move{'s' * (len(flows) > 1)}: {'; '.join(flows)}."] * bool(flows)
+    caption = "Rows are the earlier segments and columns today's."
+    if turnover is None:
+        heading = f"The earlier model and the new one agree on {percent(stayed)} of {vocabulary.noun}"
+        caption += " Both sort today's data, so this shows how the definitions moved, not how anyone has changed."
+    else:
+        heading = f"{percent(stayed)} of the {vocabulary.count(len(both))} seen both times are in the same segment"
+        text += [f"Seen only now: {turnover[0]:,}. Seen only then: {turnover[1]:,}."] * any(turnover)
+    return Words(heading, [" ".join(text)] * bool(text), caption)
