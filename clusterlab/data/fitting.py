@@ -20,6 +20,7 @@ from clusterlab.data.text import fit_text
 
 SAMPLE = 20_000  # rows that settle how columns relate to one another
 RANKED = 3_000
+MOST_GAPS = 0.2
 AS_GIVEN = PrepareOptions(skew=False, cap=False, scale="none", fill="median", balance=False)
 
 
@@ -80,7 +81,9 @@ def _blocks(numbers: list[NumberStep], sample: Mapping[str, Vector], weights: Ma
     if len(numbers) < 3:
         return []
     z = coordinates(tuple(numbers), {name: column[:RANKED] for name, column in sample.items()})
-    free = [position for position, step in enumerate(numbers) if step.column not in weights]
+    # A column whose gaps were mostly estimated from another would seem its copy.
+    sparse = {step.column for step in numbers if np.isnan(step.standardise(sample[step.column])).mean() > MOST_GAPS}
+    free = [position for position, step in enumerate(numbers) if step.column not in {*weights, *sparse}]
     if len(free) < 2 or z.shape[1] < 20:  # a handful of rows correlate by chance
         return []
     return [[numbers[free[position]].column for position in block] for block in near_duplicates(z[free])]

@@ -94,7 +94,7 @@ def fit_fills(steps: list[NumberStep], z: Matrix) -> list[NumberStep]:
     for position, step in enumerate(steps):
         count = int(present[position].sum())
         nearest = np.argsort(-related[position], kind="stable")[: min(PREDICTORS, count // 10)]
-        nearest = nearest[related[position, nearest] > 2 / np.sqrt(z.shape[1])]  # beyond chance
+        nearest = nearest[related[position, nearest] > 3 / np.sqrt(z.shape[1])]  # beyond chance
         if len(nearest):
             x, y = z[nearest][:, present[position]], z[position, present[position]]
             means = x.mean(axis=1)

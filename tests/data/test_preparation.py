@@ -206,3 +206,10 @@ def test_many_columns_give_few_sentences(rng):
 def test_a_damaged_preparation_is_refused(stored):
     with pytest.raises(ValidationError):
         Preparation.model_validate(stored)
+
+
+def test_a_column_estimated_from_another_is_not_taken_for_its_copy(plain, rng):
+    related = (plain["a"] + rng.normal(0, 10, N)).mask(rng.random(N) < 0.85)
+    _, preparation = load(plain.assign(d=related), DataSettings(features=list("abcd")))
+    assert next(step for step in preparation.numbers if step.column == "d").predictors
+    assert [step.weight for step in preparation.numbers] == [1] * 4
