@@ -121,6 +121,7 @@ _RECORDS = (
         "Connected groups of any shape and comparable size, which may touch.",
         spectral,
         max_rows=3_000,
+        slow=True,
         parameters={
             "neighbours": Parameter(
                 10, "How many others each row is linked to.", low=2, high=500, whole=True, usual=(5, 50)
@@ -174,6 +175,7 @@ _RECORDS = (
         "Dense groups with sharp edges and differing density, in up to about 10 columns.",
         density.optics,
         max_rows=5_000,
+        slow=True,
         takes_k=False,
         parameters={
             "min_samples": _min_samples("a tenth of the rows up to 20, at least twice the columns"),
@@ -190,6 +192,7 @@ _RECORDS = (
         "Round peaks of similar width, in up to about 10 columns.",
         meanshift,
         max_rows=5_000,
+        slow=True,
         takes_k=False,
         centre_based=True,
         parameters={
@@ -204,6 +207,7 @@ _RECORDS = (
         "Many small round groups in a small table, each represented by a real row.",
         borrowed.affinity,
         max_rows=1_000,
+        slow=True,
         takes_k=False,
         centre_based=True,
         parameters={
@@ -241,5 +245,6 @@ ALGORITHMS["ensemble"] = Algorithm(
     "Compact groups on which single runs disagree; it shows which rows are in doubt.",
     partial(ensemble, members=tuple(ALGORITHMS[name] for name in ("kmeans", "gmm", "ward"))),
     EXACT_ROWS,
+    slow=True,
     parameters={"runs": Parameter(30, "How many runs to reconcile.", low=2, high=1000, whole=True, usual=(10, 100))},
 )

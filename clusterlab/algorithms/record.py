@@ -51,6 +51,7 @@ class Algorithm:
     takes_k: bool = True
     centre_based: bool = False
     hierarchical: bool = False
+    slow: bool = False  # resampling and simulation give it fewer rows and repeats
     uses_dissimilarity: bool = False  # follows `Points.dissimilarity`, on at most MATRIX_ROWS rows
     parameters: Mapping[str, Parameter] = field(default_factory=dict, repr=False, hash=False)
 

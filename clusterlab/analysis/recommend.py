@@ -1,20 +1,28 @@
-"""Which fit to use, and why the others lost."""
+"""Which fit to use, and why the others lost.
 
+Where the data has natural groups, the answer is the finest fit whose borders all run through valleys. Where it has
+none, it is the most useful split: around centres, into a few distinct and repeatable segments of workable size.
+"""
+
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import pandas as pd
 
+from clusterlab import scores
+from clusterlab.analysis.alternatives import Alternative, Comparison
+from clusterlab.analysis.candidates import Candidate, candidates, pooled
 from clusterlab.analysis.fits import Fits, Spec
+from clusterlab.analysis.null import LEVEL, against_null
+from clusterlab.analysis.practical import shortlist
 from clusterlab.analysis.sweep import Sweep
+from clusterlab.analysis.valleys import LEAST_EXTENT, NATURAL_SHARE
 
+__all__ = ["Alternative", "Recommendation", "recommend"]
 
-@dataclass(frozen=True)
-class Alternative:
-    """Another defensible answer."""
-
-    spec: Spec
-    k: int
-    why: str  # a sentence: how it differs from the recommendation, and why it was not chosen
+CONVINCING = 0.5  # one population all but never scores this, so only lower scores face the verdict's other tests
+SHALLOW = 1 / 3  # the fullness beyond which a valley only marks two ends of a range,
+HANDFUL = 4  # which says too little about a table with more features than this
 
 
 @dataclass(frozen=True, eq=False)
@@ -26,21 +34,74 @@ class Recommendation:
     runners_up: tuple[Alternative, ...]
     finer: Alternative | None
     coarser: Alternative | None
-    table: pd.DataFrame  # a row per candidate, best first: algorithm, k, then the evidence
+    table: pd.DataFrame  # the recommendation, each algorithm's best and the practical splits, with their evidence
 
 
 def recommend(fits: Fits, sweep: Sweep) -> Recommendation:
     def compute() -> Recommendation:
-        fitted = {spec: fit for spec, fit in fits.run(sweep.specs).items() if fit.k > 1}
-        specs = [spec for spec in fitted if spec.algorithm == "kmeans"] or list(fitted)
-        if not specs:
-            fits.partition(sweep.specs[0])
-        values = fits.score("silhouette", specs)
-        specs.sort(key=lambda spec: -values[spec].value)
-        table = pd.DataFrame(
-            [{"algorithm": s.algorithm, "k": fitted[s].k, "silhouette": values[s].value} for s in specs]
+        found = candidates(fits, sweep)
+        practical = shortlist(fits, found)
+        favourite = pooled(fits, practical.ranked[0])
+        found = [favourite if candidate.spec == favourite.spec else candidate for candidate in found]
+        natural = _natural(fits, found, favourite)
+        chosen = natural or practical.best()
+        leaders = _leaders(found)
+        comparison = Comparison(fits, found, practical, chosen, natural=natural is not None)
+        return Recommendation(
+            chosen.spec,
+            comparison.reasons(leaders),
+            comparison.runners_up(leaders),
+            comparison.finer(),
+            comparison.coarser(),
+            _table(fits, [chosen, *leaders, *practical.line]),
         )
-        others = tuple(Alternative(s, fitted[s].k, "Its segments are less distinct.") for s in specs[1:3])
-        return Recommendation(specs[0], ("Its segments are the most distinct.",), others, None, None, table)
 
     return fits.once(("recommend", sweep), compute)
+
+
+def _natural(fits: Fits, found: Sequence[Candidate], favourite: Candidate) -> Candidate | None:
+    """The candidate that follows the valleys best, if they are worth following."""
+    best = max(found, key=lambda candidate: (round(candidate.score, 9), -candidate.k))
+    division, convincing = best.division, best.score >= CONVINCING
+    if division.extent < LEAST_EXTENT or best.score <= 0 or not (convincing or division.share >= NATURAL_SHARE):
+        return None
+    shallow = all(valley.fullness > SHALLOW for valley in division.valleys)
+    wide = len(fits.features.names(use="builds")) > HANDFUL
+    if shallow and wide and favourite.k > 2 and (best.k == 2 or not convincing):
+        return None
+    twins = [c for c in found if c.division.real >= division.real and c.k == best.k and c.resembles(best)]
+    # Centres explain a segment and assign new rows exactly; a mixture at least assigns them exactly.
+    best = max([best, *twins], key=lambda c: (c.centred, c.partition.mixture is not None, not _slow(fits, c)))
+    return best if convincing or against_null(fits, fits.choice(best.spec))[1].p_value <= LEVEL else None
+
+
+def _slow(fits: Fits, candidate: Candidate) -> bool:
+    return fits.algorithm(candidate.spec.algorithm).slow
+
+
+def _leaders(found: Sequence[Candidate]) -> list[Candidate]:
+    """Each algorithm's best candidate, best first."""
+    best: dict[str, Candidate] = {}
+    for candidate in sorted(found, key=lambda candidate: -candidate.score):
+        best.setdefault(candidate.spec.algorithm, candidate)
+    return list(best.values())
+
+
+def _table(fits: Fits, listed: Sequence[Candidate]) -> pd.DataFrame:
+    unique = {candidate.spec: candidate for candidate in reversed(listed)}
+    specs = list(dict.fromkeys(candidate.spec for candidate in listed))
+    silhouettes = fits.score("silhouette", specs)
+    return pd.DataFrame(
+        {
+            "algorithm": spec.algorithm,
+            "k": unique[spec].k,
+            "separation": unique[spec].score,
+            "valleys": unique[spec].division.real,
+            "silhouette": silhouettes[spec].value,
+            "smallest": unique[spec].smallest,
+            "largest": unique[spec].largest,
+            "agreement": scores.adjusted_rand(unique[spec].partition.labels, listed[0].partition.labels),
+            "parameters": ", ".join(f"{name}={value!r}" for name, value in spec.parameters),
+        }
+        for spec in specs
+    )

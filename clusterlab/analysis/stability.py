@@ -4,16 +4,20 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from clusterlab import algorithms, scores
-from clusterlab.analysis.fits import Choice, Fits
-from clusterlab.core.arrays import NO_SEGMENT, Labels, Rows, Vector
+from clusterlab import algorithms
+from clusterlab.analysis.fits import Choice, Fits, Spec
+from clusterlab.core.arrays import NO_SEGMENT, Labels, Matrix, Rows, Vector
 from clusterlab.core.errors import ClusterlabError
+from clusterlab.core.partition import Partition
 from clusterlab.core.points import Points
 from clusterlab.core.work import each
 
-RESAMPLES = 100
-SPLITS = 20
-GRADES = ((0.85, "highly stable"), (0.75, "stable"), (0.6, "doubtful"))  # Hennig's, as in R's fpc
+MOST_ROWS = 4000  # in one resample
+MOST_REPEATS = 100
+# Small tables vary most from one resample to the next, and cost least: they get the most repeats.
+BOOTSTRAP_ROWS, FEWEST_RESAMPLES = 50_000, 30
+SPLIT_ROWS, FEWEST_SPLITS = 15_000, 8
+HIGHLY_STABLE, STABLE, DOUBTFUL = 0.85, 0.75, 0.6  # Hennig's thresholds, as in R's fpc
 
 
 @dataclass(frozen=True)
@@ -26,61 +30,99 @@ class Stability:
 
 
 def grade(jaccard: float) -> str:
-    return next((word for least, word in GRADES if jaccard >= least), "unstable")
+    words = {HIGHLY_STABLE: "highly stable", STABLE: "stable", DOUBTFUL: "doubtful"}
+    return next((word for least, word in words.items() if jaccard >= least), "unstable")
 
 
-def bootstrap(fits: Fits, choice: Choice, *, resamples: int = RESAMPLES) -> Stability:
+def bootstrap(fits: Fits, choice: Choice, *, resamples: int | None = None) -> Stability:
     """Hennig's (2007) clusterwise stability. A row drawn twice is used once."""
+    size = min(len(fits.points), affordable(fits, choice.spec, MOST_ROWS))
+    count = resamples or affordable(fits, choice.spec, _repeats(BOOTSTRAP_ROWS / size, FEWEST_RESAMPLES))
 
     def compute() -> Stability:
         labels = fits.labels(choice)
         segments = sorted(set(choice.numbers))
-        size = min(len(labels), 2000)
 
         def overlaps(resample: int) -> Vector:
             rows = np.unique(np.random.default_rng([fits.seed, resample]).integers(len(labels), size=size))
-            return _best_jaccard(labels[rows], repeat(fits, choice, fits.points.take(rows), rows), segments)
+            shared = _crosstab(labels[rows], repeat(fits, choice, fits.points.take(rows), rows), segments[-1] + 1)
+            own = shared.sum(axis=1, keepdims=True)
+            jaccard = shared / np.maximum(own + shared.sum(axis=0) - shared, 1)
+            return np.where(own[:, 0] > 0, jaccard[:, :-1].max(axis=1, initial=0), np.nan)[segments]
 
-        means = np.nanmean(each(overlaps, range(resamples), "Resampling"), axis=0)
-        return Stability(dict(zip(segments, means.tolist(), strict=True)), resamples, size)
+        found = np.array(each(overlaps, range(count), "Resampling"))
+        means = np.nansum(found, axis=0) / np.maximum(np.isfinite(found).sum(axis=0), 1)
+        return Stability(dict(zip(segments, means.tolist(), strict=True)), count, size)
 
-    return fits.once(("bootstrap", choice, resamples), compute)
+    return fits.once(("bootstrap", choice, count), compute)
 
 
-def prediction_strength(fits: Fits, choice: Choice, *, splits: int = SPLITS) -> float:
-    """Tibshirani and Walther (2005): how well one half of the rows predicts the worst segment of the other."""
+def prediction_strength(fits: Fits, choice: Choice) -> float:
+    """Tibshirani and Walther (2005): how well a fit to half the rows keeps the other half's worst segment together."""
+    size = min(len(fits.points), affordable(fits, choice.spec, MOST_ROWS))
 
     def strength(split: int) -> float:
-        rows = np.random.default_rng([fits.seed, split]).permutation(len(fits.points))[:2000]
-        halves = [fits.points.take(np.sort(half)) for half in np.array_split(rows, 2)]
-        try:
-            found = [fits.refit(choice.spec, half) for half in halves]
-        except ClusterlabError:
+        drawn = np.random.default_rng([fits.seed, split]).permutation(len(fits.points))[:size]
+        rows = [np.sort(half) for half in np.array_split(drawn, 2)]
+        halves = [fits.points.take(half) for half in rows]
+        found = [refit(fits, choice.spec, half) for half in halves]
+        if found[0] is None or found[1] is None:
             return 0.0
         worst = []
-        for a, b in ((0, 1), (1, 0)):
-            table = scores.contingency(found[b].labels, algorithms.rule(halves[a], found[a]).assign(halves[b].X))
-            sizes = table.sum(axis=1)
-            worst.append(((table * (table - 1)).sum(axis=1) / np.maximum(sizes * (sizes - 1), 1)).min())
+        for (train, test), fit, other in (((0, 1), found[0], found[1]), ((1, 0), found[1], found[0])):
+            predicted = algorithms.rule(halves[train], fit).assign(halves[test].X)
+            predicted = _merges(fits, choice, fit.labels, rows[train])[predicted]
+            actual = _merges(fits, choice, other.labels, rows[test])[other.labels]
+            shared = _crosstab(actual, predicted, actual.max() + 1)[:-1]
+            sizes, together = shared.sum(axis=1), (shared * (shared - 1))[:, :-1].sum(axis=1)
+            worst.append((together[sizes > 1] / (sizes * (sizes - 1))[sizes > 1]).min(initial=1))
         return float(np.mean(worst))
 
-    return fits.once(("strength", choice, splits), lambda: float(np.mean(each(strength, range(splits)))))
+    splits = range(affordable(fits, choice.spec, _repeats(SPLIT_ROWS / size, FEWEST_SPLITS)))
+    return fits.once(("prediction strength", choice), lambda: float(np.mean(each(strength, splits, "Splitting"))))
+
+
+def affordable(fits: Fits, spec: Spec, usual: int) -> int:
+    """A number of rows or of repeats, halved for an algorithm that is slow to fit."""
+    return usual // 2 if fits.algorithm(spec.algorithm).slow else usual
+
+
+def sample(fits: Fits, most: int) -> Rows:
+    """A seeded sample of the rows, in their own order."""
+    return np.sort(np.random.default_rng(fits.seed).permutation(len(fits.points))[:most])
+
+
+def refit(fits: Fits, spec: Spec, points: Points) -> Partition | None:
+    """The same fit on other points, or None if it finds nothing there."""
+    try:
+        partition = fits.refit(spec, points)
+    except ClusterlabError:
+        return None
+    return partition if partition.k else None
 
 
 def repeat(fits: Fits, choice: Choice, points: Points, rows: Rows) -> Labels:
-    """The choice made again on other points."""
-    try:
-        return fits.refit(choice.spec, points).labels
-    except ClusterlabError:
+    """The choice made again, merges included, on `points` that stand for the given `rows`."""
+    partition = refit(fits, choice.spec, points)
+    if partition is None:
         return np.full(len(rows), NO_SEGMENT)
+    return _merges(fits, choice, partition.labels, rows)[partition.labels]
 
 
-def _best_jaccard(labels: Labels, found: Labels, segments: list[int]) -> Vector:
-    sizes = np.bincount(found + 1, minlength=2)[1:]
-    best = np.full(len(segments), np.nan)
-    for position, segment in enumerate(segments):
-        members = found[labels == segment]
-        if len(members):
-            shared = np.bincount(members + 1, minlength=len(sizes) + 1)[1:]
-            best[position] = (shared / (len(members) + sizes - shared)).max()
-    return best
+def _repeats(wanted: float, fewest: int) -> int:
+    return int(np.clip(wanted, fewest, MOST_REPEATS))
+
+
+def _merges(fits: Fits, choice: Choice, found: Labels, rows: Rows) -> Labels:
+    """A label for each new cluster, and last for noise. Clusters that lie mostly in one merged segment share one."""
+    count, top = found.max() + 1, max(choice.numbers) + 1
+    home = _crosstab(fits.labels(choice)[rows], found, top)[:-1, :-1].argmax(axis=0)
+    merged = np.bincount(choice.numbers)[home] > 1
+    return np.append(np.where(merged, count + home, np.arange(count)), NO_SEGMENT)
+
+
+def _crosstab(a: Labels, b: Labels, height: int) -> Matrix:
+    """Counts indexed by the labels themselves, with noise in the last row and column."""
+    counts = np.zeros((height + 1, b.max() + 2))
+    np.add.at(counts, (a, b), 1)
+    return counts

@@ -2,14 +2,14 @@
 
 from dataclasses import dataclass
 
-import numpy as np
-
+from clusterlab.algorithms.twins import distinct
 from clusterlab.analysis.fits import Fits, Spec
 from clusterlab.core.errors import ClusterlabError
 from clusterlab.core.finding import Finding
 from clusterlab.core.settings import Settings
 
 DEFAULT_ALGORITHMS = ("kmeans", "ward", "complete", "average", "single", "gmm", "genie", "hdbscan")
+MANY = 25  # clusters; beyond this only the sweep itself is tried
 
 
 @dataclass(frozen=True)
@@ -23,10 +23,10 @@ class Sweep:
 
 
 def plan(fits: Fits, settings: Settings) -> Sweep:
-    distinct = fits.once("distinct rows", lambda: len(np.unique(fits.points.X, axis=0)))
-    most = min(distinct, len(fits.points) - 1)
+    different = len(distinct(fits.points)[0])
+    most = min(different, len(fits.points) - 1)
     ks = tuple(k for k in settings.k if k <= most)
-    rows = f"{len(fits.points):,} rows, {distinct:,} of them distinct,"
+    rows = f"{len(fits.points):,} rows, {different:,} of them distinct,"
     if max(ks, default=0) < 2:
         fewest = min(k for k in settings.k if k > 1)
         raise ClusterlabError(f"{rows} are too few to make {fewest} segments.")
@@ -34,9 +34,27 @@ def plan(fits: Fits, settings: Settings) -> Sweep:
     if ks != settings.k:
         message = f"{rows} cannot support more than {most} segments, so no more than {ks[-1]} were tried."
         notes.append(Finding("k_trimmed", message))
+    usual = DEFAULT_ALGORITHMS + (("kmedoids",) if fits.points.dissimilarity else ())  # the centres of any distance
     specs = [
         Spec.of(name, k, settings.parameters.get(name))
-        for name in settings.algorithms or DEFAULT_ALGORITHMS
+        for name in settings.algorithms or usual
         for k in (ks if fits.algorithm(name).takes_k else [None])
     ]
     return Sweep(tuple(specs), ks, settings.algorithms is None, tuple(notes))
+
+
+def variants(sweep: Sweep) -> list[Spec]:
+    """Further fits for an automatic recommendation, which find shapes that the sweep misses.
+
+    An algorithm that the user gave parameters to is left as they set it.
+    """
+    if not sweep.automatic:
+        return []
+    ks = [k for k in sweep.k if 1 < k <= MANY]
+    specs = [
+        *(Spec.of("gmm", k, {"covariance": "tied"}) for k in ks),
+        *(Spec.of("hdbscan", None, {"clusters": k, "noise": "nearest"}) for k in ks),
+        *(Spec.of("spectral", k) for k in ks),
+    ]
+    settled = {spec.algorithm for spec in sweep.specs if spec.parameters}
+    return [spec for spec in specs if spec.algorithm not in settled]

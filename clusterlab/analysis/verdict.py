@@ -3,25 +3,16 @@
 from dataclasses import dataclass
 from typing import Literal
 
-import numpy as np
-
-from clusterlab import scores
 from clusterlab.analysis.fits import Choice, Fits
-from clusterlab.analysis.stability import bootstrap, repeat
-from clusterlab.core.arrays import Vector
-from clusterlab.core.points import Points
+from clusterlab.analysis.null import LEVEL, Structure, against_null
+from clusterlab.analysis.stability import STABLE, Stability, bootstrap
+from clusterlab.analysis.valleys import LEAST_EXTENT, NATURAL_SHARE, Division
+from clusterlab.core.numerals import percent
+from clusterlab.data.wording import listed
+
+__all__ = ["Kind", "Structure", "Verdict", "judge", "segment"]
 
 Kind = Literal["natural", "reproducible", "arbitrary"]
-
-
-@dataclass(frozen=True, eq=False)
-class Structure:
-    """How separated the segments are, against tables drawn from one population of the same shape."""
-
-    observed: float
-    null: Vector
-    p_value: float
-    measure: str  # what the numbers are, for an axis label; higher is more separated
 
 
 @dataclass(frozen=True, eq=False)
@@ -35,17 +26,93 @@ class Verdict:
 
 def judge(fits: Fits, choice: Choice) -> Verdict:
     def compute() -> Verdict:
-        rng = np.random.default_rng(fits.seed)
-        rows = np.sort(rng.permutation(len(fits.points))[:500])
-        X = fits.points.X[rows]
-        observed = float(np.nanmean(scores.row_silhouettes(Points(X), fits.labels(choice)[rows])))
-        draws = [Points(rng.normal(size=(len(X), len(X))) @ (X - X.mean(axis=0)) / len(X) ** 0.5) for _ in range(19)]
-        null = np.array([np.nanmean(scores.row_silhouettes(p, repeat(fits, choice, p, rows))) for p in draws])
-        structure = Structure(observed, null, float(1 + (null >= observed).sum()) / 20, "mean silhouette")
-        if structure.p_value <= 0.05:
-            return Verdict("natural", ("The segments are separate groups in the data.",), structure)
-        if min(bootstrap(fits, choice).jaccard.values()) >= 0.75:
-            return Verdict("reproducible", ("This is one population, but the split comes back.",), structure)
-        return Verdict("arbitrary", ("This is one population, and other splits would do as well.",), structure)
+        division, structure = against_null(fits, choice)
+        stability = bootstrap(fits, choice)
+        beyond_chance = structure.observed > 0 and structure.p_value <= LEVEL
+        kind: Kind = "arbitrary"
+        if beyond_chance and division.share >= NATURAL_SHARE:
+            kind = "natural"
+        elif len(stability.jaccard) > 1 and min(stability.jaccard.values()) >= STABLE:
+            kind = "reproducible"
+        sure = sum(valley.weight for valley in division.valleys if valley.evidence == 1)
+        reasons = (
+            _summary(kind, len(stability.jaccard), partly=sure >= LEAST_EXTENT),
+            *_on_borders(division),
+            _on_chance(structure),
+            _on_resampling(stability),
+        )
+        return Verdict(kind, reasons, structure)
 
     return fits.once(("verdict", choice), compute)
+
+
+def segment(number: int) -> str:
+    """Stands for a segment in a sentence; the display puts its name there."""
+    return f"{{segment {number}}}"
+
+
+def _summary(kind: Kind, k: int, *, partly: bool) -> str:
+    if k < 2:
+        return "There is only one segment, so nothing has been divided."
+    if kind == "natural":
+        return f"These {k} segments are real groups: the data gathers around each and thins out between them."
+    ground = (
+        "The data has some real divisions, but not all of these segments follow them"
+        if partly
+        else "No clear gaps were found between these segments, which shade into one another"
+    )
+    if kind == "reproducible":
+        return f"{ground}. The same split comes back on other samples, so it is a dependable way to divide the data."
+    return (
+        f"{ground}, and other samples give other splits. "
+        "Treat the segments as a convenience, and do not act very differently on them."
+    )
+
+
+def _on_borders(division: Division) -> list[str]:
+    valleys, sentences = division.valleys, []
+    restated = [valley for valley in valleys if valley.switches and not valley.real]
+    level = [valley for valley in valleys if not valley.switches and not valley.real]
+    if valleys and division.real == len(valleys):
+        fullest = max(valleys, key=lambda valley: valley.fullness)
+        crowding = f"about {fullest.fullness:.0%} as crowded as the segments themselves"
+        where = f"The border between {_between(fullest.pair)}"
+        if len(valleys) > 1:
+            where = f"The data thins out along every border. The fullest, between {_between(fullest.pair)},"
+        sentences.append(f"{where} is {'almost empty' if fullest.fullness < 0.05 else crowding}.")
+    elif division.real:
+        sentences.append(f"The data thins out along {division.real} of the {len(valleys)} borders between segments.")
+    if level:
+        where = f"between {_between(max(level, key=lambda valley: valley.weight).pair)}"
+        others = len(level) - 1
+        more = f", nor along {others} other border{'s' * (others > 1)}" if others else ""
+        sentences.append(f"It could not be shown that the data thins out {where}{more}.")
+    if restated:
+        columns = listed(dict.fromkeys(name for valley in restated for name in valley.switches))
+        which = f"The border between {_between(restated[0].pair)}"
+        if len(restated) > 1:
+            which = f"Each of {len(restated)} borders, such as that between {_between(restated[0].pair)},"
+        sentences.append(f"{which} only restates {columns}: the other features show no gap there.")
+    return sentences
+
+
+def _between(pair: tuple[int, int]) -> str:
+    return " and ".join(map(segment, pair))
+
+
+def _on_chance(structure: Structure) -> str:
+    matched, draws = int((structure.null >= structure.observed).sum()), len(structure.null)
+    outcome = f"{matched} of them" if matched else "none of them"
+    return (
+        f"The same method was run on {draws} simulated populations with the same overall shape and no groups, "
+        f"and it divided {outcome} as cleanly."
+    )
+
+
+def _on_resampling(stability: Stability) -> str:
+    weakest = min(stability.jaccard, key=stability.jaccard.__getitem__)
+    overlap = percent(int(100 * stability.jaccard[weakest]) / 100)
+    lead = f"When the analysis is repeated on {stability.resamples} other samples of the rows,"
+    if stability.jaccard[weakest] >= STABLE:
+        return f"{lead} every segment comes back, on average at least {overlap} the same."
+    return f"{lead} {segment(weakest)} is on average only {overlap} the same; {percent(STABLE)} counts as stable."

@@ -1,0 +1,141 @@
+"""Why the recommendation won, and what else could be defended, in sentences."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from clusterlab import scores
+from clusterlab.analysis.candidates import Candidate
+from clusterlab.analysis.fits import Fits, Spec
+from clusterlab.analysis.practical import SMALLEST_SHARE, Shortlist
+from clusterlab.analysis.valleys import LEAST_EXTENT
+from clusterlab.core.numerals import percent
+from clusterlab.data.wording import counted, listed
+
+NESTED = 0.85  # the share of rows that must keep their company for one partition to be a split of another
+RUNNERS_UP = 3
+
+
+@dataclass(frozen=True)
+class Alternative:
+    """Another defensible answer."""
+
+    spec: Spec
+    k: int
+    why: str  # how it differs from the recommendation, and why it was not chosen
+
+
+@dataclass(frozen=True, eq=False)
+class Comparison:
+    """The chosen candidate against the rest."""
+
+    fits: Fits
+    found: Sequence[Candidate]
+    practical: Shortlist
+    chosen: Candidate
+    natural: bool  # it was chosen for its valleys
+
+    def reasons(self, leaders: Sequence[Candidate]) -> tuple[str, ...]:
+        if len(self.found) == 1:
+            return ("It is the only usable segmentation among those tried.",)
+        field = f"{len(self.found)} segmentations from {counted(len(leaders), 'algorithm')}"
+        sentences = self._for_valleys(field) if self.natural else self._for_use(field, leaders[0])
+        others = dict.fromkeys(
+            self._title(candidate)
+            for candidate in self.found
+            if candidate.spec.algorithm != self.chosen.spec.algorithm
+            and candidate.k == self.chosen.k
+            and candidate.resembles(self.chosen)
+        )
+        if others:
+            sentences.append(f"Almost the same segments are found by {listed(others, 'other algorithm')}.")
+        return tuple(sentences)
+
+    def runners_up(self, leaders: Sequence[Candidate]) -> tuple[Alternative, ...]:
+        rivals = [*leaders, *self.practical.ranked] if self.natural else [*self.practical.ranked[:3], *leaders]
+        kept = [self.chosen]
+        for rival in rivals:
+            if len(kept) <= RUNNERS_UP and not any(map(rival.resembles, kept)):
+                kept.append(rival)
+        return tuple(Alternative(rival.spec, rival.k, self._fault(rival)) for rival in kept[1:])
+
+    def finer(self) -> Alternative | None:
+        splits = [c for c in self.found if self.chosen.k < c.k <= 2 * self.chosen.k and _nests(c, self.chosen)]
+        return self._best_of([c for c in splits if c.smallest >= SMALLEST_SHARE / 2], "split")
+
+    def coarser(self) -> Alternative | None:
+        return self._best_of([c for c in self.found if c.k < self.chosen.k and _nests(self.chosen, c)], "joined")
+
+    def _best_of(self, related: Sequence[Candidate], verb: str) -> Alternative | None:
+        if not related:
+            return None
+        last = max(candidate.k for candidate in self.practical.line)
+
+        def merit(c: Candidate) -> tuple[bool, bool, float]:
+            peak = c.k < last and self.practical.is_peak(c)
+            by_valleys = self.natural and not peak
+            return peak, c.centred, c.score if by_valleys else self.practical.silhouettes.get(c.spec, -1)
+
+        best = max(related, key=merit)
+        return Alternative(best.spec, best.k, f"The {self.chosen.k} can be {verb} into {best.k}. {self._fault(best)}")
+
+    def _for_valleys(self, field: str) -> list[str]:
+        division = self.chosen.division
+        borders = len(division.valleys)
+        which = f"{division.real} of its {borders} borders"
+        if division.real == borders:
+            which = "its border" if borders == 1 else "every one of its borders"
+        sentences = [f"Of {field}, this follows the gaps in the data best: the rows thin out along {which}."]
+        if not self.chosen.centred and any(candidate.centred for candidate in self.found):
+            sentences.append("Simply giving each row to the nearest centre puts the borders in more crowded places.")
+        return sentences
+
+    def _for_use(self, field: str, leader: Candidate) -> list[str]:
+        chosen, practical = self.chosen, self.practical
+        ground = f"None of {field} divides the data along clear gaps"
+        if leader.score > 0 and leader.division.extent >= LEAST_EXTENT:
+            ground = f"Among {field}, the gaps found are too faint or too few to settle the segments"
+        sizes = f"its segments hold from {percent(chosen.smallest)} to {percent(chosen.largest)} of the rows"
+        if len(practical.ranked) == 1:
+            merit = "No other split is as workable in the number and size of its segments"
+        elif chosen is practical.ranked[0]:
+            merit = "No split of workable size is clearly more distinct"
+        elif practical.repeats(chosen):
+            merit = "Of the splits of workable size that come back on other samples, it is the most distinct"
+        else:
+            merit = "No split of workable size comes back reliably on other samples, and this is the simplest"
+        silhouette = practical.silhouettes[chosen.spec]
+        return [f"{ground}, so the most useful split was chosen.", f"{merit} (silhouette {silhouette:.2f}); {sizes}."]
+
+    def _fault(self, rival: Candidate) -> str:
+        chosen, practical, division = self.chosen, self.practical, rival.division
+        missing = len(division.valleys) - division.real
+        if not self.natural:
+            if rival.spec in practical.objections:
+                return practical.objections[rival.spec]
+            if rival.spec not in practical.silhouettes:
+                return (
+                    "Its segments are not built around centres, and it finds no gaps clear enough to make up for that."
+                )
+            ours, theirs = practical.silhouettes[chosen.spec], practical.silhouettes[rival.spec]
+            if theirs < ours:
+                degree = "slightly less" if theirs > 0.95 * ours else "less"
+                return f"Its segments are {degree} distinct (silhouette {theirs:.3f} against {ours:.3f})."
+            if practical.repeats(rival):
+                return f"It is hardly more distinct (silhouette {theirs:.3f} against {ours:.3f}) for more segments."
+            return "Its segments change too much from one sample to another."
+        if missing > len(chosen.division.valleys) - chosen.division.real:
+            where = "its border" if rival.k == 2 else f"{missing} of its {len(division.valleys)} borders"
+            return f"There is no clear gap along {where}."
+        if rival.k < chosen.k:
+            return "It joins groups that have a gap between them."
+        if rival.score > chosen.score:
+            return "It is almost the same, and less simple to explain and apply."
+        return "The gaps along its borders are less clear."
+
+    def _title(self, candidate: Candidate) -> str:
+        return self.fits.algorithm(candidate.spec.algorithm).title
+
+
+def _nests(fine: Candidate, coarse: Candidate) -> bool:
+    counts = scores.contingency(fine.partition.labels, coarse.partition.labels)
+    return bool(counts.max(axis=1).sum() >= NESTED * counts.sum() and len(set(counts.argmax(axis=1))) == coarse.k)

@@ -1,0 +1,180 @@
+"""Counting the rows on the border between two segments, against those inside them.
+
+There are two ways to see a border. Along the line from one centre to the other, rows thin out between two compact
+groups, in any number of columns. Between groups of any shape, few rows have a near neighbour on the other side.
+"""
+
+from dataclasses import dataclass
+from hashlib import blake2b
+
+import numpy as np
+
+from clusterlab.analysis.terrain import Terrain
+from clusterlab.core.arrays import Labels, Mask, Matrix, Rows, Vector
+from clusterlab.core.geometry import nearest
+
+WIDTHS = np.array([1, 2, 3]) / 8  # of the bands in which rows are counted, as shares of the way between centres
+CRESTS = np.linspace(0.25, 1.25, 5)  # where a segment's fullest band is sought, from the border (0) to its centre (1)
+NEIGHBOURS = np.array([10, 20, 40])  # the sizes of neighbourhood in which links are counted
+REACH = 1.3  # a link longer than this many typical neighbourhoods runs through background, and joins nothing
+HOLLOW = 1.15  # a segment whose centre is this much emptier than its typical row is bent, so no line describes it
+RESTATED = 0.1  # a switch draws a border by itself if the two sides share less than this of its levels
+ADJACENT = 3  # each segment is compared with this many of its neighbours
+TINY = 1e-250
+
+
+@dataclass(frozen=True, eq=False)
+class Border:
+    """What lies between two clusters."""
+
+    pair: tuple[int, int]
+    valley: Rows  # rows in a band along the border, for each of WIDTHS; the same as `crest` if no line fits
+    crest: Rows  # rows in the fullest such band, on the side where that is fewer
+    links: Vector  # links across the border as a share of those across an arbitrary cut, for each of NEIGHBOURS
+    switches: tuple[str, ...]  # columns that draw this border by themselves, and were left out of the counts
+
+
+@dataclass(frozen=True, eq=False)
+class _Segment:
+    key: bytes
+    rows: Rows
+    centre: Vector
+    half: Mask  # an arbitrary cut through its middle
+    radius: Vector  # of its typical neighbourhood, for each of NEIGHBOURS
+    hollow: bool
+    levels: list[Vector]  # its share at each level of each switch
+
+
+class Survey:
+    """Measures the borders of any partition of one terrain. Partitions share the work on segments in common."""
+
+    def __init__(self, terrain: Terrain) -> None:
+        self.terrain, self.X = terrain, terrain.view()
+        others, lengths = (part[:, 1:] for part in nearest(self.X, self.X, NEIGHBOURS[-1] + 1))
+        self.radii = lengths[:, np.minimum(NEIGHBOURS, lengths.shape[1]) - 1]
+        # A link joins two rows that are each among the other's neighbours.
+        starts, ranks = np.nonzero((lengths <= self.radii[others, -1]) & (others > np.arange(len(others))[:, None]))
+        self.starts, self.ends, self.lengths = starts, others[starts, ranks], lengths[starts, ranks]
+        self.scales = self.lengths[:, None] <= np.minimum(self.radii[self.starts], self.radii[self.ends])
+        self._segments: dict[bytes, _Segment] = {}
+        self._bands: dict[frozenset[bytes], tuple[Rows, Rows]] = {}
+
+    def borders(self, labels: Labels) -> list[Border]:
+        """The borders between neighbouring clusters, enough to connect them all. No cluster may be empty."""
+        segments = [self._segment(np.flatnonzero(labels == cluster)) for cluster in range(labels.max() + 1)]
+        contact, links = self._links(labels, segments)
+        found = []
+        for a, b in _adjacent(contact, np.array([segment.centre for segment in segments])):
+            first, second = segments[a], segments[b]
+            switches = [
+                switch
+                for switch, p, q in zip(self.terrain.switches, first.levels, second.levels, strict=True)
+                if np.minimum(p, q).sum() < RESTATED
+            ]
+            key = frozenset((first.key, second.key))
+            if key not in self._bands:
+                if switches:
+                    X = self.terrain.view(np.logical_or.reduce([switch.places for switch in switches]))
+                    self._bands[key] = _count_bands(X, first.rows, second.rows)
+                elif first.hollow or second.hollow:
+                    self._bands[key] = _level()
+                else:
+                    self._bands[key] = _count_bands(self.X, first.rows, second.rows)
+            crossing = np.ones(len(NEIGHBOURS)) if switches else links[a, b]
+            found.append(Border((a, b), *self._bands[key], crossing, tuple(switch.name for switch in switches)))
+        return found
+
+    def _segment(self, rows: Rows) -> _Segment:
+        key = blake2b(rows.tobytes(), digest_size=16).digest()
+        if key not in self._segments:
+            centre = self.X[rows].mean(axis=0)
+            offsets = self.X[rows] - centre
+            along = offsets @ np.linalg.eigh(offsets.T @ offsets)[1][:, -1]
+            radius = _middle(self.radii[rows])
+            around_centre = np.sqrt(np.sort((offsets**2).sum(axis=1))[: NEIGHBOURS[0]][-1])
+            levels = [
+                np.bincount(switch.levels[rows], minlength=switch.levels.max() + 1) / len(rows)
+                for switch in self.terrain.switches
+            ]
+            hollow = bool(around_centre > HOLLOW * radius[0])
+            self._segments[key] = _Segment(key, rows, centre, along > _middle(along), radius, hollow, levels)
+        return self._segments[key]
+
+    def _links(self, labels: Labels, segments: list[_Segment]) -> tuple[Matrix, Matrix]:
+        """For every two clusters, the number of links between them, and `Border.links`."""
+        k, halves = len(segments), 2 * labels
+        for segment in segments:
+            halves[segment.rows] += segment.half
+        cut = np.flatnonzero(halves[self.starts] != halves[self.ends])
+        a, b, scales = labels[self.starts[cut]], labels[self.ends[cut]], self.scales[cut]
+        radius = np.array([segment.radius for segment in segments])
+        short = self.lengths[cut, None] <= REACH * np.maximum(radius[a], radius[b])
+
+        def tally(counted: Mask) -> Matrix:
+            counts = np.stack([np.bincount(a * k + b, one, k * k).reshape(k, k) for one in counted.T], axis=-1)
+            return counts + counts.transpose(1, 0, 2)
+
+        every = tally(scales)
+        inside = every[np.arange(k), np.arange(k)]
+        expected = np.minimum(inside[:, None], inside) / 2
+        # A long border, as between two rings, would have more links than a cut across either side. The links
+        # in the widest neighbourhoods show how long it is.
+        shrink = np.minimum(expected / (expected[..., -1:] + 1), NEIGHBOURS / NEIGHBOURS[-1])
+        expected = np.maximum(expected, every[..., -1:] * shrink)
+        prior = NEIGHBOURS / 20  # so that no links, of few expected, is not taken for a gulf
+        return every[..., -1], (tally(scales & short) + prior) / (expected + prior)
+
+
+def _adjacent(contact: Matrix, centres: Matrix) -> list[tuple[int, int]]:
+    first, second = np.triu_indices(len(centres), 1)
+    order = np.lexsort((((centres[first] - centres[second]) ** 2).sum(axis=1), -contact[first, second]))
+    group, met, pairs = np.arange(len(centres)), [0] * len(centres), []
+    for a, b in zip(first[order].tolist(), second[order].tolist(), strict=True):
+        if group[a] != group[b] or (contact[a, b] and min(met[a], met[b]) < ADJACENT):
+            group[group == group[b]] = group[a]
+            met[a], met[b] = met[a] + 1, met[b] + 1
+            pairs.append((a, b))
+    return pairs
+
+
+def _count_bands(X: Matrix, a: Rows, b: Rows) -> tuple[Rows, Rows]:
+    """`Border.valley` and `Border.crest`, along the direction that best tells `a` from `b` (Fisher's discriminant)."""
+    if min(len(a), len(b)) < 3:
+        return _level()
+    both, share = np.concatenate([a, b]), len(a) / (len(a) + len(b))
+    side = np.repeat([share - 1, share], [len(a), len(b)])
+    members = X[both]
+    centre = members.mean(axis=0)
+    members -= centre
+    scatter, pull = members.T @ members, side @ members
+    within = np.maximum(scatter.diagonal() - pull**2 / (side @ side), 0) / len(both)
+    ridge = len(scatter) * within + 1e-12 * scatter.trace() + TINY  # a row's worth of plain spread for each column
+    whiten = np.linalg.inv(np.linalg.cholesky(scatter + np.diag(ridge))).T
+    Z, direction = (X - centre) @ whiten, pull @ whiten
+    along, leverage = Z @ direction, np.einsum("ij,ij->i", Z, Z)
+    aside = leverage - along**2 / (direction @ direction + TINY)
+
+    # Rows of other segments count too if they lie as near the line, or any wedge of one blob would show a valley.
+    counted = aside <= np.sort(aside[both])[3 * len(both) // 4]
+    counted[both] = True
+    # Each member is placed by the direction that the others give (leave-one-out), or wide tables would show one too.
+    own = np.minimum(leverage[both], 0.95)
+    along[both] = (along[both] - own * side) / (1 - own)
+
+    low, high = _middle(along[a]), _middle(along[b])
+    if high <= low:
+        return _level()
+    border = np.sort(along[both])[len(a) - 1 : len(a) + 1].mean()
+    places = border + np.concatenate([[0], (low - border) * CRESTS, (high - border) * CRESTS])
+    ordered, margins = np.sort(along[counted]), WIDTHS[:, None] * (high - low) / 2
+    counts = ordered.searchsorted(places + margins) - ordered.searchsorted(places - margins)
+    return counts[:, 0], counts[:, 1:].reshape(len(WIDTHS), 2, -1).max(axis=2).min(axis=1)
+
+
+def _level() -> tuple[Rows, Rows]:
+    return np.full(len(WIDTHS), 100), np.full(len(WIDTHS), 100)
+
+
+def _middle(values: Matrix) -> Matrix:
+    """The median, to within a row, at a fraction of np.median's overhead."""
+    return np.sort(values, axis=0)[(len(values) - 1) // 2]
