@@ -34,7 +34,8 @@ def distributions(before: pd.DataFrame, after: pd.DataFrame) -> Figure:
     prepared = after.to_numpy(float)
     limits = _padded(prepared[np.isfinite(prepared)])
     for place, name in enumerate(after.columns):
-        upper, lower = (dress(figure.add_subplot(cell)) for cell in blocks[place].subgridspec(2, 1, hspace=0.45))
+        block = blocks[place].subgridspec(2, 1, hspace=0.45)
+        upper, lower = dress(figure.add_subplot(block[0])), dress(figure.add_subplot(block[1]))
         _histogram(upper, before[name].to_numpy(float), FAINT)
         _histogram(lower, prepared[:, place], MUTED)
         lower.set_xlim(limits)

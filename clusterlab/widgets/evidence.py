@@ -71,7 +71,9 @@ class _Answer(w.HBox):
     def __init__(self, side: str, on: Callable[..., Any]) -> None:
         self._set: dict[str, Any] = {}
         self._algorithm = on(w.Dropdown(description=side), lambda name: self._set.update(algorithm=name))
-        self._k = on(CountSlider(description="k"), lambda k: self._set.update(k=self._k.stop(k, self._shown)))
+        self._k: CountSlider = on(
+            CountSlider(description="k"), lambda k: self._set.update(k=self._k.stop(k, self._shown))
+        )
         super().__init__([self._algorithm, self._k])
 
     def draw(self, study: Study, segments: Segments, usual: str) -> Spec | None:

@@ -60,6 +60,9 @@ class Panel(w.VBox):
             discard(*self.children, self.layout)
         super().close()
 
+    def __repr__(self) -> str:
+        return f"<{type(self).__name__}: run this cell in Jupyter to use it>"
+
     def _build(self) -> list[w.Widget]:
         """The panel's widgets from top to bottom, `_message` among them."""
         raise NotImplementedError

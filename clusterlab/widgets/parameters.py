@@ -1,7 +1,7 @@
 """Controls for an algorithm's own parameters, made from its record."""
 
 import math
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from functools import partial
 from typing import Any
 
@@ -19,6 +19,8 @@ ROOM = 4  # how many times smaller and larger than an unusual value a slider rea
 
 class Parameters(w.HBox):
     """`on(control, action)` wires a control up, and `give(name, value)` takes what the user set."""
+
+    children: "Sequence[_Control]"
 
     def __init__(self, on: Callable[..., Any], give: Callable[[str, Scalar], None]) -> None:
         super().__init__()
@@ -43,7 +45,7 @@ class Parameters(w.HBox):
 class _Control(w.HBox):
     def __init__(self, name: str, parameter: Parameter, on: Callable[..., Any], give: Callable[[Scalar], None]) -> None:
         self.name, self.parameter, self._auto = name, parameter, None
-        look = {"description": name, "tooltip": parameter.help}
+        look: dict[str, Any] = {"description": name, "tooltip": parameter.help}
         if parameter.choices:
             self._input = on(w.Dropdown(options=[(str(own), own) for own in parameter.choices], **look), give)
         elif parameter.usual is None:
