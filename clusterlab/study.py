@@ -1,24 +1,26 @@
 """The front door."""
 
-import os
 import warnings
 from collections.abc import Iterable, Mapping, Sequence
 from copy import copy
+from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal
 
 import pandas as pd
 
 from clusterlab import algorithms as toolbox
-from clusterlab import data as tables
 from clusterlab.analysis.workspace import Workspace
 from clusterlab.core.errors import ClusterlabError
 from clusterlab.core.finding import Finding
 from clusterlab.core.partition import Scalar
+from clusterlab.core.remote import check_client
 from clusterlab.core.settings import Presentation, Settings
 from clusterlab.core.stored import PathLike
-from clusterlab.report import build, notebooks, page
-from clusterlab.report.record import StoredChoice, StudyFile, checksum, is_study_file
+from clusterlab.report.handover import staged
+from clusterlab.report.page import embedded
+from clusterlab.report.record import StoredChoice, StudyFile, is_study_file
+from clusterlab.report.source import Source
 from clusterlab.results import summary
 from clusterlab.results.consensus import Consensus
 from clusterlab.results.exhibit import Exhibit, Shown
@@ -47,7 +49,7 @@ class Study(Shown):
 
     Parameters
     ----------
-    data : a path, a pandas or Polars frame, or a 2-D array
+    data : a file, a folder of Parquet files, a pandas, Polars or Dask frame, or a 2-D array
     features : the columns that build the segments; by default the numbers
     describe : columns, such as an outcome, that profile the segments without building them
     ignore : columns to leave out
@@ -56,6 +58,7 @@ class Study(Shown):
     scores : names of the scores to compute for each fit
     prepare : False takes every column as a feature exactly as it is; a dictionary overrides single steps
     random_state : the seed. The same data and seed give the same segments, in any row order.
+    client : a `dask.distributed.Client`, whose workers then do the fits and resamples, with the same result
     **options : roles, weights, ordinal, distance, read, rfm and parameters; and for the report title, author, logo,
         accent, noun, value, labels, units and notes
     """
@@ -72,6 +75,7 @@ class Study(Shown):
         scores: Iterable[str] | None = None,
         prepare: bool | Mapping[str, Any] = True,
         random_state: int = 0,
+        client: Any = None,
         **options: Any,
     ) -> None:
         options |= {"features": features, "describe": describe, "ignore": ignore, "k": k, "scores": scores}
@@ -79,41 +83,51 @@ class Study(Shown):
         if is_study_file(data):
             defaults = Study.__init__.__kwdefaults__ or {}
             given = {name: value for name, value in options.items() if value is not defaults.get(name)}
-            vars(self).update(vars(Study.open(data, **given)))
+            vars(self).update(vars(Study.open(data, client=client, **given)))
             return
         settings, self._custom = _settle(Settings(), (), options)
-        self._workspace = Workspace(data, settings, self._custom)
-        on_disk = isinstance(data, str | os.PathLike)
-        self._source = (
-            build.Source(Path(data).resolve(), checksum(Path(data))) if on_disk else build.Source(tables.snapshot(data))
-        )
+        check_client(client)
+        source = Source.of(data, client)
+        # A frame is loaded as it was given, because the copy that a report keeps may have a plainer index.
+        table = data if isinstance(data, pd.DataFrame | pd.Series) else source.table
+        self._workspace = Workspace(table, settings, self._custom, client)
+        self._source, self._client = source.just_read(), client
         self._stored: StoredChoice | None = None
 
+    def __getstate__(self) -> dict[str, Any]:
+        return vars(self) | {"_client": None}
+
     @classmethod
-    def open(cls, source: Any, **options: Any) -> "Study":
+    def open(cls, source: Any, *, data: Any = None, **options: Any) -> "Study":
         """The study stored in a `study.yaml`, with the analyst's choice; or a new one, given data.
 
         Options that are not None replace the stored ones. Any that changes the analysis sets the stored choice aside.
+        `data` takes the place of the stored path, which a large Dask frame does not have.
         """
         options = {name: value for name, value in options.items() if value is not None}
         if not is_study_file(source):
             return cls(source, **options)
         path = Path(source)
-        if (study := build.staged(path)) is not None:
+        if (study := staged(path)) is not None:
             return study.changed(**options)
         record = StudyFile.read(path)
         stored = record.settings
         if stored.logo and not stored.logo.startswith("data:"):
             stored = stored.changed(logo=path.parent / stored.logo)
-        study = cls(path.resolve().parent / record.data.path, **(dict(stored) | options))
-        if study._source.sha256 != record.data.sha256:
+        if data is None and not record.data.path:
+            raise ClusterlabError(
+                f"{path} is of a Dask frame, which it does not hold. Use Study.open(path, data=frame)."
+            )
+        data = path.resolve().parent / record.data.path if data is None else data
+        study = cls(data, **(dict(stored) | options))
+        if study._source.record(path.parent).sha256 != record.data.sha256:
             message = (
                 "The data has changed since this study was saved, so the segments may differ from those reported then."
             )
             study._workspace.notes.insert(0, Finding("data_changed", message, "failed"))
             warnings.warn(message, stacklevel=2)
         elif record.data.kept:
-            study._source = build.Source(study._source.rows, record.data.sha256, kept=True)
+            study._source = replace(study._source, kept=True)
         study._stored = record.choice if study.settings.same_analysis(stored) else None
         return study
 
@@ -133,15 +147,18 @@ class Study(Shown):
 
     def changed(self, **options: Any) -> "Study":
         """A study of the same data with some settings replaced. If only the presentation changes, fits are shared."""
-        settings, custom = _settle(self.settings, self._custom, options)
         study = copy(self)
+        study._client = client = options.pop("client", self._client)
+        check_client(client)
+        settings, custom = _settle(self.settings, self._custom, options)
+        study._source = source = self._source.through(client)
         if settings.same_analysis(self.settings) and custom == self._custom:
             study._workspace = self._workspace.restyled(settings)
+            if client is not self._client:
+                study._workspace.use(client)
             return study
-        rows = self._source.rows
-        study._workspace, study._custom, study._stored = Workspace(rows, settings, custom), custom, None
-        if isinstance(rows, Path) and (now := checksum(rows)) != self._source.sha256:
-            study._source = build.Source(rows, now)
+        study._workspace, study._custom, study._stored = Workspace(source.table, settings, custom, client), custom, None
+        study._source = source.just_read()
         return study
 
     def segment(
@@ -223,6 +240,8 @@ class Study(Shown):
         `template` is one of ours by name or a notebook of your own, `templates` a folder of edited ones, and
         `parameters` values for the notebook's `parameters` cell. Further keywords, such as `title`, dress the page.
         """
+        from clusterlab.report import build, notebooks  # Jupyter's libraries are slow to import
+
         found, parameters = notebooks.find(template, templates), dict(parameters or {})
         found.check(parameters)
         for name in (presentation.keys() & Settings.model_fields.keys()) - Presentation.model_fields.keys() | (
@@ -284,4 +303,4 @@ def _settle(
         custom = tuple(({item.name: item for item in custom} | new).values())
         options = options | {"algorithms": [item if isinstance(item, str) else item.name for item in adopted]}
     settings = settings.changed(**options)
-    return (settings.changed(logo=page.embedded(settings.logo)) if settings.logo else settings), custom
+    return (settings.changed(logo=embedded(settings.logo)) if settings.logo else settings), custom

@@ -1,8 +1,9 @@
 """The cache of fits: each is made and scored once per study, and shared by every step."""
 
-from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Generator, Hashable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
-from typing import TypeVar
+from itertools import zip_longest
+from typing import Any, TypeVar
 
 import numpy as np
 
@@ -13,7 +14,8 @@ from clusterlab.core.features import Features
 from clusterlab.core.memo import Memo
 from clusterlab.core.partition import Partition, Scalar
 from clusterlab.core.points import Points
-from clusterlab.core.work import each
+from clusterlab.core.remote import Workers
+from clusterlab.core.work import each, elsewhere
 
 T = TypeVar("T")
 
@@ -51,10 +53,20 @@ class Fits:
         self.seed = seed
         self.algorithms = {**algorithms.ALGORITHMS, **{algorithm.name: algorithm for algorithm in custom}}
         self.memo = Memo()
+        self._workers: Workers | None = None
+
+    def __getstate__(self) -> dict[str, Any]:
+        return vars(self) | {"_workers": None}  # a client is never stored or sent
+
+    def use(self, client: Any) -> None:
+        """From now on, labelled work (see `each`) runs on a Dask client's workers; with None, on this machine."""
+        shared = self.features, self.points, self.points.X
+        self._workers = None if client is None else Workers(client, self.memo, shared)
 
     def once(self, key: Hashable, compute: Callable[[], T]) -> T:
         """Keep any analysis of these fits. The result must pickle: a report's kernel is handed it."""
-        return self.memo.once(key, compute)
+        with elsewhere(self._with_finished_fits if self._workers else None):
+            return self.memo.once(key, compute)
 
     def algorithm(self, name: str) -> algorithms.Algorithm:
         if name not in self.algorithms:
@@ -69,7 +81,10 @@ class Fits:
     def run(self, specs: Iterable[Spec]) -> dict[Spec, Partition]:
         """The fits among `specs` that succeed."""
         specs = list(specs)
-        each(self._attempt, [spec for spec in specs if ("fit", spec) not in self.memo.done], "Fitting")
+        batches = self._batches(spec for spec in specs if ("fit", spec) not in self.memo.done)
+        with elsewhere(self._workers.map if self._workers else None):
+            for outcomes in each(lambda batch: {("fit", s): self._attempt(s) for s in batch}, batches, "Fitting"):
+                self.memo.done.update(outcomes)  # news only if it was found on another machine
         return {spec: fit for spec in specs if isinstance(fit := self._attempt(spec), Partition)}
 
     def partition(self, spec: Spec) -> Partition:
@@ -93,15 +108,29 @@ class Fits:
         fitted = self.run(specs)
         todo = [spec for spec in fitted if ("score", name, spec) not in self.memo.done]
         if todo:
-            values = scores.evaluate(
-                name,
-                self.points,
-                [fitted[spec] for spec in todo],
-                seed=self.seed,
-                refit=lambda position, points: self.refit(todo[position], points),
-            )
+            with elsewhere(self._workers.map if self._workers else None):
+                values = scores.evaluate(
+                    name,
+                    self.points,
+                    [fitted[spec] for spec in todo],
+                    seed=self.seed,
+                    refit=lambda position, points: self.refit(todo[position], points),
+                )
             self.memo.done.update({("score", name, spec): value for spec, value in zip(todo, values, strict=True)})
         return {spec: self.memo.done["score", name, spec] for spec in fitted}
+
+    def _batches(self, specs: Iterable[Spec]) -> list[list[Spec]]:
+        """The cuts of one tree stay together, and algorithms take turns, so that no thread waits for another's tree."""
+        batches: dict[str, dict[Hashable, list[Spec]]] = {}
+        for spec in specs:
+            one_tree = spec.algorithm in self.algorithms and self.algorithms[spec.algorithm].hierarchical
+            batches.setdefault(spec.algorithm, {}).setdefault(spec.parameters if one_tree else spec, []).append(spec)
+        return [batch for turn in zip_longest(*(own.values() for own in batches.values())) for batch in turn if batch]
+
+    def _with_finished_fits(self, function: Callable[[Any], T], items: Sequence[Any]) -> Generator[T, None, None]:
+        assert self._workers
+        fitted = {key: fit for key, fit in self.memo.done.items() if isinstance(key, tuple) and key[0] == "fit"}
+        return self._workers.map(function, items, fitted)
 
     def _attempt(self, spec: Spec) -> Partition | str:
         def attempt() -> Partition | str:
@@ -110,4 +139,4 @@ class Fits:
             except ClusterlabError as error:
                 return str(error)
 
-        return self.once(("fit", spec), attempt)
+        return self.memo.once(("fit", spec), attempt)

@@ -10,7 +10,8 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from clusterlab.core.arrays import NO_SEGMENT, Labels, Vector
+from clusterlab.analysis.tally import Tally
+from clusterlab.core.arrays import Labels, Matrix, Rows, Vector
 from clusterlab.core.features import Features
 from clusterlab.core.work import each
 
@@ -71,31 +72,36 @@ class Profile:
         return taken
 
 
-def profile(features: Features, labels: Labels, value: str | None = None) -> Profile:
-    segments, counts = np.unique(labels[labels != NO_SEGMENT], return_counts=True)
-    columns = [c for c in features.columns if c.use != "unused" and c.role in ("number", "category")]
+def profile(features: Features, labels: Labels, tally: Tally, value: str | None = None) -> Profile:
+    """Sizes, means and shares come from `tally`, by segment. `features`, which give the ranks, may be a sample."""
+    segments = np.flatnonzero(tally.sizes[:-1])
+    columns = [column for column in features.columns if column.name in tally.columns]
 
     def summarise(column: Any) -> tuple[list[dict[str, Any]], float]:
-        summary = _number if column.role == "number" else _category
-        records, explained = summary(features.table[column.name], labels, segments)
+        values, totals = features.table[column.name], tally.columns[column.name]
+        if column.role == "number":
+            records, explained = _number(values, labels, totals, segments)
+        else:
+            records, explained = _category(values.cat.categories, totals, tally.sizes, segments)
         return [{**record, "column": column.name, "builds": column.use == "builds"} for record in records], explained
 
-    summaries = each(summarise, columns, "Profiling")
+    summaries = each(summarise, columns)
     table = pd.DataFrame([record for records, _ in summaries for record in records], columns=FIELDS)
     drivers = pd.Series([explained for _, explained in summaries], [c.name for c in columns], dtype=float)
     numbers = features.table[[c.name for c in columns if c.role == "number"]]
     return Profile(
-        rows=len(labels),
-        sizes=pd.Series(counts, segments),
+        rows=int(tally.sizes.sum()),
+        sizes=pd.Series(tally.sizes[segments], segments),
         table=table.astype({"level": "str", "builds": bool, "effect": float}),
         drivers=drivers.sort_index().sort_values(ascending=False, kind="stable"),
         correlation=numbers.iloc[:: 1 + len(numbers) // CORRELATION_ROWS].rank().corr().fillna(0),
-        value_shares=None if value is None else _value_shares(features.table[value], labels, segments),
+        value_shares=None if value is None else _value_shares(tally.columns[value][:, 1], segments),
         terms=_terms(features, labels),
     )
 
 
-def _number(column: pd.Series, labels: Labels, segments: Labels) -> tuple[list[dict[str, Any]], float]:
+def _number(column: pd.Series, labels: Labels, totals: Matrix, segments: Labels) -> tuple[list[dict[str, Any]], float]:
+    known, sums = totals.T
     values = column.to_numpy(float)
     order = np.argsort(values)
     order = order[np.isfinite(values[order])]
@@ -106,13 +112,14 @@ def _number(column: pd.Series, labels: Labels, segments: Labels) -> tuple[list[d
     ties = np.diff(np.r_[starts, len(values)])
     ranks = np.repeat(starts + ties / 2, ties) * (100 / len(values))
     spread = ranks.std() or np.inf
-    overall = _typical(values)
+    overall = _typical(values) | {"mean": sums.sum() / known.sum()}
     records, between = [], 0.0
     for segment in segments:
         members = np.flatnonzero(labels == segment)
         if not len(members):
             continue
-        own, own_ranks = _typical(values[members]), _typical(ranks[members])
+        own = _typical(values[members]) | {"mean": sums[segment] / known[segment]}
+        own_ranks = _typical(ranks[members])
         effect = (own_ranks["mean"] - 50) / spread
         sign = np.sign(effect)
         # "Higher" must hold however a sceptic checks it: by rank, by mean and by median.
@@ -120,7 +127,7 @@ def _number(column: pd.Series, labels: Labels, segments: Labels) -> tuple[list[d
         notable = agreed and abs(effect) >= NOTABLE and _beyond_chance(effect, len(members), len(values))
         between += len(members) * effect**2
         records.append(
-            {"segment": segment, "rows": len(members), **own}
+            {"segment": segment, "rows": int(known[segment]), **own}
             | {f"overall_{name}": number for name, number in overall.items()}
             | {"rank": own_ranks["mean"], "rank_low": own_ranks["low"], "rank_high": own_ranks["high"]}
             | {"effect": effect, "direction": int(sign) if notable else 0}
@@ -138,23 +145,19 @@ def _typical(ordered: Vector) -> dict[str, float]:
     }
 
 
-def _category(column: pd.Series, labels: Labels, segments: Labels) -> tuple[list[dict[str, Any]], float]:
+def _category(levels: pd.Index, tallied: Matrix, sizes: Rows, segments: Labels) -> tuple[list[dict[str, Any]], float]:
     """Shares are of all the segment's rows, so that "30% of them" needs no footnote about blanks."""
-    codes, levels = column.cat.codes.to_numpy(), column.cat.categories
-    totals = np.bincount(codes[codes >= 0], minlength=len(levels))
-    named = [
-        level for level in np.argsort(-totals, kind="stable")[:MOST_LEVELS] if FEWEST <= totals[level] < len(codes)
-    ]
-    overall = totals[named] / len(codes)
+    totals, rows = tallied.sum(axis=0), sizes.sum()
+    named = [level for level in np.argsort(-totals, kind="stable")[:MOST_LEVELS] if FEWEST <= totals[level] < rows]
+    overall = totals[named] / rows
     records, between = [], np.zeros(len(named))
     for segment in segments:
-        own = codes[labels == segment]
-        counts = np.bincount(own[own >= 0], minlength=len(levels))[named]
-        shares = counts / len(own)
+        counts, size = tallied[segment, named], sizes[segment]
+        shares = counts / size
         effects = (shares - overall) / np.sqrt(overall * (1 - overall))
         large = (abs(shares - overall) >= NOTABLE_SHARE) | (shares >= NOTABLE_LIFT * overall)
-        notable = large & _beyond_chance(effects, len(own), len(codes)) & ((effects < 0) | (counts >= FEWEST))
-        between += len(own) * effects**2 / len(codes)
+        notable = large & _beyond_chance(effects, size, rows) & ((effects < 0) | (counts >= FEWEST))
+        between += size * effects**2 / rows
         records += [
             {"segment": segment, "level": str(levels[level]), "rows": counts[i], "share": shares[i]}
             | {"overall_share": overall[i], "effect": effects[i], "direction": int(np.sign(effects[i]) * notable[i])}
@@ -168,9 +171,8 @@ def _beyond_chance(effect: Any, members: int, rows: int) -> Any:
     return abs(effect) * np.sqrt(members * rows / max(rows - members, 1)) >= min(CHANCE, np.sqrt(rows) / 3)
 
 
-def _value_shares(value: pd.Series, labels: Labels, segments: Labels) -> pd.Series | None:
-    total = value.sum()
-    return value.groupby(labels).sum().reindex(segments) / total if total > 0 else None
+def _value_shares(sums: Vector, segments: Labels) -> pd.Series | None:
+    return pd.Series(sums[segments] / sums.sum(), segments) if sums.sum() > 0 else None
 
 
 def _terms(features: Features, labels: Labels) -> dict[int, list[str]]:

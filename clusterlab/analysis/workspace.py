@@ -11,14 +11,17 @@ import numpy as np
 from clusterlab import algorithms, data, scores
 from clusterlab.analysis.curves import Curve, curve
 from clusterlab.analysis.fits import Choice, Fits, Spec
+from clusterlab.analysis.partitioned import Partitioned
 from clusterlab.analysis.profile import Profile, profile
 from clusterlab.analysis.recommend import Recommendation, recommend
 from clusterlab.analysis.sweep import plan
+from clusterlab.analysis.tally import Tally, profiled
 from clusterlab.core.arrays import NO_SEGMENT, Labels
 from clusterlab.core.errors import ClusterlabError, unknown
 from clusterlab.core.finding import Finding
 from clusterlab.core.partition import Scalar
 from clusterlab.core.settings import Settings
+from clusterlab.data.partitions import Partitions
 from clusterlab.model import Model
 from clusterlab.model.building import build
 
@@ -28,14 +31,26 @@ DEFAULT_SCORES = ("silhouette", "calinski_harabasz", "davies_bouldin")
 
 
 class Workspace:
-    """Validates everything when made, and fits nothing until asked."""
+    """Validates everything when made, and fits nothing until asked.
 
-    def __init__(self, source: Any, settings: Settings, custom: Iterable[algorithms.Algorithm] = ()) -> None:
+    `features` are the rows in memory: all of them, unless the table is `partitioned`, when they are a sample.
+    `fits` are made on at most `STUDY_ROWS` of those.
+    """
+
+    def __init__(
+        self, source: Any, settings: Settings, custom: Iterable[algorithms.Algorithm] = (), client: Any = None
+    ) -> None:
         self.settings = settings
         self.score_names = settings.scores or DEFAULT_SCORES
         for name in set(self.score_names) - scores.SCORES.keys():
             raise unknown("score", name, scores.SCORES)
+        parts = source if isinstance(source, Partitions) else None
+        if parts:  # a sample of transactions would misstate every customer
+            source = parts.whole() if settings.rfm and not parts.small else parts.sample
         self.features, self.preparation = data.load(source, settings)
+        self.rows, self.partitioned = len(self.features), None
+        if parts and not (parts.small or settings.rfm):
+            self.rows, self.partitioned = parts.rows, Partitioned(parts, settings, self.features, self.preparation)
         self._check_columns()
 
         self.notes = list(self.features.notes)
@@ -43,12 +58,10 @@ class Workspace:
         if len(studied) > STUDY_ROWS:
             rng = np.random.default_rng(settings.random_state)
             studied = studied.take(np.sort(rng.choice(len(studied), STUDY_ROWS, replace=False)))
-            message = (
-                f"The segments were found and tested on a random sample of {STUDY_ROWS:,} of the "
-                f"{len(self.features):,} rows. Every row was then assigned, and sizes and profiles cover them all."
-            )
-            self.notes.append(Finding("sampled", message))
+        if len(studied) < self.rows:
+            self.notes.append(self._sampling_note(len(studied)))
         self.fits = Fits(studied, settings.random_state, custom)
+        self.fits.use(client)
         for name, parameters in settings.parameters.items():
             algorithms.check(self.fits.algorithm(name), parameters)
         self.sweep = plan(self.fits, settings)
@@ -63,7 +76,7 @@ class Workspace:
 
     @property
     def sampled(self) -> bool:
-        return len(self.fits.features) < len(self.features)
+        return len(self.fits.features) < self.rows
 
     @property
     def value(self) -> str | None:
@@ -73,6 +86,19 @@ class Workspace:
     @property
     def main_score(self) -> str:
         return self._picking_scores()[0]
+
+    def use(self, client: Any) -> None:
+        """Do further work on a Dask client's workers; with None, on this machine."""
+        self.fits.use(client)
+        if self.partitioned:
+            self.partitioned.partitions = self.partitioned.partitions.through(client)
+
+    def require_all_rows(self, purpose: str) -> None:
+        if self.partitioned:
+            raise ClusterlabError(
+                f"{purpose} needs every row in memory, and these {self.rows:,} are read a partition at a time. "
+                "Use segments.table, which is a Dask frame, or study the table as a pandas frame."
+            )
 
     def recommendation(self) -> Recommendation:
         return recommend(self.fits, self.sweep)
@@ -137,8 +163,8 @@ class Workspace:
         return self.fits.once(("rule", spec), lambda: algorithms.rule(self.fits.points, self.fits.partition(spec)))
 
     def clusters(self, spec: Spec) -> Labels:
-        """The fit's cluster for every row, sampled or not, in canonical order."""
-        if not self.sampled:
+        """The fit's cluster for each row of `features`, studied or not, in canonical order."""
+        if len(self.fits.features) == len(self.features):
             return self.fits.partition(spec).labels
         return self.fits.once(("clusters", spec), lambda: self.rule(spec).assign(self.features.points.X))
 
@@ -148,16 +174,22 @@ class Workspace:
         if k < 2:
             title = self.fits.algorithm(spec.algorithm).title
             raise ClusterlabError(f"{title} found fewer than two groups. Try other parameters or another algorithm.")
-        clusters = self.clusters(spec)
-        sizes = np.bincount(clusters[clusters != NO_SEGMENT], minlength=k)
+        if self.partitioned:
+            sizes = self._tally(spec).sizes[:-1]
+        else:
+            clusters = self.clusters(spec)
+            sizes = np.bincount(clusters[clusters != NO_SEGMENT], minlength=k)
         return Choice(spec, tuple(np.argsort(np.argsort(-sizes, kind="stable")).tolist()))
 
     def labels(self, choice: Choice) -> Labels:
         return choice.relabel(self.clusters(choice.spec))
 
     def profile(self, choice: Choice) -> Profile:
-        value = self.value
-        return self.fits.once(("profile", choice, value), lambda: profile(self.features, self.labels(choice), value))
+        def made() -> Profile:
+            tally = self._tally(choice.spec).regrouped(choice.numbers)
+            return profile(self.features, self.labels(choice), tally, self.value)
+
+        return self.fits.once(("profile", choice, self.value), made)
 
     def fingerprint(self, spec: Spec) -> str:
         """Changes when the fit groups the rows differently, so that stored names cannot land on other segments."""
@@ -186,6 +218,29 @@ class Workspace:
             )
 
         return fits.once(("model", choice), made).model_copy(update={"names": dict(names)})
+
+    def _tally(self, spec: Spec) -> Tally:
+        def made() -> Tally:
+            if self.partitioned:
+                return self.partitioned.tally(self.rule(spec))
+            k = self.fits.partition(spec).k
+            return Tally.of(self.features.table, self.clusters(spec), k, profiled(self.features))
+
+        return self.fits.once(("tally", spec), made)
+
+    def _sampling_note(self, studied: int) -> Finding:
+        # A silhouette lies between -1 and 1, which bounds the error of a mean of them.
+        message = (
+            f"The segments were found, scored and tested on a random sample of {studied:,} of the {self.rows:,} rows, "
+            f"so a silhouette has a standard error of at most about {studied**-0.5:.3f}. Every row was then assigned"
+        )
+        if not self.partitioned:
+            return Finding("sampled", f"{message}, and sizes and profiles cover them all.")
+        return Finding(
+            "sampled",
+            f"{message}, and sizes, means and shares cover them all. Medians, ranges, effect sizes and the "
+            f"preparation come from a random sample of {len(self.features):,} rows.",
+        )
 
     def _picking_scores(self) -> Sequence[str]:
         return [name for name in self.score_names if scores.SCORES[name].picks_k] or DEFAULT_SCORES

@@ -21,4 +21,4 @@ class Memo:
         return self.done[key]
 
     def __reduce__(self) -> tuple[type["Memo"], tuple[dict[Hashable, Any]]]:
-        return Memo, (self.done,)  # locks cannot be pickled
+        return Memo, (self.done.copy(),)  # locks cannot be pickled, and another thread may be adding an entry

@@ -6,9 +6,8 @@ from itertools import islice
 from numbers import Integral
 from typing import Annotated, Any, Self
 
-from pydantic import BeforeValidator, Field, ValidationError
+from pydantic import BeforeValidator, Field
 
-from clusterlab.core.errors import invalid, unknown
 from clusterlab.core.options import DataSettings, Name, Options
 from clusterlab.core.partition import Scalar
 
@@ -66,16 +65,6 @@ class Settings(DataSettings, Presentation):
     parameters: dict[str, dict[str, Scalar]] = Field({}, description="By algorithm, its parameters.")
     scores: Words | None = Field(None, description="The scores to compute for each fit.")
     random_state: int = Field(0, ge=0, lt=2**31, description="The seed for everything random.")
-
-    @classmethod
-    def of(cls, **options: Any) -> Self:
-        """Validate options at the entrance, with errors that a user can act on."""
-        for name in options.keys() - cls.model_fields.keys():
-            raise unknown("option", name, cls.model_fields)
-        try:
-            return cls(**options)
-        except ValidationError as error:
-            raise invalid("Invalid option", error) from None
 
     def changed(self, **options: Any) -> Self:
         return self.of(**{**dict(self), **options})

@@ -74,7 +74,7 @@ def basis(features: Features, vocabulary: Vocabulary) -> str:
     return built + key * bool(features.names(use="builds", role="number"))
 
 
-def columns(features: Features, vocabulary: Vocabulary) -> tuple[Words, pd.DataFrame]:
+def columns(features: Features, rows: int, vocabulary: Vocabulary) -> tuple[Words, pd.DataFrame]:
     building, total = len(features.names(use="builds")), len(features.columns)
     ordered = sorted(features.columns, key=lambda column: list(USES).index(column.use))
     table = pd.DataFrame(
@@ -88,7 +88,7 @@ def columns(features: Features, vocabulary: Vocabulary) -> tuple[Words, pd.DataF
         if total > 1
         else "One column"
     )
-    return Words(f"{share} build{'s' * (building == 1)} the segments of {vocabulary.count(len(features))}"), table
+    return Words(f"{share} build{'s' * (building == 1)} the segments of {vocabulary.count(rows)}"), table
 
 
 def choice(title: str, k: int, recommended: tuple[str, int] | None, reasons: Sequence[str], *, fixed: bool) -> Words:

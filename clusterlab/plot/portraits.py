@@ -9,6 +9,7 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from clusterlab.analysis.profile import Profile
+from clusterlab.core.arrays import NO_SEGMENT
 from clusterlab.core.numerals import numeral, percent
 from clusterlab.core.palette import colour
 from clusterlab.plot.canvas import FAINT, INK, MUTED, RULE, SMALL, Names, bare, canvas, groups, heading, panels, text
@@ -31,10 +32,15 @@ def bars(lengths: pd.Series, words: Sequence[str], colours: Any, ax: Axes | None
 
 
 def sizes(labels: Any, *, names: Names | None = None, ax: Axes | None = None) -> Axes:
-    """How many rows each segment holds."""
-    segments, named = groups(labels, names)
-    counts = pd.Series([(segments == number).sum() for number in named], list(named.values()))
-    words = [f"{count:,} ({percent(count / len(segments))})" for count in counts]
+    """How many rows each segment holds, by their labels or by a profile."""
+    if isinstance(labels, Profile):
+        tally = pd.concat([labels.sizes, pd.Series({NO_SEGMENT: labels.unassigned})]).loc[lambda sizes: sizes > 0]
+        named = groups(tally.index, names)[1]
+    else:
+        segments, named = groups(labels, names)
+        tally = pd.Series(segments).value_counts()
+    counts = tally[list(named)].set_axis(list(named.values()))
+    words = [f"{count:,} ({percent(count / tally.sum())})" for count in counts]
     return bars(counts, words, [colour(number) for number in named], ax)
 
 

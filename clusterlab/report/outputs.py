@@ -13,7 +13,7 @@ from filelock import FileLock, Timeout
 
 from clusterlab.core.errors import ClusterlabError
 from clusterlab.core.stored import explained, refuse_overwriting, replacing
-from clusterlab.model.spreadsheet import write_assignments
+from clusterlab.model.spreadsheet import csv_bytes, listed
 from clusterlab.report.record import StudyFile, checksum
 from clusterlab.results.segments import Segments
 
@@ -50,13 +50,17 @@ def staging(folder: Path, names: list[str], inputs: list[Path]) -> Iterator[Path
 
 def write_results(segments: Segments, stage: Path) -> None:
     """The files for other systems."""
-    features = segments._workspace.features
-    ids = features.table[features.id_column].take(features.position) if features.id_column else None
-    write_assignments(segments.table[["segment", "segment_name", "confidence"]], ids, stage / SEGMENTS)
+    workspace = segments._workspace
+    features = workspace.features
+    with (stage / SEGMENTS).open("wb") as file:
+        if workspace.partitioned:
+            file.writelines(workspace.partitioned.assignments(segments.model, _lines))
+        else:
+            file.write(_lines(segments.table, segments._ids, 0))
     segments.save(stage / MODEL)
     stability = segments.stability
     summary = {
-        "rows": len(features),
+        "rows": workspace.rows,
         "features": features.names(use="builds"),
         "columns": {column.name: column.role for column in features.columns},
         "algorithm": segments.algorithm,
@@ -66,8 +70,8 @@ def write_results(segments: Segments, stage: Path) -> None:
             {"id": number, "name": name, "size": int(segments.sizes[number]), "stability": round(stability[number], 4)}
             for number, name in segments.names.items()
         ],
-        "unassigned": len(features) - int(segments.sizes.sum()),
-        "notes": [note.message for note in segments._workspace.notes],
+        "unassigned": workspace.rows - int(segments.sizes.sum()),
+        "notes": [note.message for note in workspace.notes],
     }
     (stage / SUMMARY).write_text(json.dumps(summary, indent=2, ensure_ascii=False) + "\n", encoding="utf-8")
 
@@ -79,6 +83,10 @@ def keep_data(frame: pd.DataFrame, stage: Path, folder: Path) -> None:
     if DATA.encode() not in ignored.splitlines():
         ignored += b"\n" * (ignored[-1:] not in b"\n") + DATA.encode() + b"\n"
     (stage / IGNORED).write_bytes(ignored)
+
+
+def _lines(assigned: pd.DataFrame, ids: pd.Series | None, start: int) -> bytes:
+    return csv_bytes(listed(assigned[["segment", "segment_name", "confidence"]], ids, start), heads=not start)
 
 
 def _ours(folder: Path) -> bool:

@@ -3,8 +3,7 @@
 import base64
 import mimetypes
 from pathlib import Path
-
-from nbformat import NotebookNode
+from typing import Any
 
 from clusterlab.core.errors import ClusterlabError
 from clusterlab.core.stored import explained
@@ -14,7 +13,7 @@ LOGO_TYPES = ("image/png", "image/jpeg", "image/svg+xml")
 LOGO_BYTES = 1_000_000
 
 
-def render(notebook: NotebookNode, folder: Path, *, title: str, accent: str) -> str:
+def render(notebook: Any, folder: Path, *, title: str, accent: str) -> str:
     """Convert with the nbconvert template in `folder`."""
     from nbconvert.exporters.html import HTMLExporter
 

@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any, Self
 
 import yaml
-from pydantic import NonNegativeInt
+from pydantic import BaseModel, NonNegativeInt
 
 from clusterlab.analysis.fits import Choice, Spec
 from clusterlab.analysis.workspace import Workspace
@@ -23,7 +23,7 @@ LIBRARIES = ("clusterlab", "numpy", "pandas", "scipy", "scikit-learn", "numba")
 
 
 class DataFile(Options):
-    path: str  # relative to study.yaml
+    path: str  # relative to study.yaml; empty for a Dask frame that was too large to keep
     sha256: str
     kept: bool = False  # we wrote this file, because the study was given a frame
 
@@ -34,8 +34,10 @@ class DataFile(Options):
         return cls(path=Path(relative).as_posix(), sha256=sha256, kept=kept)
 
 
-class StoredChoice(Options):
+class StoredChoice(BaseModel):
     """What the analyst chose in place of the recommendation, or did to it."""
+
+    model_config = Options.model_config
 
     algorithm: str
     k: int | None = None

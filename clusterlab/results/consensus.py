@@ -10,7 +10,7 @@ import pandas as pd
 
 from clusterlab import plot
 from clusterlab.analysis.crosstab import crosstab
-from clusterlab.core.arrays import NO_SEGMENT
+from clusterlab.core.arrays import NO_SEGMENT, Labels
 from clusterlab.core.errors import ClusterlabError
 from clusterlab.display import trust
 from clusterlab.display.wording import capital, listing
@@ -65,8 +65,9 @@ class Consensus(Shown):
         if algorithm is None and not self._others:
             return Exhibit()
         spec = self._workspace.spec(algorithm or next(iter(self._others)).algorithm, k or self._segments.k)
-        labels = self._workspace.clusters(spec)[self._workspace.features.position]
-        return compare(self._segments, labels, self._title(spec.algorithm))
+        segments, labels = self._segments, self._workspace.fits.partition(spec).labels
+        noun = "sampled " * self._workspace.sampled + segments._vocabulary.noun
+        return _against(segments, segments._studied_labels, labels, self._title(spec.algorithm), noun)
 
     def rivals(self) -> Exhibits:
         """The segments against the other numbers of groups that the scores prefer for the main cross-check."""
@@ -99,16 +100,23 @@ class Consensus(Shown):
 
 
 def compare(segments: Segments, other: Any, title: str, given: Mapping[int, str] | None = None) -> Exhibit:
-    """`other` holds labels in the input's order. Numbered groups are lettered, so that none is taken for a segment."""
+    """`other` holds labels in the input's order."""
     ours = segments.labels.to_numpy()
     if len(other) != len(ours):
         raise ClusterlabError(f"Cannot compare segments of {len(ours):,} rows with labels for {len(other):,}.")
+    return _against(segments, ours, other, title, segments._vocabulary.noun, given)
+
+
+def _against(
+    segments: Segments, ours: Labels, other: Any, title: str, noun: str, given: Mapping[int, str] | None = None
+) -> Exhibit:
+    """Numbered groups are lettered, so that none is taken for a segment."""
     theirs, named = groups(other, None)
     found = crosstab(ours, theirs)
     if pd.api.types.is_integer_dtype(pd.Series(other)):
         order = found.counts.columns.drop(NO_SEGMENT, errors="ignore")
         named = {number: chr(65 + place % 26) * (1 + place // 26) for place, number in enumerate(order)}
     named |= given or {}
-    words = trust.crosstab(found, segments._names, named, title, segments._vocabulary.noun)
+    words = trust.crosstab(found, segments._names, named, title, noun)
     draw = partial(plot.crosstab, ours, theirs, names=segments._names, second_names=named, title=f"Groups by {title}")
     return Exhibit(words, draw, table=found.counts)

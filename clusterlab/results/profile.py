@@ -73,7 +73,7 @@ class Profile(Shown):
 
     def sizes(self) -> Exhibit:
         words = cards.sizes(self._numbers, self._vocabulary, self._names)
-        return Exhibit(words, partial(plot.sizes, self._segments._labels, names=self._names))
+        return Exhibit(words, partial(plot.sizes, self._numbers, names=self._names))
 
     def heatmap(self) -> Exhibit:
         """Typical values, segment by segment."""

@@ -32,6 +32,7 @@ class Refresh(Shown):
     """`segments` is a new fit under the earlier names and numbers. Its other parts each give one exhibit."""
 
     def __init__(self, workspace: Workspace, model: Any, segments: Segments | None, previous: Any) -> None:
+        workspace.require_all_rows("A refresh")
         self._model = model = _as_model(model)
         self._rows = model.table(workspace.features.table)
         self._assigned = model.assign_table(self._rows)

@@ -50,7 +50,12 @@ class Segments(Shown):
 
     @property
     def labels(self) -> pd.Series:
-        """Each input row's segment number, on the input's index; -1 is "no segment"."""
+        """Each input row's segment number, on the input's index; -1 is "no segment".
+
+        For a table that is read a partition at a time, this, `confidence` and `table` are Dask's, yet to be computed.
+        """
+        if self._workspace.partitioned:
+            return self.table["segment"]
         return self._in_input_order(pd.DataFrame({"segment": self._labels}))["segment"]
 
     @property
@@ -76,6 +81,8 @@ class Segments(Shown):
     def table(self) -> pd.DataFrame:
         """What `assign` gives, for the study's own rows. Density methods add `kind`, and the ensemble `agreement`."""
         workspace, spec = self._workspace, self._choice.spec
+        if workspace.partitioned:
+            return workspace.partitioned.assigned(self.model)
         table = self.model.assign_table(workspace.features.table, workspace.clusters(spec))
         partition = workspace.fits.partition(spec)
         if partition.core is not None and not workspace.sampled:
@@ -105,6 +112,7 @@ class Segments(Shown):
         """Cross-tabulate with other segments of the same rows, or with any labels in the input's order."""
         from clusterlab.results.consensus import compare
 
+        self._workspace.require_all_rows("A comparison")
         if isinstance(other, Segments):
             return compare(self, other.labels, other._title, other._given)
         return compare(self, other, "the other answer")
@@ -148,6 +156,7 @@ class Segments(Shown):
         """Write a workbook of the segments, their profiles and every row's assignment."""
         from clusterlab.results.workbook import write
 
+        self._workspace.require_all_rows("A workbook")
         write(self, path)
 
     def typing_tool(self, size: int | None = None, *, among: Iterable[Any] | None = None) -> "TypingTool":

@@ -27,7 +27,7 @@ class Summary(Shown):
         columns = {
             "name": segments.names,
             "size": segments.sizes,
-            "share": segments.sizes / len(self._workspace.features),
+            "share": segments.sizes / self._workspace.rows,
         }
         columns |= {"stability": segments.stability, "description": segments.profile().sentences}
         return pd.DataFrame(columns).rename_axis("segment").reset_index()
@@ -99,7 +99,7 @@ class Summary(Shown):
 
 def masthead(workspace: Workspace) -> Exhibit:
     vocabulary, settings, today = Vocabulary(workspace.features, workspace.settings), workspace.settings, date.today()
-    byline = [vocabulary.count(len(workspace.features)), settings.author, f"{today.day} {today:%B %Y}"]
+    byline = [vocabulary.count(workspace.rows), settings.author, f"{today.day} {today:%B %Y}"]
     cautions = [note.message for note in workspace.notes if note.status in ("advice", "failed")]
     return Exhibit(
         body=html.render(
@@ -120,7 +120,9 @@ def title(workspace: Workspace) -> str:
 
 
 def data_exhibits(workspace: Workspace, *, fold: bool) -> list[Exhibit]:
-    words, table = summary.columns(workspace.features, Vocabulary(workspace.features, workspace.settings))
+    words, table = summary.columns(
+        workspace.features, workspace.rows, Vocabulary(workspace.features, workspace.settings)
+    )
     steps = [*(note.message for note in workspace.notes), *workspace.features.steps]
     prepared = (
         Exhibit(Words("How the data was prepared"), body=html.render("bullets", items=steps)) if steps else Exhibit()

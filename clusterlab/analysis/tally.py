@@ -1,0 +1,63 @@
+"""Counts and sums by group. They add up over partitions, so they can cover more rows than memory holds."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+import pandas as pd
+
+from clusterlab.core.arrays import NO_SEGMENT, Labels, Rows
+from clusterlab.core.features import Features
+from clusterlab.data.casting import as_levels, as_numbers, fold
+
+Levels = Mapping[str, pd.Index | None]  # by column, a category's levels; None for a number
+
+
+@dataclass(frozen=True, eq=False)
+class Tally:
+    """Each array has a row per group, and a last one for the rows in none."""
+
+    sizes: Rows
+    columns: dict[str, np.ndarray]  # for a number, how many are known and their sum; for a category, counts by level
+
+    @classmethod
+    def of(cls, table: pd.DataFrame, labels: Labels, groups: int, levels: Levels) -> Self:
+        slots, columns = np.where(labels == NO_SEGMENT, groups, labels), {}
+        for name, own in levels.items():
+            if own is None:
+                values = as_numbers(table[name])
+                known = ~np.isnan(values)
+                totals = [np.bincount(slots, weights, groups + 1) for weights in (known, np.where(known, values, 0))]
+                columns[name] = np.column_stack(totals)
+            else:
+                width = len(own) + 1  # gaps come first
+                counts = np.bincount(slots * width + _codes(table[name], own) + 1, minlength=(groups + 1) * width)
+                columns[name] = counts.reshape(-1, width)[:, 1:]
+        return cls(np.bincount(slots, minlength=groups + 1), columns)
+
+    def __add__(self, other: "Tally") -> "Tally":
+        return Tally(self.sizes + other.sizes, {name: own + other.columns[name] for name, own in self.columns.items()})
+
+    def regrouped(self, numbers: Sequence[int]) -> "Tally":
+        """With each group moved to, or merged into, the one that `numbers` gives."""
+        moves = np.eye(max(numbers) + 2, dtype=int)[:, [*numbers, NO_SEGMENT]]
+        return Tally(moves @ self.sizes, {name: moves @ own for name, own in self.columns.items()})
+
+
+def profiled(features: Features) -> Levels:
+    """The columns that a profile covers."""
+    return {
+        column.name: features.table[column.name].cat.categories if column.role == "category" else None
+        for column in features.columns
+        if column.use != "unused" and column.role in ("number", "category")
+    }
+
+
+def _codes(values: pd.Series, levels: pd.Index) -> Rows:
+    """Each value's position among `levels`, however it is spelt; -1 for a gap or another value."""
+    same = isinstance(values.dtype, pd.CategoricalDtype) and values.cat.categories.equals(levels)
+    if same:
+        return values.cat.codes.to_numpy()
+    places, found = {fold(level): place for place, level in enumerate(levels)}, as_levels(values).cat
+    return np.array([*(places.get(fold(level), -1) for level in found.categories), -1])[found.codes]

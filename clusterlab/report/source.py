@@ -1,0 +1,66 @@
+"""Where a study's rows came from, and how study.yaml finds them again."""
+
+import hashlib
+import os
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Any, Self
+
+import pandas as pd
+
+from clusterlab.data import snapshot
+from clusterlab.data.partitions import Partitions, is_dask
+from clusterlab.report.outputs import DATA
+from clusterlab.report.record import DataFile, checksum
+
+
+@dataclass(frozen=True, eq=False)
+class Source:
+    """`rows` is a file, a folder or a frame; or None for a Dask frame that is too large to keep a copy of."""
+
+    rows: Path | pd.DataFrame | None
+    sha256: str = ""  # when it was read
+    kept: bool = False  # an earlier report wrote this file
+    partitions: Partitions | None = None
+
+    @classmethod
+    def of(cls, data: Any, client: Any = None) -> Self:
+        if is_dask(data):
+            parts = Partitions(data, client)
+            return cls(snapshot(parts.sample)) if parts.small else cls(None, parts.checksum, partitions=parts)
+        if not isinstance(data, str | os.PathLike):
+            return cls(snapshot(data))
+        path = Path(data).expanduser().resolve()
+        if path.is_dir():
+            parts = Partitions(path, client)
+            return cls(path, parts.checksum, partitions=parts)
+        return cls(path)
+
+    @property
+    def table(self) -> Path | pd.DataFrame | Partitions | None:
+        return self.partitions or self.rows
+
+    @property
+    def in_memory(self) -> bool:
+        """Whether a report keeps a copy of the rows, for want of a path."""
+        return isinstance(self.rows, pd.DataFrame)
+
+    def just_read(self) -> Self:
+        """With the checksum that a file has now."""
+        if self.partitions or not isinstance(self.rows, Path) or (now := checksum(self.rows)) == self.sha256:
+            return self
+        return replace(self, sha256=now, kept=False)
+
+    def through(self, client: Any) -> Self:
+        if not self.partitions or self.partitions.client is client:
+            return self
+        return replace(self, partitions=self.partitions.through(client))
+
+    def record(self, folder: Path, copy: Path | None = None) -> DataFile:
+        """For a study.yaml in `folder`. `copy` is the Parquet file of a frame, if it has been written."""
+        if isinstance(self.rows, pd.DataFrame):
+            sha256 = checksum(copy) if copy else hashlib.sha256(self.rows.to_parquet()).hexdigest()
+            return DataFile.at(folder / DATA, folder, sha256, kept=True)
+        if self.rows is None:
+            return DataFile(path="", sha256=self.sha256)
+        return DataFile.at(self.rows, folder, self.sha256, kept=self.kept)
