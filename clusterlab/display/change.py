@@ -38,7 +38,7 @@ def succession(table: pd.DataFrame) -> tuple[Words, pd.DataFrame]:
 
 
 def sizes(drift: pd.DataFrame, names: Names, unusual: tuple[float, float], vocabulary: Vocabulary) -> Words:
-    moved = drift[drift["changed"]]
+    moved = drift[drift["changed"] & (drift.index != NO_SEGMENT)]
     moved = moved.loc[(moved["after"] - moved["before"]).abs().sort_values(ascending=False).index]
     changes = [
         f"{quoted(names[line.Index])} has {'grown' if line.after > line.before else 'shrunk'} from "

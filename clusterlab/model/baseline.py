@@ -79,9 +79,9 @@ class Baseline(Options):
         absurd, blank = np.zeros(len(table), bool), np.ones(len(table), bool)
         for step in preparation.numbers:
             values, spread = amounts(step, table[step.column]), self.numbers[step.column]
-            absurd |= values < spread.low
-            absurd |= values > spread.high
-            blank &= np.isnan(values)
+            absurd |= (values < spread.low) | (values > spread.high)
+            if blank.any():
+                blank &= np.isnan(values)
         for category in preparation.categories:
             rows = np.flatnonzero(blank)
             blank[rows] = category.positions(table[category.column].take(rows)) < 0

@@ -55,4 +55,7 @@ def _reach(rule: Rule, X: Matrix, clusters: Labels) -> tuple[float, ...]:
     own = rule.distances(X)[np.arange(len(X)), clusters]
     typical = np.median(own[clusters != NO_SEGMENT])
     far = [np.quantile(np.append(own[clusters == cluster], 0), REACH_QUANTILE) for cluster in range(rule.k)]
-    return tuple((REACH_MARGIN * np.maximum(far, typical)).tolist())
+    # A small cluster has seen little of its own tail, and was fitted closely to the rows that it did see.
+    sizes = np.bincount(clusters[clusters != NO_SEGMENT], minlength=rule.k)
+    allowance = 1 + (rule.width + 4) / np.maximum(sizes, 2 * (rule.width + 4))
+    return tuple((REACH_MARGIN * allowance * np.maximum(far, typical)).tolist())

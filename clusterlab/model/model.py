@@ -101,12 +101,14 @@ class Model(Options):
             with np.errstate(all="ignore"):  # an absurd value may overflow; its row is flagged
                 found[rows], own, other = closeness(self.rule, numbers, self.preparation.transform(part), settled)
                 absurd, blank = self.baseline.faults(self.preparation, part)
-                confidence[rows] = (np.fmax(1 - own / other, 0) * ~blank).round(DECIMALS)
-                unusual[rows] = absurd | blank | ~(own <= reach[found[rows]])
+                unusual[rows] = absurd | blank | ~(own <= reach.take(found[rows]))
+                clear = np.subtract(1, np.divide(own, other, out=own), out=own)
+                clear[blank | ~(clear > 0)] = 0
+                clear.round(DECIMALS, out=confidence[rows])
 
         each(place, [slice(start, start + CHUNK_ROWS) for start in range(0, size, CHUNK_ROWS)])
         names = pd.array([*(self.names[number] for number in self.numbers), NO_SEGMENT_NAME], dtype="str")
-        columns = {"segment": np.append(numbers, NO_SEGMENT)[found], "segment_name": names[found]}
+        columns = {"segment": np.append(numbers, NO_SEGMENT).take(found), "segment_name": names[found]}
         return pd.DataFrame(columns | {"confidence": confidence, "unusual": unusual}, table.index, copy=False)
 
     def to_sql(
@@ -127,4 +129,7 @@ class Model(Options):
 
 def load(path: PathLike) -> Model:
     """Open a `model.json`, to assign new rows with it."""
-    return read_stored(path, Model, "clusterlab model", lambda raw: from_json(raw.decode("utf-8-sig")), ValueError)
+    try:
+        return read_stored(path, Model, "clusterlab model", lambda raw: from_json(raw.decode("utf-8-sig")), ValueError)
+    except ClusterlabError as error:
+        raise ClusterlabError(" ".join(str(error).splitlines())) from None  # it may quote a key with a line break

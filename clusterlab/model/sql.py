@@ -15,6 +15,7 @@ from clusterlab.model.tree import Tree
 
 LARGEST = 1e100  # beyond it, and for NaN, a value is a gap: an overflow in one row would stop the whole query
 FAR = real(1e308)
+FEWEST_TESTED = 10
 FAULTS = ("absurd", "blank")
 TRUTHS = {"true": "1", "false": "0"}  # as SQLite holds them
 
@@ -139,7 +140,9 @@ def _by_rules(sql: Query, model: Model, tree: Tree, remarks: list[str]) -> str:
     sql.step("scored", {"segment": f"CASE {' '.join(cases)} ELSE {rest} END" if cases else str(rest)})
     remark = (
         "Made by clusterlab. Approximate: SQL cannot express this model, so these are rules that imitate it.",
-        f"Of {tree.tested:,} held-out rows they put {percent(tree.accuracy)} in the model's own segment.",
+        f"Of {tree.tested:,} held-out rows they put {percent(tree.accuracy)} in the model's own segment."
+        if tree.tested >= FEWEST_TESTED
+        else "There were too few rows to test them.",
     )
     return sql.finish(_named(sql, model), [*remark, *remarks])
 

@@ -2,6 +2,7 @@
 
 import heapq
 from dataclasses import dataclass, field
+from functools import cache
 from typing import Annotated
 
 import numpy as np
@@ -15,6 +16,7 @@ from clusterlab.model.conditions import Binned, Condition, all_hold, binned, spl
 LEARN_SHARE = 0.75
 LEARN_ROWS = 10_000
 MOST_LEAVES = 200
+MOST_COLUMNS = 40
 LEAST_GAIN = 0.9  # in rows of Gini impurity: a split must at least set one row right
 
 Path = dict[Binned, Mask]  # for each column tested on the way down, the bins that got through
@@ -55,7 +57,9 @@ def grow(table: pd.DataFrame, labels: Labels, seed: int) -> Tree:
     learn, test = split(labels, LEARN_SHARE, LEARN_ROWS, seed)
     columns = binned(table.take(learn), labels[learn])
     segments, classes = np.unique(labels[learn], return_inverse=True)
-    root = _Node(np.arange(len(learn)), {})
+    everyone = np.arange(len(learn))
+    columns = sorted(columns, key=lambda column: -_best_split(column, everyone, classes)[0])[:MOST_COLUMNS]
+    root = _Node(everyone, {})
     queue: list[tuple[float, int, _Node, Binned, Mask]] = []
     fresh = [root]
     for count in range(MOST_LEAVES - 1):
@@ -83,14 +87,10 @@ def grow(table: pd.DataFrame, labels: Labels, seed: int) -> Tree:
 
 
 def _best_split(column: Binned, rows: Rows, classes: Labels) -> tuple[float, Mask]:
-    """The fall in Gini impurity, and the bins that go left: one level, or all up to a threshold, with gaps or not."""
+    """The fall in Gini impurity, and the bins that go left."""
     width = classes.max() + 1
     counts = np.bincount(column.bins[rows] * width + classes, minlength=column.size * width).reshape(-1, width)
-    if column.levels:
-        options = np.eye(column.size - 1, column.size, dtype=bool)
-    else:
-        options = np.tri(column.size - 2, column.size, dtype=bool)
-        options = np.vstack([options, options | (np.arange(column.size) == column.size - 1)])
+    options = _options(column.size, ordered=not column.levels)
     total, left = counts.sum(axis=0), options @ counts.astype(float)
     sides = np.array([left, total - left])
     gains = ((sides**2).sum(axis=2) / sides.sum(axis=2).clip(1)).sum(axis=0)
@@ -100,6 +100,15 @@ def _best_split(column: Binned, rows: Rows, classes: Labels) -> tuple[float, Mas
     best = np.flatnonzero(gains >= gains.max() - 1e-9)
     middle = best[len(best) // 2]  # of an empty stretch
     return float(gains[middle] - total @ total / len(rows)), options[middle]
+
+
+@cache
+def _options(size: int, *, ordered: bool) -> Mask:
+    """The ways to split bins: one level from the rest, or all up to a threshold, with the gaps or without."""
+    if not ordered:
+        return np.eye(size - 1, size, dtype=bool)
+    below = np.tri(size - 2, size, dtype=bool)
+    return np.vstack([below, below | (np.arange(size) == size - 1)])
 
 
 def _leaves(node: _Node, classes: Labels) -> list[tuple[int, Path]]:

@@ -10,7 +10,7 @@ from clusterlab.analysis.rules import identify
 from clusterlab.core.arrays import NO_SEGMENT
 from clusterlab.core.stored import PathLike
 from clusterlab.display import rules
-from clusterlab.display.wording import capital
+from clusterlab.display.wording import Vocabulary, capital, with_names
 from clusterlab.model.model import NO_SEGMENT_NAME
 from clusterlab.model.spreadsheet import HEAD, Book, listed, workbook
 from clusterlab.results.segments import Segments
@@ -34,12 +34,11 @@ def write(segments: Segments, path: PathLike) -> None:
 
 def _overview(book: Book, segments: Segments) -> None:
     profile, vocabulary, workspace = segments._profile, segments._vocabulary, segments._workspace
-    names = pd.Series(segments.names)
     sizes = pd.concat([profile.sizes, pd.Series({NO_SEGMENT: profile.unassigned})])
     sizes = sizes[sizes > 0]
     identifiers = identify(workspace, segments._choice)
     columns: list[tuple[str, int, dict[str, Any], Any]] = [
-        ("Name", 30, INDENTED | {"bold": True}, {**names, NO_SEGMENT: NO_SEGMENT_NAME}),
+        ("Name", 30, INDENTED | {"bold": True}, {**segments.names, NO_SEGMENT: NO_SEGMENT_NAME}),
         (capital(vocabulary.noun), 12, {"num_format": "#,##0"}, sizes),
         ("Share", 9, {"num_format": "0.0%"}, sizes / profile.rows),
     ]
@@ -54,7 +53,8 @@ def _overview(book: Book, segments: Segments) -> None:
     columns.append(("Stability", 16, INDENTED, grades))
 
     title = workspace.settings.title or f"{segments.k} segments of {vocabulary.count(profile.rows)}"
-    sheet = _titled(book, "Segments", [9, *(width for _, width, _, _ in columns)], title, segments.verdict().reasons[0])
+    note = with_names(segments.verdict().reasons[0], segments.names)
+    sheet = _titled(book, "Segments", [9, *(width for _, width, _, _ in columns)], title, note)
     sheet.set_row(TOP, 2 * LINE_POINTS + 6)
     book.put(sheet, TOP, 0, "Segment", book.style(**HEAD))
     for place, (head, _, look, _) in enumerate(columns, 1):
@@ -93,7 +93,7 @@ def _comparison(book: Book, segments: Segments) -> None:
         book.put(sheet, row, len(names) + 1, lines[f"overall_{measure}"].iloc[0], book.style(**look, italic=True))
 
 
-def _format(lines: pd.DataFrame, vocabulary: Any) -> str:
+def _format(lines: pd.DataFrame, vocabulary: Vocabulary) -> str:
     """About three figures; the cell keeps them all."""
     largest = lines["median"].abs().max()
     if largest >= 100 or not (lines["median"] % 1).any():
