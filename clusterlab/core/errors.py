@@ -27,8 +27,8 @@ def unknown(kind: str, name: object, choices: Iterable[object]) -> ClusterlabErr
 def invalid(subject: str, error: ValidationError) -> ClusterlabError:
     """One line for the first thing that pydantic found wrong with `subject`."""
     first = error.errors()[0]
-    place = ".".join(str(part) for part in first["loc"])
-    problem = first["msg"].removeprefix("Value error, ").rstrip(".")
+    place = " ".join(".".join(map(str, first["loc"])).split())
+    problem = " ".join(first["msg"].removeprefix("Value error, ").rstrip(".").split())
     value = first["input"]
     got = f" (got {value!r})" if isinstance(value, str | int | float) and len(repr(value)) < 60 else ""
     return ClusterlabError(f"{subject}: {place + ': ' if place else ''}{problem}{got}.")

@@ -8,7 +8,7 @@ import pandas as pd
 
 from clusterlab.analysis.profile import NOTABLE, Profile
 from clusterlab.core.numerals import percent
-from clusterlab.display.wording import NO, Vocabulary, capital, listing, out_of, quoted
+from clusterlab.display.wording import NO, RFM_LABELS, Vocabulary, capital, listing, out_of, quoted
 
 Trait = Any  # a row of Profile.table
 
@@ -23,7 +23,9 @@ OWN_WORDS = {
 NAME_LENGTH = 44
 SENTENCE_TRAITS = 3
 SAME_THING = 0.7  # how much of a trait's interest is lost by being fully correlated with one already named
-SECOND_BEST = 0.85  # the discount for a trait that another segment has more of, or whose label is long
+SECOND_BEST = 0.85  # the discount for a trait that another segment has more of, or whose label is long or unfamiliar
+FAMILIAR = {"income", "salary", "spend", "spending", "revenue", "sales", "profit", "balance", "purchases", "orders"}
+MIDDLING = {"frequency": "occasional", "monetary": "mid spend"}
 LOPSIDED = 1.5  # a share of value this many times above or below the share of rows is worth a question
 
 
@@ -37,11 +39,11 @@ def traits(profile: Profile, vocabulary: Vocabulary, segment: int, *, builds: bo
     extremes = {*effects.idxmax(), *effects.idxmin()}
 
     def interest(trait: Trait) -> float:
-        numbers = [other.column for other in chosen if pd.isna(other.level) and pd.isna(trait.level)]
-        echo = max((abs(profile.correlation.at[trait.column, column]) for column in numbers), default=0)
-        outdone = trait.Index not in extremes
-        wordy = len(vocabulary.brief[trait.column]) > NAME_LENGTH / 2
-        return min(abs(trait.effect), 2.0) * (1 - SAME_THING * echo) * SECOND_BEST ** (outdone + wordy)
+        numbers = [other for other in chosen if pd.isna(other.level) and pd.isna(trait.level)]
+        echo = max([0, *(_expected(profile, trait, other) for other in numbers)])
+        label = vocabulary.brief[trait.column]
+        flaws = (trait.Index not in extremes) + (len(label) > NAME_LENGTH / 2) + (label.casefold() not in FAMILIAR)
+        return min(abs(trait.effect), 2.0) * (1 - SAME_THING * echo) * SECOND_BEST**flaws
 
     while left and len(chosen) < 2 * SENTENCE_TRAITS:
         chosen.append(max(left, key=interest))
@@ -80,6 +82,17 @@ def sentence(profile: Profile, vocabulary: Vocabulary, segment: int) -> str:
     if usual and len(numbers) <= SENTENCE_TRAITS + 1:
         measures = (vocabulary.phrase(line.column) + _figure(line, vocabulary) for line in usual)
         parts.append(f"mid-range {listing(measures)}")
+    # A long tail can put a segment above everyone's median yet below their mean, where "higher" would mislead.
+    for line in numbers if len(numbers) <= SENTENCE_TRAITS + 1 else []:
+        gap = line.median - line.overall_median
+        if (
+            not line.direction
+            and abs(line.effect) >= NOTABLE
+            and gap * line.effect > 0
+            and not _is_age(line, vocabulary)
+        ):
+            side = "above" if gap > 0 else "below"
+            parts.append(f"{side}-median {vocabulary.phrase(line.column)}{_figure(line, vocabulary)}")
     for age in (line for line in numbers if _is_age(line, vocabulary)):
         if age.direction or age.high - age.low <= (age.overall_high - age.overall_low) / 2:
             verb = "aged" if vocabulary.kind(age.column) == "age" else "born"
@@ -108,7 +121,7 @@ def questions(
     numbers = [trait for trait in traits(profile, vocabulary, segment, builds=True) if pd.isna(trait.level)]
     numbers = [trait for trait in numbers if not _is_age(trait, vocabulary)][:SENTENCE_TRAITS]
     for first, second in ((a, b) for position, a in enumerate(numbers) for b in numbers[position + 1 :]):
-        if first.direction * second.direction * profile.correlation.at[first.column, second.column] < -0.005:
+        if _expected(profile, first, second) < 0:
             asked.append(
                 f"What explains the combination: {_clause(first, vocabulary)}, yet {_clause(second, vocabulary)}?"
             )
@@ -132,6 +145,11 @@ def questions(
     return asked[:3]
 
 
+def _expected(profile: Profile, first: Trait, second: Trait) -> float:
+    """Positive when the two traits go together in the whole population too, negative when they are at odds."""
+    return first.direction * second.direction * profile.correlation.at[first.column, second.column]
+
+
 def _is_age(trait: Trait, vocabulary: Vocabulary) -> bool:
     return pd.isna(trait.level) and vocabulary.kind(trait.column) in ("age", "birth year")
 
@@ -142,7 +160,7 @@ def _figure(trait: Trait, vocabulary: Vocabulary) -> str:
         return ""
     tied = trait.direction and trait.median == trait.overall_median and trait.mean != trait.median
     figure = vocabulary.with_unit(trait.column, vocabulary.amount(trait.column, trait.mean if tied else trait.median))
-    days = " days ago" * (vocabulary.rfm and trait.column == "recency")
+    days = " days ago" * bool(vocabulary.rfm and trait.column == "recency" and trait.direction)
     return f" ({'averaging' if tied else 'typically'} {figure}{days})"
 
 
@@ -181,12 +199,16 @@ def _fact(trait: Trait, vocabulary: Vocabulary) -> str:
 def _name_options(profile: Profile, vocabulary: Vocabulary, segment: int) -> list[str]:
     if terms := profile.terms.get(segment):
         return [capital(", ".join(terms[:count])) for count in (2, 3, 4)]
+    if vocabulary.rfm and len(profile.columns(builds=True)) == len(RFM_LABELS):
+        lines = profile.of(segment).query("builds").sort_index().itertuples()
+        words = (OWN_WORDS[x.column][0][x.direction > 0] if x.direction else MIDDLING.get(x.column) for x in lines)
+        return [capital(", ".join(filter(None, words)))]
     own = traits(profile, vocabulary, segment, builds=True)
     own = [trait for trait in own if pd.isna(trait.level) or trait.share > 0.5 or trait.direction < 0]
     if not own:
         return ["Middle of the range"]
     # A faint second trait adds length, not meaning.
-    strong = sum(abs(trait.effect) >= 0.6 * min(abs(own[0].effect), 1.5) for trait in own[: 3 if vocabulary.rfm else 2])
+    strong = sum(abs(trait.effect) >= 0.6 * min(abs(own[0].effect), 1.5) for trait in own[:2])
     options = [_name(_in_order(own[:count]), vocabulary) for count in range(max(strong, 1), min(len(own), 3) + 1)]
     if len(options[0]) > NAME_LENGTH:
         options.insert(0, _name(own[:1], vocabulary))
@@ -213,7 +235,8 @@ def _name(own: list[Trait], vocabulary: Vocabulary) -> str:
             == previous
             != "no"
         ):
-            parts[-1] += f" and {label}"
+            shared = f" {label.rpartition(' ')[2]}" * (" " in label and parts[-1].count(" ") > 1)
+            parts[-1] = f"{parts[-1].removesuffix(shared)} and {label}"  # "bill and flipper length"
         else:
             parts.append(f"{adjective} {label}")
         previous = adjective

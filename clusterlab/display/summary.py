@@ -18,8 +18,8 @@ def headline(kind: str, profile: Profile, vocabulary: Vocabulary) -> str:
     who, k = f"The {vocabulary.count(profile.rows)}", len(profile.sizes)
     return {
         "natural": f"{who} fall into {k} distinct segments",
-        "reproducible": f"{who} can be divided into {k} dependable segments, with no sharp borders",
-        "arbitrary": f"{who} show no clear groups; these {k} segments are only a convenience",
+        "reproducible": f"{who} can be divided into {k} dependable segments",
+        "arbitrary": f"{who} can be cut into {k} segments, but only as a convenience",
     }[kind]
 
 

@@ -139,7 +139,7 @@ def crosstab(table: Crosstab, names: Mapping[int, str], letters: Mapping[int, st
     for column, sources in list(table.new.items())[:3]:
         text.append(f"{letters[column]} is new, drawn from {ours(sources)}.")
     text.append(
-        f"{percent(table.matched)} of {noun} fall in matching groups, and the agreement (ARI) is {table.ari:.2f}."
+        f"{percent(table.matched)} of {noun} fall in matching groups, and the agreement (ARI) is {table.ari:z.2f}."
     )
     if table.one_to_one and k == other_k:
         heading = f"{capital(title)} finds the same {k} segments, one to one"

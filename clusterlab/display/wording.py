@@ -17,6 +17,7 @@ NOUNS = {
 }  # fmt: skip
 ABBREVIATIONS = {"amt": "amount", "mnt": "amount", "trx": "transactions", "txn": "transactions", "qty": "quantity"}
 RFM_LABELS = {"recency": "Days since last purchase", "frequency": "Purchases", "monetary": "Net spend"}
+UNITS = {"mm", "cm", "km", "mg", "g", "kg", "ml", "kWh"}
 FILLERS = {"annual", "yearly", "monthly", "total", "score", "amount", "number", "of"}
 YES, NO = {"1", "true", "yes", "y"}, {"0", "false", "no", "n"}
 WORD_BREAK = r"[\s_]+|(?<=[a-z])(?=[A-Z][a-z])|(?<=[a-z]{3})(?=\d)|(?<=[a-z])\.(?=[A-Za-z])"
@@ -154,8 +155,9 @@ def _label_and_unit(name: str) -> tuple[str, str]:
         for word in re.split(WORD_BREAK, label)
         if word
     ]
+    unit = plain[2] or (words.pop() if len(words) > 1 and words[-1] in UNITS else "")
     if len(words) > 1 and words[0] == "num":
         words = words[1:]
     if len(words) > 1 and words[0] in ABBREVIATIONS:
         words = [*words[1:], words[0]]
-    return capital(" ".join(ABBREVIATIONS.get(word, word) for word in words)), plain[2] or ""
+    return capital(" ".join(ABBREVIATIONS.get(word, word) for word in words)), unit

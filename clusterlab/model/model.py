@@ -129,7 +129,4 @@ class Model(Options):
 
 def load(path: PathLike) -> Model:
     """Open a `model.json`, to assign new rows with it."""
-    try:
-        return read_stored(path, Model, "clusterlab model", lambda raw: from_json(raw.decode("utf-8-sig")), ValueError)
-    except ClusterlabError as error:
-        raise ClusterlabError(" ".join(str(error).splitlines())) from None  # it may quote a key with a line break
+    return read_stored(path, Model, "clusterlab model", lambda raw: from_json(raw.decode("utf-8-sig")), ValueError)

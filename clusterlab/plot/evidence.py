@@ -27,7 +27,7 @@ def stability(jaccard: Mapping[int, float], *, names: Names | None = None, ax: A
 
 def agreement(ari: pd.Series, *, ax: Axes | None = None) -> Axes:
     """Adjusted Rand indices with the chosen segments, one for each named alternative."""
-    ax = bars(ari.clip(lower=0), [f"{value:.2f}".replace("-", "−") for value in ari], MUTED, ax)
+    ax = bars(ari.clip(lower=0), [f"{value:z.2f}".replace("-", "−") for value in ari], MUTED, ax)
     ax.set(xlim=(0, 1.08), xlabel="Agreement with the segments (0 = chance, 1 = identical)")
     return ax
 

@@ -79,7 +79,7 @@ def overlaps(overlap: pd.DataFrame, ari: Any, *, names: Names | None = None, ax:
     rows = [*groups(overlap.index, names)[1].values(), "Agreement overall (ARI)"]
     found = overlap.where(overlap >= matching.SAME, 0.3)
     shades = pd.DataFrame(np.vstack([found, np.full(len(ari), 0.2)]), rows, overlap.columns)
-    words = np.vstack([overlap.round(2).map(percent), [f"{value:.2f}".replace("-", "−") for value in ari]])
+    words = np.vstack([overlap.round(2).map(percent), [f"{value:z.2f}".replace("-", "−") for value in ari]])
     ax = heat(shades, pd.DataFrame(words), "Greys", (0.2, 1.9), ax)
     swatches(ax, overlap.index, side="left")
     return ax

@@ -127,7 +127,11 @@ def _lines(
         for level in sorted(levels, key=homes.get) or [None]:
             parts.append((own if level is None else own[own["level"] == level]).assign(line=len(lines)))
             mark = ", average" if _piled(own.iloc[0]) else ""
-            lines[len(lines)] = f"{label}{mark}" if level is None else f"{label}: {level}"
+            lines[len(lines)] = (
+                f"{label}{mark}"
+                if level is None
+                else f"{label}: {'yes' if level == '1' and set(telling.index) == {'0', '1'} else level}"
+            )
     return pd.concat(parts), lines
 
 

@@ -59,7 +59,7 @@ def _compressed(values: Vector, known: Vector) -> Scale:
     """Logarithmic for large values and straight near zero, so that zeros stay on the chart."""
     unit = np.quantile(known[known > 0], 0.05)
     spread = _jitter(len(values)) * (known % 1 == 0).all()  # or counts would print on top of one another
-    positions = np.arcsinh((values.clip(max(np.quantile(known, 0.01), 0)) + spread) / unit)
+    positions = np.arcsinh((values.clip(np.quantile(known, 0.01).clip(0)) + spread) / unit)
     low, high = np.nanmin(positions), np.nanmax(positions)
     limits = _padded(low, high)
     powers = 10.0 ** np.arange(np.floor(np.log10(unit)), np.log10(known.max()) + 1)

@@ -67,6 +67,7 @@ def projection(X: Any, labels: Any = None, *, names: Names | None = None, ax: Ax
     frame, segments, named = _rows(principal_plane(np.asarray(X, float))[0], labels, None, names, 2)
     ax = canvas(ax, 4.4)
     _dots(ax, list(frame.to_numpy().T), segments, named, labels is not None, size=1.25)
+    ax.set_aspect("equal", adjustable="datalim")
     ax.set(xticks=[], yticks=[], xlabel="Main direction of difference", ylabel="Second direction")
     if labels is not None:
         legend(ax, named, loc="upper left", bbox_to_anchor=(1, 1))

@@ -15,7 +15,7 @@ from clusterlab.core.errors import ClusterlabError, unknown
 from clusterlab.core.partition import Scalar
 from clusterlab.core.stored import PathLike
 from clusterlab.display import cards, personas
-from clusterlab.display.wording import Vocabulary, Words
+from clusterlab.display.wording import Vocabulary, Words, quoted
 from clusterlab.model import Model
 from clusterlab.results.exhibit import Exhibit, Shown
 
@@ -115,7 +115,7 @@ class Segments(Shown):
         self._workspace.require_all_rows("A comparison")
         if isinstance(other, Segments):
             return compare(self, other.labels, other._title, other._given)
-        return compare(self, other, "the other answer")
+        return compare(self, other, quoted(str(name)) if (name := getattr(other, "name", None)) else "the other answer")
 
     def rename(self, names: Mapping[int | str, str]) -> "Segments":
         """Give segments, by number or by present name, names of your own."""

@@ -17,7 +17,7 @@ from clusterlab.results.segments import Segments
 
 HEADINGS = {
     "natural": "The groups are real, not cuts through one crowd",
-    "reproducible": "There are no natural groups, but this split comes back on resampling",
+    "reproducible": "The split is repeatable, but not shown to follow natural gaps",
     "arbitrary": "The segments are neither natural nor repeatable",
 }
 

@@ -68,6 +68,8 @@ def test_every_claim_about_a_segment_is_true(seed):
                 own[column].agg("mean" if word == "averaging " else "median"), rel=0.006
             )
             claims += 1
+        for side, column in re.findall(r"(above|below)-median (\w+)", sentence):
+            assert np.sign(own[column].median() - table[column].median()) == (1 if side == "above" else -1)
         for low, high in re.findall(r"mostly aged (\d+)–(\d+)", sentence):
             assert own["age"].between(int(low), int(high)).mean() >= 0.8
         for word, count in re.findall(r"(higher|lower) on (?:all )?(\d)", sentence):
@@ -115,6 +117,7 @@ def test_profiles_use_the_untouched_values(study, shoppers):
         ("Annual Income (k$)", ("Annual income", "k$")),
         ("CASH_ADVANCE_TRX", ("Cash advance transactions", "")),
         ("NumWebVisits", ("Web visits", "")),
+        ("bill_length_mm", ("Bill length", "mm")),
         ("BMI", ("BMI", "")),
         ("x0", ("x0", "")),
         ("$5% - $6%", ("$5% - $6%", "")),
