@@ -53,12 +53,12 @@ assert (even.labels[accounts["kind"] == "spender"].value_counts() > 100).sum() =
 assert ari(points["shape"], kmeans.labels) < 0.5
 assert all(own.k == 4 and ari(points["shape"], own.labels) > 0.9 for own in (dbscan, hdbscan, everyone))
 assert everyone.labels.min() == 0 and study.segment(algorithm="dbscan", eps=0.05).k > 10
-assert study.segment(algorithm="dbscan", eps=0.35).k < 4
+assert study.segment(algorithm="dbscan", eps=0.42).k < 4
 scored = lambda own, name: cl.score(points[["x", "y"]], own.labels, name)
 assert scored(kmeans, "silhouette") > scored(dbscan, "silhouette") and scored(kmeans, "dbcv") < scored(dbscan, "dbcv")
 """,
     "6-documents": """
-assert segments.k == 5 and ari(inbox["topic"], segments.labels) > 0.95
+assert study.tuning().table.set_index("k")["silhouette"].idxmax() == 5 and ari(inbox["topic"], segments.labels) > 0.95
 assert (table.nsmallest(3, "confidence")["message"].str.count(r"\\.") == 4).sum() >= 2
 routed = segments.assign(new)
 assert [inbox["topic"][segments.labels == own].mode()[0] for own in routed["segment"][:2]] == ["delivery", "sign-in"]

@@ -38,12 +38,10 @@ class Screen(w.HTML):
         """`key` holds all that the result depends on within `study`."""
         if study is not self._study:
             self._study, self._drawn = study, {}
-        page = ""  # if this fails, the last drawing must not pass for the new one
-        try:
-            page = self._drawn.pop(key, "") or make()._repr_html_() or markup("hint", text="This does not apply here.")
-        finally:
-            self.value = page
-        self._drawn = dict([*self._drawn.items(), (key, page)][-KEPT_DRAWINGS:])
+        self.value = (
+            self._drawn.pop(key, "") or make()._repr_html_() or markup("hint", text="This does not apply here.")
+        )
+        self._drawn = dict([*self._drawn.items(), (key, self.value)][-KEPT_DRAWINGS:])
 
 
 class Pages(w.VBox, Generic[R]):
@@ -130,6 +128,14 @@ def markup(part: str, **values: Any) -> str:
 def stylesheet() -> w.HTML:
     own = files(__package__).joinpath("workbench.css").read_text("utf-8")
     return w.HTML(f"{html.stylesheet()}<style>{own}</style>", layout={"display": "none"})
+
+
+def blank(widget: w.Widget) -> None:
+    """Empty every screen in `widget`."""
+    if isinstance(widget, Screen):
+        widget.value = ""
+    for child in getattr(widget, "children", ()):
+        blank(child)
 
 
 def discard(*widgets: w.Widget) -> None:

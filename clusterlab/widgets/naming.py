@@ -95,6 +95,7 @@ class _Line(w.HBox):
 
 def _members(segments: Segments, number: int, name: str, *, borderline: bool) -> Exhibit:
     """A segment's clearest or most doubtful rows, with the values that they came with."""
+    segments._workspace.require_all_rows("Listing a segment's rows")
     features, confidence = segments._workspace.features, segments.confidence.to_numpy()
     members = np.flatnonzero(segments.labels.to_numpy() == number)
     shown = members[np.argsort(confidence[members] * (1 if borderline else -1), kind="stable")[:SHOWN_ROWS]]

@@ -13,7 +13,7 @@ from clusterlab.core.work import progress_stream
 from clusterlab.results.segments import Segments
 from clusterlab.study import Study
 from clusterlab.widgets.banner import Banner
-from clusterlab.widgets.controls import discard, markup
+from clusterlab.widgets.controls import blank, discard, markup
 from clusterlab.widgets.selection import Selection
 
 
@@ -105,6 +105,9 @@ class Panel(w.VBox):
         try:
             self._draw()
             self._stale = False
+        except BaseException:
+            blank(self)  # the last drawing must not pass for the new one
+            raise
         finally:
             if self._banner:
                 self._banner.draw(self._selection)

@@ -11,7 +11,7 @@ from clusterlab.report import outputs
 from clusterlab.study import Study
 from clusterlab.widgets import script
 from clusterlab.widgets.banner import headline
-from clusterlab.widgets.controls import markup, row
+from clusterlab.widgets.controls import Screen, markup, row
 from clusterlab.widgets.panel import Panel
 
 
@@ -24,7 +24,7 @@ class ReportPanel(Panel):
         self._button = w.Button(description="Build report", icon="file-text", button_style="primary")
         self._toggle = self._on(w.Button(description="Show code", icon="code"), self._toggle_code)
         self._code_shown = False
-        self._code = w.HTML()
+        self._code = Screen()
         # Only an output's links are resolved against the notebook's folder. Nothing is run inside it.
         self._link = w.Output()
         controls = row(self._title, self._folder, self._on(self._button, self._report), self._toggle)
@@ -32,14 +32,12 @@ class ReportPanel(Panel):
 
     def _draw(self) -> None:
         self._toggle.description = "Hide code" if self._code_shown else "Show code"
-        code = ""
-        try:
-            if self._code_shown:
-                study = self._titled()
-                shown = (study, study._own(self.segments), self._place())
-                code = markup("code", python=script.python(*shown), stored=script.stored(*shown))
-        finally:
-            self._code.value = code
+        if not self._code_shown:
+            self._code.value = ""
+            return
+        study = self._titled()
+        shown = (study, study._own(self.segments), self._place())
+        self._code.value = markup("code", python=script.python(*shown), stored=script.stored(*shown))
 
     def _toggle_code(self) -> None:
         self._code_shown = not self._code_shown
@@ -54,7 +52,7 @@ class ReportPanel(Panel):
             self._button.disabled, self._button.description = False, "Build report"
         here = Path.cwd().resolve()
         address = quote(Path(os.path.relpath(page, here)).as_posix()) if page.drive == here.drive else page.as_uri()
-        kept = None if isinstance(study._source.rows, Path) else outputs.DATA
+        kept = outputs.DATA if study._source.in_memory else None
         link = markup("built", address=address, path=str(page), what=headline(segments), kept=kept)
         self._link.outputs = ({"output_type": "display_data", "data": {"text/html": link}, "metadata": {}},)
 

@@ -1,12 +1,10 @@
 """The Python and the study.yaml that give the same segments again."""
 
-import hashlib
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
-from clusterlab.report import outputs
-from clusterlab.report.record import DataFile, StoredChoice, StudyFile
+from clusterlab.report.record import StoredChoice, StudyFile
 from clusterlab.results.segments import Segments
 from clusterlab.study import Study
 
@@ -43,13 +41,8 @@ def python(study: Study, segments: Segments, folder: str) -> str:
 
 def stored(study: Study, segments: Segments, folder: str) -> str:
     """The study.yaml that a report in `folder` would have."""
-    source, place = study._source, Path(folder)
-    if isinstance(source.rows, Path):
-        data = DataFile.at(source.rows, place, source.sha256, kept=source.kept)
-    else:
-        data = DataFile.at(place / outputs.DATA, place, hashlib.sha256(source.rows.to_parquet()).hexdigest(), kept=True)
     choice = None if segments._is_recommendation else StoredChoice.of(segments)
-    return StudyFile(data=data, settings=study.settings, choice=choice).text()
+    return StudyFile(data=study._source.record(Path(folder)), settings=study.settings, choice=choice).text()
 
 
 def _groups(segments: Segments) -> dict[int, list[int]]:

@@ -45,6 +45,15 @@ class Selection:
         self._announce()
         return segments
 
+    @property
+    def recommended(self) -> Spec | None:
+        """None if none of the study's own fits gives segments."""
+        try:
+            workspace = self.study._workspace
+            return workspace.choice(workspace.recommendation().spec).spec
+        except ClusterlabError:
+            return None
+
     def choose(self, algorithm: str, k: int | None, parameters: Mapping[str, Scalar]) -> None:
         """Move to another fit, with whatever names and merges it was given before."""
         self._move(self.study.segment(k, algorithm, **parameters))

@@ -14,21 +14,32 @@ from clusterlab.results.exhibit import Exhibit, Exhibits, Shown
 from clusterlab.results.segments import Segments
 from clusterlab.results.tuning import Tuning
 from clusterlab.scores import SCORES
-from clusterlab.widgets.controls import CountSlider, Screen, algorithm_options, identity, markup, offer, row, views
+from clusterlab.widgets.controls import (
+    CountSlider,
+    Screen,
+    algorithm_options,
+    blank,
+    identity,
+    markup,
+    offer,
+    row,
+    views,
+)
 from clusterlab.widgets.panel import Panel
 from clusterlab.widgets.parameters import Parameters
 
-SIDE_INCHES = (5.0, 3.1)
+SIDE_INCHES, MAIN_INCHES = (5.0, 3.1), (7.0, 4.2)
 
-VIEWS: dict[str, Callable[[Tuning, Segments], Shown]] = {
-    "Map": lambda _, segments: _map(segments),
-    "Pair plot": lambda _, segments: segments.profile().pairs(),
-    "Dendrogram": lambda tuning, _: tuning.dendrogram(),
-    "Silhouettes": lambda tuning, _: tuning.silhouettes(),
-    "Elbow": lambda tuning, _: tuning.elbow(),
-    "All algorithms": lambda tuning, _: tuning.algorithms(),
-    "Why": lambda tuning, _: Exhibits([tuning.choice(), tuning.fits().folded()]),
+VIEWS: dict[str, Callable[[Tuning, Segments, str], Shown]] = {
+    "Map": lambda _, segments, __: _map(segments),
+    "Pair plot": lambda _, segments, __: segments.profile().pairs(),
+    "Dendrogram": lambda tuning, *_: _resized(tuning.dendrogram(), MAIN_INCHES),
+    "Silhouettes": lambda tuning, *_: tuning.silhouettes(),
+    "Elbow": lambda tuning, *_: tuning.elbow(),
+    "All algorithms": lambda tuning, _, score: tuning.algorithms(score),
+    "Why": lambda tuning, *_: Exhibits([tuning.choice(), tuning.fits().folded()]),
 }
+ALIKE_AT_EVERY_K = ("Elbow", "All algorithms")
 
 
 @dataclass(frozen=True)
@@ -36,6 +47,7 @@ class _Attempt:
     """Settings that gave no segments. The controls stay on them, so that the user can go on from there."""
 
     spec: Spec
+    problem: str
     beside: Segments | None  # the choice at the time; once that changes, the attempt is forgotten
 
 
@@ -69,41 +81,47 @@ class TuningPanel(Panel):
         names = dict.fromkeys([workspace.main_score, *SCORES])
         offer(self._score, {capital(SCORES[name].title): name for name in names})
 
-        spec = self._spec
+        try:
+            spec = self._spec
+        except ClusterlabError as error:  # the study finds nothing by itself, so start from its first fit
+            spec = workspace.sweep.specs[0]
+            self._attempt = _Attempt(spec, str(error), None)
         algorithm, fit = workspace.fits.algorithm(spec.algorithm), workspace.fits.run([spec]).get(spec)
         self._algorithm.value = spec.algorithm
         self._suits.value = markup("hint", text=algorithm.suits + " It finds its own k." * (not algorithm.takes_k))
         self._k.offer(workspace.sweep.k, spec.k or (fit.k if fit else 0))
         self._k.disabled = not algorithm.takes_k
         self._parameters.draw(algorithm, dict(spec.parameters), fit.parameters if fit else {})
-        self._recommend.disabled = spec == workspace.recommendation().spec
+        self._recommend.disabled = self._selection.recommended in (spec, None)
 
         # The k-distance graph needs no segments, and is most wanted when eps has found none.
         has_reach = fit is not None and fit.reach is not None
         self._score.layout.visibility = "hidden" if has_reach else None
         if self._attempt:
-            self._picture.value = self._curve.value = ""
+            blank(self)
+            self._message.value = markup("problem", text=self._attempt.problem)
         else:
             self._draw_segments(self.segments, curve=not has_reach)
         if has_reach:
             unchecked = Segments(workspace, workspace.fits.choice(spec))
-            self._curve.show(study, spec, lambda: _narrowed(study.tuning(unchecked).k_distances()))
+            self._curve.show(study, spec, lambda: _resized(study.tuning(unchecked).k_distances(), SIDE_INCHES))
 
     def _draw_segments(self, segments: Segments, *, curve: bool) -> None:
         study, spec, view, score = self.study, segments._choice.spec, self._view.value, self._score.value
         tuning = study.tuning(segments)
-        self._picture.show(study, (view, identity(segments)), lambda: VIEWS[view](tuning, segments))
+        about = (spec.algorithm, spec.parameters) if view in ALIKE_AT_EVERY_K else identity(segments)
+        self._picture.show(study, (view, score, about), lambda: VIEWS[view](tuning, segments, score))
         if curve:  # this fits every k, so the slider never has to
-            self._curve.show(study, (score, spec), lambda: _narrowed(tuning.curves(score)))
+            self._curve.show(study, (score, spec), lambda: _resized(tuning.curves(score), SIDE_INCHES))
 
     @property
     def _spec(self) -> Spec:
         return self._attempt.spec if self._attempt else self.segments._choice.spec
 
     def _set_algorithm(self, name: str) -> None:
-        workspace = self.study._workspace
-        ks = [k for k in workspace.sweep.k if k > 1]
-        spec = workspace.spec(name, min(ks, key=lambda k: abs(k - self._k.value)))
+        workspace, current = self.study._workspace, self._selection.state.segments
+        wanted = len(current._choice.numbers) if current else self._k.value
+        spec = workspace.spec(name, min((k for k in workspace.sweep.k if k > 1), key=lambda k: abs(k - wanted)))
         self._try(Spec.of(name, spec.k, self._remembered.get(name, dict(spec.parameters))))
 
     def _set_k(self, k: int) -> None:
@@ -129,23 +147,23 @@ class TuningPanel(Panel):
         try:
             self._selection.choose(spec.algorithm, spec.k, dict(spec.parameters))
         except ClusterlabError as error:
-            self._attempt = _Attempt(spec, current)
-            raise ClusterlabError(f"{error} Meanwhile the current choice stays as it was.") from None
+            meanwhile = " Meanwhile the current choice stays as it was." * (current is not None)
+            self._attempt = _Attempt(spec, f"{error}{meanwhile}", current)
 
 
 def _map(segments: Segments) -> Exhibit:
     """One column has no map, but its histogram serves as one."""
     profile = segments.profile()
-    return profile.projection() if segments._workspace.fits.points.X.shape[1] > 1 else profile.pairs()
+    return _resized(flat, MAIN_INCHES) if (flat := profile.projection()).draw else profile.pairs()
 
 
-def _narrowed(exhibit: Exhibit) -> Exhibit:
+def _resized(exhibit: Exhibit, inches: tuple[float, float]) -> Exhibit:
     """The same figure on a smaller canvas, so that its lettering stays legible beside another."""
 
     def draw() -> Any:
         assert exhibit.draw is not None
         drawn = exhibit.draw()
-        drawn.figure.set_size_inches(SIDE_INCHES)
+        drawn.figure.set_size_inches(inches)
         return drawn
 
     return replace(exhibit, draw=draw)

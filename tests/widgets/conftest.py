@@ -81,10 +81,10 @@ def use():
     """Puts a user in front of a panel, and closes the panel afterwards."""
     panels = []
 
-    def start(panel):
+    def start(panel, problem=""):
         panels.append(panel)
         user = User(panel)
-        user.expect("")
+        user.expect(problem)
         return user
 
     yield start

@@ -1,3 +1,4 @@
+import ipywidgets as w
 import pytest
 from sklearn.cluster import Birch
 
@@ -42,8 +43,17 @@ def test_an_eps_that_finds_nothing_keeps_its_graph_and_the_last_choice(use, smal
     user.set("eps", 0.06, problem="fewer than two groups")
     assert "With a reach of 0.06, 100%" in user.text and "One flat map" not in user.text
     assert user.control("eps").value == 0.06 and user.panel.segments is before
+    user.set(user.all(w.ToggleButtons)[0], "Pair plot", problem="fewer than two groups")
     user.set("eps", 0.8)
     assert user.panel.segments.parameters["eps"] == 0.8
+
+
+def test_a_study_that_finds_nothing_by_itself_can_be_tuned_until_it_does(use, shoppers):
+    study = cl.Study(shoppers, algorithms=["dbscan"], parameters={"dbscan": {"eps": 2.9}})
+    user = use(study.explore(), problem="two groups")
+    assert "With a reach of 2.9," in user.text
+    user.set("eps", 0.8)
+    assert user.panel.segments.k > 1 and user.control("Recommended").disabled
 
 
 def test_the_eps_slider_reaches_the_scale_of_unprepared_data(use):

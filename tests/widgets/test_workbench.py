@@ -18,7 +18,8 @@ TABS = ("Data", "Tuning", "Sensitivity", "Consensus", "Segments")
 def test_it_opens_on_the_recommendation_and_shows_the_reports_own_html(use, small):
     user = use(small.explore())
     assert user.panel.segments.labels.equals(small.segment().labels)
-    assert small.segment().profile().projection()._repr_html_() in user.html
+    user.view("Pair plot")
+    assert small.segment().profile().pairs()._repr_html_() in user.html
     assert user.control("Recommended").disabled and user.control("Undo").disabled
 
 
@@ -106,7 +107,7 @@ def test_an_error_shows_in_place_of_the_picture_and_the_next_move_works(use, sma
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr(Profile, "projection", fail)
         user.set("k", 3, problem=shown)
-    assert "One flat map" not in user.text and "<b>" not in user.html
+    assert "<img" not in user.html and "<b>" not in user.html
     user.set("k", 4)
     assert "One flat map" in user.text and user.panel.segments.k == 4
 
@@ -118,7 +119,7 @@ def test_progress_shows_in_the_panel_and_then_goes(use, shoppers, drawings, monk
     for label in user.all(w.HTML):
         label.observe(lambda change: seen.append(change["new"]), "value")
     capsys.readouterr()
-    user.set("Algorithm", "ward")
+    user.set("Algorithm", "gmm")
     assert any("Fitting: 0/" in value for value in seen)
     assert "Fitting" not in user.text and capsys.readouterr() == ("", "")
 
