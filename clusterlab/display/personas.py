@@ -2,11 +2,13 @@
 
 from collections import Counter
 from collections.abc import Mapping
+from functools import lru_cache
 from typing import Any
 
+import numpy as np
 import pandas as pd
 
-from clusterlab.analysis.profile import NOTABLE, Profile
+from clusterlab.analysis.profile import Profile
 from clusterlab.core.numerals import percent
 from clusterlab.display.wording import NO, RFM_LABELS, Vocabulary, capital, listing, out_of, quoted
 
@@ -25,24 +27,22 @@ SENTENCE_TRAITS = 3
 SAME_THING = 0.7  # how much of a trait's interest is lost by being fully correlated with one already named
 SECOND_BEST = 0.85  # the discount for a trait that another segment has more of, or whose label is long or unfamiliar
 FAMILIAR = {"income", "salary", "spend", "spending", "revenue", "sales", "profit", "balance", "purchases", "orders"}
+LEANING = 0.55  # the effect from which the median alone is worth a mention
 MIDDLING = {"frequency": "occasional", "monetary": "mid spend"}
 LOPSIDED = 1.5  # a share of value this many times above or below the share of rows is worth a question
 
 
 def traits(profile: Profile, vocabulary: Vocabulary, segment: int, *, builds: bool | None = None) -> list[Trait]:
     """What sets a segment apart, most telling first, without saying one thing twice."""
-    own = profile.of(segment)
-    own = own[(own["direction"] != 0) & (True if builds is None else own["builds"] == builds)]
-    left = [trait for trait in own.head(40).itertuples() if _worth_saying(trait, vocabulary)]
+    own = [line for line in _lines(profile)[segment] if line.direction and builds in (None, line.builds)]
+    left = sorted((line for line in own if _worth_saying(line, vocabulary)), key=lambda line: -abs(line.effect))[:40]
     chosen: list[Trait] = []
-    effects = profile.table.groupby(["column", "level"], dropna=False)["effect"]
-    extremes = {*effects.idxmax(), *effects.idxmin()}
 
     def interest(trait: Trait) -> float:
         numbers = [other for other in chosen if pd.isna(other.level) and pd.isna(trait.level)]
         echo = max([0, *(_expected(profile, trait, other) for other in numbers)])
         label = vocabulary.brief[trait.column]
-        flaws = (trait.Index not in extremes) + (len(label) > NAME_LENGTH / 2) + (label.casefold() not in FAMILIAR)
+        flaws = (not trait.extreme) + (len(label) > NAME_LENGTH / 2) + (label.casefold() not in FAMILIAR)
         return min(abs(trait.effect), 2.0) * (1 - SAME_THING * echo) * SECOND_BEST**flaws
 
     while left and len(chosen) < 2 * SENTENCE_TRAITS:
@@ -77,29 +77,19 @@ def sentence(profile: Profile, vocabulary: Vocabulary, segment: int) -> str:
         return f"Typical words: {', '.join(profile.terms[segment][:6])}."
     own = [trait for trait in traits(profile, vocabulary, segment, builds=True) if not _is_age(trait, vocabulary)]
     parts = [_clause(trait, vocabulary) + _figure(trait, vocabulary) for trait in _in_order(own[:SENTENCE_TRAITS])]
-    numbers = list(profile.of(segment).query("builds and level.isna()").sort_index().itertuples())
-    usual = [line for line in numbers if abs(line.effect) < NOTABLE and not _is_age(line, vocabulary)]
+    numbers = [line for line in _lines(profile)[segment] if line.builds and pd.isna(line.level)]
+    usual = [line for line in numbers if not line.direction and abs(line.effect) < LEANING]
+    usual = [line for line in usual if not _is_age(line, vocabulary)]
     if usual and len(numbers) <= SENTENCE_TRAITS + 1:
         measures = (vocabulary.phrase(line.column) + _figure(line, vocabulary) for line in usual)
         parts.append(f"mid-range {listing(measures)}")
-    # A long tail can put a segment above everyone's median yet below their mean, where "higher" would mislead.
-    for line in numbers if len(numbers) <= SENTENCE_TRAITS + 1 else []:
-        gap = line.median - line.overall_median
-        if (
-            not line.direction
-            and abs(line.effect) >= NOTABLE
-            and gap * line.effect > 0
-            and not _is_age(line, vocabulary)
-        ):
-            side = "above" if gap > 0 else "below"
-            parts.append(f"{side}-median {vocabulary.phrase(line.column)}{_figure(line, vocabulary)}")
     for age in (line for line in numbers if _is_age(line, vocabulary)):
-        if age.direction or age.high - age.low <= (age.overall_high - age.overall_low) / 2:
+        if (age.direction and not age.leaning) or age.high - age.low <= (age.overall_high - age.overall_low) / 2:
             verb = "aged" if vocabulary.kind(age.column) == "age" else "born"
             parts.append(f"mostly {verb} {vocabulary.span(age.column, age.low, age.high)}")
     text = capital(", ".join(parts) or "no measure stands out from the rest") + "."
     for direction, word in ((1, "Higher"), (-1, "Lower")):
-        count = sum(line.direction == direction for line in numbers)
+        count = sum(line.direction == direction and not line.leaning for line in numbers)
         if count > max(len(numbers) / 2, SENTENCE_TRAITS + 1):
             text += f" {word} on {out_of(count, len(numbers))} measures."
     first, word, rest = text.partition("(typically ")
@@ -127,7 +117,7 @@ def questions(
             )
             break
     for trait in traits(profile, vocabulary, segment, builds=False)[:1]:
-        if trait.column != value:
+        if trait.column != value and not trait.leaning:
             asked.append(f"{_fact(trait, vocabulary)}, yet did not build the segments. What lies behind that?")
     if twin := _nearest(profile, segment):
         other, own, theirs = twin
@@ -143,6 +133,28 @@ def questions(
             " Does that call for different treatment?"
         )
     return asked[:3]
+
+
+@lru_cache(maxsize=16)
+def _lines(profile: Profile) -> dict[int, list[Trait]]:
+    """Each segment's rows of the table, marked `extreme` where no segment goes further, and `leaning`.
+
+    A long tail can put a segment above everyone's median yet below their mean, where "higher" would mislead. Such a
+    row is leaning, and is given a direction here.
+    """
+    table = profile.table
+    sign, effects = np.sign(table["effect"]), table.groupby(["column", "level"], dropna=False)["effect"]
+    by_median = sign * (table["median"] - table["overall_median"]) > 0
+    leaning = (table["direction"] == 0) & (table["effect"].abs() >= LEANING) & by_median
+    table = table.assign(
+        leaning=leaning,
+        direction=table["direction"].mask(leaning, sign).astype(int),
+        extreme=table.index.isin([*effects.idxmax(), *effects.idxmin()]),
+    )
+    lines: dict[int, list[Trait]] = {segment: [] for segment in profile.sizes.index.tolist()}
+    for line in table.itertuples():
+        lines[line.segment].append(line)
+    return lines
 
 
 def _expected(profile: Profile, first: Trait, second: Trait) -> float:
@@ -184,6 +196,8 @@ def _clause(trait: Trait, vocabulary: Vocabulary) -> str:
         return (
             f"{'mostly' if trait.share > 0.5 else 'more often'} {label} {quoted(trait.level)} ({percent(trait.share)})"
         )
+    if trait.leaning:
+        return f"{'above' if high else 'below'}-median {label}"
     kind = vocabulary.kind(trait.column)
     return OWN_WORDS[kind][1][high] if kind else f"{'higher' if high else 'lower'} {label}"
 
@@ -200,7 +214,9 @@ def _name_options(profile: Profile, vocabulary: Vocabulary, segment: int) -> lis
     if terms := profile.terms.get(segment):
         return [capital(", ".join(terms[:count])) for count in (2, 3, 4)]
     if vocabulary.rfm and len(profile.columns(builds=True)) == len(RFM_LABELS):
-        lines = profile.of(segment).query("builds").sort_index().itertuples()
+        lines = [
+            line._replace(direction=0) if line.leaning else line for line in _lines(profile)[segment] if line.builds
+        ]
         words = (OWN_WORDS[x.column][0][x.direction > 0] if x.direction else MIDDLING.get(x.column) for x in lines)
         return [capital(", ".join(filter(None, words)))]
     own = traits(profile, vocabulary, segment, builds=True)
@@ -213,7 +229,7 @@ def _name_options(profile: Profile, vocabulary: Vocabulary, segment: int) -> lis
     if len(options[0]) > NAME_LENGTH:
         options.insert(0, _name(own[:1], vocabulary))
     if len(own) == 1 and len(options[0]) < 10 and len(profile.columns(builds=True)) > 1:
-        alone = (profile.of(segment).query("builds and direction != 0")["column"] == own[0].column).all()
+        alone = all(line.column == own[0].column for line in _lines(profile)[segment] if line.builds and line.direction)
         options = [f"{options[0]}, otherwise typical"] if alone else options
     return [option for position, option in enumerate(options) if not position or len(option) <= 1.5 * NAME_LENGTH]
 
@@ -228,6 +244,8 @@ def _name(own: list[Trait], vocabulary: Vocabulary) -> str:
             parts.append(label if high else f"seldom {label}" if trait.share < 0.25 else f"less often {label}")
         elif pd.notna(trait.level):
             parts.append(trait.level if len(trait.level) > 3 and trait.level[0].isalpha() else f"{label} {trait.level}")
+        elif trait.leaning:
+            parts.append(f"{'above' if high else 'below'}-median {label}")
         elif kind:
             parts.append(OWN_WORDS[kind][0][high])
         elif (
@@ -261,14 +279,17 @@ def _tiebreak(profile: Profile, vocabulary: Vocabulary, segment: int, twins: lis
 
 def _nearest(profile: Profile, segment: int) -> tuple[int, Trait, Trait] | None:
     """The most similar other segment, and both segments' rows for the column that most separates them."""
-    table = profile.table[profile.table["builds"]]
-    table = table.assign(line=table.groupby(["column", "level"], dropna=False).ngroup())
-    effects = table.pivot(index="line", columns="segment", values="effect")
-    if segment not in effects or effects.shape[1] < 3:
+    lines = {
+        number: {(line.column, str(line.level)): line for line in own if line.builds}
+        for number, own in _lines(profile).items()
+    }
+    own = lines.pop(segment)
+    gaps = {
+        number: {key: (line.effect - theirs[key].effect) ** 2 for key, line in own.items() if key in theirs}
+        for number, theirs in lines.items()
+    }
+    if len(gaps) < 2 or not all(gaps.values()):
         return None
-    gaps = effects.drop(columns=segment).sub(effects[segment], axis=0).abs().fillna(0)
-    other = (gaps**2).sum().idxmin()
-    rows = {row.segment: row for row in table[table["line"] == gaps[other].idxmax()].itertuples()}
-    if not {segment, other} <= rows.keys() or rows[segment].median == rows[other].median:
-        return None
-    return other, rows[segment], rows[other]
+    other = min(gaps, key=lambda number: sum(gaps[number].values()))
+    widest = max(gaps[other], key=gaps[other].__getitem__)
+    return None if own[widest].median == lines[other][widest].median else (other, own[widest], lines[other][widest])

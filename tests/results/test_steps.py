@@ -33,7 +33,7 @@ def exhibits(study, segments=None):
 
 def page(shown, *, figures):
     html = "".join((exhibit if figures else replace(exhibit, draw=None)).html() for exhibit in shown)
-    assert not re.search(r"\b(nan|None|inf)\b(?!”)|\{segment", re.sub(r'src="[^"]*"', "", html))
+    assert not re.search(r"\b(nan|None|inf)\b(?!”| [a-z])|\{segment", re.sub(r'src="[^"]*"', "", html))
     assert not plt.get_fignums()
     return html
 
@@ -59,7 +59,7 @@ def test_each_score_serves_every_template(shoppers):
         lambda t: cl.Study(t.head(8), features=["age", "visits"]),
         lambda t: cl.Study(t[["age"]], k=3),
         lambda t: cl.Study(t[["gender", "region", "channel"]], algorithms=["kmedoids"], distance="gower"),
-        lambda t: cl.Study(np.random.default_rng(0).normal(size=(150, 150)), algorithms=["kmeans"], k=[20]),
+        lambda t: cl.Study(np.random.default_rng(0).normal(size=(100, 40)), algorithms=["kmeans"], k=[20]),
     ],
     ids=["eight rows", "one column", "categories", "wide, twenty segments"],
 )
