@@ -121,6 +121,62 @@ SHAPES = {
 }
 
 
+def _frame(rng, rows, side, blur):
+    ring = _arc(rng, rows, 1, 0)
+    return side * ring / np.abs(ring).max(axis=1, keepdims=True) + blur * rng.normal(size=(rows, 2))
+
+
+def _diamond(rng, x):
+    return _box(rng, 400, (-1, -1), (1, 1)) @ np.array([[0.5, 0.5], [-0.5, 0.5]]) + np.array([x, 0])
+
+
+def _shell(rng, rows, radius):
+    directions = rng.normal(size=(rows, 3))
+    return directions / np.linalg.norm(directions, axis=1, keepdims=True) * rng.normal(radius, 0.3, (rows, 1))
+
+
+def _bridged(rng):
+    left = np.vstack([_disc(rng, 250, (0, 0), 3), _box(rng, 7, (3, -0.25), (4.5, 0.25))])
+    return _join(left, _disc(rng, 250, (7.5, 0), 3), _disc(rng, 50, (3.7, 5), 1.3), _box(rng, 150, (-3, 7.5), (5, 9.5)))
+
+
+def _chain(rng):
+    bar = _box(rng, 150, (-2, -0.1), (27, 0.1))
+    values, labels = _join(*(_box(rng, 600, (5 * x, -3), (5 * x + 3.6, 3)) for x in range(5)), noise=200, rng=rng)
+    return np.vstack([values, bar]), np.append(labels, np.full(len(bar), -1))
+
+
+def _flower(rng):
+    centres = [(0, 0), *((r * np.cos(a), r * np.sin(a)) for r in (6, 20) for a in np.arange(6) * np.pi / 3)]
+    return _join(*(_blob(rng, 45, centre) for centre in centres))
+
+
+SHAPES |= {
+    "frames": lambda r: _join(_frame(r, 500, 1, 0.05), _frame(r, 500, 2, 0.05)),
+    "diamonds": lambda r: _join(_diamond(r, 0), _diamond(r, 2.02)),
+    "caged pair": lambda r: _join(_shell(r, 1500, 8), _blob(r, 500, (-2, 0, 0), 0.7), _blob(r, 500, (2, 0, 0), 0.7)),
+    "bridged discs": _bridged,
+    "chain": _chain,
+    "flower": _flower,
+    "cross": lambda r: _join(
+        *(_blob(r, 400, (x, y), (0.25 + abs(x) / 3, 0.25 + abs(y) / 3)) for x, y in [(3, 0), (-3, 0), (0, 3), (0, -3)])
+    ),
+    "dense and sparse": lambda r: _join(
+        _box(r, 1200, (0, 0), (4, 4)),
+        _box(r, 250, (4.8, 0), (10, 4)),
+        _arc(r, 900, 5, 0.2, (5, 5), (0, 0.5)),
+        noise=80,
+        rng=r,
+    ),
+    "tiles": lambda r: _join(*(_box(r, 150, (x, y), (x + 1, y + 1)) for x in (0, 1.3, 2.6) for y in (0, 1.3))),
+    "zigzag": lambda r: _join(
+        _curve(r, 200, (-3, 3), lambda x: np.abs(np.abs(x + 1) - 2), 0.05),
+        _blob(r, 30, (-1, 0.6), 0.1),
+        _blob(r, 30, (1, 1.4), 0.1),
+    ),
+}
+
+
 def _heavy_groups(rng):
     labels = rng.integers(4, size=1000)
     return _centres(rng, 4, 5, 7)[labels] + rng.standard_t(4, (1000, 5)), labels

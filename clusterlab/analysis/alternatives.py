@@ -128,8 +128,10 @@ class Comparison:
             return f"There is no clear gap along {where}."
         if rival.k < chosen.k:
             return "It joins groups that have a gap between them."
-        if rival.score > chosen.score:
+        if rival.score > chosen.score and rival.agreement(chosen) > NESTED and rival.k == chosen.k:
             return "It is almost the same, and less simple to explain and apply."
+        if rival.score > chosen.score:
+            return "It finds further gaps, but the other algorithms do not confirm them."
         return "The gaps along its borders are less clear."
 
     def _title(self, candidate: Candidate) -> str:

@@ -5,6 +5,7 @@ groups, in any number of columns. Between groups of any shape, few rows have a n
 """
 
 from dataclasses import dataclass
+from functools import cache, cached_property
 from hashlib import blake2b
 
 import numpy as np
@@ -31,6 +32,7 @@ class Border:
     valley: Rows  # rows in a band along the border, for each of WIDTHS; the same as `crest` if no line fits
     crest: Rows  # rows in the fullest such band, on the side where that is fewer
     links: Vector  # links across the border as a share of those across an arbitrary cut, for each of NEIGHBOURS
+    inside: Vector  # the links across that cut
     switches: tuple[str, ...]  # columns that draw this border by themselves, and were left out of the counts
 
 
@@ -61,10 +63,10 @@ class Survey:
 
     def borders(self, labels: Labels) -> list[Border]:
         """The borders between neighbouring clusters, enough to connect them all. No cluster may be empty."""
-        segments = [self._segment(np.flatnonzero(labels == cluster)) for cluster in range(labels.max() + 1)]
-        contact, links = self._links(labels, segments)
+        segments = self._segments_of(labels)
+        links = cache(lambda survey: survey._links(labels))
         found = []
-        for a, b in _adjacent(contact, np.array([segment.centre for segment in segments])):
+        for a, b in _adjacent(links(self)[0], np.array([segment.centre for segment in segments])):
             first, second = segments[a], segments[b]
             switches = [
                 switch
@@ -74,15 +76,24 @@ class Survey:
             key = frozenset((first.key, second.key))
             if key not in self._bands:
                 if switches:
-                    X = self.terrain.view(np.logical_or.reduce([switch.places for switch in switches]))
-                    self._bands[key] = _count_bands(X, first.rows, second.rows)
+                    self._bands[key] = _count_bands(self.terrain.view(switches), first.rows, second.rows)
                 elif first.hollow or second.hollow:
                     self._bands[key] = _level()
                 else:
                     self._bands[key] = _count_bands(self.X, first.rows, second.rows)
-            crossing = np.ones(len(NEIGHBOURS)) if switches else links[a, b]
-            found.append(Border((a, b), *self._bands[key], crossing, tuple(switch.name for switch in switches)))
+            _, crossing, inside = links(self._unswitched if switches else self)
+            names = tuple(switch.name for switch in switches)
+            found.append(Border((a, b), *self._bands[key], crossing[a, b], inside[a, b], names))
         return found
+
+    @cached_property
+    def _unswitched(self) -> "Survey":
+        X = self.terrain.view(self.terrain.switches)
+        # If switches are all there is, noise stands in for the rest, and shows no gap.
+        return Survey(Terrain(X if X.any() else np.random.default_rng(0).random((len(X), 2))))
+
+    def _segments_of(self, labels: Labels) -> list[_Segment]:
+        return [self._segment(np.flatnonzero(labels == cluster)) for cluster in range(labels.max() + 1)]
 
     def _segment(self, rows: Rows) -> _Segment:
         key = blake2b(rows.tobytes(), digest_size=16).digest()
@@ -100,8 +111,9 @@ class Survey:
             self._segments[key] = _Segment(key, rows, centre, along > _middle(along), radius, hollow, levels)
         return self._segments[key]
 
-    def _links(self, labels: Labels, segments: list[_Segment]) -> tuple[Matrix, Matrix]:
-        """For every two clusters, the number of links between them, and `Border.links`."""
+    def _links(self, labels: Labels) -> tuple[Matrix, Matrix, Matrix]:
+        """For every two clusters: the number of links between them, `Border.links` and `Border.inside`."""
+        segments = self._segments_of(labels)
         k, halves = len(segments), 2 * labels
         for segment in segments:
             halves[segment.rows] += segment.half
@@ -115,14 +127,14 @@ class Survey:
             return counts + counts.transpose(1, 0, 2)
 
         every = tally(scales)
-        inside = every[np.arange(k), np.arange(k)]
-        expected = np.minimum(inside[:, None], inside) / 2
+        own = every[np.arange(k), np.arange(k)] / 2
+        inside = np.minimum(own[:, None], own)
         # A long border, as between two rings, would have more links than a cut across either side. The links
         # in the widest neighbourhoods show how long it is.
-        shrink = np.minimum(expected / (expected[..., -1:] + 1), NEIGHBOURS / NEIGHBOURS[-1])
-        expected = np.maximum(expected, every[..., -1:] * shrink)
-        prior = NEIGHBOURS / 20  # so that no links, of few expected, is not taken for a gulf
-        return every[..., -1], (tally(scales & short) + prior) / (expected + prior)
+        shrink = np.minimum(inside / (inside[..., -1:] + 1), NEIGHBOURS / NEIGHBOURS[-1])
+        expected = np.maximum(inside, every[..., -1:] * shrink)
+        prior = NEIGHBOURS / 40  # so that no links, of few expected, is not taken for a gulf
+        return every[..., -1], (tally(scales & short) + prior) / (expected + prior), inside
 
 
 def _adjacent(contact: Matrix, centres: Matrix) -> list[tuple[int, int]]:

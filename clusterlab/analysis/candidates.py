@@ -46,8 +46,11 @@ class Candidate:
     def centred(self) -> bool:
         return self.partition.centres is not None
 
+    def agreement(self, other: "Candidate") -> float:
+        return scores.adjusted_rand(self.partition.labels, other.partition.labels)
+
     def resembles(self, other: "Candidate") -> bool:
-        return scores.adjusted_rand(self.partition.labels, other.partition.labels) >= NEAR_IDENTICAL
+        return self.agreement(other) >= NEAR_IDENTICAL
 
 
 def candidates(fits: Fits, sweep: Sweep) -> list[Candidate]:

@@ -9,17 +9,17 @@ from dataclasses import dataclass
 
 import pandas as pd
 
-from clusterlab import scores
 from clusterlab.analysis.alternatives import Alternative, Comparison
 from clusterlab.analysis.candidates import Candidate, candidates, pooled
 from clusterlab.analysis.fits import Fits, Spec
 from clusterlab.analysis.null import LEVEL, against_null
 from clusterlab.analysis.practical import shortlist
 from clusterlab.analysis.sweep import Sweep
-from clusterlab.analysis.valleys import LEAST_EXTENT, NATURAL_SHARE
+from clusterlab.analysis.valleys import LEAST_EXTENT, NATURAL_SHARE, seeks_gaps
 
 __all__ = ["Alternative", "Recommendation", "recommend"]
 
+FINALISTS = 40
 CONVINCING = 0.5  # one population all but never scores this, so only lower scores face the verdict's other tests
 SHALLOW = 1 / 3  # the fullness beyond which a valley only marks two ends of a range,
 HANDFUL = 4  # which says too little about a table with more features than this
@@ -61,7 +61,8 @@ def recommend(fits: Fits, sweep: Sweep) -> Recommendation:
 
 def _natural(fits: Fits, found: Sequence[Candidate], favourite: Candidate) -> Candidate | None:
     """The candidate that follows the valleys best, if they are worth following."""
-    best = max(found, key=lambda candidate: (round(candidate.score, 9), -candidate.k))
+    finalists = sorted(found, key=lambda candidate: (-round(candidate.score, 9), candidate.k))[:FINALISTS]
+    best = max(finalists, key=lambda candidate: round(candidate.score * _confirmation(candidate, found), 9))
     division, convincing = best.division, best.score >= CONVINCING
     if division.extent < LEAST_EXTENT or best.score <= 0 or not (convincing or division.share >= NATURAL_SHARE):
         return None
@@ -73,6 +74,14 @@ def _natural(fits: Fits, found: Sequence[Candidate], favourite: Candidate) -> Ca
     # Centres explain a segment and assign new rows exactly; a mixture at least assigns them exactly.
     best = max([best, *twins], key=lambda c: (c.centred, c.partition.mixture is not None, not _slow(fits, c)))
     return best if convincing or against_null(fits, fits.choice(best.spec))[1].p_value <= LEVEL else None
+
+
+def _confirmation(candidate: Candidate, found: Sequence[Candidate]) -> float:
+    """A method that seeks gaps always finds some. They count as far as another algorithm finds the same ones."""
+    if candidate.score <= 0 or not seeks_gaps(candidate.partition):
+        return 1.0
+    rivals = [c for c in found if c.spec.algorithm != candidate.spec.algorithm and abs(c.k - candidate.k) <= 1]
+    return max((max(candidate.agreement(rival), 0) for rival in rivals), default=1.0) ** 0.5
 
 
 def _slow(fits: Fits, candidate: Candidate) -> bool:
@@ -100,7 +109,7 @@ def _table(fits: Fits, listed: Sequence[Candidate]) -> pd.DataFrame:
             "silhouette": silhouettes[spec].value,
             "smallest": unique[spec].smallest,
             "largest": unique[spec].largest,
-            "agreement": scores.adjusted_rand(unique[spec].partition.labels, listed[0].partition.labels),
+            "agreement": unique[spec].agreement(listed[0]),
             "parameters": ", ".join(f"{name}={value!r}" for name, value in spec.parameters),
         }
         for spec in specs

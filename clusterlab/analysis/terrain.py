@@ -4,6 +4,7 @@ Ratings, counts, flags, categories and piles of zeros leave empty space between 
 Each repeated value is spread over the interval it stands for, so that only the valleys between groups remain.
 """
 
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 
 import numpy as np
@@ -36,8 +37,8 @@ class Terrain:
     switches: list[Switch] = field(default_factory=list)
     axes: Matrix | None = None  # the principal components of a wide table
 
-    def view(self, without: Mask | None = None) -> Matrix:
-        X = self.X if without is None else self.X * ~without
+    def view(self, without: Sequence[Switch] = ()) -> Matrix:
+        X = self.X * ~np.any([switch.places for switch in without], axis=0) if without else self.X
         return X if self.axes is None else X @ self.axes
 
 

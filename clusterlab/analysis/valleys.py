@@ -24,12 +24,13 @@ NATURAL_SHARE = 0.85  # of a natural division runs through valleys: one weak bor
 DIP = 0.7  # a valley holds less than this share of its crest; a bend or a corner in one population dips less
 # Standard errors by which a dip must exceed that. A method that puts borders wherever rows are thinnest finds
 # deeper dips by chance than one whose borders follow from centres.
-CHANCE, CHANCE_IF_SOUGHT = 1.5, 3.0
+CHANCE, CHANCE_IF_SOUGHT = 1.25, 3.0
 SURE = 1.5  # and this many more leave no doubt
-THIN = 16  # links must fall by THIN / neighbours powers of ten: chance gaps sever small neighbourhoods most easily
+# Links must fall by this many powers of ten, and by more where chance gaps sever them easily: by
+# FRAGILE / sqrt(links * neighbours), which is about 2 along a thin curve in the smallest neighbourhoods.
+THIN, FRAGILE = 0.4, 35
 THINNER = 0.15  # and this much further leaves no doubt
-AGAINST = 0.5  # a valley that is missed costs less than one that is invented, so a border without counts half
-DOUBT = 0.05  # what a border without a valley costs besides, however few rows it divides
+DOUBT = 0.1  # what a border without a valley costs besides, however few rows it divides
 CLEANNESS = 0.3  # the part of a valley's worth that depends on how empty it is, which tells better borders from worse
 
 
@@ -49,7 +50,7 @@ class Valley:
 
     @property
     def worth(self) -> float:
-        factor = 1 - CLEANNESS * self.fullness**0.5 if self.real else AGAINST
+        factor = 1 - CLEANNESS * self.fullness**0.5 if self.real else 1
         return self.weight * self.evidence * factor - DOUBT * (1 - self.evidence) / 2
 
 
@@ -111,10 +112,11 @@ def divide(survey: Survey, labels: Labels, *, sought: bool, pooled: bool = False
 
 def weigh(borders: Sequence[Border], shares: Vector, sought: bool, pooled: bool) -> list[Valley]:
     valley, crest = np.array([b.valley for b in borders]), np.array([b.crest for b in borders])
-    links = np.array([border.links for border in borders])
+    links, inside = np.array([b.links for b in borders]), np.array([b.inside for b in borders])
     chance = CHANCE_IF_SOUGHT if sought else CHANCE
     straight = (_significance(valley, crest) - chance) / SURE
-    curved = ((-np.log10(links) - THIN / NEIGHBOURS) / THINNER).max(axis=1)
+    needed = np.maximum(THIN, FRAGILE / np.sqrt((inside + 1) * NEIGHBOURS))
+    curved = ((-np.log10(links) - needed) / THINNER).max(axis=1)
     evidence = np.maximum(straight, curved).clip(-1, 1)
     dips = (valley[:, 1] + 0.5) / (crest[:, 1] + 0.5)
     fullness = np.minimum(dips, np.where(curved > 0, links[:, 1], 1)).clip(max=1)
