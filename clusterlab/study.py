@@ -4,6 +4,7 @@ import warnings
 from collections.abc import Iterable, Mapping, Sequence
 from copy import copy
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal
 
@@ -17,31 +18,24 @@ from clusterlab.core.partition import Scalar
 from clusterlab.core.remote import check_client
 from clusterlab.core.settings import Presentation, Settings
 from clusterlab.core.stored import PathLike
+from clusterlab.report import notebooks
 from clusterlab.report.handover import staged
 from clusterlab.report.page import embedded
 from clusterlab.report.record import StoredChoice, StudyFile, is_study_file
 from clusterlab.report.source import Source
 from clusterlab.results import summary
-from clusterlab.results.consensus import Consensus
 from clusterlab.results.exhibit import Exhibit, Shown
-from clusterlab.results.refresh import Refresh
 from clusterlab.results.segments import Segments
-from clusterlab.results.sensitivity import Sensitivity
-from clusterlab.results.tuning import Search, Tuning
-from clusterlab.results.verdict import Verdict
 
-if TYPE_CHECKING:
+if TYPE_CHECKING:  # these import matplotlib, which can wait until a step is asked for
+    from clusterlab.results.consensus import Consensus
+    from clusterlab.results.refresh import Refresh
+    from clusterlab.results.sensitivity import Sensitivity
+    from clusterlab.results.tuning import Search, Tuning
+    from clusterlab.results.verdict import Verdict
     from clusterlab.widgets import Workbench
 
 DEFAULT_K = range(2, 13)
-# The parameters that every template has, and the settings that they stand for.
-TEMPLATE_SETTINGS = {
-    "features": "features",
-    "k": "k",
-    "algorithms": "algorithms",
-    "seed": "random_state",
-    "title": "title",
-}
 
 
 class Study(Shown):
@@ -146,7 +140,10 @@ class Study(Shown):
         return list(self._workspace.notes)
 
     def changed(self, **options: Any) -> "Study":
-        """A study of the same data with some settings replaced. If only the presentation changes, fits are shared."""
+        """A study of the same data with some settings replaced. If only the presentation changes, fits are shared.
+
+        So they are if only the `client` changes, and further fits of either study then go to the new one.
+        """
         study = copy(self)
         study._client = client = options.pop("client", self._client)
         check_client(client)
@@ -170,8 +167,10 @@ class Study(Shown):
             return self._stored.segments(workspace)
         return Segments(workspace, workspace.choice(workspace.best(k, algorithm, parameters)))
 
-    def tuning(self, segments: Segments | None = None) -> Tuning:
+    def tuning(self, segments: Segments | None = None) -> "Tuning":
         """Which k scores best? Each step is about `segments`, by default those of `segment()`."""
+        from clusterlab.results.tuning import Tuning
+
         return Tuning(self._workspace, lambda: self._own(segments))
 
     def search(
@@ -182,12 +181,13 @@ class Study(Shown):
         score: str | None = None,
         method: Literal["grid", "bayes"] = "grid",
         trials: int | None = None,
-    ) -> Search:
+    ) -> "Search":
         """Tune any parameters of one algorithm over the values in `space`, by grid or by Bayesian optimisation.
 
         Unless `space` has a "k", an algorithm that takes one tries the study's whole range.
         """
         from clusterlab.analysis.search import search
+        from clusterlab.results.tuning import Search
 
         workspace, score = self._workspace, score or self._workspace.main_score
         base = workspace.spec(algorithm, workspace.sweep.k[0])
@@ -195,24 +195,32 @@ class Study(Shown):
         specs = search(workspace.fits, base, dict(space), score=score, method=method, trials=trials)
         return Search(workspace, specs, list(space), score)
 
-    def sensitivity(self, segments: Segments | None = None) -> Sensitivity:
+    def sensitivity(self, segments: Segments | None = None) -> "Sensitivity":
         """Do other scores, samples and preparations agree?"""
+        from clusterlab.results.sensitivity import Sensitivity
+
         return Sensitivity(self._own(segments))
 
-    def consensus(self, segments: Segments | None = None) -> Consensus:
+    def consensus(self, segments: Segments | None = None) -> "Consensus":
         """Do other algorithms find the same groups?"""
+        from clusterlab.results.consensus import Consensus
+
         return Consensus(self._own(segments))
 
-    def verdict(self, segments: Segments | None = None) -> Verdict:
+    def verdict(self, segments: Segments | None = None) -> "Verdict":
         """Are the segments natural, reproducible or arbitrary?"""
+        from clusterlab.results.verdict import Verdict
+
         return Verdict(self._own(segments))
 
     def summary(self, segments: Segments | None = None) -> summary.Summary:
         """The answer in one screen."""
         return summary.Summary(self._own(segments))
 
-    def refresh(self, model: Any, segments: Segments | None = None, *, previous: Any = None) -> Refresh:
+    def refresh(self, model: Any, segments: Segments | None = None, *, previous: Any = None) -> "Refresh":
         """Carry an earlier model's names and numbers over to this data, and show what has changed since."""
+        from clusterlab.results.refresh import Refresh
+
         return Refresh(self._workspace, model, None if segments is None else self._own(segments), previous)
 
     def masthead(self) -> Exhibit:
@@ -240,42 +248,30 @@ class Study(Shown):
         `template` is one of ours by name or a notebook of your own, `templates` a folder of edited ones, and
         `parameters` values for the notebook's `parameters` cell. Further keywords, such as `title`, dress the page.
         """
-        from clusterlab.report import build, notebooks  # Jupyter's libraries are slow to import
+        from clusterlab.report.build import build
 
-        found, parameters = notebooks.find(template, templates), dict(parameters or {})
-        found.check(parameters)
-        for name in (presentation.keys() & Settings.model_fields.keys()) - Presentation.model_fields.keys() | (
-            {"data"} & parameters.keys()
-        ):
+        analytic = Settings.model_fields.keys() - Presentation.model_fields.keys()
+        for name in (presentation.keys() & (analytic | {"client"})) | ({"data"} & set(parameters or ())):
             raise ClusterlabError(f"{name!r} belongs to the study, not the report. Give it to Study.")
-        settings = {
-            TEMPLATE_SETTINGS[name]: parameters.pop(name) for name in TEMPLATE_SETTINGS.keys() & parameters.keys()
-        }
+        found = notebooks.find(template, templates)
+        settings, others = found.divide(parameters or {})
         study = self.changed(**settings, **presentation)
         chosen = None if segments is None else study._own(segments)
-        plain, usual = study.settings.model_dump(mode="json"), Settings().model_dump(mode="json")
-        for name, setting in TEMPLATE_SETTINGS.items():
-            # The names of your own clusterers would mean nothing to a notebook.
-            if (
-                name in found.parameters
-                and plain[setting] != usual[setting]
-                and not (study._custom and name == "algorithms")
-            ):
-                parameters[name] = plain[setting]
-
-        def analyse() -> tuple[Study, Segments]:
-            shown = study._own(chosen)
-            study._stored = StoredChoice.of(shown)
-            steps = {"tuning": study.tuning, "sensitivity": study.sensitivity, "consensus": study.consensus}
-            for name in steps.keys() & ({found.name} if template else steps.keys()):
-                steps[name](shown)  # done here, the work stays in this study for the next report
-            study.summary(shown).table  # noqa: B018
-            return study, shown
-
-        return build.build(Path(folder), found, parameters, study._source, analyse)
+        analyse = partial(study._analysed, chosen, found.name if template else None)
+        return build(Path(folder), found, others, study._source, analyse)
 
     def exhibits(self) -> Sequence[Exhibit]:
         return summary.data_exhibits(self._workspace, fold=False)
+
+    def _analysed(self, segments: Segments | None, only: str | None) -> tuple["Study", Segments]:
+        """Do a report's work here, not in its kernel, so that it stays in this study for the next report."""
+        shown = self._own(segments)
+        self._stored = StoredChoice.of(shown)
+        for step in (self.tuning, self.sensitivity, self.consensus):
+            if only in (None, step.__name__):
+                step(shown)
+        self.summary(shown).table  # noqa: B018
+        return self, shown
 
     def _own(self, segments: Segments | None) -> Segments:
         if segments is None:

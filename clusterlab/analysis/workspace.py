@@ -26,6 +26,7 @@ from clusterlab.model import Model
 from clusterlab.model.building import build
 
 STUDY_ROWS = 20_000  # a segment of 0.5% still has 100 rows in a sample of this size
+WIDE, WIDE_ROWS = 25, 10_000  # past this many coordinates a sample shrinks, so that its trees cost no more, to a floor
 CROSS_CHECKS = ("kmeans", "ward")
 DEFAULT_SCORES = ("silhouette", "calinski_harabasz", "davies_bouldin")
 
@@ -57,7 +58,8 @@ class Workspace:
         studied = self.features
         if len(studied) > STUDY_ROWS:
             rng = np.random.default_rng(settings.random_state)
-            studied = studied.take(np.sort(rng.choice(len(studied), STUDY_ROWS, replace=False)))
+            size = int(np.clip(STUDY_ROWS * np.sqrt(WIDE / self.preparation.width), WIDE_ROWS, STUDY_ROWS))
+            studied = studied.take(np.sort(rng.choice(len(studied), size, replace=False)))
         if len(studied) < self.rows:
             self.notes.append(self._sampling_note(len(studied)))
         self.fits = Fits(studied, settings.random_state, custom)

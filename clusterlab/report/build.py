@@ -1,15 +1,13 @@
 """From a study to a folder of outputs: stage, execute, convert, publish."""
 
 from collections.abc import Callable, Mapping
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from typing import Any
 
-import nbformat
-from nbformat import NotebookNode
-
 from clusterlab.report import kernel, outputs, page
 from clusterlab.report.handover import hand_over
-from clusterlab.report.notebooks import Template, tags
+from clusterlab.report.notebooks import Notebook, Template, tags
 from clusterlab.report.record import StoredChoice, StudyFile
 from clusterlab.report.source import Source
 from clusterlab.results.segments import Segments
@@ -29,8 +27,13 @@ def build(
     names += [outputs.DATA, outputs.IGNORED] if source.in_memory else []
     inputs = [*template.sources, *([rows] if isinstance(rows, Path) else [])]
     with outputs.staging(folder, names, inputs) as stage, kernel.started(stage) as manager:
+        import nbformat
+
         study, segments = analyse()
         workspace = segments._workspace
+        # The names of your own clusterers would mean nothing to a notebook.
+        echoed = template.echo(workspace.settings.changed(algorithms=None) if study._custom else workspace.settings)
+        parameters = {**parameters, **echoed}
         if source.in_memory:
             outputs.keep_data(rows, stage, folder)
         data = source.record(folder, stage / outputs.DATA)
@@ -40,10 +43,12 @@ def build(
         outputs.write_results(segments, stage)
         hand_over(study, stage)
 
-        notebook = kernel.execute(template, {**parameters, "data": str(stage / outputs.STUDY)}, manager)
+        with ThreadPoolExecutor(1) as meanwhile:
+            converter = meanwhile.submit(page.converter, template.page)
+            notebook = kernel.execute(template, {**parameters, "data": str(stage / outputs.STUDY)}, manager)
         _tidy(notebook, {**parameters, "data": outputs.STUDY})
         nbformat.write(notebook, stage / ipynb)
-        text = page.render(notebook, template.page, title=title(workspace), accent=workspace.settings.accent)
+        text = page.render(notebook, converter.result(), title=title(workspace), accent=workspace.settings.accent)
         (stage / html).write_text(text, encoding="utf-8")
     if rows is None:
         print("The Dask frame is too large to keep a copy of. To run the study again, pass the frame once more: "
@@ -54,7 +59,7 @@ def build(
     return folder / html
 
 
-def _tidy(notebook: NotebookNode, parameters: dict[str, Any]) -> None:
+def _tidy(notebook: Notebook, parameters: dict[str, Any]) -> None:
     """Point the notebook at the study.yaml beside it, so that it runs again where it lands, and drop progress bars."""
     from papermill.translators import PythonTranslator
 

@@ -1,25 +1,36 @@
 """Running a notebook with papermill, in the caller's own interpreter."""
 
+import gc
 import logging
 import os
 import subprocess
 import sys
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
+from importlib import import_module
 from pathlib import Path
 from typing import Any
 
 from jupyter_client.kernelspec import NATIVE_KERNEL_NAME, KernelSpecManager
 from jupyter_client.manager import KernelManager
-from nbformat import NotebookNode
 
 from clusterlab.core.errors import ClusterlabError
 from clusterlab.core.work import STAGE_VARIABLE
-from clusterlab.report.notebooks import Template
+from clusterlab.report.notebooks import Notebook, Template
 
-WARM_UP = (
-    "[__import__(name) for name in ('clusterlab.study', 'clusterlab.results.summary', 'matplotlib.pyplot', 'seaborn')];"
-)
+WARM_UP = f"__import__({__name__!r}, fromlist=['warm_up']).warm_up()"
+
+
+def warm_up() -> None:
+    """Run in the kernel, before the first cell."""
+    gc.disable()  # imports make many objects and no garbage
+    try:
+        for name in ("clusterlab.study", "clusterlab.plot", "matplotlib.backends.backend_svg", "seaborn"):
+            import_module(name)
+        import_module("clusterlab.scores").score([[0], [1], [3]], [0, 0, 1], "r2")  # sets numba up
+    finally:
+        gc.freeze()
+        gc.enable()
 
 
 @contextmanager
@@ -45,7 +56,7 @@ def started(stage: Path) -> Iterator[KernelManager]:
             manager.shutdown_kernel(now=True)
 
 
-def execute(template: Template, parameters: Mapping[str, Any], manager: KernelManager) -> NotebookNode:
+def execute(template: Template, parameters: Mapping[str, Any], manager: KernelManager) -> Notebook:
     """Run every cell. What a cell writes to stderr, progress bars included, is passed on as it comes."""
     import papermill
     from nbclient.exceptions import DeadKernelError

@@ -1,28 +1,36 @@
 """Finding, joining and copying out the notebook templates."""
 
 import shutil
-from collections.abc import Iterable
+from collections.abc import Mapping
 from dataclasses import dataclass
+from functools import cached_property
 from importlib.resources import files
 from pathlib import Path
-
-import nbformat
-from nbformat import NotebookNode
+from typing import Any
 
 from clusterlab.core.errors import ClusterlabError, unknown
+from clusterlab.core.settings import Settings
 from clusterlab.core.stored import PathLike, explained
 
 SECTIONS = ("summary", "interpretation", "tuning", "sensitivity", "consensus")  # in the joined report's order
 OPENING = {"analyst", "parameters", "setup"}  # tags of the cells that every template starts with
 CLOSING = "closing"  # the tag of cells that go to the end of the joined report
+# The parameters that every template has, and the settings that they stand for.
+SETTINGS = {"features": "features", "k": "k", "algorithms": "algorithms", "seed": "random_state", "title": "title"}
+
+Notebook = Any  # nbformat's NotebookNode. That import takes a second, which is better spent once the kernel is starting
 
 
 @dataclass(frozen=True)
 class Template:
     name: str  # of the outputs
-    notebook: NotebookNode
     sources: list[Path]
     page: Path  # the folder of the nbconvert template
+
+    @cached_property
+    def notebook(self) -> Notebook:
+        notebooks = [_read(path) for path in self.sources]
+        return _join(notebooks) if notebooks[1:] else notebooks[0]
 
     @property
     def parameters(self) -> list[str]:
@@ -31,14 +39,23 @@ class Template:
         cell = next((cell for cell in self.notebook.cells if "parameters" in tags(cell)), None)
         return [parameter.name for parameter in PythonTranslator.inspect(cell)] if cell else []
 
-    def check(self, parameters: Iterable[str]) -> None:
-        """papermill would only warn, and the run would go on without the value."""
+    def divide(self, parameters: Mapping[str, Any]) -> tuple[dict[str, Any], dict[str, Any]]:
+        """The settings of the study that some of `parameters` stand for, and the rest."""
         for name in parameters:
-            if name not in self.parameters:
+            if name not in self.parameters:  # papermill would only warn, and the run would go on without the value
                 raise unknown("notebook parameter", name, self.parameters)
+        settings = {SETTINGS[name]: value for name, value in parameters.items() if name in SETTINGS}
+        return settings, {name: value for name, value in parameters.items() if name not in SETTINGS}
+
+    def echo(self, settings: Settings) -> dict[str, Any]:
+        """The parameters that stand for those of `settings` that are not the defaults."""
+        plain, usual = settings.model_dump(mode="json"), Settings().model_dump(mode="json")
+        return {
+            name: plain[own] for name, own in SETTINGS.items() if name in self.parameters and plain[own] != usual[own]
+        }
 
 
-def tags(cell: NotebookNode) -> set[str]:
+def tags(cell: Any) -> set[str]:
     return set(cell.metadata.get("tags", ()))
 
 
@@ -51,14 +68,17 @@ def find(template: PathLike | None, edited: PathLike | None) -> Template:
         return Path(edited, name) if edited is not None and Path(edited, name).exists() else _ours() / name
 
     if template is None:
-        paths = [locate(f"{name}.ipynb") for name in SECTIONS]
-        return Template("report", _join([_read(path) for path in paths]), paths, locate("html"))
-    path = Path(template)
-    if path.suffix != ".ipynb":
-        path = locate(f"{template}.ipynb")
-        if not path.exists():
-            raise unknown("template", str(template), SECTIONS)
-    return Template(path.stem, _read(path), [path], locate("html"))
+        found = Template("report", [locate(f"{name}.ipynb") for name in SECTIONS], locate("html"))
+    else:
+        path = Path(template)
+        if path.suffix != ".ipynb":
+            path = locate(f"{template}.ipynb")
+            if not path.exists():
+                raise unknown("template", str(template), SECTIONS)
+        found = Template(path.stem, [path], locate("html"))
+    if any(source.parent != _ours() for source in found.sources):
+        found.notebook  # noqa: B018  (a fault in one of the user's is found before any kernel starts)
+    return found
 
 
 def copy_templates(folder: PathLike) -> None:
@@ -77,7 +97,9 @@ def _ours() -> Path:
     return Path(str(files("clusterlab_templates")))
 
 
-def _read(path: Path) -> NotebookNode:
+def _read(path: Path) -> Notebook:
+    import nbformat
+
     with explained("read the template", path):
         try:
             notebook = nbformat.read(path, as_version=4)
@@ -86,7 +108,7 @@ def _read(path: Path) -> NotebookNode:
     return nbformat.v4.upgrade(notebook)
 
 
-def _join(notebooks: list[NotebookNode]) -> NotebookNode:
+def _join(notebooks: list[Notebook]) -> Notebook:
     """One opening only, because papermill injects its values after the first `parameters` cell."""
     first, *others = notebooks
     cells = [*first.cells, *(cell for notebook in others for cell in notebook.cells if not tags(cell) & OPENING)]

@@ -8,16 +8,22 @@ from typing import Any
 from clusterlab.core.errors import ClusterlabError
 from clusterlab.core.stored import explained
 from clusterlab.display.html import stylesheet
+from clusterlab.report.notebooks import Notebook
 
 LOGO_TYPES = ("image/png", "image/jpeg", "image/svg+xml")
 LOGO_BYTES = 1_000_000
 
 
-def render(notebook: Any, folder: Path, *, title: str, accent: str) -> str:
-    """Convert with the nbconvert template in `folder`."""
+def converter(folder: Path) -> Any:
+    """nbconvert, with the template in `folder` compiled."""
     from nbconvert.exporters.html import HTMLExporter
 
     exporter = HTMLExporter(template_name=folder.name, extra_template_basedirs=[str(folder.resolve().parent)])
+    exporter.template  # noqa: B018
+    return exporter
+
+
+def render(notebook: Notebook, exporter: Any, *, title: str, accent: str) -> str:
     page, _ = exporter.from_notebook_node(notebook, {"title": title, "accent": accent})
     # Every output carries the stylesheet so that it can stand alone in a notebook; a page needs one copy.
     before, style, after = page.partition(str(stylesheet()))
