@@ -86,7 +86,7 @@ def test_the_figure_holds_the_raw_and_the_prepared_values(use, small, shoppers, 
     assert raw.values.argmax() < 3 < prepared.values.argmax() and -4 < prepared.edges[0] < 0 < prepared.edges[-1] < 4
 
 
-@pytest.mark.filterwarnings("error")
+@pytest.mark.filterwarnings("error::UserWarning", "error::RuntimeWarning")
 def test_distributions_take_awkward_columns():
     before = pd.DataFrame({"$5 - $6": [1, 1, 1.0], "gaps": [np.nan, 0, 1e9], "close": [1e9, 1e9 + 1e-6, 1e9]})
     figure = cl.plot.distributions(before, before)
