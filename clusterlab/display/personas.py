@@ -123,7 +123,7 @@ def questions(
         other, own, theirs = twin
         if pd.isna(own.level):
             gap = (
-                f"median {vocabulary.amount(own.column, own.median)} against"
+                f"typically {vocabulary.amount(own.column, own.median)} against"
                 f" {vocabulary.amount(own.column, theirs.median)}"
             )
         else:
@@ -253,7 +253,9 @@ def _name(own: list[Trait], vocabulary: Vocabulary) -> str:
             == previous
             != "no"
         ):
-            shared = f" {label.rpartition(' ')[2]}" * (" " in label and parts[-1].count(" ") > 1)
+            shared = f" {label.rpartition(' ')[2]}" * (
+                " " in label and label[-1].isalpha() and parts[-1].count(" ") > 1
+            )
             parts[-1] = f"{parts[-1].removesuffix(shared)} and {label}"  # "bill and flipper length"
         else:
             parts.append(f"{adjective} {label}")

@@ -4,6 +4,7 @@ from collections.abc import Mapping, Sequence
 
 import pandas as pd
 
+from clusterlab.algorithms import Algorithm
 from clusterlab.analysis.profile import Profile
 from clusterlab.analysis.stability import STABLE
 from clusterlab.core.features import Features
@@ -89,6 +90,10 @@ def columns(features: Features, rows: int, vocabulary: Vocabulary) -> tuple[Word
         else "One column"
     )
     return Words(f"{share} build{'s' * (building == 1)} the segments of {vocabulary.count(rows)}"), table
+
+
+def introduced(algorithm: Algorithm) -> str:
+    return f"{capital(algorithm.title)} is a method for {algorithm.suits[0].lower()}{algorithm.suits[1:]}"
 
 
 def choice(title: str, k: int, recommended: tuple[str, int] | None, reasons: Sequence[str], *, fixed: bool) -> Words:

@@ -159,9 +159,9 @@ def crosstab(table: Crosstab, names: Mapping[int, str], letters: Mapping[int, st
 def methods(overlap: pd.DataFrame, ari: pd.Series, names: Mapping[int, str]) -> Words:
     """`overlap` has a row per segment and a column per other algorithm."""
     agreeing, total = ari.index[ari >= SURVIVES], len(ari)
-    heading = f"{len(agreeing)} of {total} other methods find{'s' * (len(agreeing) == 1)} much the same segments"
-    if len(agreeing) in (0, total):
-        heading = f"{'Every' if len(agreeing) else 'No'} other method finds much the same segments"
+    heading = (
+        f"{capital(out_of(len(agreeing), total))} other methods find{'s' * (len(agreeing) == 1)} much the same segments"
+    )
     if total == 1:
         heading = f"{capital(ari.index[0])} finds {'much the same' if len(agreeing) else 'other'} segments"
     found = (overlap >= SAME).sum(axis=1)

@@ -94,7 +94,13 @@ class Vocabulary:
         unit = self._units[column]
         if not unit or unit[0].isdigit():
             return figures
-        return unit + figures if unit in "$€£¥₹" else figures + unit if unit == "%" else f"{figures} {unit}"
+        return (
+            unit + figures
+            if unit in "$€£¥₹"
+            else figures + unit
+            if unit == "%"
+            else f"{figures}\N{NO-BREAK SPACE}{unit}"
+        )
 
     def level(self, column: str, level: str) -> str:
         if column in self.flags:

@@ -4,13 +4,14 @@ import textwrap
 from collections.abc import Mapping
 from functools import cache
 from typing import Any
+from unicodedata import east_asian_width
 
 import matplotlib.pyplot as plt
 import numpy as np
 import pandas as pd
 from matplotlib import font_manager
 from matplotlib.axes import Axes
-from matplotlib.figure import Figure
+from matplotlib.figure import Figure, FigureBase
 from matplotlib.lines import Line2D
 
 from clusterlab.core.arrays import NO_SEGMENT, Labels
@@ -69,12 +70,16 @@ def fonts() -> list[str]:
 
 
 def text(words: object, width: int = 40, lines: int = 2) -> str:
-    """Wrap and shorten a label, and keep dollar signs from starting mathematics."""
-    wide = any(ord(character) >= 0x2E80 for character in str(words))  # East Asian characters take two places
-    printable = "".join(character if character.isprintable() else " " for character in str(words))
-    wrapped = textwrap.wrap(printable, width // 2 + 1 if wide else width)
-    if len(wrapped) > lines:
-        wrapped[lines - 1 :] = [wrapped[lines - 1] + "…"]
+    """Wrap a label, and keep dollar signs from starting mathematics. A long one loses its middle: ends differ most."""
+    label = " ".join("".join(character if character.isprintable() else " " for character in str(words)).split())
+    places = len(label) + sum(east_asian_width(character) in "WF" for character in label)
+    width = max(width * len(label) // max(places, 1), 3)
+    wrapped, kept = textwrap.wrap(label, width), min(width * lines, len(label) - 1)
+    while len(wrapped) > lines:
+        kept -= 1
+        wrapped = textwrap.wrap(
+            f"{label[: (kept + 1) // 2].rstrip()}…{label[len(label) - kept // 2 :].lstrip()}", width
+        )
     return "\n".join(wrapped).replace("$", r"\$")
 
 
@@ -97,7 +102,7 @@ def marker(segment: int, segments: int) -> str:
     return MARKERS[segment % len(MARKERS)] if segments > 6 and segment >= 0 else "o"
 
 
-def legend(on: Figure | Axes, names: Mapping[int, str], width: int = 34, **placement: Any) -> None:
+def legend(on: FigureBase | Axes, names: Mapping[int, str], width: int = 34, **placement: Any) -> None:
     handles = [Line2D([], [], ls="", marker=marker(number, len(names)), color=colour(number)) for number in names]
     lines = 2 if len(names) <= 8 else 1
     labels = [text(name, width, lines) for name in names.values()]

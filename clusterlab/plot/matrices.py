@@ -80,7 +80,7 @@ def overlaps(overlap: pd.DataFrame, ari: Any, *, names: Names | None = None, ax:
     found = overlap.where(overlap >= matching.SAME, 0.3)
     shades = pd.DataFrame(np.vstack([found, np.full(len(ari), 0.2)]), rows, overlap.columns)
     words = np.vstack([overlap.round(2).map(percent), [f"{value:z.2f}".replace("-", "−") for value in ari]])
-    ax = heat(shades, pd.DataFrame(words), "Greys", (0.2, 1.9), ax)
+    ax = heat(shades, pd.DataFrame(words), "Greys", (0.2, 2.2), ax)
     swatches(ax, overlap.index, side="left")
     return ax
 

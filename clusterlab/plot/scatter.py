@@ -65,11 +65,13 @@ def principal_plane(X: Matrix) -> tuple[Matrix, float]:
 def projection(X: Any, labels: Any = None, *, names: Names | None = None, ax: Axes | None = None) -> Axes:
     """All columns of `X`, as they are scaled, flattened by principal component analysis."""
     frame, segments, named = _rows(principal_plane(np.asarray(X, float))[0], labels, None, names, 2)
-    ax = canvas(ax, 4.4)
+    own, ax = ax is None, canvas(ax, 4.4)
     _dots(ax, list(frame.to_numpy().T), segments, named, labels is not None, size=1.25)
-    ax.set_aspect("equal", adjustable="datalim")
+    ax.set_aspect("equal", adjustable="box", anchor="NW")
     ax.set(xticks=[], yticks=[], xlabel="Main direction of difference", ylabel="Second direction")
-    if labels is not None:
+    if labels is not None and own:
+        legend(ax.figure, named, loc="outside right upper")
+    elif labels is not None:
         legend(ax, named, loc="upper left", bbox_to_anchor=(1, 1))
     return ax
 

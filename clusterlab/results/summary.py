@@ -9,7 +9,7 @@ import pandas as pd
 from clusterlab.analysis.workspace import Workspace
 from clusterlab.display import cards, html, summary, trust
 from clusterlab.display.wording import NOUNS, Vocabulary, Words, capital, listing
-from clusterlab.results.exhibit import Exhibit, Exhibits, Shown
+from clusterlab.results.exhibit import Exhibit, Exhibits, Shown, tabulated
 from clusterlab.results.segments import Segments
 
 
@@ -63,36 +63,31 @@ class Summary(Shown):
         return Exhibit(Words("Notes from the analyst", notes.split("\n\n"))) if notes else Exhibit()
 
     def method(self) -> Exhibits:
-        """The data, its preparation, the algorithm, and how to run the study again."""
+        """The algorithm, the data and its preparation, and how to run the study again."""
         segments, workspace = self._segments, self._workspace
-        algorithm, sweep = workspace.fits.algorithm(segments.algorithm), workspace.sweep
-        tried = dict.fromkeys(workspace.fits.algorithm(spec.algorithm).title for spec in sweep.specs)
-        fit = workspace.fits.partition(segments._choice.spec)
+        fit, ks = workspace.fits.partition(segments._choice.spec), workspace.sweep.k
+        settings = (f"{name} = {html.cell(value)}" for name, value in fit.parameters.items() if value is not None)
         facts = {
-            "Method": f"{capital(algorithm.title)}. {capital(algorithm.suits.rstrip('.'))}.",
-            "Settings": ", ".join(
-                f"{name} = {html.cell(value)}" for name, value in fit.parameters.items() if value is not None
-            ),
+            "Segments tried": f"{ks[0]} to {ks[-1]}" if len(ks) == ks[-1] - ks[0] + 1 > 2 else listing(ks, 12),
+            "Settings": ", ".join(settings),
             "Sample": fit.fitted_rows and f"Fitted on {fit.fitted_rows:,} random rows; the rest were then assigned.",
             "Merged": fit.k > segments.k and f"The analyst merged {fit.k} clusters into {segments.k} segments.",
-            "Tried": (
-                f"{capital(listing(tried, 20))}, with {sweep.k[0]}{f' to {sweep.k[-1]}' * (len(sweep.k) > 1)} segments."
-            ),
             "Software": f"clusterlab {version('clusterlab')}, random seed {workspace.settings.random_state}",
         }
-        text = [
-            "The file study.yaml, written with this page, holds every setting. With the same data, this gives the same"
-            " segments:"
-        ]
-        rerun = html.render("code", text="clusterlab report study.yaml --out again")
+        stated = html.facts({name: fact for name, fact in facts.items() if fact})
+        names = [segments.algorithm, *(spec.algorithm for spec in workspace.sweep.specs)]
+        tried = map(workspace.fits.algorithm, dict.fromkeys([*names, *workspace.recommendation().table["algorithm"]]))
+        methods = pd.DataFrame([(capital(own.title), own.suits) for own in tried], columns=["Method", "Looks for"])
+        rerun = Words(
+            "The study can be run again",
+            ["study.yaml, written with this page, holds every setting. On the same data, this repeats it:"],
+        )
         return Exhibits(
             [
-                Exhibit(
-                    Words(f"The segments come from {algorithm.title}"),
-                    body=html.facts({name: fact for name, fact in facts.items() if fact}),
-                ),
+                Exhibit(Words(f"The segments come from {segments._title}"), body=stated),
+                tabulated("The methods that were tried, and what each looks for", methods).folded(),
                 *data_exhibits(workspace, fold=True),
-                Exhibit(Words("The study can be run again", text), body=rerun),
+                Exhibit(rerun, body=html.render("code", text="clusterlab report study.yaml --out again")),
             ]
         )
 

@@ -13,9 +13,12 @@ from clusterlab.analysis.fits import Spec
 from clusterlab.analysis.workspace import Workspace
 from clusterlab.core.errors import ClusterlabError
 from clusterlab.display import counts, html, summary
-from clusterlab.display.wording import Words, capital, with_names
+from clusterlab.display.wording import Words, capital, listing, with_names
 from clusterlab.results.exhibit import Exhibit, Shown, tabulated
 from clusterlab.results.segments import Segments
+
+MOST_ACROSS = 20
+MOST_NOTES = 12
 
 
 def curve_options(curve: curves.Curve, chosen: int | None) -> dict[str, Any]:
@@ -48,6 +51,7 @@ class Tuning(Shown):
         if spec != found.spec or segments.k != best[1]:
             return Exhibit(summary.choice(segments._title, segments.k, best, (), fixed=fixed), table=found.table)
         reasons = [with_names(reason, segments._names) for reason in found.reasons]
+        reasons.append(summary.introduced(self._fits.algorithm(spec.algorithm)))
         others = {"Finer": found.finer, "Coarser": found.coarser}
         listed = [(kind, other) for kind, other in others.items() if other]
         listed += [("Runner-up", other) for other in found.runners_up if other.spec not in {o.spec for _, o in listed}]
@@ -139,8 +143,20 @@ class Tuning(Shown):
         return self._segments.profile().pairs(coloured=False)
 
     def fits(self) -> Exhibit:
-        """Every fit and its scores."""
-        return fits_exhibit(self._workspace, self.table)
+        """Every score of every fit, a grid per score, with what failed or was sampled."""
+        table = self.table.assign(
+            algorithm=[capital(self._fits.algorithm(name).title) for name in self.table["algorithm"]]
+        )
+        body = html.Markup()
+        for name in self._workspace.score_names:
+            grid = table.pivot_table(name, "algorithm", "k", sort=False).sort_index(axis=1).rename(columns=str)
+            if len(grid.columns) > MOST_ACROSS:
+                grid = grid.T
+            body += html.table(grid.rename_axis(capital(counts.score_title(name))).reset_index())
+        noted = table[table["note"] != ""].groupby(["algorithm", "note"], sort=False)["k"]
+        notes = [f"{title} ({listing(ks.dropna(), 4) or 'its own number'}): {note}" for (title, note), ks in noted]
+        words = Words("Every score, for each method and number of segments")
+        return Exhibit(words, body=body + html.render("bullets", items=notes[:MOST_NOTES]), table=self.table)
 
 
 class Search(Shown):
@@ -158,7 +174,7 @@ class Search(Shown):
     def exhibits(self) -> Sequence[Exhibit]:
         table, score, varied = self.table, self._score, self._varied
         if table[score].isna().all():
-            return [Exhibit(Words(f"No fit has a {score} score"), body=fits_exhibit(self._workspace, table).body)]
+            return [Exhibit(Words(f"No fit has a {score} score"), body=self._listed().body)]
         best, better = table.loc[self._winner()], scores.SCORES[score].better
         title = self._workspace.fits.algorithm(best["algorithm"]).title
         if len(varied) > 1:
@@ -168,7 +184,7 @@ class Search(Shown):
             draw = partial(plot.curve, values[~values.index.duplicated()], chosen=best[varied[0]])
         return [
             Exhibit(counts.search(table, best, varied, score, title), draw),
-            fits_exhibit(self._workspace, table).folded(),
+            self._listed().folded(),
         ]
 
     def _winner(self) -> int:
@@ -178,18 +194,8 @@ class Search(Shown):
         sound = [row for row in gain.index if not curves.is_trivial(self._workspace.fits.partition(self._specs[row]))]
         return int((gain[sound] if sound else gain).idxmax())
 
-
-def fits_exhibit(workspace: Workspace, table: pd.DataFrame) -> Exhibit:
-    titles = {name: algorithm.title for name, algorithm in workspace.fits.algorithms.items()}
-    names = [name for name in table.columns if name in scores.SCORES]
-    outcomes = [*names, *(name for name in ("unassigned", "note") if table[name].fillna(0).astype(bool).any())]
-    parameters = table.loc[:, "k" : names[0]].columns[1:-1]
-    varied = [name for name in parameters if table.groupby("algorithm")[name].nunique().max() > 1]
-    shown = table[["algorithm", "k", *varied, *outcomes]].replace({"algorithm": titles})
-    heads = {name: capital(scores.SCORES[name].title) for name in names} | {
-        "algorithm": "Method",
-        "k": "Segments",
-        "note": "Note",
-        "unassigned": "Share in no segment",
-    }
-    return tabulated(f"All {len(table)} answers that were tried, with their scores", shown.rename(columns=heads))
+    def _listed(self) -> Exhibit:
+        outcomes = [name for name in self.table.columns if name in (*scores.SCORES, "unassigned", "note")]
+        shown = self.table[[*dict.fromkeys([*self._varied, "k"]), *outcomes]]
+        heads = {name: capital(scores.SCORES[name].title if name in scores.SCORES else name) for name in outcomes}
+        return tabulated(f"All {len(shown)} fits, with their scores", shown.rename(columns=heads))

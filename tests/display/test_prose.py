@@ -89,7 +89,7 @@ def test_every_claim_about_a_segment_is_true(seed):
             means = [own[column.lower()].mean(), table[column.lower()].mean()]
             assert [value(here), value(overall)] == pytest.approx(means, rel=0.006)
         for other, column, here, there in re.findall(
-            rf"“([^“”]*)”, differs most in (\w+) \(median ({NUMBER}) against ({NUMBER})", asked
+            rf"“([^“”]*)”, differs most in (\w+) \(typically ({NUMBER}) against ({NUMBER})", asked
         ):
             theirs = table[segments.table["segment_name"] == other]
             assert [value(here), value(there)] == pytest.approx(

@@ -81,5 +81,5 @@ def test_a_curve_marks_the_choice_and_the_runners_up():
 
 
 def test_a_legend_keeps_names_that_start_with_an_underscore():
-    legend = cl.plot.projection(X, LABELS, names={0: "_hidden"}).get_legend()
+    legend = cl.plot.projection(X, LABELS, names={0: "_hidden"}).figure.legends[0]
     assert [text.get_text() for text in legend.get_texts()] == ["_hidden", "Segment 1", "Segment 2"]
