@@ -98,11 +98,11 @@ class Comparison:
         if len(practical.ranked) == 1:
             merit = "No other split is as workable in the number and size of its segments"
         elif chosen is practical.ranked[0]:
-            merit = "No split of workable size is clearly more distinct"
+            merit = "Of the splits with a workable number and size of segments, none is clearly more distinct"
         elif practical.repeats(chosen):
-            merit = "Of the splits of workable size that come back on other samples, it is the most distinct"
+            merit = "The most distinct split does not come back reliably on other samples, and this one does"
         else:
-            merit = "No split of workable size comes back reliably on other samples, and this is the simplest"
+            merit = "The most distinct splits do not come back reliably on other samples, and this is the simplest"
         silhouette = practical.silhouettes[chosen.spec]
         return [f"{ground}, so the most useful split was chosen.", f"{merit} (silhouette {silhouette:.2f}); {sizes}."]
 
@@ -113,16 +113,17 @@ class Comparison:
             if rival.spec in practical.objections:
                 return practical.objections[rival.spec]
             if rival.spec not in practical.silhouettes:
-                return (
-                    "Its segments are not built around centres, and it finds no gaps clear enough to make up for that."
-                )
+                if rival.smallest < SMALLEST_SHARE:
+                    return f"One segment would hold only {percent(rival.smallest)} of the rows."
+                return "Its segments are harder to explain, and it finds no gaps clear enough to make up for that."
             ours, theirs = practical.silhouettes[chosen.spec], practical.silhouettes[rival.spec]
+            order = [candidate.spec for candidate in practical.ranked]
+            if order.index(rival.spec) < order.index(chosen.spec) and not practical.repeats(rival):
+                return "Its segments change too much from one sample to another."
             if theirs < ours:
                 degree = "slightly less" if theirs > 0.95 * ours else "less"
                 return f"Its segments are {degree} distinct (silhouette {theirs:.3f} against {ours:.3f})."
-            if practical.repeats(rival):
-                return f"It is hardly more distinct (silhouette {theirs:.3f} against {ours:.3f}) for more segments."
-            return "Its segments change too much from one sample to another."
+            return f"It is a little more distinct (silhouette {theirs:.3f} against {ours:.3f}), but has more segments."
         if missing > len(chosen.division.valleys) - chosen.division.real:
             where = "its border" if rival.k == 2 else f"{missing} of its {len(division.valleys)} borders"
             return f"There is no clear gap along {where}."

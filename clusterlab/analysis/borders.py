@@ -4,6 +4,7 @@ There are two ways to see a border. Along the line from one centre to the other,
 groups, in any number of columns. Between groups of any shape, few rows have a near neighbour on the other side.
 """
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cache, cached_property
 from hashlib import blake2b
@@ -19,6 +20,7 @@ CRESTS = np.linspace(0.25, 1.25, 5)  # where a segment's fullest band is sought,
 NEIGHBOURS = np.array([10, 20, 40])  # the sizes of neighbourhood in which links are counted
 REACH = 1.3  # a link longer than this many typical neighbourhoods runs through background, and joins nothing
 HOLLOW = 1.15  # a segment whose centre is this much emptier than its typical row is bent, so no line describes it
+MINGLED = 0.25  # nor does a line describe a border if it leaves this share of a segment on the wrong side
 RESTATED = 0.1  # a switch draws a border by itself if the two sides share less than this of its levels
 ADJACENT = 3  # each segment is compared with this many of its neighbours
 TINY = 1e-250
@@ -44,7 +46,7 @@ class _Segment:
     half: Mask  # an arbitrary cut through its middle
     radius: Vector  # of its typical neighbourhood, for each of NEIGHBOURS
     hollow: bool
-    levels: list[Vector]  # its share at each level of each switch
+    levels: Sequence[Vector]  # its share at each level of each switch
 
 
 class Survey:
@@ -52,14 +54,15 @@ class Survey:
 
     def __init__(self, terrain: Terrain) -> None:
         self.terrain, self.X = terrain, terrain.view()
-        others, lengths = (part[:, 1:] for part in nearest(self.X, self.X, NEIGHBOURS[-1] + 1))
+        others, lengths = nearest(self.X, self.X, NEIGHBOURS[-1] + 1)
+        others, lengths = others[:, 1:], lengths[:, 1:]  # each row finds itself first
         self.radii = lengths[:, np.minimum(NEIGHBOURS, lengths.shape[1]) - 1]
         # A link joins two rows that are each among the other's neighbours.
         starts, ranks = np.nonzero((lengths <= self.radii[others, -1]) & (others > np.arange(len(others))[:, None]))
         self.starts, self.ends, self.lengths = starts, others[starts, ranks], lengths[starts, ranks]
         self.scales = self.lengths[:, None] <= np.minimum(self.radii[self.starts], self.radii[self.ends])
         self._segments: dict[bytes, _Segment] = {}
-        self._bands: dict[frozenset[bytes], tuple[Rows, Rows]] = {}
+        self._bands: dict[bytes, tuple[Rows, Rows]] = {}
 
     def borders(self, labels: Labels) -> list[Border]:
         """The borders between neighbouring clusters, enough to connect them all. No cluster may be empty."""
@@ -67,13 +70,14 @@ class Survey:
         links = cache(lambda survey: survey._links(labels))
         found = []
         for a, b in _adjacent(links(self)[0], np.array([segment.centre for segment in segments])):
-            first, second = segments[a], segments[b]
+            # In a fixed order, so that it makes no difference which partition or thread asks first.
+            first, second = sorted((segments[a], segments[b]), key=lambda segment: segment.key)
             switches = [
                 switch
                 for switch, p, q in zip(self.terrain.switches, first.levels, second.levels, strict=True)
                 if np.minimum(p, q).sum() < RESTATED
             ]
-            key = frozenset((first.key, second.key))
+            key = first.key + second.key
             if key not in self._bands:
                 if switches:
                     self._bands[key] = _count_bands(self.terrain.view(switches), first.rows, second.rows)
@@ -123,7 +127,7 @@ class Survey:
         short = self.lengths[cut, None] <= REACH * np.maximum(radius[a], radius[b])
 
         def tally(counted: Mask) -> Matrix:
-            counts = np.stack([np.bincount(a * k + b, one, k * k).reshape(k, k) for one in counted.T], axis=-1)
+            counts: Matrix = np.stack([np.bincount(a * k + b, one, k * k).reshape(k, k) for one in counted.T], axis=-1)
             return counts + counts.transpose(1, 0, 2)
 
         every = tally(scales)
@@ -174,9 +178,9 @@ def _count_bands(X: Matrix, a: Rows, b: Rows) -> tuple[Rows, Rows]:
     along[both] = (along[both] - own * side) / (1 - own)
 
     low, high = _middle(along[a]), _middle(along[b])
-    if high <= low:
-        return _level()
     border = np.sort(along[both])[len(a) - 1 : len(a) + 1].mean()
+    if high <= low or (along[a] > border).sum() > MINGLED * min(len(a), len(b)):
+        return _level()
     places = border + np.concatenate([[0], (low - border) * CRESTS, (high - border) * CRESTS])
     ordered, margins = np.sort(along[counted]), WIDTHS[:, None] * (high - low) / 2
     counts = ordered.searchsorted(places + margins) - ordered.searchsorted(places - margins)

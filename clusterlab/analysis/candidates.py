@@ -84,7 +84,7 @@ def candidates(fits: Fits, sweep: Sweep) -> list[Candidate]:
         )
         return Candidate(spec, partition, division)
 
-    return each(judged, fitted, "Comparing")
+    return each(judged, fitted)
 
 
 def pooled(fits: Fits, candidate: Candidate) -> Candidate:

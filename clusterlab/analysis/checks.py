@@ -9,7 +9,7 @@ import pandas as pd
 
 from clusterlab.analysis.fits import Choice, Fits
 from clusterlab.analysis.overshadow import overshadow
-from clusterlab.analysis.practical import SMALLEST_SHARE, largest_share
+from clusterlab.analysis.practical import OUTLIER_SHARE, SMALLEST_SHARE, largest_share
 from clusterlab.analysis.robustness import explained
 from clusterlab.analysis.verdict import Verdict, segment
 from clusterlab.core.arrays import Labels
@@ -18,7 +18,7 @@ from clusterlab.core.numerals import percent
 from clusterlab.data.wording import listed
 
 WIDE = 1.25  # a segment's deviation over the population's, beyond which it is remarked on
-OUTLIER_SHARE, OUTLIER_ROWS = 0.01, 3  # a segment within either limit may be nothing but outliers
+OUTLIER_ROWS = 3  # a segment of no more rows than this, or than OUTLIER_SHARE of them, may be nothing but outliers
 
 
 @dataclass(frozen=True, eq=False)
@@ -160,9 +160,11 @@ def _homogeneous(s: _Segments, verdict: Verdict) -> Finding:
     if s.k < 2:
         return finding("There is only one segment.", "not applicable")
     shares = explained(s.frame.to_numpy(), s.labels)
-    share = f"the segments account for {percent(np.average(shares, weights=s.frame.var()))} of the variation"
+    share = f"the segments account for {percent(float(np.average(shares, weights=s.frame.var())))} of the variation"
     if verdict.kind == "natural":
         return finding(f"It falls into separate groups, and {share}.", "passed")
+    if verdict.divided:
+        return finding(f"It has some real divisions, and {share}.", "passed")
     if verdict.kind == "reproducible":
         return finding(f"It varies in consistent ways, and {share}.", "passed")
     sources = [s.fits.features.sources[place] for place in s.frame.columns[np.argsort(-shares, kind="stable")]]

@@ -5,12 +5,14 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.special import ndtr, ndtri
 
+from clusterlab import scores
 from clusterlab.analysis.borders import Survey
 from clusterlab.analysis.fits import Choice, Fits, Spec
 from clusterlab.analysis.stability import affordable, refit
 from clusterlab.analysis.terrain import Terrain
 from clusterlab.analysis.valleys import Division, divide, seeks_gaps, survey
 from clusterlab.core.arrays import Matrix, Vector
+from clusterlab.core.partition import Partition
 from clusterlab.core.points import Points
 from clusterlab.core.work import each
 
@@ -18,6 +20,7 @@ DRAWS = 39  # the data passes at the 5% level if at most one of these matches it
 MOST_ROWS = 1000  # chance valleys are commoner in fewer rows, so the cap errs towards caution
 LEVEL = 0.05
 STARTS = 3
+ALIKE = 0.85  # adjusted Rand index
 KNOTS = ndtr(np.linspace(-2.5, 2.5, 21))  # the quantiles that describe a column's shape
 MEASURE = "Separation score (above 0, the borders run through thinly populated ground)"
 
@@ -38,7 +41,8 @@ def against_null(fits: Fits, choice: Choice) -> tuple[Division, Structure]:
     def compute() -> tuple[Division, Structure]:
         rows, surveyed = survey(fits)
         partition = fits.partition(choice.spec)
-        manner = {"sought": seeks_gaps(partition), "pooled": partition.centres is not None}
+        centred = partition.centres is not None or _like_kmeans(fits, partition)
+        manner = {"sought": seeks_gaps(partition) and not centred, "pooled": centred}
         division = divide(surveyed, fits.labels(choice)[rows], **manner)
         population = Population.like(surveyed.X)
         spec, size = _quick(fits, choice), min(len(rows), affordable(fits, choice.spec, MOST_ROWS))
@@ -81,8 +85,14 @@ def _one_peak(column: Vector) -> Vector:
     return np.concatenate([[0], np.cumsum(steady * shares)])
 
 
+def _like_kmeans(fits: Fits, partition: Partition) -> bool:
+    """Borders that k-means draws too follow from centres, whichever algorithm found them."""
+    plain = fits.run([Spec.of("kmeans", partition.k)]).values()
+    return any(scores.adjusted_rand(partition.labels, other.labels) >= ALIKE for other in plain)
+
+
 def _quick(fits: Fits, choice: Choice) -> Spec:
     """The choice's fit with as many clusters as it has segments. In one population, few starts do as well as many."""
     spec = choice.spec
-    fewer = {"starts": STARTS} if {"starts"} <= fits.algorithm(spec.algorithm).parameters.keys() else {}
+    fewer = {"starts": STARTS} if "starts" in fits.algorithm(spec.algorithm).parameters else {}
     return Spec.of(spec.algorithm, spec.k and len(set(choice.numbers)), dict(spec.parameters) | fewer)

@@ -11,11 +11,17 @@ from clusterlab.analysis.stability import STABLE, bootstrap
 from clusterlab.core.numerals import percent
 
 FEWEST, MOST = 3, 8  # two halves are only "high" and "low"; more than eight cannot each get their own treatment
+HANDFUL = 4  # features; a table with more has more to say than two or three segments can
 SMALLEST_SHARE, LARGEST_SHARE = 0.05, 0.35
 DOMINANT = 0.55  # a segment of well over half is "everyone else", however few the segments
-STRONG = 0.7  # Kaufman and Rousseeuw's silhouette for strong structure, which speaks for itself at any k
-NEAR_EQUAL = 0.03  # of the best silhouette
-RESAMPLES = 20
+WEAK, STRONG = 0.25, 0.7  # Kaufman and Rousseeuw's silhouettes for some structure, and for one that suits any k
+NEAR_EQUAL, CLEARLY = 0.03, 0.07  # differences in silhouette, as shares
+OUTLIER_SHARE = 0.01
+TRIED, RESAMPLES = 3, 20  # try many splits, and one will come back by luck
+
+
+def is_wide(fits: Fits) -> bool:
+    return len(fits.features.names(use="builds")) > HANDFUL
 
 
 def largest_share(k: int) -> float:
@@ -30,13 +36,19 @@ class Shortlist:
     line: list[Candidate]
     ranked: list[Candidate]
     silhouettes: dict[Spec, float]
-    objections: dict[Spec, str]  # why each of the others is out, as a sentence
+    objections: dict[Spec, str]  # what is held against a split, as a sentence
 
     def best(self) -> Candidate:
-        """The most distinct split that comes back on resampling or, if none does, the one with fewest segments."""
-        if len(self.ranked) == 1 or self.silhouettes[self.ranked[0].spec] >= STRONG:
-            return self.ranked[0]
-        return next(filter(self.repeats, self.ranked), None) or min(self.ranked, key=lambda candidate: candidate.k)
+        """The most distinct split that comes back on resampling or, if none does, the one with fewest segments.
+
+        A split that is far more distinct than the simplest is taken as it is.
+        """
+        first, simplest = self.ranked[0], min(self.ranked, key=lambda candidate: candidate.k)
+        silhouette = self.silhouettes[first.spec]
+        stands_out = silhouette > max(WEAK, (1 + CLEARLY) * self.silhouettes[simplest.spec])
+        if len(self.ranked) == 1 or silhouette >= STRONG or stands_out:
+            return first
+        return next(filter(self.repeats, self.ranked[:TRIED]), simplest)
 
     def repeats(self, candidate: Candidate) -> bool:
         found = bootstrap(self.fits, self.fits.choice(candidate.spec), resamples=RESAMPLES)
@@ -47,7 +59,11 @@ class Shortlist:
 
 
 def shortlist(fits: Fits, found: Sequence[Candidate]) -> Shortlist:
-    line = [c for c in found if fits.algorithm(c.spec.algorithm).centre_based] or list(found)
+    line = [candidate for candidate in found if fits.algorithm(candidate.spec.algorithm).centre_based]
+    if all(candidate.smallest < OUTLIER_SHARE for candidate in line if candidate.k <= MOST):
+        # Outliers draw a centre to themselves; other algorithms may be deaf to them.
+        few = [candidate for candidate in found if candidate.k <= MOST and candidate.smallest >= SMALLEST_SHARE]
+        line = few or line or list(found)
     values = fits.score("silhouette", [candidate.spec for candidate in line])
     silhouettes = {spec: float(np.nan_to_num(value.value, nan=-1)) for spec, value in values.items()}
 
@@ -66,6 +82,11 @@ def shortlist(fits: Fits, found: Sequence[Candidate]) -> Shortlist:
             return None
         return f"One segment would hold only {percent(candidate.smallest)} of the rows."
 
+    def bluntness(candidate: Candidate) -> str | None:
+        if candidate.k != FEWEST or not is_wide(fits) or candidate.spec in _peaks(line, silhouettes):
+            return None
+        return "With this many features, three segments say little more than high, middling and low."
+
     passing, objections = line, dict[Spec, str]()
     for objection in (count, slightness, dominance):
         raised = {candidate.spec: why for candidate in passing if (why := objection(candidate))}
@@ -73,11 +94,14 @@ def shortlist(fits: Fits, found: Sequence[Candidate]) -> Shortlist:
             passing = [candidate for candidate in passing if candidate.spec not in raised]
             objections |= raised
 
-    ranked = sorted(passing, key=lambda candidate: -silhouettes[candidate.spec])
-    top, peaks = silhouettes[ranked[0].spec], _peaks(passing, silhouettes)
-    near = [c for c in ranked if c.spec in peaks and silhouettes[c.spec] >= top - NEAR_EQUAL * abs(top)]
+    # A blunt split is the last resort, if no finer one comes back on other samples.
+    blunt = {candidate.spec: why for candidate in passing if (why := bluntness(candidate))}
+    ranked = sorted(passing, key=lambda candidate: (candidate.spec in blunt, -silhouettes[candidate.spec]))
+    sharp = [candidate for candidate in ranked if candidate.spec not in blunt] or ranked
+    top, peaks = silhouettes[sharp[0].spec], _peaks(sharp, silhouettes)
+    near = [c for c in sharp if c.spec in peaks and silhouettes[c.spec] >= top - NEAR_EQUAL * abs(top)]
     first = min(near, key=lambda candidate: candidate.k)
-    return Shortlist(fits, line, [first, *(c for c in ranked if c is not first)], silhouettes, objections)
+    return Shortlist(fits, line, [first, *(c for c in ranked if c is not first)], silhouettes, objections | blunt)
 
 
 def _peaks(line: Sequence[Candidate], silhouettes: dict[Spec, float]) -> set[Spec]:

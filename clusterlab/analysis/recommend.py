@@ -13,7 +13,7 @@ from clusterlab.analysis.alternatives import Alternative, Comparison
 from clusterlab.analysis.candidates import Candidate, candidates, pooled
 from clusterlab.analysis.fits import Fits, Spec
 from clusterlab.analysis.null import LEVEL, against_null
-from clusterlab.analysis.practical import shortlist
+from clusterlab.analysis.practical import is_wide, shortlist
 from clusterlab.analysis.sweep import Sweep
 from clusterlab.analysis.valleys import LEAST_EXTENT, NATURAL_SHARE, seeks_gaps
 
@@ -21,8 +21,7 @@ __all__ = ["Alternative", "Recommendation", "recommend"]
 
 FINALISTS = 40
 CONVINCING = 0.5  # one population all but never scores this, so only lower scores face the verdict's other tests
-SHALLOW = 1 / 3  # the fullness beyond which a valley only marks two ends of a range,
-HANDFUL = 4  # which says too little about a table with more features than this
+SHALLOW = 1 / 3  # the fullness beyond which a valley only marks two ends of a range
 
 
 @dataclass(frozen=True, eq=False)
@@ -67,8 +66,8 @@ def _natural(fits: Fits, found: Sequence[Candidate], favourite: Candidate) -> Ca
     if division.extent < LEAST_EXTENT or best.score <= 0 or not (convincing or division.share >= NATURAL_SHARE):
         return None
     shallow = all(valley.fullness > SHALLOW for valley in division.valleys)
-    wide = len(fits.features.names(use="builds")) > HANDFUL
-    if shallow and wide and favourite.k > 2 and (best.k == 2 or not convincing):
+    # Shallow valleys give way to a practical split on any two of: many features, only two groups, weak evidence.
+    if shallow and favourite.k > 2 and is_wide(fits) + (best.k == 2) + (not convincing) >= 2:
         return None
     twins = [c for c in found if c.division.real >= division.real and c.k == best.k and c.resembles(best)]
     # Centres explain a segment and assign new rows exactly; a mixture at least assigns them exactly.

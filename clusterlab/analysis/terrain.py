@@ -49,8 +49,8 @@ def measured_rows(features: Features) -> Rows:
     return np.flatnonzero(complete | (complete.mean() < 0.5))
 
 
-def terrain(features: Features, seed: int) -> Terrain:
-    rng = np.random.default_rng(seed)
+def terrain(features: Features) -> Terrain:
+    rng = np.random.default_rng(0)  # how values were rounded is a fact of the table, so the study's seed has no say
     X = np.array(features.points.X, dtype=float)
     switches = []
     for name in features.names(use="builds"):

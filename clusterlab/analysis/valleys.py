@@ -30,7 +30,8 @@ SURE = 1.5  # and this many more leave no doubt
 # FRAGILE / sqrt(links * neighbours), which is about 2 along a thin curve in the smallest neighbourhoods.
 THIN, FRAGILE = 0.4, 35
 THINNER = 0.15  # and this much further leaves no doubt
-DOUBT = 0.1  # what a border without a valley costs besides, however few rows it divides
+HALVED = 0.5  # borders pool their dips only if their links are this few: slight dips add up along a bent shape too
+LEAST_STAKE = 0.05  # however few rows a border divides, a sure one earns about this and a doubtful one pays it
 CLEANNESS = 0.3  # the part of a valley's worth that depends on how empty it is, which tells better borders from worse
 
 
@@ -50,8 +51,8 @@ class Valley:
 
     @property
     def worth(self) -> float:
-        factor = 1 - CLEANNESS * self.fullness**0.5 if self.real else 1
-        return self.weight * self.evidence * factor - DOUBT * (1 - self.evidence) / 2
+        stake = max(self.weight, LEAST_STAKE) * (1 - CLEANNESS * self.fullness**0.5) if self.real else self.weight
+        return stake * self.evidence - LEAST_STAKE * (1 - self.evidence)
 
 
 @dataclass(frozen=True)
@@ -62,7 +63,7 @@ class Division:
 
     @property
     def score(self) -> float:
-        """Above 0 if on balance the borders are valleys; log(k) for k equal groups with nothing between them."""
+        """Above 0 if on balance the borders are valleys; about log(k) for k equal groups with nothing between them."""
         return sum(valley.worth for valley in self.valleys)
 
     @property
@@ -84,7 +85,7 @@ def survey(fits: Fits) -> tuple[Rows, Survey]:
     """The rows on which borders are measured, and their survey. It is large, and quick to redo, so it is not kept."""
     rows = sample(fits, MOST_ROWS)
     rows = rows[measured_rows(fits.features.take(rows))]
-    return rows, Survey(terrain(fits.features.take(rows), fits.seed))
+    return rows, Survey(terrain(fits.features.take(rows)))
 
 
 def seeks_gaps(partition: Partition) -> bool:
@@ -123,17 +124,17 @@ def weigh(borders: Sequence[Border], shares: Vector, sought: bool, pooled: bool)
 
     weakest, weights = _join(borders, np.lexsort((-fullness, evidence)), shares)
     doubtful = weakest[evidence[weakest] < 1]
-    if pooled and len(doubtful) > 1:
+    if pooled and len(doubtful) > 1 and links[doubtful, 1].clip(max=1).mean() < HALVED:
         together = (_significance(valley[doubtful].sum(axis=0), crest[doubtful].sum(axis=0)) - chance) / SURE
         dipping = doubtful[(valley[doubtful] < DIP * crest[doubtful]).any(axis=1)]
-        evidence[dipping] = np.maximum(evidence[dipping], min(together, 1))
+        evidence[dipping] = np.maximum(evidence[dipping], together.clip(max=1))
     return [
         Valley(borders[i].pair, float(evidence[i]), float(fullness[i]), borders[i].switches, weight)
         for i, weight in zip(weakest, weights, strict=True)
     ]
 
 
-def _significance(valley: Matrix, crest: Matrix) -> Matrix:
+def _significance(valley: Rows, crest: Rows) -> Matrix:
     """Standard errors by which the valley is under DIP of the crest, at the most telling width (a binomial test)."""
     return -ndtri(bdtr(valley, valley + crest, DIP / (1 + DIP)).clip(1e-12, 1 - 1e-12).min(axis=-1))
 

@@ -8,7 +8,7 @@ from clusterlab.analysis.null import LEVEL, Structure, against_null
 from clusterlab.analysis.stability import STABLE, Stability, bootstrap
 from clusterlab.analysis.valleys import LEAST_EXTENT, NATURAL_SHARE, Division
 from clusterlab.core.numerals import percent
-from clusterlab.data.wording import listed
+from clusterlab.data.wording import counted, listed
 
 __all__ = ["Kind", "Structure", "Verdict", "judge", "segment"]
 
@@ -22,6 +22,7 @@ class Verdict:
     kind: Kind
     reasons: tuple[str, ...]
     structure: Structure
+    divided: bool  # some borders are beyond doubt, whatever the rest are
 
 
 def judge(fits: Fits, choice: Choice) -> Verdict:
@@ -34,14 +35,14 @@ def judge(fits: Fits, choice: Choice) -> Verdict:
             kind = "natural"
         elif len(stability.jaccard) > 1 and min(stability.jaccard.values()) >= STABLE:
             kind = "reproducible"
-        sure = sum(valley.weight for valley in division.valleys if valley.evidence == 1)
+        divided = sum(valley.weight for valley in division.valleys if valley.evidence == 1) >= LEAST_EXTENT
         reasons = (
-            _summary(kind, len(stability.jaccard), partly=sure >= LEAST_EXTENT),
+            _summary(kind, len(stability.jaccard), partly=divided),
             *_on_borders(division),
             _on_chance(structure),
             _on_resampling(stability),
         )
-        return Verdict(kind, reasons, structure)
+        return Verdict(kind, reasons, structure, divided)
 
     return fits.once(("verdict", choice), compute)
 
@@ -83,10 +84,9 @@ def _on_borders(division: Division) -> list[str]:
     elif division.real:
         sentences.append(f"The data thins out along {division.real} of the {len(valleys)} borders between segments.")
     if level:
-        where = f"between {_between(max(level, key=lambda valley: valley.weight).pair)}"
-        others = len(level) - 1
-        more = f", nor along {others} other border{'s' * (others > 1)}" if others else ""
-        sentences.append(f"It could not be shown that the data thins out {where}{more}.")
+        pair = _between(max(level, key=lambda valley: valley.weight).pair)
+        more = f" The same goes for {counted(len(level) - 1, 'other pair')} of neighbours." * (len(level) > 1)
+        sentences.append(f"No clear gap separates {pair}.{more}")
     if restated:
         columns = listed(dict.fromkeys(name for valley in restated for name in valley.switches))
         which = f"The border between {_between(restated[0].pair)}"
@@ -113,6 +113,8 @@ def _on_resampling(stability: Stability) -> str:
     weakest = min(stability.jaccard, key=stability.jaccard.__getitem__)
     overlap = percent(int(100 * stability.jaccard[weakest]) / 100)
     lead = f"When the analysis is repeated on {stability.resamples} other samples of the rows,"
+    if stability.jaccard[weakest] >= 0.99:
+        return f"{lead} every segment comes back all but unchanged."
     if stability.jaccard[weakest] >= STABLE:
         return f"{lead} every segment comes back, on average at least {overlap} the same."
     return f"{lead} {segment(weakest)} is on average only {overlap} the same; {percent(STABLE)} counts as stable."
