@@ -92,8 +92,8 @@ def sentence(profile: Profile, vocabulary: Vocabulary, segment: int) -> str:
         count = sum(line.direction == direction and not line.leaning for line in numbers)
         if count > max(len(numbers) / 2, SENTENCE_TRAITS + 1):
             text += f" {word} on {out_of(count, len(numbers))} measures."
-    first, word, rest = text.partition("(typically ")
-    return first + word + rest.replace(word, "(")
+    first, *rest = text.split("(typically ")
+    return f"{first}(typically {'('.join(rest)}" if rest else text
 
 
 def questions(

@@ -53,6 +53,7 @@ def test_every_claim_about_a_segment_is_true(seed):
     claims = 0
     for number, name in names.items():
         own, sentence = table[labels == number], profile.sentences[number].lower()
+        assert sentence.endswith(".") and sentence.count("(") == sentence.count(")")
         asked = " ".join(personas.questions(segments._profile, segments._vocabulary, number, names, "income"))
         ours = " ".join([name.lower(), sentence, re.sub("“.*?”", "", asked).lower()])
         for word, first, second in re.findall(r"\b(high|low|higher|lower) (\w+)(?: and (\w+))?", ours):
