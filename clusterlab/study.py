@@ -82,9 +82,7 @@ class Study(Shown):
         settings, self._custom = _settle(Settings(), (), options)
         check_client(client)
         source = Source.of(data, client)
-        # A frame is loaded as it was given, because the copy that a report keeps may have a plainer index.
-        table = data if isinstance(data, pd.DataFrame | pd.Series) else source.table
-        self._workspace = Workspace(table, settings, self._custom, client)
+        self._workspace = Workspace(source.table, settings, self._custom, client)
         self._source, self._client = source.just_read(), client
         self._stored: StoredChoice | None = None
 

@@ -114,7 +114,8 @@ class Partitions:
             return table, int(_hashes(table).sum())
         frame, meta = self._frame(), pd.DataFrame({name: np.empty(0, np.uint64) for name in ("hash", "count")})
         counts = frame.map_partitions(_counts, meta=meta, clear_divisions=True)
-        counts = counts.shuffle("hash", npartitions=self.rows // COUNTED_ROWS + 1, ignore_index=True)
+        method = "tasks" if self.client else None  # a cluster's default logs a warning for each shuffle
+        counts = counts.shuffle("hash", npartitions=self.rows // COUNTED_ROWS + 1, shuffle_method=method)
         drawn = self._compute(*(_later(_draw, part, self._held / self.rows) for part in counts.to_delayed()))
         copies = pd.concat([own for own, _ in drawn]).sort_index()
         found = self.map(partial(_matching, copies.index.to_numpy()), "Sampling")

@@ -21,6 +21,16 @@ from clusterlab.report.notebooks import Notebook, Template
 WARM_UP = f"__import__({__name__!r}, fromlist=['warm_up']).warm_up()"
 
 
+class _Manager(KernelManager):
+    """Remembers its clients, whose sockets papermill leaves open when it is handed a kernel."""
+
+    clients: tuple[Any, ...] = ()
+
+    def client(self, **options: Any) -> Any:
+        self.clients += (super().client(**options),)
+        return self.clients[-1]
+
+
 def warm_up() -> None:
     """Run in the kernel, before the first cell."""
     gc.disable()  # imports make many objects and no garbage
@@ -36,7 +46,7 @@ def warm_up() -> None:
 @contextmanager
 def started(stage: Path) -> Iterator[KernelManager]:
     """A kernel that does its imports while the caller fits, and is stopped however the run ends."""
-    manager = KernelManager(
+    manager = _Manager(
         kernel_name=NATIVE_KERNEL_NAME,
         kernel_spec_manager=KernelSpecManager(kernel_dirs=[]),  # or another environment's "python3" could win
         client_class="jupyter_client.asynchronous.AsyncKernelClient",
@@ -54,6 +64,8 @@ def started(stage: Path) -> Iterator[KernelManager]:
     finally:
         if manager.has_kernel:
             manager.shutdown_kernel(now=True)
+        for client in manager.clients:
+            client.stop_channels()
 
 
 def execute(template: Template, parameters: Mapping[str, Any], manager: KernelManager) -> Notebook:

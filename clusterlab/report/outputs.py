@@ -13,6 +13,7 @@ from filelock import FileLock, Timeout
 
 from clusterlab.core.errors import ClusterlabError
 from clusterlab.core.stored import explained, refuse_overwriting, replacing
+from clusterlab.data import snapshot
 from clusterlab.model.spreadsheet import csv_bytes, listed
 from clusterlab.report.record import StudyFile, checksum
 from clusterlab.results.segments import Segments
@@ -78,7 +79,7 @@ def write_results(segments: Segments, stage: Path) -> None:
 
 def keep_data(frame: pd.DataFrame, stage: Path, folder: Path) -> None:
     """A frame has no path to run the study again from, so it is stored, out of version control's sight."""
-    frame.to_parquet(stage / DATA)
+    snapshot(frame).to_parquet(stage / DATA)
     ignored = (folder / IGNORED).read_bytes() if (folder / IGNORED).exists() else b""
     if DATA.encode() not in ignored.splitlines():
         ignored += b"\n" * (ignored[-1:] not in b"\n") + DATA.encode() + b"\n"

@@ -9,6 +9,7 @@ from typing import Any, Self
 import pandas as pd
 
 from clusterlab.data import snapshot
+from clusterlab.data.frames import as_frame
 from clusterlab.data.partitions import Partitions, is_dask
 from clusterlab.report.outputs import DATA
 from clusterlab.report.record import DataFile, checksum
@@ -27,9 +28,9 @@ class Source:
     def of(cls, data: Any, client: Any = None) -> Self:
         if is_dask(data):
             parts = Partitions(data, client)
-            return cls(snapshot(parts.sample)) if parts.small else cls(None, parts.checksum, partitions=parts)
+            return cls(parts.sample) if parts.small else cls(None, parts.checksum, partitions=parts)
         if not isinstance(data, str | os.PathLike):
-            return cls(snapshot(data))
+            return cls(as_frame(data))
         path = Path(data).expanduser().resolve()
         if path.is_dir():
             parts = Partitions(path, client)
@@ -59,7 +60,7 @@ class Source:
     def record(self, folder: Path, copy: Path | None = None) -> DataFile:
         """For a study.yaml in `folder`. `copy` is the Parquet file of a frame, if it has been written."""
         if isinstance(self.rows, pd.DataFrame):
-            sha256 = checksum(copy) if copy else hashlib.sha256(self.rows.to_parquet()).hexdigest()
+            sha256 = checksum(copy) if copy else hashlib.sha256(snapshot(self.rows).to_parquet()).hexdigest()
             return DataFile.at(folder / DATA, folder, sha256, kept=True)
         if self.rows is None:
             return DataFile(path="", sha256=self.sha256)

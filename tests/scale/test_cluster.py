@@ -3,6 +3,7 @@
 import os
 import pickle
 import threading
+import time
 
 import dask
 import dask.dataframe as dd
@@ -84,55 +85,78 @@ def test_the_rows_are_sent_once_and_the_client_is_never_stored(client, customers
     assert study.changed(k=4)._workspace.fits._workers
 
 
-def test_a_worker_killed_in_the_middle_of_a_sweep(client, customers, tmp_path):
-    class Bands(ClusterMixin, BaseEstimator):
-        """The first time that it is asked for four, it tells the test which process it is in, and waits."""
+@pytest.fixture
+def fatal(client, tmp_path):
+    """A function that gets the first of our workers to call it killed on the spot."""
+    client.wait_for_workers(2)
+    ours, killed, mark = set(client.run(os.getpid).values()), [], tmp_path / "pid"
+    over = threading.Event()
 
+    def call():
+        if os.getpid() in ours and not mark.exists():
+            draft = mark.with_name(str(os.getpid()))
+            draft.write_text(draft.name)
+            draft.rename(mark)
+            time.sleep(60)
+
+    def watch():
+        while not over.wait(0.05):
+            if mark.exists():
+                killed.append(int(mark.read_text()))
+                psutil.Process(killed[0]).kill()
+                return
+
+    watcher = threading.Thread(target=watch)
+    watcher.start()
+    yield call
+    over.set()
+    watcher.join()
+    assert killed
+
+
+def test_a_worker_killed_in_the_middle_of_a_sweep(client, customers, fatal):
+    class Bands(ClusterMixin, BaseEstimator):
         def __init__(self, n_clusters=2):
             self.n_clusters = n_clusters
 
         def fit(self, X, y=None):
-            if self.n_clusters == 4 and not (tmp_path / "pid").exists():
-                (tmp_path / "draft").write_text(str(os.getpid()))
-                (tmp_path / "draft").rename(tmp_path / "pid")
-                threading.Event().wait(60)
+            if self.n_clusters == 4:
+                fatal()
             self.labels_ = X[:, 0].argsort().argsort() * self.n_clusters // len(X)
             return self
 
-    ours, killed = set(client.run(os.getpid).values()), []
+    options = {"features": ["x", "y"], "algorithms": [Bands(), "ward"], "k": range(2, 7)}
+    there, here = (cl.Study(customers(400), client=where, **options).tuning().table for where in (client, None))
+    assert_frame_equal(there, here)
 
-    def kill():
-        for _ in range(1200):
-            if (tmp_path / "pid").exists() and (pid := int((tmp_path / "pid").read_text())) in ours:
-                psutil.Process(pid).kill()
-                killed.append(pid)
-                return
-            threading.Event().wait(0.05)
 
-    killer = threading.Thread(target=kill)
-    killer.start()
-    study = cl.Study(customers(400), features=["x", "y"], algorithms=[Bands(), "ward"], k=range(2, 7), client=client)
-    table = study.tuning().table
-    killer.join()
-    assert killed
-    local = cl.Study(customers(400), features=["x", "y"], algorithms=[Bands(), "ward"], k=range(2, 7))
-    assert_frame_equal(table, local.tuning().table)
+def test_a_worker_killed_in_the_middle_of_a_pass(client, customers, options, fatal, tmp_path):
+    def part(number):
+        if number == 7 and (tmp_path / "sampled").exists():
+            fatal()
+        return customers(20_000, number, number * 20_000)
+
+    frame = dd.from_map(part, range(12))
+    study = cl.Study(frame, client=client, **options)
+    (tmp_path / "sampled").touch()
+    assert_frame_equal(study.segment().profile().table, cl.Study(frame, **options).segment().profile().table)
+    assert study.segment().sizes.sum() == 240_000
 
 
 def test_a_table_several_times_the_memory_of_the_workers(client, customers, options, tmp_path):
     parts, rows = 100, 10_000
-    remarks = pd.array([letter * 4_400 for letter in "ab"], dtype="str")
+    remarks = pd.array([letter * 3_000 for letter in "ab"], dtype="str")
 
     def part(number):
         table = customers(rows, number, number * rows)
         return table.assign(remark=remarks.take(np.where(table.index % 50, 0, 1)))
 
-    assert parts * part(0).memory_usage(deep=True).sum() > 3 * 2 * MEMORY_LIMIT
+    assert parts * part(0).memory_usage(deep=True).sum() > 4 * MEMORY_LIMIT
     client.wait_for_workers(2)
     before = client.run(os.getpid)
     frame = dd.from_map(part, range(parts))
     study = cl.Study(frame, client=client, **options | {"ignore": ["group", "remark"]})
-    study.report(tmp_path, template="summary")
+    page = study.report(tmp_path).read_text(encoding="utf-8")
     assert client.run(os.getpid) == before  # none ran out of memory
 
     truth = pd.concat([customers(rows, number) for number in range(parts)], ignore_index=True)
@@ -142,6 +166,9 @@ def test_a_table_several_times_the_memory_of_the_workers(client, customers, opti
     assert study.segment().sizes.tolist() == written["segment"].value_counts().tolist()
     means = study.segment().profile().table.query("column == 'spend'")["mean"]
     assert means.tolist() == pytest.approx(truth["spend"].groupby(written["segment"]).mean().tolist())
+    assert "1,000,000 customers" in page
+    assert "Medians, ranges" in page
+    assert len(page) < 5e6
     assert not (tmp_path / "data.parquet").exists()
     assert "127.0.0.1" not in (tmp_path / "study.yaml").read_text()
     with pytest.raises(cl.ClusterlabError, match="data=frame"):

@@ -12,6 +12,7 @@ import clusterlab as cl
 from clusterlab.core import remote
 from clusterlab.data import folder, partitions
 from clusterlab.data.partitions import Partitions
+from clusterlab.report.record import StoredChoice, StudyFile
 
 HELD = 1_000
 
@@ -122,6 +123,17 @@ def test_a_folder_from_the_command_line_and_again_from_its_study(customers, comm
     (rows / "part-3.parquet").unlink()
     with pytest.warns(UserWarning, match="data has changed"):
         cl.Study.open(out / "study.yaml")
+
+
+def test_a_study_of_a_frame_opens_with_the_frame(customers, options, tmp_path):
+    frame = dd.from_pandas(customers(3_000), 3)
+    study = cl.Study(frame, **options)
+    choice = StoredChoice.of(study.segment().rename({1: "Eastern"}))
+    record = StudyFile(data=study._source.record(tmp_path), settings=study.settings, choice=choice)
+    (tmp_path / "study.yaml").write_text(record.text())
+    again = cl.Study.open(tmp_path / "study.yaml", data=frame.repartition(npartitions=5))
+    assert again.segment().names[1] == "Eastern"
+    assert again.notes == study.notes
 
 
 def test_files_that_differ_as_exports_do(tmp_path):
