@@ -287,6 +287,8 @@ def _settle(
     settings: Settings, custom: tuple[toolbox.Algorithm, ...], options: dict[str, Any]
 ) -> tuple[Settings, tuple[toolbox.Algorithm, ...]]:
     """Settings are plain data, so clusterers are kept beside them by name, and a logo becomes its picture."""
+    if "seed" in options:  # as the command line and the templates call it
+        raise ClusterlabError("Unknown option 'seed'. Did you mean 'random_state'?")
     given = options.get("algorithms")
     if given is not None and not isinstance(given, str):
         listed = list(given) if isinstance(given, Iterable) and not hasattr(given, "fit") else [given]

@@ -105,10 +105,23 @@ class Workspace:
     def recommendation(self) -> Recommendation:
         return recommend(self.fits, self.sweep)
 
+    def recommendation_if_any(self) -> Recommendation | None:
+        """None where the sweep finds no groups, which need not stop an analyst who has found some."""
+        try:
+            return self.recommendation()
+        except ClusterlabError:
+            if any(fit.k > 1 for fit in self.fits.run(self.sweep.specs).values()):
+                raise
+            return None
+
     def best(
         self, ks: int | str | Iterable[int] | None, algorithm: str | None, parameters: Mapping[str, Scalar]
     ) -> Spec:
         """The recommendation, among the fits that are left once some of the answer is given."""
+        if not isinstance(algorithm, str | None):
+            raise ClusterlabError(
+                "Name one algorithm, such as 'ward'. To choose among several, give Study algorithms=."
+            )
         if algorithm is None and parameters:
             raise ClusterlabError(f"Name the algorithm that {next(iter(parameters))!r} is a parameter of.")
         if ks is None and algorithm is None:

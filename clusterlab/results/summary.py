@@ -76,7 +76,8 @@ class Summary(Shown):
         }
         stated = html.facts({name: fact for name, fact in facts.items() if fact})
         names = [segments.algorithm, *(spec.algorithm for spec in workspace.sweep.specs)]
-        tried = map(workspace.fits.algorithm, dict.fromkeys([*names, *workspace.recommendation().table["algorithm"]]))
+        compared = found.table["algorithm"] if (found := workspace.recommendation_if_any()) else []
+        tried = map(workspace.fits.algorithm, dict.fromkeys([*names, *compared]))
         methods = pd.DataFrame([(capital(own.title), own.suits) for own in tried], columns=["Method", "Looks for"])
         rerun = Words(
             "The study can be run again",

@@ -45,7 +45,12 @@ class Tuning(Shown):
 
     def choice(self) -> Exhibit:
         """Why this answer, with the runners-up and why they lost."""
-        segments, found = self._segments, self._workspace.recommendation()
+        segments, found = self._segments, self._workspace.recommendation_if_any()
+        if found is None:
+            heading = f"The analyst chose {segments._title} with {segments.k} segments"
+            return Exhibit(
+                Words(heading, ["Left to itself, the study finds no groups with the settings it was given."])
+            )
         spec, fixed = segments._choice.spec, self._workspace.sweep.k == (segments.k,)
         best = (self._fits.algorithm(found.spec.algorithm).title, self._fits.partition(found.spec).k)
         if spec != found.spec or segments.k != best[1]:
