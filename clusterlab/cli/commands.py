@@ -73,7 +73,10 @@ def assign(arguments: argparse.Namespace) -> None:
 def sql(arguments: argparse.Namespace) -> None:
     from clusterlab.model import load
 
-    query = load(arguments.model).to_sql(arguments.table, arguments.dialect, keep=arguments.keep) + "\n"
+    model, keep = load(arguments.model), arguments.keep
+    known = {model.id_column, *model.preparation.columns}
+    keep = keep and [name for word in keep for name in ([word] if word in known else word.split(","))]
+    query = model.to_sql(arguments.table, arguments.dialect, keep=keep) + "\n"
     if arguments.out is None:
         print(query, end="")
         return
@@ -112,6 +115,8 @@ def refresh(arguments: argparse.Namespace) -> None:
         record = StudyFile.read(folder / STUDY)
         stored, data = record.settings.model_dump(), data or folder / record.data.path
         stored["features"] = stored["features"] or model.preparation.columns
+    dropped = {*(arguments.ignore or ()), *(arguments.describe or ())}
+    stored["features"] = [name for name in stored["features"] if name not in dropped]
     if data is None:
         raise ClusterlabError("Name the new data too: clusterlab refresh MODEL DATA --out DIR.")
     if arguments.data and stored["rfm"]:
@@ -187,7 +192,9 @@ def _parser() -> Parser:
     own.add_argument("model", metavar="MODEL", type=Path, help="A model.json.")
     own.add_argument("--table", required=True, help="The table to score, such as sales.customers.")
     own.add_argument("--dialect", default="duckdb", help="duckdb, sqlite, postgres, spark, snowflake or bigquery.")
-    own.add_argument("--keep", nargs="*", metavar="NAME", help="The columns to pass on; by default the identifier.")
+    own.add_argument(
+        "--keep", nargs="*", action="extend", metavar="NAME", help="Columns to pass on; by default the id."
+    )
     own.add_argument("--out", metavar="FILE", type=Path, help="The file to write; by default the query is printed.")
 
     own = command(excel, "Write a report's segments, profiles and assignments as an Excel workbook.")

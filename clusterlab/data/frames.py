@@ -16,7 +16,7 @@ from clusterlab.data.notes import KEY
 
 def as_frame(source: Any) -> pd.DataFrame:
     """A new frame, on the same index, that Parquet can hold. The source is left as it is."""
-    frame = _to_pandas(source)
+    frame = to_pandas(source)
     check_shape(*frame.shape)
     names = [" ".join(filter(None, map(str, name))) if isinstance(name, tuple) else str(name) for name in frame.columns]
     check_names(names)
@@ -45,7 +45,7 @@ def check_names(names: Iterable[str]) -> None:
             raise ClusterlabError(f"There are {count} columns named {name!r}. Give each column a name of its own.")
 
 
-def _to_pandas(source: Any) -> pd.DataFrame:
+def to_pandas(source: Any) -> pd.DataFrame:
     if isinstance(source, pd.DataFrame):
         return source
     if hasattr(source, "collect"):  # a lazy Polars frame

@@ -39,11 +39,10 @@ def load(source: Any, settings: DataSettings) -> tuple[Features, Preparation]:
         raise ClusterlabError(
             f"The table has {counted(len(source_table), 'row')}. Segmenting needs at least {FEWEST_ROWS}: add more."
         )
-    if _index_identifies(source_table):
-        settings = settings.model_copy(update={"roles": {str(source_table.index.name): "identifier", **settings.roles}})
+    index = str(source_table.index.name) if _index_identifies(source_table) else None
     table = _with_index(source_table).reset_index(drop=True)
     table.attrs = {}  # pandas copies them at every step
-    table, columns, doubts = select(table, settings)
+    table, columns, doubts = select(table, settings, index)
 
     by_name = {column.name: column for column in columns}
     building = order_columns(table, (column.name for column in columns if column.use == "builds"))

@@ -26,7 +26,7 @@ def read(path: str | PathLike[str], **options: Any) -> pd.DataFrame:
     The options, needed only where a file is ambiguous, are `encoding`, `sheet`, `separator`, `header`, `decimal`,
     `dayfirst` and `missing`. What was set aside is noted in the frame's `attrs`, and a study reports it.
     """
-    return typed_table(Path(path), ReadOptions.of(**options), Hints(dates_matter=lambda name: True))
+    return typed_table(path, ReadOptions.of(**options), Hints(dates_matter=lambda name: True))
 
 
 def typed_table(source: Any, options: ReadOptions, hints: Hints) -> pd.DataFrame:

@@ -16,20 +16,29 @@ from clusterlab.data.roles import Guess, guess, known_scale
 from clusterlab.data.wording import listed
 
 
-def select(table: pd.DataFrame, settings: DataSettings) -> tuple[pd.DataFrame, tuple[Column, ...], list[Finding]]:
-    """The table with each column in its role's type, the columns' roles and uses, and any doubts about them."""
+def select(
+    table: pd.DataFrame, settings: DataSettings, index: str | None = None
+) -> tuple[pd.DataFrame, tuple[Column, ...], list[Finding]]:
+    """The table with each column in its role's type, the columns' roles and uses, and any doubts about them.
+
+    `index` names the column that was the frame's index.
+    """
     features = None if settings.features is None else _expanded(settings.features, table)
     describe, ignore = _expanded(settings.describe, table), _expanded(settings.ignore, table)
     _check_options(table, settings, features, describe, ignore)
-    left_out = {*describe, *ignore}
+    left_out = {*describe, *ignore, *({index} - settings.roles.keys())}
     if features is None and settings.prepare is False:
         features = [name for name in table.columns if name not in left_out and _may_be_feature(name, settings)]
     guesses = {
         name: _settled(name, table[name], settings, name in (features or ()), name in describe) for name in table
     }
+    if index is not None and index not in settings.roles:
+        guesses[index] = Guess("identifier", "the table's index")
     typed = pd.DataFrame({name: _cast(table[name], found, settings) for name, found in guesses.items()}, copy=False)
     if features is None:
         features = _default({name: found for name, found in guesses.items() if name not in left_out}, settings)
+    if not features and settings.features is not None:
+        raise ClusterlabError("The list of features is empty. Name some columns, or leave the option out.")
     building = {name for name in features if guesses[name].role != "constant"}
     if not building:
         reasons = listed(
@@ -48,6 +57,9 @@ def select(table: pd.DataFrame, settings: DataSettings) -> tuple[pd.DataFrame, t
         return "builds" if name in building else "unused" if unused else "describes"
 
     columns = tuple(Column(name, found.role, use(name), found.reason) for name, found in guesses.items())
+    for column in columns:
+        if column.role == "number" and column.use != "unused":
+            _check_size(typed[column.name])
     doubts = [
         name for name, found in guesses.items() if found.doubtful and name in building and settings.features is None
     ]
@@ -64,10 +76,12 @@ def id_column(table: pd.DataFrame, columns: Iterable[Column]) -> str | None:
 
 
 def _expanded(wanted: Iterable[str], table: pd.DataFrame) -> list[str]:
-    """The name of a column of vectors stands for all its parts."""
+    """The name of a column of vectors stands for all its parts, and "a,b" is two unless a column is called so."""
     found = []
     for name in wanted:
         parts = [name] if name in table.columns else [part for part in table.columns if part.startswith(f"{name}[")]
+        if not parts and "," in name:
+            parts = _expanded((part.strip() for part in name.split(",") if part.strip()), table)
         if not parts:
             raise unknown("column", name, table.columns)
         found += parts
@@ -176,8 +190,6 @@ def _check_feature(values: pd.Series, found: Guess, settings: DataSettings) -> N
             f"Column {name!r} {fault}, and prepare=False takes columns as they are. "
             f"Leave it out with ignore=[{name!r}], or use prepare=True."
         )
-    if found.role == "number" and values.abs().max() > 1e100:
-        raise ClusterlabError(f"Column {name!r} holds numbers beyond 1e100. Blank those cells, or rescale the column.")
     if found.role == "category" and len(values.cat.categories) > MAX_CATEGORIES:
         raise ClusterlabError(
             f"Column {name!r} has {len(values.cat.categories):,} categories and the limit is {MAX_CATEGORIES:,}. "
@@ -185,6 +197,15 @@ def _check_feature(values: pd.Series, found: Guess, settings: DataSettings) -> N
         )
     if found.role == "text" and settings.distance == "gower":
         raise ClusterlabError(f"Gower distance cannot compare the free text in {name!r}. Use distance='euclidean'.")
+
+
+def _check_size(values: pd.Series) -> None:
+    """Squares must neither overflow nor vanish."""
+    largest = max(values.max(), -values.min())
+    if largest > 1e100:
+        raise ClusterlabError(f"Column {values.name!r} holds numbers beyond 1e100. Blank those cells, or rescale it.")
+    if 0 < largest < 1e-100:
+        raise ClusterlabError(f"Column {values.name!r} holds only numbers below 1e-100. Rescale it, or take its log.")
 
 
 def _check_weights(building: set[str], settings: DataSettings) -> None:

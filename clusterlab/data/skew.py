@@ -32,7 +32,7 @@ def log_scale(ordered: Vector, *, forced: bool = False) -> tuple[float, float] |
         return None
     trim = max(1, round(TRIM * len(ordered))) if len(ordered) >= FEWEST_ROWS else 0
     sample = ordered[np.linspace(trim, len(ordered) - 1 - trim, min(QUANTILES, len(ordered) - 2 * trim)).astype(int)]
-    if sample[-1] - sample[0] <= 1e-12 * abs(sample[-1]):
+    if sample[-1] - sample[0] <= max(1e-12 * abs(sample[-1]), 1e-100):
         return None
     skewness = float(np.mean(((sample - sample.mean()) / sample.std()) ** 3))
     origins = [0.0]

@@ -116,7 +116,7 @@ def heatmap(profile: Profile, vocabulary: Vocabulary, columns: list[str]) -> Wor
     heading = f"The segments line up {degree} with {vocabulary.phrase(columns[0])}"
     if numbers["median"].nunique() > 2 or (numbers["overall_median"] > numbers["overall_low"]).any():
         low, high = (vocabulary.amount(columns[0], end) for end in (numbers["median"].min(), numbers["median"].max()))
-        figures = vocabulary.with_unit(columns[0], f"{low}–{high}" if low[0].isdigit() else f"{low} to {high}")
+        figures = vocabulary.with_unit(columns[0], f"{low}{' to ' if {*low} & {*'−-'} else '–'}{high}")
         heading = f"The widest gap is in {vocabulary.phrase(columns[0])}, where typical members span {figures}"
     return Words(
         heading,
@@ -146,7 +146,8 @@ def pairs(vocabulary: Vocabulary, columns: list[str], *, sampled: bool) -> Words
         f"Each dot is one of {'a random sample of ' if sampled else ''}the {vocabulary.noun}, on a pair of measures;"
         " the diagonal counts them along one. Any long tail is compressed, and any stray extreme is drawn at the edge."
     )
-    return Words(f"Seen two measures at a time, the segments part most on {leaders}", caption=caption)
+    opening = "Seen two measures at a time, the segments part most on" if columns[1:] else "The segments along"
+    return Words(f"{opening} {leaders}", caption=caption)
 
 
 def raw_pairs(words: Words, vocabulary: Vocabulary, correlation: pd.DataFrame) -> Words:

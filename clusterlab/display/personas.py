@@ -24,6 +24,7 @@ OWN_WORDS = {
 }
 NAME_LENGTH = 44
 SENTENCE_TRAITS = 3
+LONG_LABEL = 4  # words, as in a survey question
 SAME_THING = 0.7  # how much of a trait's interest is lost by being fully correlated with one already named
 SECOND_BEST = 0.85  # the discount for a trait that another segment has more of, or whose label is long or unfamiliar
 FAMILIAR = {"income", "salary", "spend", "spending", "revenue", "sales", "profit", "balance", "purchases", "orders"}
@@ -193,13 +194,21 @@ def _clause(trait: Trait, vocabulary: Vocabulary) -> str:
     if trait.column in vocabulary.flags:
         return f"{'more' if high else 'less'} often {quoted(label)} ({percent(trait.share)})"
     if pd.notna(trait.level):
-        return (
-            f"{'mostly' if trait.share > 0.5 else 'more often'} {label} {quoted(trait.level)} ({percent(trait.share)})"
-        )
+        what = f"{label} {quoted(trait.level)}"
+        if len(label.split()) >= LONG_LABEL:
+            what = f"{quoted(trait.level)} on {quoted(vocabulary.bare[trait.column])}"
+        return f"{'mostly' if trait.share > 0.5 else 'more often'} {what} ({percent(trait.share)})"
     if trait.leaning:
         return f"{'above' if high else 'below'}-median {label}"
     kind = vocabulary.kind(trait.column)
+    if kind == "time":
+        return _when(label, high)
     return OWN_WORDS[kind][1][high] if kind else f"{'higher' if high else 'lower'} {label}"
+
+
+def _when(label: str, late: bool) -> str:
+    word = "later" if late else "earlier"
+    return f"{label} {word}" if label.endswith("ed") and " " not in label else f"{word} {label}"
 
 
 def _fact(trait: Trait, vocabulary: Vocabulary) -> str:
@@ -220,7 +229,10 @@ def _name_options(profile: Profile, vocabulary: Vocabulary, segment: int) -> lis
         words = (OWN_WORDS[x.column][0][x.direction > 0] if x.direction else MIDDLING.get(x.column) for x in lines)
         return [capital(", ".join(filter(None, words)))]
     own = traits(profile, vocabulary, segment, builds=True)
+    minorities = [f"More often {_name([trait], vocabulary)}" for trait in own[:1]]
     own = [trait for trait in own if pd.isna(trait.level) or trait.share > 0.5 or trait.direction < 0]
+    if not own and not profile.columns(builds=True, numbers=True):  # categories have no middle
+        return minorities or ["Mixed"]
     if not own:
         return ["Middle of the range"]
     # A faint second trait adds length, not meaning.
@@ -231,7 +243,7 @@ def _name_options(profile: Profile, vocabulary: Vocabulary, segment: int) -> lis
     if len(own) == 1 and len(options[0]) < 10 and len(profile.columns(builds=True)) > 1:
         alone = all(line.column == own[0].column for line in _lines(profile)[segment] if line.builds and line.direction)
         options = [f"{options[0]}, otherwise typical"] if alone else options
-    return [option for position, option in enumerate(options) if not position or len(option) <= 1.5 * NAME_LENGTH]
+    return [capital(option) for place, option in enumerate(options) if not place or len(option) <= 1.5 * NAME_LENGTH]
 
 
 def _name(own: list[Trait], vocabulary: Vocabulary) -> str:
@@ -243,9 +255,12 @@ def _name(own: list[Trait], vocabulary: Vocabulary) -> str:
         if trait.column in vocabulary.flags:
             parts.append(label if high else f"seldom {label}" if trait.share < 0.25 else f"less often {label}")
         elif pd.notna(trait.level):
-            parts.append(trait.level if len(trait.level) > 3 and trait.level[0].isalpha() else f"{label} {trait.level}")
+            alone, joint = vocabulary.speaks_for_itself(trait.column, trait.level), ":" * (len(trait.level) > 3)
+            parts.append(trait.level if alone else f"{label}{joint} {trait.level}")
         elif trait.leaning:
             parts.append(f"{'above' if high else 'below'}-median {label}")
+        elif kind == "time":
+            parts.append(_when(label, high))
         elif kind:
             parts.append(OWN_WORDS[kind][0][high])
         elif (
@@ -260,7 +275,7 @@ def _name(own: list[Trait], vocabulary: Vocabulary) -> str:
         else:
             parts.append(f"{adjective} {label}")
         previous = adjective
-    return capital(", ".join(parts))
+    return ", ".join(parts)
 
 
 def _tiebreak(profile: Profile, vocabulary: Vocabulary, segment: int, twins: list[int]) -> str:

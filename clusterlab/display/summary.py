@@ -52,6 +52,10 @@ def next_steps(
             f"Start with {quoted(names[top])}: {percent(shares[top])} of {vocabulary.noun}, "
             f"{percent(profile.value_shares[top])} of {vocabulary.phrase(value)}."
         )
+    elif value:
+        steps.append(
+            f"Compare {vocabulary.phrase(value)} by its ranges: with so much below zero, shares would mislead."
+        )
     if kind == "arbitrary":
         return steps
     if shaky := [quoted(names[segment]) for segment, overlap in jaccard.items() if overlap < STABLE]:

@@ -1,10 +1,13 @@
 """The reader's words for the rows, the columns and their values."""
 
+import math
 import re
 from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from decimal import ROUND_CEILING, ROUND_FLOOR, Decimal
+
+import numpy as np
 
 from clusterlab.core.features import Features
 from clusterlab.core.numerals import numeral
@@ -21,7 +24,9 @@ UNITS = {"mm", "cm", "km", "mg", "g", "kg", "ml", "kWh"}
 FILLERS = {"annual", "yearly", "monthly", "total", "score", "amount", "number", "of"}
 YES, NO = {"1", "true", "yes", "y"}, {"0", "false", "no", "n"}
 WORD_BREAK = r"[\s_]+|(?<=[a-z])(?=[A-Z][a-z])|(?<=[a-z]{3})(?=\d)|(?<=[a-z])\.(?=[A-Za-z])"
+VAGUE = {"high", "medium", "low", "none", "other", "unknown", "true", "false", "good", "poor", "never", "often"}
 LISTED = 6
+SPREAD_ROWS = 2_000
 
 
 @dataclass(frozen=True)
@@ -57,6 +62,10 @@ class Vocabulary:
             for name in features.names(role="category")
             if {str(level).casefold() for level in features.table[name].cat.categories[:3]} <= YES | NO
         }
+        self.dates = set(features.names(role="date"))
+        self._table = features.table
+        self._categories = [features.table[name] for name in features.names(use="builds", role="category")]
+        self._middles: dict[str, tuple[float, int]] = {}
 
     def phrase(self, column: str) -> str:
         """The label as it stands inside a sentence."""
@@ -70,14 +79,26 @@ class Vocabulary:
             return "age"
         if words - {"of"} == {"year", "birth"}:
             return "birth year"
+        if column in self.dates or self._years(column, self._middle(column)[0]):
+            return "time"
         known = column.casefold()
         return known if known == "recency" or (self.rfm and known in RFM_LABELS) else None
 
     def amount(self, column: str, value: float) -> str:
-        return numeral(value, grouped=not self._years(column, value))
+        if column in self.dates:
+            return str(np.datetime64(math.floor(value), "D"))
+        return numeral(value, self._middle(column)[1], grouped=not self._years(column, value))
+
+    def speaks_for_itself(self, column: str, level: str) -> bool:
+        """ "Online" can stand without its column's name; "Agree", "Other" and "B" cannot."""
+        shared = sum(level in values.cat.categories for values in self._categories) > 1
+        vague = shared or self._table[column].cat.ordered or level.casefold() in VAGUE
+        return len(level) > 3 and level[0].isalpha() and not vague
 
     def span(self, column: str, low: float, high: float) -> str:
         """Rounded outwards, so that whatever lay inside still does, and no finer than its width warrants."""
+        if column in self.dates:
+            return " to ".join(dict.fromkeys(self.amount(column, end) for end in (low, high)))
         if low == high:
             return numeral(Decimal(f"{low:.12g}"), grouped=not self._years(column, high))
         ends = []
@@ -87,7 +108,7 @@ class Vocabulary:
             ends.append(
                 numeral(exact.quantize(Decimal(1).scaleb(place), rounding) + 0, grouped=not self._years(column, high))
             )
-        return (" to " if low < 0 else "–").join(ends)
+        return (" to " if "−" in ends[0] else "–").join(ends)
 
     def with_unit(self, column: str, figures: str) -> str:
         """A scale such as "1-100" is no unit, and a currency sign goes in front."""
@@ -110,9 +131,19 @@ class Vocabulary:
     def count(self, rows: int) -> str:
         return f"{rows:,} {self.noun}" if rows != 1 else f"1 of the {self.noun}"
 
+    def _middle(self, column: str) -> tuple[float, int]:
+        """The median, and the digits that tell values apart: three would call every air pressure 101,000."""
+        if column not in self._middles:
+            values = self._table[column].iloc[:: 1 + len(self._table) // SPREAD_ROWS].dropna()
+            known = values.dtype.kind == "f" and len(values)
+            low, middle, high = np.quantile(values, [0.1, 0.5, 0.9]) if known else (0, 0, 0)
+            digits = int(np.log10(abs(middle) / (high - low)) + 2.5) if middle and high > low else 3
+            self._middles[column] = middle, min(max(digits, 3), 12)
+        return self._middles[column]
+
     def _years(self, column: str, value: float) -> bool:
         return (
-            bool(re.match(r"year\b|.*\b(birth|fiscal|start|model) year$", self.bare[column].casefold()))
+            bool(re.match(r"(year|yr)\b|.*\b(birth|fiscal|start|model) year$", self.bare[column].casefold()))
             and 1700 < value < 2200
         )
 

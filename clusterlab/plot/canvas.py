@@ -15,6 +15,7 @@ from matplotlib.figure import Figure, FigureBase
 from matplotlib.lines import Line2D
 
 from clusterlab.core.arrays import NO_SEGMENT, Labels
+from clusterlab.core.errors import ClusterlabError
 from clusterlab.core.palette import colour
 
 Names = Mapping[Any, str]
@@ -86,6 +87,10 @@ def text(words: object, width: int = 40, lines: int = 2) -> str:
 def groups(labels: Any, names: Names | None) -> tuple[Labels, dict[int, str]]:
     """Any tool's labels as segment numbers, and a name for each that occurs, with "no segment" last."""
     values = np.asarray(labels)
+    if values.ndim != 1 or not len(values):
+        raise ClusterlabError(f"Expected one label per row, such as segments.labels; got a {type(labels).__name__}.")
+    if values.dtype.kind == "f" and not (np.nan_to_num(values) % 1).any():  # as after a join that left gaps
+        values = np.nan_to_num(values, nan=NO_SEGMENT).astype(int)
     if values.dtype.kind in "iu":
         given = {int(number): number for number in np.unique(values)}
         fallback = {number: f"Segment {number}" for number in given}

@@ -9,6 +9,7 @@ from matplotlib.colors import ListedColormap
 
 from clusterlab.analysis import crosstab as matching
 from clusterlab.core.arrays import NO_SEGMENT
+from clusterlab.core.errors import ClusterlabError
 from clusterlab.core.numerals import percent
 from clusterlab.core.palette import colour
 from clusterlab.plot.canvas import INK, SMALL, Names, canvas, fonts, groups, text
@@ -65,6 +66,8 @@ def crosstab(
 ) -> Axes:
     """Rows shared by each pair of groups, rearranged so that matching groups lie on the diagonal."""
     (a, down), (b, across) = groups(first, names), groups(second, second_names)
+    if len(a) != len(b):
+        raise ClusterlabError(f"Expected two labellings of the same rows; got {len(a):,} and {len(b):,} labels.")
     counts = matching.crosstab(a, b).counts
     shares = counts.div(counts.sum(axis=1), axis=0).rename(index=down, columns=across | {NO_SEGMENT: "None"})
     ax = heat(shares, counts.map(lambda count: f"{count:,}" if count else ""), "Greys", (-0.05, 1.25), ax)

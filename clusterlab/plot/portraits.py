@@ -1,6 +1,6 @@
 """Who is in the segments: sizes, profiles against the whole, and what drives the split."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import numpy as np
@@ -10,6 +10,7 @@ from matplotlib.figure import Figure
 
 from clusterlab.analysis.profile import Profile
 from clusterlab.core.arrays import NO_SEGMENT
+from clusterlab.core.errors import ClusterlabError
 from clusterlab.core.numerals import numeral, percent
 from clusterlab.core.palette import colour
 from clusterlab.plot.canvas import FAINT, INK, MUTED, RULE, SMALL, Names, bare, canvas, groups, heading, panels, text
@@ -48,6 +49,7 @@ def drivers(
     profile: Profile, *, columns: Sequence[str] | None = None, labels: Names | None = None, ax: Axes | None = None
 ) -> Axes:
     """The share of each column's variation that lies between segments. Columns that only describe are pale."""
+    profile = _numbers(profile)
     shown = profile.drivers[list(columns or profile.columns())]
     building = profile.columns(builds=True)
     colours = [MUTED if name in building else FAINT for name in shown.index]
@@ -60,11 +62,16 @@ def heatmap(
     columns: Sequence[str] | None = None,
     names: Names | None = None,
     labels: Names | None = None,
+    amount: Callable[[str, float], str] = lambda column, value: numeral(value),
     ax: Axes | None = None,
 ) -> Axes:
-    """Each segment's median (or share of a category), coloured by how far it lies from the whole population's."""
+    """Each segment's median (or share of a category), coloured by how far it lies from the whole population's.
+
+    `amount` writes a value of a column.
+    """
+    profile = _numbers(profile)
     table, lines = _lines(profile, columns, labels)
-    figures = [_figure(line) for line in table.itertuples()]
+    figures = [_figure(line, amount) for line in table.itertuples()]
     table = table.assign(figure=figures, shade=table["effect"] * np.where(table["direction"] == 0, 0.3, 1))
     shades, words = (
         table.pivot(index="line", columns="segment", values=name).reindex(
@@ -73,7 +80,7 @@ def heatmap(
         for name in ("shade", "figure")
     )
     firsts = table.drop_duplicates("line").itertuples()
-    words["Everyone"] = pd.Series({row.line: _figure(row, "overall_") for row in firsts})
+    words["Everyone"] = pd.Series({row.line: _figure(row, amount, "overall_") for row in firsts})
     shades["Everyone"] = 0.0
     named = groups(profile.sizes.index, names)[1]
     shades, words = shades.rename(index=lines, columns=named), words.fillna("")
@@ -87,6 +94,7 @@ def profiles(
     profile: Profile, *, columns: Sequence[str] | None = None, names: Names | None = None, labels: Names | None = None
 ) -> Figure:
     """Each segment against the whole, as percentiles of the whole. Only real differences are in colour."""
+    profile = _numbers(profile)
     columns = list(columns or profile.columns(numbers=True))
     named = groups(profile.sizes.index, names)[1]
     across = len(named) if len(named) < 4 else 2 if len(named) == 4 else 3
@@ -107,6 +115,14 @@ def profiles(
         bare(ax)
         heading(ax, name, 72 // across)
     return figure
+
+
+def _numbers(profile: Any) -> Profile:
+    """What users hold as `segments.profile()` wraps the numbers."""
+    numbers = getattr(profile, "_numbers", profile)
+    if not isinstance(numbers, Profile):
+        raise ClusterlabError(f"Expected segments.profile(); got a {type(profile).__name__}.")
+    return numbers
 
 
 def _lines(
@@ -135,12 +151,10 @@ def _lines(
     return pd.concat(parts), lines
 
 
-def _figure(line: Any, prefix: str = "") -> str:
+def _figure(line: Any, amount: Callable[[str, float], str], prefix: str = "") -> str:
     if pd.notna(line.level):
         return percent(getattr(line, f"{prefix}share"))
-    years = line.overall_low > 1700 and line.overall_high < 2200
-    value = getattr(line, prefix + ("mean" if _piled(line) else "median"))
-    return numeral(value, 2 if abs(value) < 1 else 3, grouped=not years)
+    return amount(line.column, getattr(line, prefix + ("mean" if _piled(line) else "median")))
 
 
 def _piled(line: Any) -> bool:

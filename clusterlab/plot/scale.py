@@ -8,6 +8,7 @@ from matplotlib.ticker import MaxNLocator
 
 from clusterlab.core.arrays import Vector
 from clusterlab.core.numerals import numeral
+from clusterlab.data.casting import as_numbers
 from clusterlab.plot.canvas import text
 
 LONG_TAIL = 6.0  # the top stretches this many times farther from the median than the bottom
@@ -27,6 +28,8 @@ class Scale:
 
 
 def scale(column: pd.Series) -> Scale:
+    if column.dtype.kind == "M" and column.notna().any():
+        return _dates(column)
     if not pd.api.types.is_numeric_dtype(column):
         return _levels(column)
     values = column.to_numpy(float, na_value=np.nan)
@@ -70,6 +73,14 @@ def _compressed(values: Vector, known: Vector) -> Scale:
             ticks.append(tick)
     marks = np.array(ticks)
     return Scale(positions, limits, np.arcsinh(marks / unit), _short(marks), np.linspace(low, high, 21), True)
+
+
+def _dates(column: pd.Series) -> Scale:
+    days = np.floor(as_numbers(column))
+    low, high = _padded(*np.nanquantile(days, [0, 1]))
+    ticks, unit = np.array([0.75 * low + 0.25 * high, 0.25 * low + 0.75 * high]), "M" if high - low > 365 else "D"
+    labels = [str(np.datetime64(int(day), "D").astype(f"M8[{unit}]")) for day in ticks]
+    return Scale(days, (low, high), ticks, labels, np.linspace(low, high, 21))
 
 
 def _levels(column: pd.Series) -> Scale:

@@ -12,8 +12,10 @@ from matplotlib.figure import Figure
 from clusterlab.core.arrays import NO_SEGMENT, Labels, Matrix, Rows
 from clusterlab.core.errors import ClusterlabError, unknown
 from clusterlab.core.palette import colour
+from clusterlab.data.frames import to_pandas
 from clusterlab.plot.canvas import FAINT, MUTED, SMALL, WIDTH, Names, canvas, dress, fonts, groups, legend, marker, text
 from clusterlab.plot.scale import Scale, scale
+from clusterlab.scores.scoring import as_matrix
 
 MOST_POINTS = 2_000
 FEWEST_PER_SEGMENT = 25
@@ -64,7 +66,7 @@ def principal_plane(X: Matrix) -> tuple[Matrix, float]:
 
 def projection(X: Any, labels: Any = None, *, names: Names | None = None, ax: Axes | None = None) -> Axes:
     """All columns of `X`, as they are scaled, flattened by principal component analysis."""
-    frame, segments, named = _rows(principal_plane(np.asarray(X, float))[0], labels, None, names, 2)
+    frame, segments, named = _rows(principal_plane(as_matrix(X))[0], labels, None, names, 2)
     own, ax = ax is None, canvas(ax, 4.4)
     _dots(ax, list(frame.to_numpy().T), segments, named, labels is not None, size=1.25)
     ax.set_aspect("equal", adjustable="box", anchor="NW")
@@ -107,15 +109,12 @@ def cube(
 def _rows(
     data: Any, labels: Any, columns: Sequence[Any] | None, names: Names | None, most: int
 ) -> tuple[pd.DataFrame, Labels, dict[int, str]]:
-    frame = (
-        data
-        if isinstance(data, pd.DataFrame)
-        else pd.DataFrame(np.asarray(data), columns=getattr(data, "columns", None))
-    )
-    for name in columns or ():
+    frame = to_pandas(data)
+    columns = [] if columns is None else list(columns)
+    for name in columns:
         if name not in frame.columns:
             raise unknown("column", name, frame.columns)
-    frame = frame[list(columns)] if columns else frame.select_dtypes("number").iloc[:, :most]
+    frame = frame[columns] if columns else frame.select_dtypes("number").iloc[:, :most]
     segments, named = groups(np.zeros(len(frame), int) if labels is None else labels, names)
     if frame.empty or len(segments) != len(frame):
         raise ClusterlabError(f"Expected numbers and one label per row; got {frame.shape} and {len(segments)} labels.")

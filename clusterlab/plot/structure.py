@@ -11,9 +11,11 @@ from scipy.cluster import hierarchy
 
 from clusterlab import scores
 from clusterlab.core.arrays import NO_SEGMENT
+from clusterlab.core.errors import ClusterlabError
 from clusterlab.core.palette import colour
 from clusterlab.core.points import Points
 from clusterlab.plot.canvas import EMPHASIS, FAINT, INK, SMALL, Names, bare, canvas, groups, legend, text
+from clusterlab.scores.scoring import as_matrix
 
 MOST_BARS = 120
 MOST_LEAVES = 60
@@ -24,8 +26,13 @@ def silhouettes(X: Any, labels: Any, *, values: Any = None, names: Names | None 
     """Every row's silhouette, by segment. Pass `values` if they are already computed."""
     segments, named = groups(labels, names)
     named.pop(NO_SEGMENT, None)
+    if len(named) < 2:
+        raise ClusterlabError(f"Silhouettes need at least two clusters; the labels hold {len(named)}.")
     if values is None:
-        values = scores.row_silhouettes(Points(np.ascontiguousarray(X, float)), segments)
+        X = as_matrix(X)
+        if len(X) != len(segments):
+            raise ClusterlabError(f"Expected one label per row; got {len(X):,} rows and {len(segments):,} labels.")
+        values = scores.row_silhouettes(Points(X), segments)
     values = np.asarray(values)
     ax = canvas(ax, max(3.2, 0.8 + 0.4 * len(named)))
     top, middles = 0.0, []
@@ -55,7 +62,9 @@ def silhouettes(X: Any, labels: Any, *, values: Any = None, names: Names | None 
 
 def dendrogram(linkage: Any, k: int, *, labels: Any = None, names: Names | None = None, ax: Axes | None = None) -> Axes:
     """The top of a tree in SciPy's format, cut into `k`. With `labels`, a bar shows the segments in each twig."""
-    linkage = np.asarray(linkage, float)
+    linkage = as_matrix(linkage)
+    if not hierarchy.is_valid_linkage(linkage):
+        raise ClusterlabError("Expected a tree, such as scipy.cluster.hierarchy.linkage(X, 'ward') gives.")
     rows = len(linkage) + 1
     k = min(k, rows)
     twigs = min(rows, max(MOST_LEAVES, k))

@@ -6,6 +6,7 @@ from functools import partial
 from itertools import combinations
 from typing import Any
 
+import numpy as np
 import pandas as pd
 
 from clusterlab import plot
@@ -100,10 +101,14 @@ class Consensus(Shown):
 
 
 def compare(segments: Segments, other: Any, title: str, given: Mapping[int, str] | None = None) -> Exhibit:
-    """`other` holds labels in the input's order."""
-    ours = segments.labels.to_numpy()
+    """`other` holds labels in the input's order, or is a Series on the input's index in any order."""
+    ours, index = segments.labels.to_numpy(), segments._workspace.features.index
+    if np.ndim(other) != 1:
+        raise ClusterlabError("Compare with other segments or with one label per row, such as table['region'].")
     if len(other) != len(ours):
         raise ClusterlabError(f"Cannot compare segments of {len(ours):,} rows with labels for {len(other):,}.")
+    if isinstance(other, pd.Series) and index.is_unique and index.isin(other.index).all():
+        other = other.reindex(index)
     return _against(segments, ours, other, title, segments._vocabulary.noun, given)
 
 

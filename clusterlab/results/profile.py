@@ -34,7 +34,7 @@ class Profile(Shown):
         """A row per segment and number (`mean`, `median`, `low` to `high`) or category level (`share`).
 
         `effect` is the difference from everyone in standard deviations of rank. `direction` is its sign where it is
-        large and beyond chance, and otherwise 0.
+        large and beyond chance, and otherwise 0. Codes such as 999 are left out, and dates are days since 1970.
         """
         table = self._numbers.table.sort_values("segment", kind="stable", ignore_index=True)
         table.insert(1, "segment_name", table["segment"].map(self._names))
@@ -80,7 +80,8 @@ class Profile(Shown):
         columns = self._numbers.columns()[:MOST_LINES]
         if not columns:
             return Exhibit()
-        draw = partial(plot.heatmap, self._numbers, columns=columns, names=self._names, labels=self._vocabulary.labels)
+        words = {"names": self._names, "labels": self._vocabulary.labels, "amount": self._vocabulary.amount}
+        draw = partial(plot.heatmap, self._numbers, columns=columns, **words)
         return Exhibit(cards.heatmap(self._numbers, self._vocabulary, columns), draw, table=self.table)
 
     def against_total(self) -> Exhibit:
@@ -110,6 +111,7 @@ class Profile(Shown):
             columns = [name for name in self._workspace.features.names() if name in taken]
         if not columns:
             return Exhibit()
+        columns = [columns] if isinstance(columns, str) else [str(name) for name in columns]
         rows = self._rows(columns)
         ranked = [name for name in numbers.columns() if name in columns] or list(columns)
         words = cards.pairs(self._vocabulary, ranked[:2], sampled=numbers.rows > MOST_POINTS)

@@ -17,6 +17,7 @@ from clusterlab.core.stored import PathLike
 from clusterlab.display import cards, personas
 from clusterlab.display.wording import Vocabulary, Words, quoted
 from clusterlab.model import Model
+from clusterlab.model.model import NO_SEGMENT_NAME
 from clusterlab.results.exhibit import Exhibit, Shown
 
 if TYPE_CHECKING:
@@ -109,7 +110,7 @@ class Segments(Shown):
         return Verdict(self)
 
     def compare(self, other: "Segments | Any") -> Exhibit:
-        """Cross-tabulate with other segments of the same rows, or with any labels in the input's order."""
+        """Cross-tabulate with other segments of the same rows, or with any labels: by index, or else in order."""
         from clusterlab.results.consensus import compare
 
         self._workspace.require_all_rows("A comparison")
@@ -119,16 +120,22 @@ class Segments(Shown):
 
     def rename(self, names: Mapping[int | str, str]) -> "Segments":
         """Give segments, by number or by present name, names of your own."""
+        if not hasattr(names, "items"):
+            raise ClusterlabError('Give the names as a dictionary, such as rename({0: "Regulars"}).')
         given = self._given | {self._number(segment): " ".join(str(name).split()) for segment, name in names.items()}
         for name in given.values():
             if not 0 < len(name) <= LONGEST_NAME:
                 raise ClusterlabError(f"A segment's name must have 1 to {LONGEST_NAME} characters.")
+            if name.casefold() == NO_SEGMENT_NAME.casefold():
+                raise ClusterlabError(f"{name!r} is kept for the rows that belong to none. Choose another name.")
             if sum(other.casefold() == name.casefold() for other in given.values()) > 1:
                 raise ClusterlabError(f"Two segments cannot both be called {name!r}. To make them one, use merge.")
         return Segments(self._workspace, self._choice, given)
 
     def merge(self, segments: Iterable[int | str], name: str | None = None) -> "Segments":
         """Make several segments one. It keeps the lowest of their numbers, and the first name that you gave any."""
+        if isinstance(segments, str) or not isinstance(segments, Iterable):
+            raise ClusterlabError("Give the segments as one list, such as merge([3, 4]).")
         members = sorted({self._number(segment) for segment in segments})
         if not 2 <= len(members) < self.k:
             raise ClusterlabError(f"A merge takes two or more segments, but not all {self.k}; got {members}.")
@@ -180,7 +187,8 @@ class Segments(Shown):
 
     @property
     def _is_recommendation(self) -> bool:
-        return not self._given and self._choice == self._workspace.choice(self._workspace.recommendation().spec)
+        found = None if self._given else self._workspace.recommendation_if_any()
+        return found is not None and self._choice == self._workspace.choice(found.spec)
 
     @cached_property
     def _labels(self) -> Any:

@@ -17,6 +17,7 @@ from clusterlab.results.segments import Segments
 
 TOP = 3  # the row of the heads, under the title and its note
 LINE_POINTS = 15
+EXCEL_1970 = 25_569  # the day from which profiles count dates, as a spreadsheet numbers it
 CELL = {"valign": "vcenter", "text_wrap": True, "bottom": 1, "bottom_color": "#e3e6ea"}
 INDENTED = {"align": "left", "indent": 1}
 SHADES = {1: {"bg_color": "#fddfb5", "bold": True}, -1: {"bg_color": "#dcd9ec", "bold": True}}  # as in the heat map
@@ -80,6 +81,7 @@ def _comparison(book: Book, segments: Segments) -> None:
         book.put(sheet, TOP, place, name, book.swatch(number, **HEAD))
     book.put(sheet, TOP, len(names) + 1, "Everyone", book.style(**HEAD, align="center"))
     table = profile.table.set_index("column").loc[profile.columns()].reset_index()
+    table.loc[table["column"].isin(vocabulary.dates), ["median", "overall_median"]] += EXCEL_1970
     for row, ((column, level), lines) in enumerate(
         table.groupby(["column", "level"], dropna=False, sort=False), TOP + 1
     ):
@@ -95,6 +97,8 @@ def _comparison(book: Book, segments: Segments) -> None:
 
 def _format(lines: pd.DataFrame, vocabulary: Vocabulary) -> str:
     """About three figures; the cell keeps them all."""
+    if lines["column"].iloc[0] in vocabulary.dates:
+        return "yyyy-mm-dd"
     largest = lines["median"].abs().max()
     if largest >= 100 or not (lines["median"] % 1).any():
         return "#,##0" if "," in vocabulary.amount(lines["column"].iloc[0], largest) else "0"

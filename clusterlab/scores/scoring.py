@@ -70,7 +70,7 @@ def score(X: Any, labels: Any, name: str, *, random_state: int = 0, **options: s
         record = SCORES[variants[option][choice]]
     if record.needs_fit:
         raise ClusterlabError(f"{name!r} needs the fitted model. Use Study(data, scores=[{name!r}]).tuning().")
-    matrix = _as_matrix(X)
+    matrix = as_matrix(X)
     [value] = evaluate(record.name, Points(matrix), [Partition(_as_labels(labels, len(matrix)))], seed=random_state)
     result = Result(value.value)
     result.reason, result.error, result.sampled_rows = value.reason, value.error, value.sampled_rows
@@ -104,7 +104,7 @@ def _charged_for_noise(record: Score, value: Value, share: float) -> Value:
     return replace(value, value=value.value * factor, error=value.error and value.error * factor)
 
 
-def _as_matrix(X: Any) -> Matrix:
+def as_matrix(X: Any) -> Matrix:
     try:
         matrix = np.asarray(X.toarray() if hasattr(X, "toarray") else X, dtype=np.float64, order="C")
     except (TypeError, ValueError):

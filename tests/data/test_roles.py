@@ -192,6 +192,10 @@ def test_an_ambiguous_date_is_refused_only_when_it_matters():
         (np.zeros((9, 2)), {"prepare": False}, "Every row is the same"),
         (np.zeros((9, 2, 2)), {}, "2-D array"),
         (None, {}, "Cannot make a table"),
+        (BASE, {"features": []}, "features is empty"),
+        (BASE, {"features": ["height,incme"]}, "Did you mean 'income'"),
+        (BASE * [1, 1e-200], {}, "below 1e-100"),
+        (BASE * [1, 1e300], {"describe": ["income"]}, "beyond 1e100"),
     ],
 )
 def test_refusals(table, settings, expected):
@@ -213,3 +217,14 @@ def test_refusals(table, settings, expected):
 def test_public_tables(shared, file, building, identifier):
     found = features(shared / "data" / file)
     assert (len(found.names(use="builds")), found.id_column) == (building, identifier)
+
+
+def test_commas_separate_names_unless_a_column_has_them():
+    table = BASE.assign(**{"height,income": BASE.sum(axis=1), "age": BASE["height"] / 4})
+    assert load(table, DataSettings(features="age, income"))[0].names(use="builds") == ["income", "age"]
+    assert load(table, DataSettings(features="height,income"))[0].names(use="builds") == ["height,income"]
+
+
+def test_a_named_index_is_said_to_be_one():
+    first = load(BASE.rename_axis("member"), DataSettings(prepare=False))[0].columns[0]
+    assert (first.name, first.use, first.reason) == ("member", "unused", "the table's index")

@@ -131,3 +131,32 @@ def test_column_names_become_labels(name, expected):
 
 def test_long_lists_are_cut():
     assert [listing("a"), listing("abc"), listing("abcdef", 2)] == ["a", "a, b and c", "a, b and 4 more"]
+
+
+GROUP = np.repeat([0, 1, 2], [90, 60, 50])
+NOISE = np.random.default_rng(0).normal(size=(3, len(GROUP)))
+
+
+def three(table, **options):
+    return cl.Study(pd.DataFrame(table), **options).segment(k=3, algorithm="kmeans")
+
+
+def test_an_answer_that_several_questions_share_is_named_with_its_question():
+    answers = np.array(["Disagree", "Neutral", "Agree"])
+    segments = three({"I like to shop online": answers[GROUP], "I look for low prices": answers[GROUP - 1]})
+    assert all(re.match("I .*: (Disagree|Neutral|Agree)$", name) for name in segments.names.values())
+    assert segments.profile().sentences[0] == (
+        "Mostly “Disagree” on “I like to shop online” (100%), mostly “Agree” on “I look for low prices” (100%)."
+    )
+
+
+def test_figures_have_the_digits_that_tell_segments_apart():
+    sentences = three({"pressure": 101_300.3 + 10 * GROUP + NOISE[0] / 9}).profile().sentences
+    assert [re.search(NUMBER, sentences[number])[0] for number in range(3)] == ["101,300", "101,310", "101,320"]
+
+
+def test_years_are_earlier_and_later():
+    names = three(
+        {"year_built": 1920 + 40 * GROUP + np.rint(3 * NOISE[0]), "area": 90 + NOISE[1] / 9 + 9 * (GROUP == 1)}
+    ).names
+    assert ("Earlier year built" in names[0], "Later year built" in names[2]) == (True, True)

@@ -83,3 +83,8 @@ def test_a_mistake_is_one_line(folder, command, monkeypatch, arguments, message)
     status, _, error = command(*arguments.split())
     assert (status, error.count("\n")) == (1, 1)
     assert message in error
+
+
+def test_columns_to_keep_may_be_repeated_or_joined_by_commas(folder, command):
+    arguments = ("sql", folder / "q1/model.json", "--table", "rows", "--keep")
+    assert command(*arguments, "age,region", "--keep", "gender") == command(*arguments, "age", "region", "gender")

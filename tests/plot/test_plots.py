@@ -83,3 +83,45 @@ def test_a_curve_marks_the_choice_and_the_runners_up():
 def test_a_legend_keeps_names_that_start_with_an_underscore():
     legend = cl.plot.projection(X, LABELS, names={0: "_hidden"}).figure.legends[0]
     assert [text.get_text() for text in legend.get_texts()] == ["_hidden", "Segment 1", "Segment 2"]
+
+
+@pytest.mark.parametrize("name", ["heatmap", "profiles", "drivers"])
+def test_a_users_profile_is_drawn(study, name):
+    drawn = getattr(cl.plot, name)(study.segment(k=3, algorithm="kmeans").profile())
+    ticks = [tick.get_text() for ax in drawn.figure.axes for tick in ax.get_xticklabels() + ax.get_yticklabels()]
+    assert "visits" in ticks
+
+
+@pytest.mark.parametrize(
+    ("draw", "message"),
+    [
+        (lambda: cl.plot.silhouettes(X, 0 * LABELS), "two clusters"),
+        (lambda: cl.plot.silhouettes(X[:9], LABELS), "one label per row"),
+        (lambda: cl.plot.projection(pd.DataFrame(X).assign(name="a"), LABELS), "table of numbers"),
+        (lambda: cl.plot.crosstab(LABELS, LABELS[:9]), "same rows"),
+        (lambda: cl.plot.dendrogram(X, 3), "Expected a tree"),
+        (lambda: cl.plot.heatmap(X), "profile"),
+        (lambda: cl.plot.sizes(X), "one label per row"),
+    ],
+)
+def test_unsuitable_data_is_explained(draw, message):
+    with pytest.raises(cl.ClusterlabError, match=message):
+        draw()
+
+
+def test_a_legend_lists_every_numbered_group_even_after_a_join_made_floats_of_them():
+    labels = np.r_[np.arange(58) % 12, -1, np.nan]
+    entries = [entry.get_text() for entry in cl.plot.pairs(X, labels).legends[0].get_texts()]
+    assert entries == [*(f"Segment {number}" for number in range(12)), "No segment"]
+
+
+def test_a_mixed_polars_frame_is_drawn_by_its_numbers(shoppers):
+    import polars as pl
+
+    assert cl.plot.cube(pl.from_pandas(shoppers)).get_xlabel() == "age"
+
+
+def test_dates_are_spaced_by_time():
+    axis = scale(pd.Series(pd.to_datetime(["2020-01-01", "2020-01-02", "2024-01-01"])))
+    assert np.diff(axis.positions).tolist() == [1, 1460]
+    assert axis.labels == ["2020-12", "2023-01"]

@@ -68,6 +68,10 @@ def test_a_given_name_displaces_the_same_automatic_one(study):
         (lambda s: s.merge([0]), "two or more"),
         (lambda s: s.merge([0, 1, 2]), "not all 3"),
         (lambda s: s.compare([0, 1]), "300 rows"),
+        (lambda s: s.compare("region"), "one label per row"),
+        (lambda s: s.merge(1, 2), "one list"),
+        (lambda s: s.rename(["A", "B", "C"]), "dictionary"),
+        (lambda s: s.rename({0: "no segment"}), "belong to none"),
     ],
 )
 def test_a_bad_edit_is_explained(study, edit, message):
@@ -111,3 +115,9 @@ def test_past_the_study_size_every_row_is_still_assigned_and_the_sample_disclose
 def test_the_bundled_wines_come_back_as_their_cultivars():
     wine = cl.datasets.wine()
     assert adjusted_rand_score(cl.Study(wine).segment().labels, wine["cultivar"].factorize()[0]) > 0.8
+
+
+def test_labels_to_compare_are_matched_by_index(study, shoppers):
+    segments = study.segment(k=3, algorithm="kmeans")
+    shuffled = shoppers["channel"].sample(frac=1, random_state=0)
+    pd.testing.assert_frame_equal(segments.compare(shuffled).table, segments.compare(shoppers["channel"]).table)
