@@ -54,9 +54,9 @@ class Partitioned:
         return self.partitions.map(assign, "Assigning")
 
 
-def _role(levels: pd.Index | None) -> Role:
+def _role(levels: pd.Index | tuple[float, ...]) -> Role:
     """Where some levels are words, a partition that happens to hold only "1.10" must not make a number of it."""
-    if levels is None:
+    if isinstance(levels, tuple):
         return "number"
     return "category" if levels.str.fullmatch(r"-?[\d.]+").all() else "text"
 

@@ -14,6 +14,7 @@ from clusterlab.analysis.tally import Tally
 from clusterlab.core.arrays import Labels, Matrix, Rows, Vector
 from clusterlab.core.features import Features
 from clusterlab.core.work import each
+from clusterlab.data.casting import as_numbers
 
 NOTABLE = 0.45  # in standard deviations: about the smallest difference that one sees in a chart
 NOTABLE_SHARE = 0.1  # a category must differ by ten points, or
@@ -22,6 +23,7 @@ CHANCE = 3.0  # standard errors that a difference must exceed, so that small seg
 FEWEST = 5  # rows of a category below which it is not named: it might single someone out
 MOST_LEVELS = 50
 CORRELATION_ROWS = 5_000
+NET = 0.8  # where losses leave less than this of a total, shares of it run past 100% and say nothing
 
 FIELDS = [
     *("segment", "column", "level", "builds", "rows", "mean", "median", "low", "high", "share"),
@@ -46,6 +48,7 @@ class Profile:
     correlation: pd.DataFrame  # between the numbers' ranks
     value_shares: pd.Series | None
     terms: dict[int, list[str]]
+    coded: dict[str, Vector]  # by column, the rows of each segment, then of none, that hold a code; `table` omits them
 
     @property
     def unassigned(self) -> int:
@@ -77,10 +80,14 @@ def profile(features: Features, labels: Labels, tally: Tally, value: str | None 
     segments = np.flatnonzero(tally.sizes[:-1])
     columns = [column for column in features.columns if column.name in tally.columns]
 
+    def amounts(name: str, step: int = 1) -> Vector:
+        values = as_numbers(features.table[name].iloc[::step])
+        return np.where(np.isin(values, features.codes[name]), np.nan, values) if name in features.codes else values
+
     def summarise(column: Any) -> tuple[list[dict[str, Any]], float]:
         values, totals = features.table[column.name], tally.columns[column.name]
-        if column.role == "number":
-            records, explained = _number(values, labels, totals, segments)
+        if column.role != "category":
+            records, explained = _number(amounts(column.name), labels, totals, segments)
         else:
             records, explained = _category(values.cat.categories, totals, tally.sizes, segments)
         return [{**record, "column": column.name, "builds": column.use == "builds"} for record in records], explained
@@ -88,21 +95,22 @@ def profile(features: Features, labels: Labels, tally: Tally, value: str | None 
     summaries = each(summarise, columns)
     table = pd.DataFrame([record for records, _ in summaries for record in records], columns=FIELDS)
     drivers = pd.Series([explained for _, explained in summaries], [c.name for c in columns], dtype=float)
-    numbers = features.table[[c.name for c in columns if c.role == "number"]]
+    step = 1 + len(features) // CORRELATION_ROWS
+    numbers = pd.DataFrame({c.name: amounts(c.name, step) for c in columns if c.role != "category"})
     return Profile(
         rows=int(tally.sizes.sum()),
         sizes=pd.Series(tally.sizes[segments], segments),
         table=table.astype({"level": "str", "builds": bool, "effect": float}),
         drivers=drivers.sort_index().sort_values(ascending=False, kind="stable"),
-        correlation=numbers.iloc[:: 1 + len(numbers) // CORRELATION_ROWS].rank().corr().fillna(0),
-        value_shares=None if value is None else _value_shares(tally.columns[value][:, 1], segments),
+        correlation=numbers.rank().corr().fillna(0),
+        value_shares=None if value is None else _value_shares(tally.columns[value][:, 1::2].sum(axis=1), segments),
         terms=_terms(features, labels),
+        coded={name: tally.columns[name][:, 2] for name in features.codes},
     )
 
 
-def _number(column: pd.Series, labels: Labels, totals: Matrix, segments: Labels) -> tuple[list[dict[str, Any]], float]:
-    known, sums = totals.T
-    values = column.to_numpy(float)
+def _number(values: Vector, labels: Labels, totals: Matrix, segments: Labels) -> tuple[list[dict[str, Any]], float]:
+    known, sums = totals.T[:2]
     order = np.argsort(values)
     order = order[np.isfinite(values[order])]
     values, labels = values[order], labels[order]
@@ -172,7 +180,7 @@ def _beyond_chance(effect: Any, members: int, rows: int) -> Any:
 
 
 def _value_shares(sums: Vector, segments: Labels) -> pd.Series | None:
-    return pd.Series(sums[segments] / sums.sum(), segments) if sums.sum() > 0 else None
+    return pd.Series(sums[segments] / sums.sum(), segments) if sums.sum() > NET * abs(sums).sum() else None
 
 
 def _terms(features: Features, labels: Labels) -> dict[int, list[str]]:

@@ -11,7 +11,7 @@ from clusterlab.core.arrays import NO_SEGMENT, Labels, Rows
 from clusterlab.core.features import Features
 from clusterlab.data.casting import as_levels, as_numbers, fold
 
-Levels = Mapping[str, pd.Index | None]  # by column, a category's levels; None for a number
+Levels = Mapping[str, pd.Index | tuple[float, ...]]  # by column, a category's levels or a number's codes
 
 
 @dataclass(frozen=True, eq=False)
@@ -19,16 +19,20 @@ class Tally:
     """Each array has a row per group, and a last one for the rows in none."""
 
     sizes: Rows
-    columns: dict[str, np.ndarray]  # for a number, how many are known and their sum; for a category, counts by level
+    columns: dict[str, np.ndarray]  # for a number, the count and sum of amounts, then of codes; else counts by level
 
     @classmethod
     def of(cls, table: pd.DataFrame, labels: Labels, groups: int, levels: Levels) -> Self:
         slots, columns = np.where(labels == NO_SEGMENT, groups, labels), {}
         for name, own in levels.items():
-            if own is None:
+            if isinstance(own, tuple):
                 values = as_numbers(table[name])
-                known = ~np.isnan(values)
-                totals = [np.bincount(slots, weights, groups + 1) for weights in (known, np.where(known, values, 0))]
+                coded = np.isin(values, own)
+                totals = [
+                    np.bincount(slots, weights, groups + 1)
+                    for rows in (~np.isnan(values) & ~coded, coded)
+                    for weights in (rows, np.where(rows, values, 0))
+                ]
                 columns[name] = np.column_stack(totals)
             else:
                 width = len(own) + 1  # gaps come first
@@ -46,11 +50,11 @@ class Tally:
 
 
 def profiled(features: Features) -> Levels:
-    """The columns that a profile covers."""
+    """The columns that a profile covers. A date that builds the segments counts as a number of days."""
     return {
-        column.name: features.table[column.name].cat.categories if column.role == "category" else None
-        for column in features.columns
-        if column.use != "unused" and column.role in ("number", "category")
+        c.name: features.table[c.name].cat.categories if c.role == "category" else features.codes.get(c.name, ())
+        for c in features.columns
+        if (c.use != "unused" and c.role in ("number", "category")) or (c.use, c.role) == ("builds", "date")
     }
 
 

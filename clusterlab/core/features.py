@@ -1,6 +1,6 @@
 """A table made ready for clustering. Numbers, categories, text and transactions all end here."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Literal
 
@@ -38,6 +38,7 @@ class Features:
     steps: tuple[str, ...] = ()  # the preparation, in plain sentences
     notes: tuple[Finding, ...] = ()  # what was set aside or assumed, from reading onwards
     purchases: pd.DataFrame | None = None  # from a transaction log: each `row` (input position) and `product` it bought
+    codes: dict[str, tuple[float, ...]] = field(default_factory=dict)  # by column, values such as 999 for "never"
 
     def __len__(self) -> int:
         return len(self.points)

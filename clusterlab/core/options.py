@@ -21,6 +21,8 @@ Role = Literal["identifier", "constant", "date", "number", "category", "text"]
 
 def _as_names(value: Any) -> Any:
     """One name or many, of any type: frames may have numbers for column names."""
+    if value is None:
+        return ()
     many = isinstance(value, Iterable) and not isinstance(value, str)
     return tuple(dict.fromkeys(str(name) for name in (value if many else [value])))
 

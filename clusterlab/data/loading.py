@@ -4,19 +4,21 @@ import re
 from dataclasses import replace
 from typing import Any
 
+import numpy as np
 import pandas as pd
 
 from clusterlab.core.errors import ClusterlabError
-from clusterlab.core.features import Features
-from clusterlab.core.options import DataSettings, Role
+from clusterlab.core.features import Column, Features
+from clusterlab.core.options import DataSettings, PrepareOptions, Role
 from clusterlab.core.points import Points
 from clusterlab.data import transactions
 from clusterlab.data.casting import fold
-from clusterlab.data.fitting import fit
+from clusterlab.data.fitting import fit, options_for
 from clusterlab.data.gower import Gower
 from clusterlab.data.inference import Hints, Kind
 from clusterlab.data.limits import FEWEST_ROWS
 from clusterlab.data.notes import findings, recall
+from clusterlab.data.numbers import codes_of
 from clusterlab.data.ordering import order_columns, order_rows
 from clusterlab.data.preparation import Preparation
 from clusterlab.data.reading import typed_table
@@ -66,6 +68,7 @@ def load(source: Any, settings: DataSettings) -> tuple[Features, Preparation]:
     gower = (
         Gower.of(table, preparation.columns, preparation.numbers, settings) if settings.distance == "gower" else None
     )
+    codes = _describing_codes(table, columns, options_for(settings))
     advice = transactions.looks_like_log(table, columns)
     features = Features(
         table,
@@ -78,6 +81,7 @@ def load(source: Any, settings: DataSettings) -> tuple[Features, Preparation]:
         tuple(steps),
         (*([advice] if advice else []), *findings(source_table), *doubts),
         purchases,
+        {step.column: step.codes for step in preparation.numbers if step.codes and not step.date} | codes,
     )
     return features, preparation
 
@@ -126,6 +130,13 @@ def _table(source: Any, settings: DataSettings, like: Preparation | None) -> tup
     if settings.rfm is None or summarised:
         return table, None
     return transactions.summarise(table, settings.rfm, like.log_days if like else None)
+
+
+def _describing_codes(
+    table: pd.DataFrame, columns: tuple[Column, ...], options: PrepareOptions
+) -> dict[str, tuple[float, ...]]:
+    names = [column.name for column in columns if (column.role, column.use) == ("number", "describes")]
+    return {name: codes for name in names if (codes := codes_of(name, np.sort(table[name].dropna()), options))}
 
 
 def _index_identifies(table: pd.DataFrame) -> bool:

@@ -107,6 +107,11 @@ def fit_fills(steps: list[NumberStep], z: Matrix) -> list[NumberStep]:
     return fitted
 
 
+def codes_of(name: str, ordered: Vector, options: PrepareOptions) -> tuple[float, ...]:
+    """The codes that the user has named for a column, or else those found among its sorted values."""
+    return options.codes[name] if name in options.codes else find_codes(ordered) if options.cap else ()
+
+
 def _without(values: Vector, codes: tuple[float, ...]) -> Vector:
     return np.where(np.isin(values, codes), np.nan, values) if codes else values
 
@@ -120,7 +125,7 @@ def _varied(ordered: Vector) -> Vector:
 def _fit_shape(name: str, values: Vector, options: PrepareOptions) -> tuple[NumberStep, Vector, np.ndarray]:
     """The step as far as its log, the sorted values without gaps or codes, and which rows are far out."""
     ordered = np.sort(values[~np.isnan(values)])
-    codes = options.codes[name] if name in options.codes else find_codes(ordered) if options.cap else ()
+    codes = codes_of(name, ordered, options)
     if codes and not np.isin(ordered, codes).all():
         ordered = ordered[~np.isin(ordered, codes)]
     wanted = options.skew if isinstance(options.skew, bool) else name in options.skew

@@ -61,6 +61,7 @@ def cards(
                 "sentence": personas.sentence(profile, vocabulary, segment),
                 "ranges": _ranges(profile, vocabulary, segment),
                 "facts": _levels(profile, vocabulary, segment)
+                | _codes(profile, vocabulary, segment)
                 | {title: fact for title, fact in facts[segment].items() if fact},
                 "questions": personas.questions(profile, vocabulary, segment, names, value),
             }
@@ -208,6 +209,15 @@ def _ranges(profile: Profile, vocabulary: Vocabulary, segment: int) -> list[dict
         }
         for line in own.sort_index().itertuples()
     ]
+
+
+def _codes(profile: Profile, vocabulary: Vocabulary, segment: int) -> dict[str, str]:
+    found = [
+        f"{vocabulary.bare[column]} {vocabulary.coded(column)} ({percent(counts[segment] / profile.sizes[segment])}"
+        f" against {percent(counts.sum() / profile.rows)} of all)"
+        for column, counts in sorted(profile.coded.items(), key=lambda item: -item[1][segment])[:MOST_LEVELS]
+    ]
+    return {"Codes, left out of the figures": "; ".join(found)} if found else {}
 
 
 def _levels(profile: Profile, vocabulary: Vocabulary, segment: int) -> dict[str, str]:

@@ -93,6 +93,10 @@ def sentence(profile: Profile, vocabulary: Vocabulary, segment: int) -> str:
         count = sum(line.direction == direction and not line.leaning for line in numbers)
         if count > max(len(numbers) / 2, SENTENCE_TRAITS + 1):
             text += f" {word} on {out_of(count, len(numbers))} measures."
+    for column, counts in list(profile.coded.items())[:SENTENCE_TRAITS]:
+        share = counts[segment] / profile.sizes[segment]
+        if share > 0.5 and column in profile.columns(builds=True):
+            text += f" {vocabulary.bare[column]} is {vocabulary.coded(column)}, not measured, for {percent(share)}."
     first, *rest = text.split("(typically ")
     return f"{first}(typically {'('.join(rest)}" if rest else text
 
@@ -153,6 +157,9 @@ def _lines(profile: Profile) -> dict[int, list[Trait]]:
         extreme=table.index.isin([*effects.idxmax(), *effects.idxmin()]),
     )
     lines: dict[int, list[Trait]] = {segment: [] for segment in profile.sizes.index.tolist()}
+    for column, counts in profile.coded.items():  # what a few members have says nothing of the segment
+        few = (table["column"] == column) & (table["rows"] < counts[table["segment"].to_numpy(int)])
+        table = table[~few]
     for line in table.itertuples():
         lines[line.segment].append(line)
     return lines

@@ -63,7 +63,7 @@ class Vocabulary:
             if {str(level).casefold() for level in features.table[name].cat.categories[:3]} <= YES | NO
         }
         self.dates = set(features.names(role="date"))
-        self._table = features.table
+        self.codes, self._table = features.codes, features.table
         self._categories = [features.table[name] for name in features.names(use="builds", role="category")]
         self._middles: dict[str, tuple[float, int]] = {}
 
@@ -88,6 +88,9 @@ class Vocabulary:
         if column in self.dates:
             return str(np.datetime64(math.floor(value), "D"))
         return numeral(value, self._middle(column)[1], grouped=not self._years(column, value))
+
+    def coded(self, column: str) -> str:
+        return "coded " + " or ".join(numeral(code, 12, grouped=False) for code in self.codes[column])
 
     def speaks_for_itself(self, column: str, level: str) -> bool:
         """ "Online" can stand without its column's name; "Agree", "Other" and "B" cannot."""
@@ -135,6 +138,7 @@ class Vocabulary:
         """The median, and the digits that tell values apart: three would call every air pressure 101,000."""
         if column not in self._middles:
             values = self._table[column].iloc[:: 1 + len(self._table) // SPREAD_ROWS].dropna()
+            values = values[~values.isin(self.codes.get(column, ()))]
             known = values.dtype.kind == "f" and len(values)
             low, middle, high = np.quantile(values, [0.1, 0.5, 0.9]) if known else (0, 0, 0)
             digits = int(np.log10(abs(middle) / (high - low)) + 2.5) if middle and high > low else 3

@@ -1,5 +1,6 @@
 """Everything needed to put a new row in a segment."""
 
+import os
 from collections.abc import Sequence
 from typing import Annotated, Any, Self
 
@@ -129,4 +130,6 @@ class Model(Options):
 
 def load(path: PathLike) -> Model:
     """Open a `model.json`, to assign new rows with it."""
+    if not isinstance(path, str | os.PathLike):
+        raise ClusterlabError(f"Expected the path of a model.json; got a {type(path).__name__}.")
     return read_stored(path, Model, "clusterlab model", lambda raw: from_json(raw.decode("utf-8-sig")), ValueError)

@@ -80,8 +80,8 @@ class Profile(Shown):
         columns = self._numbers.columns()[:MOST_LINES]
         if not columns:
             return Exhibit()
-        words = {"names": self._names, "labels": self._vocabulary.labels, "amount": self._vocabulary.amount}
-        draw = partial(plot.heatmap, self._numbers, columns=columns, **words)
+        labels, amount = self._vocabulary.labels, self._vocabulary.amount
+        draw = partial(plot.heatmap, self._numbers, columns=columns, names=self._names, labels=labels, amount=amount)
         return Exhibit(cards.heatmap(self._numbers, self._vocabulary, columns), draw, table=self.table)
 
     def against_total(self) -> Exhibit:

@@ -228,3 +228,7 @@ def test_commas_separate_names_unless_a_column_has_them():
 def test_a_named_index_is_said_to_be_one():
     first = load(BASE.rename_axis("member"), DataSettings(prepare=False))[0].columns[0]
     assert (first.name, first.use, first.reason) == ("member", "unused", "the table's index")
+
+
+def test_none_names_no_column():
+    assert DataSettings(describe=None, ignore=None, features=None) == DataSettings()

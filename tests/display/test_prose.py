@@ -160,3 +160,34 @@ def test_years_are_earlier_and_later():
         {"year_built": 1920 + 40 * GROUP + np.rint(3 * NOISE[0]), "area": 90 + NOISE[1] / 9 + 9 * (GROUP == 1)}
     ).names
     assert ("Earlier year built" in names[0], "Later year built" in names[2]) == (True, True)
+
+
+@pytest.mark.parametrize("use", ["features", "describe"])
+def test_a_code_is_counted_apart_and_never_described_as_an_amount(use):
+    days = np.where(GROUP == 0, 999, np.rint(20 * GROUP + 4 * NOISE[0]))
+    table = {"days": days, "spend": 50 + 20 * GROUP + NOISE[1], "visits": 9 + 6 * GROUP + NOISE[2]}
+    profile = three(table, **{use: list(table) if use == "features" else ["days"]}).profile()
+    lines = profile.table.query("column == 'days'")
+    assert lines["mean"].tolist() == pytest.approx([days[GROUP == 1].mean(), days[GROUP == 2].mean()])
+    assert lines["direction"].tolist() == [-1, 1]
+    assert "Days coded 999 (100% against 45% of all)" in profile.cards().body
+    assert ("Days is coded 999, not measured, for 100%." in profile.sentences[0]) == (use == "features")
+    assert "<img" in profile.heatmap().html() + profile.against_total().html()
+
+
+def test_a_date_that_builds_the_segments_describes_them(tmp_path):
+    joined = pd.Timestamp("2015") + pd.to_timedelta(1500 * GROUP + np.arange(len(GROUP)) % 3, "D")
+    segments = three({"joined": joined, "spend": 99 + NOISE[0] + 50 * (GROUP == 1)}, features=["joined", "spend"])
+    assert ("Joined earlier" in segments.names[0], "Joined later" in segments.names[2]) == (True, True)
+    assert "Joined earlier (typically 2015-01-02)" in segments.profile().sentences[0]
+    assert "2015-01-01 to 2015-01-03" in segments.profile().cards().body
+    segments.to_excel(tmp_path / "book.xlsx")
+    sheet = pd.read_excel(tmp_path / "book.xlsx", "Profiles", header=3, index_col=0)
+    assert sheet.loc["Joined"].iloc[0] == pd.Timestamp("2015-01-02")
+
+
+def test_shares_of_a_total_that_losses_nearly_cancel_are_withheld():
+    study = cl.Study(pd.DataFrame({"profit": np.array([100, -200, 80])[GROUP] + NOISE[0]}), value="profit", k=3)
+    segments = study.segment(algorithm="kmeans")
+    assert "of profit" not in segments.profile().cards().body
+    assert "shares would mislead" in study.summary(segments).next_steps().html()
