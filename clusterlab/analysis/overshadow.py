@@ -45,12 +45,12 @@ def overshadow(features: Features, labels: Labels) -> Finding:
         return _finding(message, "passed")
     heir = f" {group[0]} measures much the same thing and is the best column to stand in for it." if group else ""
     remaining = [name for name in features.names(use="builds") if name != leader]
-    remedy = f"features={remaining!r}, describe=[{leader!r}]" if len(remaining) <= 8 else f"describe=[{leader!r}]"
+    rest = remaining if len(remaining) <= 8 else f"""study.columns.query("use == 'builds'").index.drop({leader!r})"""
     return _finding(
         f"{leader} alone places {right[leader]:.0%} of rows in their segment, so the segments say little that it does "
         f"not. To see what else divides the rows, let it only describe them.{heir}",
         "failed",
-        f"cl.Study(data, {remedy})",
+        f"study.changed(features={rest})",
     )
 
 

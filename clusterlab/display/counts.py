@@ -106,7 +106,7 @@ def dendrogram(title: str, k: int, check: Crosstab | None, vocabulary: Vocabular
     heading = f"The family tree of the {vocabulary.noun}, cut into {k} branches, gives the segments"
     if check is not None:
         heading = (
-            f"As a cross-check, a tree cut into {k} places {percent(check.matched)} of {vocabulary.noun} the same way"
+            f"As a check, a tree of {k} branches places {percent(check.matched)} of {vocabulary.noun} the same way"
         )
     sample = f" The tree was grown on a sample of {fitted_rows:,}." if fitted_rows else ""
     return Words(

@@ -132,7 +132,7 @@ def questions(
                 f" {vocabulary.amount(own.column, theirs.median)}"
             )
         else:
-            gap = f"{own.level}: {percent(own.share)} against {percent(theirs.share)}"
+            gap = f"{vocabulary.answer(own.column, own.level)}: {percent(own.share)} against {percent(theirs.share)}"
         asked.append(
             f"Their closest neighbour, {quoted(named[other])}, differs most in {vocabulary.phrase(own.column)} ({gap})."
             " Does that call for different treatment?"
@@ -199,12 +199,14 @@ def _in_order(own: list[Trait]) -> list[Trait]:
 def _clause(trait: Trait, vocabulary: Vocabulary) -> str:
     label, high = vocabulary.phrase(trait.column), trait.direction > 0
     if trait.column in vocabulary.flags:
-        return f"{'more' if high else 'less'} often {quoted(label)} ({percent(trait.share)})"
+        how = {0: "never", 1: "always"}.get(trait.share, "more often" if high else "less often")
+        return f"{how} {quoted(label)} ({percent(trait.share)})"
     if pd.notna(trait.level):
         what = f"{label} {quoted(trait.level)}"
         if len(label.split()) >= LONG_LABEL:
             what = f"{quoted(trait.level)} on {quoted(vocabulary.bare[trait.column])}"
-        return f"{'mostly' if trait.share > 0.5 else 'more often'} {what} ({percent(trait.share)})"
+        how = "always" if trait.share == 1 else "mostly" if trait.share > 0.5 else "more often"
+        return f"{how} {what} ({percent(trait.share)})"
     if trait.leaning:
         return f"{'above' if high else 'below'}-median {label}"
     kind = vocabulary.kind(trait.column)
@@ -260,7 +262,8 @@ def _name(own: list[Trait], vocabulary: Vocabulary) -> str:
         label, high, kind = vocabulary.brief[trait.column], trait.direction > 0, vocabulary.kind(trait.column)
         adjective = None
         if trait.column in vocabulary.flags:
-            parts.append(label if high else f"seldom {label}" if trait.share < 0.25 else f"less often {label}")
+            how = "less often" if trait.share >= 0.25 else "seldom" if trait.share else "never"
+            parts.append(label if high else f"{how} {label}")
         elif pd.notna(trait.level):
             alone, joint = vocabulary.speaks_for_itself(trait.column, trait.level), ":" * (len(trait.level) > 3)
             parts.append(trait.level if alone else f"{label}{joint} {trait.level}")

@@ -6,7 +6,7 @@ import numpy as np
 
 from clusterlab.analysis.rules import Identifier
 from clusterlab.core.numerals import numeral, percent
-from clusterlab.display.wording import YES, Vocabulary, capital, quoted
+from clusterlab.display.wording import Vocabulary, capital, quoted
 from clusterlab.model.conditions import Among, Condition, Range
 
 COUNTED_BELOW = 30  # members; a percentage of fewer, like any 100%, would claim more than the test shows
@@ -56,8 +56,5 @@ def _figure(condition: Range, value: float, vocabulary: Vocabulary) -> str:
 
 
 def _levels(condition: Among, vocabulary: Vocabulary) -> str:
-    levels = condition.levels
-    if condition.column in vocabulary.flags:
-        levels = tuple("yes" if level.casefold() in YES else "no" for level in levels)
-    named = " or ".join(map(quoted, levels))
+    named = " or ".join(quoted(vocabulary.answer(condition.column, level)) for level in condition.levels)
     return f"{vocabulary.phrase(condition.column)} {'other than' if condition.negated else 'is'} {named}"

@@ -127,9 +127,10 @@ class Vocabulary:
         )
 
     def level(self, column: str, level: str) -> str:
-        if column in self.flags:
-            level = "yes" if level.casefold() in YES else "no"
-        return f"{self.bare[column]}: {level}"
+        return f"{self.bare[column]}: {self.answer(column, level)}"
+
+    def answer(self, column: str, level: str) -> str:
+        return level if column not in self.flags else "yes" if level.casefold() in YES else "no"
 
     def count(self, rows: int) -> str:
         return f"{rows:,} {self.noun}" if rows != 1 else f"1 of the {self.noun}"
@@ -190,7 +191,8 @@ def _label_and_unit(name: str) -> tuple[str, str]:
     plain = re.fullmatch(r"([^\W\d_][\w .]{2,}?)\s*(?:\(([^()]+)\))?", name)
     if not plain:
         return (f"Column {name}" if name.isdigit() else name or "Unnamed"), ""
-    label, shouted = plain[1], plain[1].isupper() and len(plain[1]) > 4
+    label = plain[1]
+    shouted = label.isupper() and len(label) > 4 and not re.fullmatch(r"[A-Z]+\d[A-Z\d]*", label)  # BRCA1 is a code
     words = [
         word.lower() if shouted or (word.istitle() and word[1:].isalpha()) else word
         for word in re.split(WORD_BREAK, label)

@@ -2,6 +2,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
+import clusterlab as cl
 from clusterlab.analysis.overshadow import overshadow
 from clusterlab.core.options import DataSettings
 from clusterlab.data import load
@@ -20,7 +21,7 @@ def check(labels, features=tuple(TABLE)):
 def test_a_deciding_column_is_named_with_the_next_best_of_its_group():
     finding = check(np.digitize(TABLE.income, [-0.5, 0.5]))
     assert finding.status == "failed" and finding.message.startswith("income alone")
-    assert "wealth measures much the same" in finding.message and "describe=['income']" in finding.remedy
+    assert "wealth measures much the same" in finding.message and "'income'" not in finding.remedy
 
 
 def test_a_category_can_overshadow_and_has_no_stand_in():
@@ -41,3 +42,12 @@ def test_columns_that_agree_pass():
 @pytest.mark.parametrize(("labels", "features"), [(TABLE.income > 0, ["income"]), (np.zeros(500), ["income", "age"])])
 def test_not_applicable(labels, features):
     assert check(labels, features).status == "not applicable"
+
+
+@pytest.mark.parametrize("others", [3, 12])
+def test_the_remedy_runs_as_printed_and_keeps_the_outcome_out(others):
+    table = pd.DataFrame(np.random.default_rng(0).normal(size=(200, others + 2))).add_prefix("x")
+    study = cl.Study(table, describe=["x1"])
+    features = study._workspace.features
+    changed = eval(overshadow(features, (features.table["x0"] > 0).to_numpy(int)).remedy, {"study": study})
+    assert changed.columns["use"].tolist() == ["describes"] * 2 + ["builds"] * others

@@ -146,7 +146,7 @@ def test_an_answer_that_several_questions_share_is_named_with_its_question():
     segments = three({"I like to shop online": answers[GROUP], "I look for low prices": answers[GROUP - 1]})
     assert all(re.match("I .*: (Disagree|Neutral|Agree)$", name) for name in segments.names.values())
     assert segments.profile().sentences[0] == (
-        "Mostly “Disagree” on “I like to shop online” (100%), mostly “Agree” on “I look for low prices” (100%)."
+        "Always “Disagree” on “I like to shop online” (100%), always “Agree” on “I look for low prices” (100%)."
     )
 
 
@@ -182,7 +182,7 @@ def test_a_date_that_builds_the_segments_describes_them(tmp_path):
     assert "Joined earlier (typically 2015-01-02)" in segments.profile().sentences[0]
     assert "2015-01-01 to 2015-01-03" in segments.profile().cards().body
     segments.to_excel(tmp_path / "book.xlsx")
-    sheet = pd.read_excel(tmp_path / "book.xlsx", "Profiles", header=3, index_col=0)
+    sheet = pd.read_excel(tmp_path / "book.xlsx", "Profiles", header=3, index_col=0, engine="openpyxl")
     assert sheet.loc["Joined"].iloc[0] == pd.Timestamp("2015-01-02")
 
 
@@ -191,3 +191,13 @@ def test_shares_of_a_total_that_losses_nearly_cancel_are_withheld():
     segments = study.segment(algorithm="kmeans")
     assert "of profit" not in segments.profile().cards().body
     assert "shares would mislead" in study.summary(segments).next_steps().html()
+
+
+def test_flags_are_yes_and_no_and_none_is_never():
+    profile = three({"buys_milk": 1 * (GROUP == 0), "buys_beer": 1 * (GROUP == 1)}).profile()
+    assert profile.sentences[0] == "Always “buys milk” (100%), never “buys beer” (0%)."
+    assert not re.search(r"\([01]: ", profile.cards().body)
+
+
+def test_a_code_name_keeps_its_capitals():
+    assert [_label_and_unit(name)[0] for name in ("BRCA1", "BALANCE")] == ["BRCA1", "Balance"]
