@@ -16,9 +16,11 @@ import numpy as np
 import pandas as pd
 import tables
 from sklearn.cluster import HDBSCAN, KMeans
+from sklearn.decomposition import PCA
 from sklearn.metrics import adjusted_rand_score, silhouette_score
 from sklearn.mixture import GaussianMixture
 from sklearn.neighbors import KNeighborsClassifier
+from threadpoolctl import threadpool_limits
 
 import clusterlab as cl
 
@@ -42,6 +44,8 @@ def hdbscan(X, ks):
 def plscan(X, ks):
     from fast_hdbscan import PLSCAN
 
+    if X.shape[1] > 30:  # the most it takes without a further package
+        X = np.ascontiguousarray(PCA(30, random_state=0).fit_transform(X))
     return noise_to_nearest(X, PLSCAN().fit_predict(X))
 
 
@@ -92,7 +96,7 @@ def measure(table, truth, options, rivals):
         X = X.fillna(X.median())
         X = (X - X.mean()) / X.std()
     for name, rival in rivals.items():
-        with warnings.catch_warnings(action="ignore"):
+        with warnings.catch_warnings(action="ignore"), threadpool_limits(1):
             found[name] = rival(np.ascontiguousarray(X), options.get("k", range(2, 13)))
     row = {"algorithm": segments.algorithm, "k": segments.k, "verdict": study.verdict().kind}
     if truth is None:

@@ -132,7 +132,7 @@ class Comparison:
         if rival.score > chosen.score and rival.agreement(chosen) > NESTED and rival.k == chosen.k:
             return "It is almost the same, and less simple to explain and apply."
         if rival.score > chosen.score:
-            return "It finds further gaps, but the other algorithms do not confirm them."
+            return "It finds further gaps, but they set few rows apart or other algorithms do not confirm them."
         return "The gaps along its borders are less clear."
 
     def _title(self, candidate: Candidate) -> str:

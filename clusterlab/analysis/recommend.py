@@ -13,13 +13,14 @@ from clusterlab.analysis.alternatives import Alternative, Comparison
 from clusterlab.analysis.candidates import Candidate, candidates, pooled
 from clusterlab.analysis.fits import Fits, Spec
 from clusterlab.analysis.null import LEVEL, against_null
-from clusterlab.analysis.practical import is_wide, shortlist
+from clusterlab.analysis.practical import SMALLEST_SHARE, is_wide, shortlist
 from clusterlab.analysis.sweep import Sweep
 from clusterlab.analysis.valleys import LEAST_EXTENT, NATURAL_SHARE, seeks_gaps
 
 __all__ = ["Alternative", "Recommendation", "recommend"]
 
 FINALISTS = 40
+FRINGE = 0.25  # of the average segment's size
 CONVINCING = 0.5  # one population all but never scores this, so only lower scores face the verdict's other tests
 SHALLOW = 1 / 3  # the fullness beyond which a valley only marks two ends of a range
 
@@ -60,7 +61,10 @@ def recommend(fits: Fits, sweep: Sweep) -> Recommendation:
 
 def _natural(fits: Fits, found: Sequence[Candidate], favourite: Candidate) -> Candidate | None:
     """The candidate that follows the valleys best, if they are worth following."""
-    finalists = sorted(found, key=lambda candidate: (-round(candidate.score, 9), candidate.k))[:FINALISTS]
+    sound = [candidate for candidate in found if not _has_fringe(candidate)]
+    finalists = sorted(sound, key=lambda candidate: (-round(candidate.score, 9), candidate.k))[:FINALISTS]
+    if not finalists:
+        return None
     best = max(finalists, key=lambda candidate: round(candidate.score * _confirmation(candidate, found), 9))
     division, convincing = best.division, best.score >= CONVINCING
     if division.extent < LEAST_EXTENT or best.score <= 0 or not (convincing or division.share >= NATURAL_SHARE):
@@ -69,10 +73,20 @@ def _natural(fits: Fits, found: Sequence[Candidate], favourite: Candidate) -> Ca
     # Shallow valleys give way to a practical split on any two of: many features, only two groups, weak evidence.
     if shallow and favourite.k > 2 and is_wide(fits) + (best.k == 2) + (not convincing) >= 2:
         return None
-    twins = [c for c in found if c.division.real >= division.real and c.k == best.k and c.resembles(best)]
+    twins = [c for c in sound if c.division.real >= division.real and c.k == best.k and c.resembles(best)]
     # Centres explain a segment and assign new rows exactly; a mixture at least assigns them exactly.
     best = max([best, *twins], key=lambda c: (c.centred, c.partition.mixture is not None, not _slow(fits, c)))
     return best if convincing or against_null(fits, fits.choice(best.spec))[1].p_value <= LEVEL else None
+
+
+def _has_fringe(candidate: Candidate) -> bool:
+    """Whether it makes up its k with a few stray rows, which costs little score but is no group."""
+    sizes = candidate.partition.sizes
+    slight = sizes < min(SMALLEST_SHARE * sizes.sum(), FRINGE * sizes.mean())
+    measured = len(candidate.division.valleys) == candidate.k - 1  # a tiny segment may be missing from the sample
+    return not measured or any(
+        not valley.real and slight[list(valley.pair)].any() for valley in candidate.division.valleys
+    )
 
 
 def _confirmation(candidate: Candidate, found: Sequence[Candidate]) -> float:

@@ -76,6 +76,11 @@ def test_an_outlier_is_not_a_segment():
     assert labels.value_counts().min() >= 10
 
 
+@pytest.mark.parametrize("k", [4, 5])
+def test_asking_for_more_segments_than_groups_splits_a_group_rather_than_shaving_off_strays(k):
+    assert cl.Study(blobs([150, 150, 150])[0]).segment(k=k).labels.value_counts().min() > 30
+
+
 def test_one_population_gets_a_few_balanced_segments_around_centres(synthetic):
     found = recommended(synthetic.groupless("lognormal", 0))
     best = found.table.iloc[0]
