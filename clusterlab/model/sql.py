@@ -72,7 +72,8 @@ def _coordinates(sql: Query, model: Model) -> list[str]:
     numbers, categories = dict(enumerate(preparation.numbers)), dict(enumerate(preparation.categories))
     cleaned = {f"v{at}": _finite(f"v{at}", step.codes) for at, step in numbers.items()}
     for at, category in categories.items():
-        cases = (f"WHEN t{at} IN ({_spellings(sql, [level])}) THEN {n}" for n, level in enumerate(category.levels))
+        levels = sorted(enumerate(category.levels), key=lambda pair: pair[1].lower() in TRUTHS)  # a real "1" goes first
+        cases = (f"WHEN t{at} IN ({_spellings(sql, [level])}) THEN {n}" for n, level in levels)
         cleaned[f"c{at}"] = f"CASE {' '.join(cases)} END"
     sql.step("cleaned", cleaned)
 

@@ -14,6 +14,7 @@ from clusterlab.plot.canvas import text
 LONG_TAIL = 6.0  # the top stretches this many times farther from the median than the bottom
 STRAY = 0.03  # so few negatives, such as refunds, do not rule out a compressed axis
 FEW_VALUES = 15
+TICK_CHARACTERS = 20  # what fits along a panel of the pair plot
 FAR_OUT = 0.6  # values this many times the central range beyond it are drawn on the edge
 
 
@@ -55,6 +56,7 @@ def scale(column: pd.Series) -> Scale:
     limits = _padded(bins[0], bins[-1])
     ticks = np.array(MaxNLocator(4, steps=[1, 2, 5, 10], integer=bool((known % 1 == 0).all())).tick_values(*limits))
     ticks = ticks[(ticks >= limits[0]) & (ticks <= limits[1])]
+    ticks = ticks[:: 1 + (sum(map(len, _short(ticks))) > TICK_CHARACTERS)]
     return Scale(positions, limits, ticks, _short(ticks), bins)
 
 

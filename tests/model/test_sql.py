@@ -120,3 +120,9 @@ def test_a_missing_column_fails_in_the_database(study, shoppers, run_sql):
 def test_what_cannot_be_written_is_explained(study, arguments, message):
     with pytest.raises(cl.ClusterlabError, match=message):
         study.segment(k=3, algorithm="kmeans").to_sql(*arguments)
+
+
+def test_a_level_called_1_is_not_taken_for_one_called_true(run_sql):
+    table = pd.DataFrame({"answer": np.repeat(["True", "1", "maybe"], [30, 20, 10])})
+    model = cl.Study(table, roles={"answer": "category"}).segment(k=3, algorithm="kmeans").model
+    assert_same(run_sql(model, table), model.assign(table))

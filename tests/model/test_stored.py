@@ -108,3 +108,8 @@ def test_any_mutation_gives_a_working_model_or_one_line(name, tmp_path, trials=8
             assert assigned["segment"].isin([*model.names, -1]).all()
             assert assigned["confidence"].between(0, 1).all()
     assert 0 < working < trials
+
+
+def test_only_a_path_can_be_loaded():
+    with pytest.raises(cl.ClusterlabError, match="Expected the path"):
+        cl.load(None)

@@ -125,3 +125,7 @@ def test_dates_are_spaced_by_time():
     axis = scale(pd.Series(pd.to_datetime(["2020-01-01", "2020-01-02", "2024-01-01"])))
     assert np.diff(axis.positions).tolist() == [1, 1460]
     assert axis.labels == ["2020-12", "2023-01"]
+
+
+def test_long_figures_get_fewer_ticks():
+    assert scale(pd.Series(np.linspace(101_320, 101_350, 99))).labels == ["101320", "101340"]
