@@ -88,3 +88,8 @@ def test_a_mistake_is_one_line(folder, command, monkeypatch, arguments, message)
 def test_columns_to_keep_may_be_repeated_or_joined_by_commas(folder, command):
     arguments = ("sql", folder / "q1/model.json", "--table", "rows", "--keep")
     assert command(*arguments, "age,region", "--keep", "gender") == command(*arguments, "age", "region", "gender")
+
+
+def test_a_refresh_can_drop_a_column(folder, command, tmp_path):
+    assert command("refresh", folder / "q1", "--out", tmp_path, "--ignore", "visits")[0] == 0
+    assert "visits" not in cl.load(tmp_path / "model.json").preparation.columns
