@@ -88,7 +88,7 @@ def _bayes(fits: Fits, base: Spec, space: Space, score: str, trials: int | None)
     try:
         import optuna
     except ImportError:
-        raise ClusterlabError("Bayesian search needs Optuna: pip install 'clusterlab[optuna]'.") from None
+        raise ClusterlabError("Bayesian search needs Optuna: pip install optuna") from None
     budget = trials or int(np.clip(_size(space) // 4, FEWEST_TRIALS, MOST_TRIALS))
     if budget >= _size(space):
         return _grid(fits, base, space, score, budget)

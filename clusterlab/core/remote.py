@@ -69,7 +69,7 @@ def check_client(client: Any) -> None:
 
 def require_dask(purpose: str) -> None:
     if not find_spec("dask"):
-        raise ClusterlabError(f'{purpose} needs Dask. Install it with: pip install "clusterlab[dask]"')
+        raise ClusterlabError(f'{purpose} needs Dask. Install it with: pip install "dask[dataframe,distributed]"')
 
 
 @contextmanager

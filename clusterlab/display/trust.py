@@ -1,5 +1,6 @@
 """Sentences about how far to trust the segments: the verdict, stability, robustness and other methods."""
 
+import math
 from collections.abc import Mapping, Sequence
 
 import pandas as pd
@@ -26,7 +27,7 @@ def badge(kind: str, meaning: str) -> Markup:
 
 
 def firmness(jaccard: float) -> str:
-    overlap = percent(min(round(jaccard, 2), 0.99) if jaccard < 1 else 1)
+    overlap = percent(math.floor(round(100 * jaccard, 6)) / 100)  # rounding up could cross the grade's threshold
     return f"{capital(grade(jaccard))}. Found again in other samples of the data, with {overlap} overlap on average."
 
 

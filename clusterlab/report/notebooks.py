@@ -8,6 +8,8 @@ from importlib.resources import files
 from pathlib import Path
 from typing import Any
 
+from pydantic_core import PydanticSerializationError, to_jsonable_python
+
 from clusterlab.core.errors import ClusterlabError, unknown
 from clusterlab.core.settings import Settings
 from clusterlab.core.stored import PathLike, explained
@@ -45,7 +47,7 @@ class Template:
             if name not in self.parameters:  # papermill would only warn, and the run would go on without the value
                 raise unknown("notebook parameter", name, self.parameters)
         settings = {SETTINGS[name]: value for name, value in parameters.items() if name in SETTINGS}
-        return settings, {name: value for name, value in parameters.items() if name not in SETTINGS}
+        return settings, {name: _plain(name, value) for name, value in parameters.items() if name not in SETTINGS}
 
     def echo(self, settings: Settings) -> dict[str, Any]:
         """The parameters that stand for those of `settings` that are not the defaults."""
@@ -106,6 +108,16 @@ def _read(path: Path) -> Notebook:
         except (ValueError, AttributeError, nbformat.ValidationError):
             raise ClusterlabError(f"{path} is damaged or is not a Jupyter notebook.") from None
     return nbformat.v4.upgrade(notebook)
+
+
+def _plain(name: str, value: Any) -> Any:
+    """papermill would write NumPy's False as the text "False", which is true."""
+    try:
+        return to_jsonable_python(
+            value, fallback=lambda other: other.tolist() if hasattr(other, "tolist") else [*other]
+        )
+    except (PydanticSerializationError, TypeError):
+        raise ClusterlabError(f"Parameter {name!r} must be text, a number, or a list or dictionary of them.") from None
 
 
 def _join(notebooks: list[Notebook]) -> Notebook:

@@ -5,25 +5,28 @@ import os
 import platform
 from importlib.metadata import version
 from pathlib import Path
-from typing import Any, Self
+from typing import Annotated, Any, Self
 
 import yaml
-from pydantic import BaseModel, NonNegativeInt
+from pydantic import BaseModel, Field, NonNegativeInt
 
 from clusterlab.analysis.fits import Choice, Spec
 from clusterlab.analysis.workspace import Workspace
 from clusterlab.core.errors import ClusterlabError
 from clusterlab.core.options import Options
 from clusterlab.core.partition import Scalar
-from clusterlab.core.settings import Settings, Text
+from clusterlab.core.settings import MAX_K, Settings, Text
 from clusterlab.core.stored import PathLike, explained, read_stored
 from clusterlab.results.segments import Segments
 
+MOST_NUMBERS = 5 * MAX_K  # each refresh may use new segment numbers
 LIBRARIES = ("clusterlab", "numpy", "pandas", "scipy", "scikit-learn", "numba")
 
 
 class DataFile(Options):
-    path: str  # relative to study.yaml; empty for a Dask frame that was too large to keep
+    path: str = Field(
+        pattern=r"^[^\x00]*$"
+    )  # relative to study.yaml; empty for a Dask frame that was too large to keep
     sha256: str
     kept: bool = False  # we wrote this file, because the study was given a frame
 
@@ -42,7 +45,9 @@ class StoredChoice(BaseModel):
     algorithm: str
     k: int | None = None
     parameters: dict[str, Scalar] = {}
-    numbers: tuple[NonNegativeInt, ...] | None = None  # each cluster's segment; merged clusters share one
+    numbers: tuple[Annotated[int, Field(ge=0, lt=MOST_NUMBERS)], ...] | None = (
+        None  # each cluster's segment; merged clusters share one
+    )
     names: dict[NonNegativeInt, Text] = {}
     fingerprint: str | None = None  # of the clusters that the numbers and names belong to
 

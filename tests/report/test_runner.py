@@ -156,6 +156,8 @@ def test_changed_data_is_announced_and_old_names_are_not_put_on_other_segments(c
         ("format: 99", "newer"),
         ("- a list", "no format number"),
         ("format: 1\ndata: [", "damaged"),
+        ('format: 1\ndata: {path: "a\\0.csv", sha256: x}', "data.path"),
+        ("format: 1\ndata: {path: a.csv, sha256: x}\nchoice: {algorithm: ward, numbers: [0, 999999]}", "numbers"),
         ("format: 1", "data: Field required"),
         ("format: 1\ndata: !!python/object/apply:os.getcwd []", "damaged"),
         ("format: 1\ndata: {path: a.csv, sha256: x}\ntemplate: run_me.ipynb", "template"),

@@ -1,0 +1,21 @@
+"""What papermill and nbconvert would do to a user's own notebook if left to themselves."""
+
+from pathlib import Path
+
+import numpy as np
+
+
+def test_parameters_keep_their_values_and_the_page_runs_nothing(study, notebook, tmp_path):
+    mine = notebook(
+        "print([flag, count, pair, span, place])",
+        "from IPython.display import Markdown\nMarkdown('<script>document.title = 1</script>')",
+        "import ipywidgets\nipywidgets.IntSlider()",
+        parameters="\n".join(f"{name} = None" for name in ("data", "flag", "count", "pair", "span", "place")),
+    )
+    given = {"flag": np.False_, "count": np.int64(3), "pair": (1, 2), "span": range(2), "place": Path("{x}")}
+    folder = Path.cwd()
+    page = study.report(tmp_path / "out{x}", template=mine, parameters=given).read_text(encoding="utf-8")
+    assert "[False, 3, [1, 2], [0, 1], '{x}']" in page
+    assert "IntSlider" not in page
+    assert "<script" not in page or "default-src 'none'" in page
+    assert Path.cwd() == folder
