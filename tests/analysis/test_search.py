@@ -63,7 +63,7 @@ def test_bayes_is_seeded_and_follows_a_score_that_should_be_low():
 
 def test_without_optuna_the_remedy_is_named(monkeypatch):
     monkeypatch.setitem(sys.modules, "optuna", None)
-    with pytest.raises(ClusterlabError, match=r"clusterlab\[optuna\]"):
+    with pytest.raises(ClusterlabError, match="pip install optuna"):
         search(fresh(), Spec("dbscan"), SPACE, method="bayes")
 
 
