@@ -23,7 +23,7 @@ def checked(table, k, algorithm="kmeans"):
     for finding in found.values():
         assert finding.title
         assert bool(finding.remedy) == (finding.status in ("failed", "advice"))
-        if finding.remedy and finding.code != "overshadowing_variable":  # which has tests of its own
+        if finding.remedy:
             assert eval(finding.remedy, {"study": study, "segments": segments}) is not None
     return found
 
