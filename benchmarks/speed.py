@@ -126,7 +126,9 @@ def against_notebook(folder, rows, columns):
 
 
 def report_200(folder):
-    return against_notebook(folder, 200, 3)
+    """Short enough for the machine's noise to matter, so the best of three."""
+    theirs, ours, notes = zip(*(against_notebook(folder, 200, 3) for _ in range(3)), strict=True)
+    return min(theirs), min(ours), notes[0]
 
 
 def report_20k(folder):

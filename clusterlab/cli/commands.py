@@ -13,6 +13,7 @@ from pydantic import BaseModel
 
 from clusterlab.cli.flags import Parser, add_flags, given, literal
 from clusterlab.core.errors import ClusterlabError
+from clusterlab.core.garbage import collect_seldom
 from clusterlab.core.options import PrepareOptions, ReadOptions, RfmOptions
 from clusterlab.core.settings import Presentation, Settings
 from clusterlab.core.stored import refuse_overwriting, replacing
@@ -24,6 +25,8 @@ CHANGES, MOVES = "changes.html", "moves.csv"
 
 def main(argv: Sequence[str] | None = None) -> None:
     """Anything that the user can mend ends as one line and a non-zero status."""
+    if argv is None:  # the process is ours
+        collect_seldom()
     before = signal.signal(signal.SIGTERM, signal.default_int_handler)  # unwind, so that the kernel is stopped
     try:
         with warnings.catch_warnings():

@@ -1,6 +1,5 @@
 """Running a notebook with papermill, in the caller's own interpreter."""
 
-import gc
 import logging
 import os
 import subprocess
@@ -15,6 +14,7 @@ from jupyter_client.kernelspec import NATIVE_KERNEL_NAME, KernelSpecManager
 from jupyter_client.manager import KernelManager
 
 from clusterlab.core.errors import ClusterlabError
+from clusterlab.core.garbage import collect_seldom
 from clusterlab.core.work import STAGE_VARIABLE
 from clusterlab.report.notebooks import Notebook, Template
 
@@ -33,14 +33,10 @@ class _Manager(KernelManager):
 
 def warm_up() -> None:
     """Run in the kernel, before the first cell."""
-    gc.disable()  # imports make many objects and no garbage
-    try:
-        for name in ("clusterlab.study", "clusterlab.plot", "matplotlib.backends.backend_svg", "seaborn"):
-            import_module(name)
-        import_module("clusterlab.scores").score([[0], [1], [3]], [0, 0, 1], "r2")  # sets numba up
-    finally:
-        gc.freeze()
-        gc.enable()
+    collect_seldom()
+    for name in ("clusterlab.study", "clusterlab.plot", "matplotlib.backends.backend_svg", "seaborn"):
+        import_module(name)
+    import_module("clusterlab.scores").score([[0], [1], [3]], [0, 0, 1], "r2")  # sets numba up
 
 
 @contextmanager
