@@ -53,6 +53,7 @@ _RECORDS = (
         "Round groups with outliers or mixed column types, each represented by a real row.",
         kmedoids,
         max_rows=2_000,
+        slow=True,
         centre_based=True,
         uses_dissimilarity=True,
         parameters={"starts": _starts(10)},
@@ -76,7 +77,12 @@ _RECORDS = (
         "single", "single linkage", "Groups of any shape with empty space between them.", hierarchy.single, EXACT_ROWS
     ),
     _linkage(
-        "divisive", "divisive clustering", "A few broad, compact groups, found from the top down.", divisive, 2_000
+        "divisive",
+        "divisive clustering",
+        "A few broad, compact groups, found from the top down.",
+        divisive,
+        2_000,
+        slow=True,
     ),
     Algorithm(
         "genie",

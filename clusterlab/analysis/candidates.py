@@ -9,7 +9,6 @@ from clusterlab.analysis.curves import is_trivial
 from clusterlab.analysis.fits import Fits, Spec
 from clusterlab.analysis.sweep import MANY, Sweep, variants
 from clusterlab.analysis.valleys import Division, divide, seeks_gaps, survey
-from clusterlab.core.errors import ClusterlabError
 from clusterlab.core.partition import Partition
 from clusterlab.core.work import each
 
@@ -58,11 +57,7 @@ def candidates(fits: Fits, sweep: Sweep) -> list[Candidate]:
     specs = [*sweep.specs, *variants(sweep)]
     fitted = {spec: partition for spec, partition in fits.run(specs).items() if partition.k > 1}
     if not fitted:
-        titles = " and ".join(dict.fromkeys(fits.algorithm(spec.algorithm).title for spec in sweep.specs))
-        failure = next(filter(None, map(fits.failure, sweep.specs)), None)
-        raise ClusterlabError(
-            failure or f"Fewer than two groups were found by {titles}. Try other parameters or another algorithm."
-        )
+        raise fits.no_groups(next(filter(fits.failure, sweep.specs), sweep.specs[0]))
     requirements = (
         lambda _, partition: partition.k in sweep.k,
         lambda _, partition: not sweep.automatic or np.mean(partition.labels < 0) <= STRAYS,

@@ -97,6 +97,17 @@ class Fits:
         outcome = self._attempt(spec)
         return outcome if isinstance(outcome, str) else None
 
+    def no_groups(self, spec: Spec) -> ClusterlabError:
+        """The error for a fit that gives no segments, with the values that it ran on."""
+        if failure := self.failure(spec):
+            return ClusterlabError(failure)
+        used = self.partition(spec).parameters
+        numbers = [f"{name}={value:.3g}" for name, value in used.items() if isinstance(value, int | float)]
+        return ClusterlabError(
+            f"With {', '.join(numbers) or 'these settings'}, {self.algorithm(spec.algorithm).title} finds fewer than "
+            "two groups. Try other parameters or another algorithm."
+        )
+
     def choice(self, spec: Spec) -> Choice:
         return Choice(spec, tuple(range(self.partition(spec).k)))
 

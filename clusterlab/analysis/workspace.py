@@ -187,8 +187,7 @@ class Workspace:
         """A fit's clusters as segments, numbered by their size among all rows."""
         k = self.fits.partition(spec).k
         if k < 2:
-            title = self.fits.algorithm(spec.algorithm).title
-            raise ClusterlabError(f"{title} found fewer than two groups. Try other parameters or another algorithm.")
+            raise self.fits.no_groups(spec)
         if self.partitioned:
             sizes = self._tally(spec).sizes[:-1]
         else:

@@ -70,7 +70,8 @@ def for_others(preparation: Preparation, settings: DataSettings) -> Iterator[str
         yield f"Categories were turned into numbers so that none takes over, however many levels it has: {names}."
     for step in preparation.texts:
         yield (
-            f"Each text in {step.column} was placed by the words it uses, out of {counted(len(step.terms), 'word')}, "
+            f"Each entry in the column {step.column} was placed by the words it uses, "
+            f"out of {counted(len(step.terms), 'word')}, "
             "so that texts on one subject lie together."
         )
     if weights := [f"{name} by {weight:g}" for name, weight in settings.weights.items() if name in preparation.columns]:

@@ -73,6 +73,10 @@ def next_steps(
     ]
 
 
+def on_edge(k: int) -> str:
+    return f"First look for more segments: {k} is the most that were tried, so some may hold several groups."
+
+
 def basis(features: Features, vocabulary: Vocabulary) -> str:
     built = f"Built from {listing((vocabulary.phrase(name) for name in features.names(use='builds')), 5)}."
     key = f" Higher and lower are against all {vocabulary.noun}; a typical figure is the segment's middle value."

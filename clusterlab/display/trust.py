@@ -35,11 +35,14 @@ def null(structure: Structure, kind: str) -> Words:
     tables, beaten = len(structure.null), int((structure.null < structure.observed).sum())
     beyond = structure.p_value <= SIGNIFICANT
     heading = "The data is not clearly more divided than look-alikes with no groups"
-    if beyond:
+    if beyond and structure.observed <= 0:
+        heading = "The borders are thinner than in look-alikes with no groups, but are not clear gaps"
+    elif beyond:
         heading = f"The data is more clearly divided than {out_of(beaten, tables)} look-alikes with no groups"
     return Words(
         heading,
-        ["That alone does not make the groups natural, for the reasons above."] * (beyond and kind != "natural"),
+        ["That alone does not make the groups natural, for the reasons above."]
+        * (beyond and structure.observed > 0 and kind != "natural"),
         "Any method will cut up even one shapeless crowd. So the same test was run on simulated populations of the "
         "same overall shape that are known to hold no groups, one grey dot each.",
     )
@@ -148,6 +151,7 @@ def crosstab(table: Crosstab, names: Mapping[int, str], letters: Mapping[int, st
         verbs = {"match": "keeps", "split": "splits", "merge": "merges", "reshuffle": "redraws"}
         deeds = [f"{verbs[kind]} {sum(len(r.rows) for r in found)}" for kind, found in kinds.items() if found]
         heading = f"With {other_k} groups, {title} {listing(deeds)} of the {k} segments"
+        heading = heading.replace(f" {k} of the {k} segments", f" {out_of(k, k)} segments")
         heading += f", and adds {len(table.new)}" * bool(table.new)
     return Words(
         heading,
@@ -167,6 +171,10 @@ def methods(overlap: pd.DataFrame, ari: pd.Series, names: Mapping[int, str]) -> 
         heading = f"{capital(ari.index[0])} finds {'much the same' if len(agreeing) else 'other'} segments"
     found = (overlap >= SAME).sum(axis=1)
     text = [f"Those that agree are {listing(agreeing)}."] if 1 < len(agreeing) < total else []
+    if agreeing.empty:
+        text.append(
+            "That is usual where there are few clear gaps: each method then draws its borders in its own place."
+        )
     if total > 1 and found.min() < found.max():
         surest, weakest = quoted(names[found.idxmax()]), quoted(names[found.idxmin()])
         text.append(f"{surest} is found by {found.max()} of the {total}, and {weakest} by {found.min() or 'none'}.")

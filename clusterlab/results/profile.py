@@ -141,4 +141,7 @@ class Profile(Shown):
         table = self._workspace.fits.features.table
         for name in set(columns) - set(table.columns):
             raise unknown("column", name, table.columns)
-        return table[list(columns)].rename(columns=self._vocabulary.labels)
+        gaps = {
+            name: dict.fromkeys(codes, float("nan")) for name, codes in self._workspace.features.codes.items() if codes
+        }
+        return table[list(columns)].replace(gaps).rename(columns=self._vocabulary.labels)

@@ -55,6 +55,8 @@ class Summary(Shown):
             segments.stability,
             self._workspace.value,
         )
+        if self._workspace.sweep.k[1:][-1:] == (segments.k,) and segments._is_recommendation:
+            steps.insert(0, summary.on_edge(segments.k))
         return Exhibit(Words("What to do next"), body=html.render("bullets", items=steps))
 
     def notes(self) -> Exhibit:

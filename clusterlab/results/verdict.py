@@ -64,8 +64,9 @@ class Verdict(Shown):
         return Exhibit(trust.null(structure, self.kind), draw)
 
     def checklist(self) -> Exhibit:
+        """The checks, folded away unless one has failed."""
         words, body = trust.checks(self.checks)
-        return Exhibit(words, body=body, table=self.table)
+        return Exhibit(words, body=body, table=self.table, fold=all(check.status != "failed" for check in self.checks))
 
     def _named(self, sentence: str) -> str:
         return with_names(sentence, self._segments._names)

@@ -8,7 +8,7 @@ def test_the_analysts_segments_are_reported_though_the_sweep_finds_none(tmp_path
     rng = np.random.default_rng(0)
     rows = np.repeat([[0, 0], [10, 0], [0, 10]], 40, axis=0) + rng.normal(size=(120, 2))
     study = cl.Study(rows, algorithms="dbscan", parameters={"dbscan": {"eps": 50}})
-    with pytest.raises(cl.ClusterlabError, match="Fewer than two groups"):
+    with pytest.raises(cl.ClusterlabError, match="fewer than two groups"):
         study.segment()
     segments = study.segment(algorithm="dbscan", eps=0.5)
     page = study.report(tmp_path, segments).read_text(encoding="utf-8")

@@ -109,3 +109,21 @@ def test_a_search_shows_a_curve_for_one_parameter_and_a_heat_map_for_two(study):
     assert one.exhibits()[0].draw().lines
     assert two.exhibits()[0].draw().collections[0].get_array().shape == (3, 2)
     plt.close("all")
+
+
+def test_the_first_screen_says_when_the_answer_is_the_most_that_were_tried(study):
+    assert "most that were tried" not in study.summary().next_steps().html()
+    assert "4 is the most that were tried" in study.changed(k=range(2, 5)).summary().next_steps().html()
+
+
+def test_a_failed_check_is_not_folded_away():
+    study = cl.Study(np.random.default_rng(0).normal(size=(200, 6)), algorithms=["kmeans"], k=3)
+    assert "failed" in study.verdict().table["status"].tolist()
+    assert not study.verdict().checklist().fold
+
+
+def test_the_pair_plot_does_not_draw_a_code_as_an_amount(shoppers):
+    table = shoppers[["age", "visits"]].assign(visits=shoppers["visits"].mask(shoppers.index % 3 == 0, 999))
+    figure = cl.Study(table).segment(k=3, algorithm="kmeans").profile().pairs().draw()
+    assert figure.axes[1].get_ylim()[1] < 100
+    plt.close(figure)

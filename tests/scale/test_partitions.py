@@ -197,5 +197,5 @@ def test_a_frame_that_changes_between_passes_is_refused():
 def test_only_a_large_folder_needs_dask(customers, options, tmp_path, monkeypatch):
     monkeypatch.setattr(remote, "find_spec", lambda name: None)
     assert cl.Study(save(customers(500), tmp_path / "small"), **options).segment().k == 3
-    with pytest.raises(cl.ClusterlabError, match="needs Dask.*pip install"):
+    with pytest.raises(cl.ClusterlabError, match=r"needs Dask.*pip install"):
         cl.Study(save(customers(2_000), tmp_path / "large"))
