@@ -14,7 +14,7 @@ FEWEST, MOST = 3, 8  # two halves are only "high" and "low"; more than eight can
 HANDFUL = 4  # features; a table with more has more to say than two or three segments can
 SMALLEST_SHARE, LARGEST_SHARE = 0.05, 0.35
 DOMINANT = 0.55  # a segment of well over half is "everyone else", however few the segments
-WEAK, STRONG = 0.25, 0.7  # Kaufman and Rousseeuw's silhouettes for some structure, and for one that suits any k
+WEAK, REASONABLE, STRONG = 0.25, 0.5, 0.7  # Kaufman and Rousseeuw's grades of silhouette; a strong one suits any k
 NEAR_EQUAL, CLEARLY = 0.03, 0.07  # differences in silhouette, as shares
 OUTLIER_SHARE = 0.01
 TRIED, RESAMPLES = 3, 20  # try many splits, and one will come back by luck
@@ -73,7 +73,10 @@ def shortlist(fits: Fits, found: Sequence[Candidate]) -> Shortlist:
         return "Two segments say little more than high and low." if candidate.k < FEWEST else "That is many to act on."
 
     def dominance(candidate: Candidate) -> str | None:
-        if candidate.largest <= min(largest_share(candidate.k), DOMINANT) or silhouettes[candidate.spec] >= STRONG:
+        # A split that the data clearly suggests is not passed over for having one segment somewhat large.
+        suggested = silhouettes[candidate.spec] >= REASONABLE and candidate.spec in _peaks(line, silhouettes)
+        most = DOMINANT if suggested else min(largest_share(candidate.k), DOMINANT)
+        if candidate.largest <= most or silhouettes[candidate.spec] >= STRONG:
             return None
         return f"One segment would hold {percent(candidate.largest)} of the rows."
 

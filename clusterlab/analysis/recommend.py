@@ -13,7 +13,7 @@ from clusterlab.analysis.alternatives import Alternative, Comparison
 from clusterlab.analysis.candidates import Candidate, candidates, pooled
 from clusterlab.analysis.fits import Fits, Spec
 from clusterlab.analysis.null import LEVEL, against_null
-from clusterlab.analysis.practical import SMALLEST_SHARE, is_wide, shortlist
+from clusterlab.analysis.practical import DOMINANT, REASONABLE, SMALLEST_SHARE, is_wide, shortlist
 from clusterlab.analysis.sweep import Sweep
 from clusterlab.analysis.valleys import LEAST_EXTENT, NATURAL_SHARE, seeks_gaps
 
@@ -22,6 +22,7 @@ __all__ = ["Alternative", "Recommendation", "recommend"]
 FINALISTS = 40
 FRINGE = 0.25  # of the average segment's size
 CONVINCING = 0.5  # one population all but never scores this, so only lower scores face the verdict's other tests
+MOSTLY = 2 / 3
 SHALLOW = 1 / 3  # the fullness beyond which a valley only marks two ends of a range
 
 
@@ -73,10 +74,21 @@ def _natural(fits: Fits, found: Sequence[Candidate], favourite: Candidate) -> Ca
     # Shallow valleys give way to a practical split on any two of: many features, only two groups, weak evidence.
     if shallow and favourite.k > 2 and is_wide(fits) + (best.k == 2) + (not convincing) >= 2:
         return None
+    if _leaves_a_lump(fits, best, favourite):
+        return None
     twins = [c for c in sound if c.division.real >= division.real and c.k == best.k and c.resembles(best)]
     # Centres explain a segment and assign new rows exactly; a mixture at least assigns them exactly.
     best = max([best, *twins], key=lambda c: (c.centred, c.partition.mixture is not None, not _slow(fits, c)))
     return best if convincing or against_null(fits, fits.choice(best.spec))[1].p_value <= LEVEL else None
+
+
+def _leaves_a_lump(fits: Fits, best: Candidate, favourite: Candidate) -> bool:
+    """Whether most rows share one segment, although a more distinct split, mostly along valleys, would part them."""
+    finer = favourite.division
+    if best.largest <= DOMINANT or finer.real <= best.division.real or finer.share < MOSTLY:
+        return False
+    silhouettes = fits.score("silhouette", [best.spec, favourite.spec])
+    return silhouettes[favourite.spec].value > max(REASONABLE, silhouettes[best.spec].value)
 
 
 def _has_fringe(candidate: Candidate) -> bool:

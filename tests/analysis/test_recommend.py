@@ -114,3 +114,8 @@ def test_neither_row_order_nor_threads_change_the_evidence(synthetic, monkeypatc
     first = recommended(table, k=FEW).table
     monkeypatch.setattr(work, "cpu_count", lambda: 1)
     pd.testing.assert_frame_equal(recommended(table.sample(frac=1, random_state=0), k=FEW).table, first)
+
+
+def test_a_crowded_middle_does_not_swallow_the_sparser_groups_beside_it(shared):
+    found = recommended(shared / "data" / "Mall_Customers.csv", ignore=["Age"])
+    assert (found.spec.algorithm, found.spec.k) == ("kmeans", 5)
