@@ -17,6 +17,7 @@ from clusterlab.scores import SCORES
 TABLES = {
     "200 x 4": customers(200, 4),
     "20,000 x 8": customers(20_000, 8),
+    "200,000 x 8": customers(200_000, 8),
     "1,000 x 100": customers(1_000, 100),
     "5,000 x 6, no groups": pd.DataFrame(np.random.default_rng(3).lognormal(size=(5_000, 6))).add_prefix("x"),
 }

@@ -79,7 +79,9 @@ def _too_small(s: _Segments) -> Finding:
     small, smallest = s.sizes.index[s.sizes < SMALLEST_SHARE * len(s.labels)], s.sizes.idxmin()
     if small.empty:
         return finding(f"The smallest, {segment(smallest)}, holds {s.share(smallest)} of the rows.", "passed")
-    named = listed((f"{segment(number)} ({s.sizes[number]:,})" for number in small), "other segment")
+    named = listed(
+        (f"{segment(number)} ({s.sizes[number]:,} of {len(s.labels):,})" for number in small), "other segment"
+    )
     return finding(f"Under {least} of the rows: {named}.", s.shortfall, s.merge(smallest))
 
 

@@ -36,7 +36,7 @@ def test_even_separate_groups_pass_every_check():
 def test_the_sizes_of_natural_groups_are_only_advice():
     found = checked(table_of((500, 0, 1), (100, [9, 0, 0], 1), (25, [0, 9, 0], 1)), 3)
     assert found["segment_too_small"].status == found["segment_too_large"].status == "advice"
-    assert "{segment 2} (4%)" in found["segment_too_small"].message
+    assert "{segment 2} (25 of " in found["segment_too_small"].message
     assert found["segment_too_small"].remedy == "segments.merge([0, 2])"
     assert "80%" in found["segment_too_large"].message
 
