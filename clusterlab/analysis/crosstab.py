@@ -45,8 +45,7 @@ class Crosstab:
 def crosstab(first: Any, second: Any) -> Crosstab:
     """Rows in no segment get a last row or column of their own, and match nothing."""
     (row_names, a), (column_names, b) = (np.unique(labels, return_inverse=True) for labels in (first, second))
-    cells = np.bincount(a * len(column_names) + b, minlength=len(row_names) * len(column_names))
-    counts = pd.DataFrame(cells.reshape(len(row_names), -1), row_names, column_names)
+    counts = pd.DataFrame(scores.contingency(a, b), row_names, column_names)
     groups = counts.drop(index=NO_SEGMENT, columns=NO_SEGMENT, errors="ignore")
     shared = groups.to_numpy()
     heights = counts.sum(axis=1)[groups.index].to_numpy()[:, None]

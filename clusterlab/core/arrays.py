@@ -11,4 +11,4 @@ Labels = NDArray[np.signedinteger[Any]]  # (rows,), clusters from 0
 Rows = NDArray[np.signedinteger[Any]]  # positions of rows
 Mask = NDArray[np.bool_]
 
-NO_SEGMENT = -1
+NO_SEGMENT, NO_SEGMENT_NAME = -1, "No segment"

@@ -37,7 +37,7 @@ def each(function: Callable[[T], R], items: Iterable[T], label: str | None = Non
     if getattr(_worker, "busy", False) or not items:
         return [function(item) for item in items]
     remote = _remote.get() if label else None
-    with _ONE_THREAD.held():
+    with ONE_THREAD.held():
         if len(items) == 1 and not remote:
             return [function(items[0])]
         with closing((remote or _on_threads)(function, items)) as results:
@@ -58,7 +58,7 @@ def confined(function: Callable[..., R], *arguments: Any) -> R:
     """Call `function` as `each` would, but on a thread that belongs to another scheduler."""
     outer, _worker.busy = getattr(_worker, "busy", False), True
     try:
-        with _ONE_THREAD.held():
+        with ONE_THREAD.held():
             return function(*arguments)
     finally:
         _worker.busy = outer
@@ -117,4 +117,4 @@ class _OneThread:
                     self._limits.close()
 
 
-_ONE_THREAD = _OneThread()
+ONE_THREAD = _OneThread()

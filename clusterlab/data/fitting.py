@@ -4,12 +4,12 @@ from collections.abc import Mapping, Sequence
 
 import numpy as np
 import pandas as pd
-from threadpoolctl import threadpool_limits
 
 from clusterlab.core.arrays import Matrix, Vector
 from clusterlab.core.errors import ClusterlabError
 from clusterlab.core.features import Column
 from clusterlab.core.options import DataSettings, PrepareOptions
+from clusterlab.core.work import ONE_THREAD
 from clusterlab.data import steps
 from clusterlab.data.casting import as_numbers
 from clusterlab.data.categories import fit_categories, signed
@@ -37,7 +37,7 @@ def fit(table: pd.DataFrame, building: Sequence[Column], settings: DataSettings)
     values = {c.name: as_numbers(table[c.name]) for c in building if c.role in ("number", "date")}
     sample = {name: column[:SAMPLE] for name, column in values.items()}
     factors = {c.name: float(np.sqrt(settings.weights.get(c.name, 1))) for c in building}
-    with threadpool_limits(1):  # so that no stored number depends on the core count
+    with ONE_THREAD.held():  # so that no stored number depends on the core count
         scaled = fit_scales(values, options) if values else []
         kept = _thinned(scaled, sample) if options.thin and scaled else scaled
         if options.fill == "regression" and kept:

@@ -2,18 +2,19 @@
 
 from collections.abc import Iterable
 
-LISTED = 6
+LISTED = 5
 
 
 def counted(count: int, noun: str) -> str:
     return f"{count:,} {noun}{'' if count == 1 else 's'}"
 
 
-def listed(items: Iterable[str], noun: str = "other column") -> str:
-    """As in "a, b and c", or "a, b, c, d, e and 145 other columns"."""
+def listed(items: Iterable[str], noun: str | None = "other column", most: int = LISTED) -> str:
+    """As in "a, b and c", or "a, b, c, d, e and 145 other columns"; without a `noun`, "and 145 more"."""
     parts = list(items)
-    if len(parts) > LISTED:
-        parts = [*parts[: LISTED - 1], counted(len(parts) - LISTED + 1, noun)]
+    if len(parts) > most + 1:
+        rest = len(parts) - most
+        parts[most:] = [counted(rest, noun) if noun else f"{rest} more"]
     return " and ".join(filter(None, [", ".join(parts[:-1]), *parts[-1:]]))
 
 

@@ -7,7 +7,7 @@ import pandas as pd
 from markupsafe import Markup
 
 from clusterlab.analysis.profile import Profile
-from clusterlab.core.arrays import NO_SEGMENT
+from clusterlab.core.arrays import NO_SEGMENT, NO_SEGMENT_NAME
 from clusterlab.core.numerals import percent
 from clusterlab.display import personas
 from clusterlab.display.html import render
@@ -32,7 +32,7 @@ def overview(profile: Profile, vocabulary: Vocabulary, names: Mapping[int, str],
     ]
     if profile.unassigned:
         rows.append(
-            {"segment": NO_SEGMENT, "name": "No segment", "sentence": "Too unlike the others to belong to any."}
+            {"segment": NO_SEGMENT, "name": NO_SEGMENT_NAME, "sentence": "Too unlike the others to belong to any."}
             | {"share": profile.unassigned / profile.rows, "count": vocabulary.count(profile.unassigned)}
             | {"worth": None if worth is None else 1 - worth.sum()}
         )

@@ -5,6 +5,7 @@ from collections.abc import Mapping, Sequence
 import pandas as pd
 
 from clusterlab.algorithms import Algorithm
+from clusterlab.analysis.practical import SMALLEST_SHARE
 from clusterlab.analysis.profile import Profile
 from clusterlab.analysis.stability import STABLE
 from clusterlab.core.features import Features
@@ -12,7 +13,6 @@ from clusterlab.core.numerals import percent
 from clusterlab.display.wording import Vocabulary, Words, capital, listing, quoted
 
 USES = {"builds": "builds the segments", "describes": "describes them", "unused": "not used"}
-SMALL_SHARE = 0.05
 
 
 def headline(kind: str, profile: Profile, vocabulary: Vocabulary) -> str:
@@ -60,7 +60,7 @@ def next_steps(
         return steps
     if shaky := [quoted(names[segment]) for segment, overlap in jaccard.items() if overlap < STABLE]:
         steps.append(f"Build less on {listing(shaky, 3)}, whose membership shifts from one sample to the next.")
-    limit = min(SMALL_SHARE, round(0.5 / len(shares), 2))
+    limit = min(SMALLEST_SHARE, round(0.5 / len(shares), 2))
     if small := [quoted(names[segment]) for segment in shares.index[shares < limit]]:
         each = "it holds" if len(small) == 1 else "each holds"
         steps.append(

@@ -7,6 +7,7 @@ import pandas as pd
 from markupsafe import Markup
 
 from clusterlab.analysis.crosstab import SAME, Crosstab
+from clusterlab.analysis.null import LEVEL
 from clusterlab.analysis.stability import STABLE, Stability, grade
 from clusterlab.analysis.verdict import Structure
 from clusterlab.core.arrays import NO_SEGMENT
@@ -16,7 +17,6 @@ from clusterlab.display.html import render
 from clusterlab.display.wording import Vocabulary, Words, capital, listing, out_of, quoted
 
 TITLES = {"natural": "Natural groups", "reproducible": "A repeatable split", "arbitrary": "An arbitrary split"}
-SIGNIFICANT = 0.05
 SURVIVES = 0.7  # the adjusted Rand index from which two segmentations tell the same story
 PREDICTABLE = 0.8  # Tibshirani and Walther's threshold for prediction strength
 ARI = "Agreement is the adjusted Rand index (ARI): 1 for identical groups, 0 for no more overlap than chance."
@@ -33,7 +33,7 @@ def firmness(jaccard: float) -> str:
 
 def null(structure: Structure, kind: str) -> Words:
     tables, beaten = len(structure.null), int((structure.null < structure.observed).sum())
-    beyond = structure.p_value <= SIGNIFICANT
+    beyond = structure.p_value <= LEVEL
     heading = "The data is not clearly more divided than look-alikes with no groups"
     if beyond and structure.observed <= 0:
         heading = "The borders are thinner than in look-alikes with no groups, but are not clear gaps"

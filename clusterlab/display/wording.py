@@ -12,6 +12,7 @@ import numpy as np
 from clusterlab.core.features import Features
 from clusterlab.core.numerals import numeral
 from clusterlab.core.settings import Presentation
+from clusterlab.data.wording import listed
 
 NOUNS = {
     "cust": "customers", "client": "clients", "user": "users", "member": "members", "account": "accounts",
@@ -154,11 +155,8 @@ class Vocabulary:
 
 
 def listing(items: Iterable[object], most: int = LISTED) -> str:
-    """ "a, b and c"; a long list ends "and 12 more"."""
-    words = [str(item) for item in items]
-    if len(words) > most + 1:
-        words[most:] = [f"{len(words) - most} more"]
-    return " and ".join(filter(None, [", ".join(words[:-1]), *words[-1:]]))
+    """As in "a, b and c"; a long list ends "and 12 more"."""
+    return listed(map(str, items), None, most)
 
 
 def out_of(count: int, total: int) -> str:

@@ -11,7 +11,7 @@ from pydantic_core import from_json
 
 from clusterlab import data
 from clusterlab.algorithms import Rule
-from clusterlab.core.arrays import NO_SEGMENT, Labels
+from clusterlab.core.arrays import NO_SEGMENT, NO_SEGMENT_NAME, Labels
 from clusterlab.core.errors import ClusterlabError
 from clusterlab.core.options import DataSettings, Options, ReadOptions, RfmOptions
 from clusterlab.core.partition import Scalar
@@ -22,7 +22,6 @@ from clusterlab.model.closeness import closeness
 from clusterlab.model.conditions import Range
 from clusterlab.model.tree import Tree
 
-NO_SEGMENT_NAME = "No segment"
 CHUNK_ROWS = 65_536
 DECIMALS = 4
 

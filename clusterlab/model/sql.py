@@ -5,12 +5,13 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from clusterlab.core.arrays import NO_SEGMENT_NAME
 from clusterlab.core.errors import ClusterlabError
 from clusterlab.core.numerals import percent
 from clusterlab.data.numbers import NumberStep
 from clusterlab.model.conditions import Among, Condition
 from clusterlab.model.dialects import Query, least, lookup, real, total
-from clusterlab.model.model import DECIMALS, NO_SEGMENT_NAME, Model
+from clusterlab.model.model import DECIMALS, Model
 from clusterlab.model.tree import Tree
 
 LARGEST = 1e100  # beyond it, and for NaN, a value is a gap: an overflow in one row would stop the whole query

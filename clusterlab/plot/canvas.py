@@ -14,7 +14,7 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure, FigureBase
 from matplotlib.lines import Line2D
 
-from clusterlab.core.arrays import NO_SEGMENT, Labels
+from clusterlab.core.arrays import NO_SEGMENT, NO_SEGMENT_NAME, Labels
 from clusterlab.core.errors import ClusterlabError
 from clusterlab.core.palette import colour
 
@@ -99,7 +99,7 @@ def groups(labels: Any, names: Names | None) -> tuple[Labels, dict[int, str]]:
         given = {int(number): levels[number] for number in np.unique(values)}
         fallback = {number: str(level) for number, level in given.items()}
     named = {number: (names or {}).get(key, fallback[number]) for number, key in given.items() if number >= 0}
-    return values, named | ({NO_SEGMENT: "No segment"} if NO_SEGMENT in given else {})
+    return values, named | ({NO_SEGMENT: NO_SEGMENT_NAME} if NO_SEGMENT in given else {})
 
 
 def marker(segment: int, segments: int) -> str:

@@ -12,12 +12,11 @@ from clusterlab import plot
 from clusterlab.analysis import drift
 from clusterlab.analysis.succession import earlier_segments, succession
 from clusterlab.analysis.workspace import Workspace
-from clusterlab.core.arrays import NO_SEGMENT
+from clusterlab.core.arrays import NO_SEGMENT, NO_SEGMENT_NAME
 from clusterlab.core.errors import ClusterlabError
 from clusterlab.core.stored import PathLike, replacing
 from clusterlab.display import change, html
 from clusterlab.model import Model, load
-from clusterlab.model.model import NO_SEGMENT_NAME
 from clusterlab.results.exhibit import Exhibit, Shown
 from clusterlab.results.segments import Segments
 

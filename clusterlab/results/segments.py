@@ -11,13 +11,13 @@ import pandas as pd
 from clusterlab.analysis import stability
 from clusterlab.analysis.fits import Choice
 from clusterlab.analysis.workspace import Workspace
+from clusterlab.core.arrays import NO_SEGMENT_NAME
 from clusterlab.core.errors import ClusterlabError, unknown
 from clusterlab.core.partition import Scalar
 from clusterlab.core.stored import PathLike
 from clusterlab.display import cards, personas
 from clusterlab.display.wording import Vocabulary, Words, quoted
 from clusterlab.model import Model
-from clusterlab.model.model import NO_SEGMENT_NAME
 from clusterlab.results.exhibit import Exhibit, Shown
 
 if TYPE_CHECKING:

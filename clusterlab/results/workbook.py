@@ -7,11 +7,10 @@ import pandas as pd
 
 from clusterlab.analysis import stability
 from clusterlab.analysis.rules import identify
-from clusterlab.core.arrays import NO_SEGMENT
+from clusterlab.core.arrays import NO_SEGMENT, NO_SEGMENT_NAME
 from clusterlab.core.stored import PathLike
 from clusterlab.display import rules
 from clusterlab.display.wording import Vocabulary, capital, with_names
-from clusterlab.model.model import NO_SEGMENT_NAME
 from clusterlab.model.spreadsheet import HEAD, Book, listed, workbook
 from clusterlab.results.segments import Segments
 

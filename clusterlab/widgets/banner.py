@@ -2,7 +2,7 @@
 
 import ipywidgets as w
 
-from clusterlab.core.arrays import NO_SEGMENT
+from clusterlab.core.arrays import NO_SEGMENT, NO_SEGMENT_NAME
 from clusterlab.results.segments import Segments
 from clusterlab.widgets.controls import markup, stylesheet
 from clusterlab.widgets.selection import Selection
@@ -24,7 +24,7 @@ class Banner(w.HBox):
         rows, sizes = segments._profile.rows, segments.sizes
         shares = [(number, name, sizes.get(number, 0) / rows) for number, name in segments.names.items()]
         if unassigned := segments._profile.unassigned:
-            shares.append((NO_SEGMENT, "No segment", unassigned / rows))
+            shares.append((NO_SEGMENT, NO_SEGMENT_NAME, unassigned / rows))
         self._text.value = markup("banner", heading=headline(segments), shares=shares, notice=notice)
 
 

@@ -7,7 +7,7 @@ import ipywidgets as w
 import numpy as np
 import pandas as pd
 
-from clusterlab.core.arrays import NO_SEGMENT
+from clusterlab.core.arrays import NO_SEGMENT, NO_SEGMENT_NAME
 from clusterlab.core.numerals import numeral, percent
 from clusterlab.display import html
 from clusterlab.display.wording import Words, quoted
@@ -63,7 +63,7 @@ class SegmentsPanel(Panel):
         self._merge.disabled = len(self._ticked) < 2
 
         reveal(self._row_options, view == ROWS)
-        listed = names | ({NO_SEGMENT: "No segment"} if segments._profile.unassigned else {})
+        listed = names | ({NO_SEGMENT: NO_SEGMENT_NAME} if segments._profile.unassigned else {})
         offer(self._segment, {f"{number}. {name}": number for number, name in listed.items()})
         number, borderline = self._segment.value, self._order.value
         if view == ROWS:
