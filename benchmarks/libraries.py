@@ -18,7 +18,7 @@ from threadpoolctl import threadpool_limits
 from clusterlab import algorithms, scores
 from clusterlab.algorithms.hierarchy import cut
 from clusterlab.core.geometry import nearest
-from clusterlab.core.points import Points
+from clusterlab.core.types import Points
 
 K = 6
 SPECTRAL_ROWS = algorithms.ALGORITHMS["spectral"].max_rows

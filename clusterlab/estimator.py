@@ -10,9 +10,9 @@ from sklearn.base import BaseEstimator, ClusterMixin
 from sklearn.utils import check_random_state
 from sklearn.utils.validation import check_is_fitted, validate_data
 
-from clusterlab.core.arrays import Labels
 from clusterlab.core.errors import ClusterlabError
-from clusterlab.data.limits import FEWEST_ROWS
+from clusterlab.core.types import Labels
+from clusterlab.io.frames import FEWEST_ROWS
 from clusterlab.study import Study
 
 

@@ -14,11 +14,10 @@ import pandas as pd
 from clusterlab import algorithms as toolbox
 from clusterlab.analysis.workspace import Workspace
 from clusterlab.core.errors import ClusterlabError
-from clusterlab.core.finding import Finding
-from clusterlab.core.partition import Scalar
-from clusterlab.core.remote import check_client
+from clusterlab.core.files import PathLike, as_path
 from clusterlab.core.settings import Presentation, Settings
-from clusterlab.core.stored import PathLike, as_path
+from clusterlab.core.types import Finding, Scalar
+from clusterlab.large.cluster import check_client
 from clusterlab.report import notebooks
 from clusterlab.report.handover import staged
 from clusterlab.report.page import embedded

@@ -2,19 +2,15 @@
 
 from functools import partial
 
-from clusterlab.algorithms import borrowed, density, hierarchy
-from clusterlab.algorithms.divisive import divisive
-from clusterlab.algorithms.em import COVARIANCES
-from clusterlab.algorithms.ensemble import ensemble
-from clusterlab.algorithms.genie import genie
-from clusterlab.algorithms.hdbscan import SELECTIONS, hdbscan
+from clusterlab.algorithms import density, hierarchy, sklearn_adapter
+from clusterlab.algorithms.composite import ensemble, two_stage
+from clusterlab.algorithms.density import SELECTIONS, hdbscan, meanshift
+from clusterlab.algorithms.hierarchy import divisive, genie
 from clusterlab.algorithms.kmeans import kmeans
-from clusterlab.algorithms.meanshift import meanshift
 from clusterlab.algorithms.medoids import kmedoids
-from clusterlab.algorithms.mixture import AUTOMATIC, gmm
+from clusterlab.algorithms.mixture import AUTOMATIC, COVARIANCES, gmm
 from clusterlab.algorithms.record import MATRIX_ROWS, Algorithm, Parameter
 from clusterlab.algorithms.spectral import spectral
-from clusterlab.algorithms.two_stage import two_stage
 from clusterlab.core.geometry import EXTREME
 
 USUAL_ROWS = 20_000  # the most rows that an algorithm is fitted on, unless it is especially fast or slow
@@ -212,7 +208,7 @@ _RECORDS = (
         "affinity",
         "affinity propagation",
         "Many small round groups in a small table, each represented by a real row.",
-        borrowed.affinity,
+        sklearn_adapter.affinity,
         max_rows=1_000,
         slow=True,
         takes_k=False,

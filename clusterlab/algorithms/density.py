@@ -1,18 +1,29 @@
-"""DBSCAN and OPTICS, and what the density-based algorithms share. Memory stays linear however wide eps is."""
+"""DBSCAN, OPTICS, HDBSCAN and mean shift. Memory stays linear however wide the radius is."""
+
+import math
+from collections.abc import Callable
+from dataclasses import dataclass
 
 import numpy as np
 from scipy.spatial.distance import cdist
 
 from clusterlab.algorithms.hierarchy import cut, find, from_edges, shortest_links
-from clusterlab.core.arrays import NO_SEGMENT, Labels, Matrix, Rows, Vector
+from clusterlab.algorithms.kmeans import best_centres
+from clusterlab.algorithms.record import distinct
+from clusterlab.algorithms.rules import nearest_centre
+from clusterlab.core.errors import ClusterlabError
 from clusterlab.core.geometry import kernel, nearest, spanning_tree
-from clusterlab.core.partition import Partition
-from clusterlab.core.points import Points
+from clusterlab.core.types import NO_SEGMENT, Fit, Labels, Mask, Matrix, Points, Rows, Vector
 
 MOST_SAMPLES = 1_000
 
+SEEDS = 200
+PROBES, SHARE = 300, 0.15
+SETTLED = 1e-3  # of the bandwidth
+MAX_STEPS = 300
 
-def dbscan(points: Points, k: None, seed: int, *, eps: float | None, min_samples: int | None, noise: str) -> Partition:
+
+def dbscan(points: Points, k: None, seed: int, *, eps: float | None, min_samples: int | None, noise: str) -> Fit:
     """Core rows are grouped by cutting the density tree at eps; a border row joins its nearest core row."""
     count = min_samples or _usual_samples(points)
     distances = core_distances(points, count)
@@ -24,7 +35,7 @@ def dbscan(points: Points, k: None, seed: int, *, eps: float | None, min_samples
         labels[core] = cut(merges, 1 + int((merges[:, 2] > eps).sum()))[core]
         source, apart = nearest(points.X[~core], points.X[core])
         labels[~core] = np.where(apart[:, 0] <= eps, labels[core][source[:, 0]], NO_SEGMENT)
-    return Partition(with_noise(points, labels, noise), {"eps": eps, "min_samples": count}, core=core, reach=reach)
+    return Fit(with_noise(points, labels, noise), {"eps": eps, "min_samples": count}, core=core, reach=reach)
 
 
 def knee(reach: Vector) -> float:
@@ -35,7 +46,7 @@ def knee(reach: Vector) -> float:
 
 def optics(
     points: Points, k: None, seed: int, *, min_samples: int | None, min_cluster_size: int | None, xi: float, noise: str
-) -> Partition:
+) -> Fit:
     from sklearn.cluster import cluster_optics_xi
 
     n = len(points)
@@ -47,7 +58,7 @@ def optics(
         labels = cluster_optics_xi(
             reachability=reach, predecessor=before, ordering=order, min_samples=count, min_cluster_size=smallest, xi=xi
         )[0]
-    return Partition(with_noise(points, labels, noise), {"min_samples": count, "min_cluster_size": smallest})
+    return Fit(with_noise(points, labels, noise), {"min_samples": count, "min_cluster_size": smallest})
 
 
 def _ordering(points: Points, count: int) -> tuple[Rows, Vector, Rows]:
@@ -106,3 +117,139 @@ def _flood(edges: Rows, parent: Rows, labels: Labels) -> None:
             parent[b] = a
     for row in range(len(labels)):
         labels[row] = labels[find(parent, row)]
+
+
+@dataclass(frozen=True)
+class Condensed:
+    """The splits that leave enough rows on both sides. Cluster 0 is everything; the sides of a split are adjacent."""
+
+    parent: list[int]
+    size: list[int]
+    mass: list[float]  # the density levels that its rows stay through, summed
+    contrast: list[float]  # the same on a log scale, where sparse and dense clusters count alike
+    last: Rows  # for each row, the last cluster that it belongs to
+
+
+def hdbscan(
+    points: Points,
+    k: None,
+    seed: int,
+    *,
+    min_cluster_size: int | None,
+    min_samples: int | None,
+    selection: str,
+    clusters: int | None,
+    noise: str,
+) -> Fit:
+    smallest = min_cluster_size or max(5, math.isqrt(len(points) // 2))
+    neighbours = min(min_samples or min(smallest, 5 if clusters else 10), len(points))
+    merges = density_tree(points, neighbours)
+    tree = points.memo.once(("condensed tree", neighbours, smallest), lambda: _condense(merges, smallest))
+    chosen = _strongest_peaks(tree, clusters) if clusters else SELECTIONS[selection](tree, smallest)
+    label = np.where(chosen, np.arange(len(chosen)), NO_SEGMENT)
+    for cluster, parent in enumerate(tree.parent):
+        if label[parent] != NO_SEGMENT:
+            label[cluster] = label[parent]
+    return Fit(with_noise(points, label[tree.last], noise), {"min_cluster_size": smallest, "min_samples": neighbours})
+
+
+def _condense(merges: Matrix, smallest: int) -> Condensed:
+    n, heights = len(merges) + 1, merges[:, 2]
+    # Identical rows would be infinitely dense; the data cannot resolve less than its shortest distance.
+    levels = (1 / np.maximum(heights, heights[heights > 0].min(initial=heights.max(initial=0) or 1))).tolist()
+    children, rows = merges[:, :2].astype(int).tolist(), [1] * n + merges[:, 3].astype(int).tolist()
+    parent, size, mass, contrast, born = [0], [n], [0.0], [0.0], [min(levels, default=1.0)]
+    owner = [0] * (2 * n - 1)
+    for node in range(2 * n - 2, n - 1, -1):
+        (a, b), level, cluster = children[node - n], levels[node - n], owner[node]
+        owner[a] = owner[b] = cluster
+        if rows[node] < smallest:
+            continue
+        split = rows[a] >= smallest and rows[b] >= smallest
+        for child in (a, b):
+            if split or rows[child] < smallest:
+                mass[cluster] += rows[child] * (level - born[cluster])
+                contrast[cluster] += rows[child] * math.log(level / born[cluster])
+            if split:
+                owner[child] = len(parent)
+                parent.append(cluster)
+                size.append(rows[child])
+                mass.append(0.0)
+                contrast.append(0.0)
+                born.append(level)
+    return Condensed(parent, size, mass, contrast, np.array(owner[:n]))
+
+
+def _excess_of_mass(tree: Condensed, smallest: int) -> Mask:
+    below, chosen = np.zeros(len(tree.parent)), np.zeros(len(tree.parent), bool)
+    for cluster in range(len(chosen) - 1, 0, -1):
+        chosen[cluster] = tree.mass[cluster] >= below[cluster]
+        below[tree.parent[cluster]] += max(tree.mass[cluster], below[cluster])
+    return chosen
+
+
+def _leaves(tree: Condensed, smallest: int) -> Mask:
+    return np.bincount(tree.parent, minlength=len(tree.parent)) == 0
+
+
+def _most_persistent(tree: Condensed, smallest: int) -> Mask:
+    """The leaves at the minimum size where leaves last longest as that size grows: the idea behind PLSCAN."""
+    lasts = np.concatenate([[0], np.reshape(tree.size[1:], (-1, 2)).min(axis=1).repeat(2)])
+    begins = np.full(len(lasts), smallest - 1)
+    for cluster in range(len(lasts) - 1, 0, -1):
+        parent = tree.parent[cluster]
+        begins[parent] = max(begins[parent], begins[cluster], lasts[cluster])
+    layers = ((begins <= size) & (size < lasts) for size in np.unique(begins))
+    return max(layers, key=lambda leaves: (lasts - begins)[leaves].sum())
+
+
+def _strongest_peaks(tree: Condensed, count: int) -> Mask:
+    """The ends of the `count` - 1 strongest splits. A split is as strong as all the contrast on its weaker side."""
+    strength = np.array(tree.contrast)
+    for cluster in range(len(strength) - 1, 0, -1):
+        strength[tree.parent[cluster]] += strength[cluster]
+    splits = np.argsort(-strength[1:].reshape(-1, 2).min(axis=1), kind="stable")[: count - 1]
+    sides, divided = np.zeros(len(strength), bool), np.zeros(len(strength), bool)
+    sides[0] = sides[1 + 2 * splits] = sides[2 + 2 * splits] = True
+    for cluster in range(len(strength) - 1, 0, -1):
+        divided[tree.parent[cluster]] |= sides[cluster] | divided[cluster]
+    return sides & ~divided
+
+
+SELECTIONS: dict[str, Callable[[Condensed, int], Mask]] = {
+    "eom": _excess_of_mass,
+    "leaf": _leaves,
+    "persistence": _most_persistent,
+}
+
+
+def meanshift(points: Points, k: None, seed: int, *, bandwidth: float | None) -> Fit:
+    rng, origin = np.random.default_rng(seed), points.X.mean(axis=0, dtype=np.float64)
+    X = points.X - origin
+    radius = bandwidth or _usual_bandwidth(X, rng)
+    peaks = best_centres(X, min(SEEDS, len(distinct(points)[0])), rng, 1)[0]
+    heights, moving = np.zeros(len(peaks)), np.arange(len(peaks))
+    for _ in range(MAX_STEPS):
+        near = cdist(peaks[moving], X) <= radius
+        heights[moving] = near.sum(axis=1)
+        shifted = near @ X / heights[moving, None]
+        steps = np.linalg.norm(shifted - peaks[moving], axis=1)
+        peaks[moving], moving = shifted, moving[steps > SETTLED * radius]
+        if not len(moving):
+            break
+    kept: list[int] = []
+    for peak in np.argsort(-heights, kind="stable")[: np.count_nonzero(heights)]:
+        if (cdist(peaks[[peak]], peaks[kept]) > radius).all():
+            kept.append(peak)
+    if not kept:
+        raise ClusterlabError(f"A bandwidth of {radius:g} is too small to hold any rows. Raise it.")
+    centres = peaks[kept] + origin
+    return Fit(nearest_centre(points.X, centres), {"bandwidth": radius}, centres=centres)
+
+
+def _usual_bandwidth(X: Matrix, rng: np.random.Generator) -> float:
+    """The mean radius that holds a set share of the rows; if identical rows fill that share, half the least gap."""
+    apart = cdist(X[rng.permutation(len(X))[:PROBES]], X)
+    if not apart.any():
+        return 1.0
+    return float(np.quantile(apart, SHARE, axis=1).mean() or apart[apart > 0].min() / 2)

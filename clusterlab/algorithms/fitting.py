@@ -8,14 +8,11 @@ from dataclasses import replace
 
 import numpy as np
 
-from clusterlab.algorithms.record import MATRIX_ROWS, Algorithm
+from clusterlab.algorithms.record import MATRIX_ROWS, Algorithm, first_duplicates
 from clusterlab.algorithms.rules import modelled_labels
-from clusterlab.algorithms.twins import first_twins
-from clusterlab.core.arrays import NO_SEGMENT, Labels, Matrix, Rows
 from clusterlab.core.errors import ClusterlabError
 from clusterlab.core.geometry import EXTREME, nearest
-from clusterlab.core.partition import Mixture, Partition, Scalar, Tree
-from clusterlab.core.points import Points
+from clusterlab.core.types import NO_SEGMENT, Fit, Labels, Matrix, Mixture, Points, Rows, Scalar, Tree
 from clusterlab.core.wording import capital
 
 FEW_DISTINCT = 1_000
@@ -38,16 +35,16 @@ def fit(
     k: int | None = None,
     parameters: Mapping[str, Scalar] | None = None,
     seed: int = 0,
-) -> Partition:
+) -> Fit:
     """Run `algorithm`, or say why it cannot be run. Safe to call from several threads."""
-    values = algorithm.settle(parameters or {})
+    values = algorithm.validate(parameters or {})
     _check_values(points.X)
     if (width := points.X.shape[1]) > algorithm.max_columns:
         raise ClusterlabError(
             f"{capital(algorithm.title)} takes at most {algorithm.max_columns} columns, not {width:,}. "
             "Reduce them with prepare={'pca': 50}."
         )
-    twins = first_twins(points)
+    twins = first_duplicates(points)
     if algorithm.takes_k:
         _check_k(algorithm, k, int((twins == np.arange(len(twins))).sum()))
     by_matrix = algorithm.uses_dissimilarity and points.dissimilarity is not None
@@ -109,7 +106,7 @@ def _sample(twins: Rows, size: int, seed: int) -> Rows:
     return np.sort(np.argpartition(priority, size)[:size])
 
 
-def _extended(found: Partition, points: Points, rows: Rows, by_matrix: bool, seed: int) -> Partition:
+def _extended(found: Fit, points: Points, rows: Rows, by_matrix: bool, seed: int) -> Fit:
     """A fit on `rows`, carried over to every row."""
 
     def closest() -> Rows:
@@ -136,7 +133,7 @@ def _extended(found: Partition, points: Points, rows: Rows, by_matrix: bool, see
     )
 
 
-def _numbered(found: Partition, points: Points) -> Partition:
+def _numbered(found: Fit, points: Points) -> Fit:
     """Largest cluster first. A row halfway between two centres goes to the lower number, so sizes may shift."""
     while True:
         order = _by_size(found.labels)

@@ -1,29 +1,27 @@
-"""Agglomerative clustering: each tree is built once and cut at every k."""
+"""Hierarchical clustering, agglomerative and divisive: each tree is built once and cut at every k."""
 
 from collections.abc import Callable, Hashable
 
 import numpy as np
-from scipy.spatial.distance import pdist
+from scipy.spatial.distance import pdist, squareform
 
-from clusterlab.core.arrays import Labels, Matrix, Rows, Vector
 from clusterlab.core.geometry import BLOCK, LARGEST_BITS, bits, kernel, spanning_tree, squares_to, transposed, uint64
-from clusterlab.core.partition import Partition, Tree
-from clusterlab.core.points import Points
+from clusterlab.core.types import Fit, Labels, Mask, Matrix, Points, Rows, Tree, Vector
 
 
-def ward(points: Points, k: int, seed: int) -> Partition:
+def ward(points: Points, k: int, seed: int) -> Fit:
     if points.dissimilarity:
         return linkage(points, k, seed, method="ward")
     return cut_shared(points, "ward", lambda: ward_tree(points.X), k)
 
 
-def single(points: Points, k: int, seed: int) -> Partition:
+def single(points: Points, k: int, seed: int) -> Fit:
     if points.dissimilarity:
         return linkage(points, k, seed, method="single")
     return cut_shared(points, "single", lambda: from_edges(*shortest_links(points)), k)
 
 
-def linkage(points: Points, k: int, seed: int, *, method: str) -> Partition:
+def linkage(points: Points, k: int, seed: int, *, method: str) -> Fit:
     def build() -> Matrix:
         import fastcluster
 
@@ -48,9 +46,9 @@ def shortest_links(points: Points) -> tuple[Rows, Vector]:
     return points.memo.once("spanning tree", lambda: spanning_tree(points.X))
 
 
-def cut_shared(points: Points, key: Hashable, build: Callable[[], Matrix], k: int) -> Partition:
+def cut_shared(points: Points, key: Hashable, build: Callable[[], Matrix], k: int) -> Fit:
     tree = points.memo.once(("tree", key), lambda: Tree(build(), np.arange(len(points))))
-    return Partition(cut(tree.linkage, k), tree=tree)
+    return Fit(cut(tree.linkage, k), tree=tree)
 
 
 def cut(merges: Matrix, k: int) -> Labels:
@@ -162,3 +160,89 @@ def _ward_chain(
         for link in range(length):
             if chain[link] == live:
                 chain[link] = b
+
+
+def genie(points: Points, k: int, seed: int, *, gini: float) -> Fit:
+    def build() -> Matrix:
+        edges, lengths = shortest_links(points)
+        n = len(points)
+        order, census = np.empty(n - 1, np.int64), np.zeros(n + 1, np.int64)
+        state = np.arange(n), np.ones(n, np.int64), census, np.zeros(n - 1, bool)
+        _merge_order(edges, int((lengths == 0).sum()), gini, *state, order)
+        return from_edges(edges[order], np.maximum.accumulate(lengths[order]))
+
+    return cut_shared(points, ("genie", gini), build, k)
+
+
+@kernel
+def _merge_order(
+    edges: Rows, twins: int, gini: float, parent: Rows, sizes: Rows, census: Rows, used: Mask, order: Rows
+) -> None:
+    """Take the shortest edge; but while the sizes' Gini index exceeds `gini`, the shortest from a smallest cluster.
+
+    `census` counts clusters by size. The first `twins` edges join identical rows and always go first.
+    """
+    n = len(parent)
+    census[1] = n
+    smallest, largest, differences, shortest, scan = 1, 1, 0, 0, 0
+    for step in range(n - 1):
+        while used[shortest]:
+            shortest += 1
+        edge = shortest
+        if step >= twins and differences > gini * (n - step - 1) * n:
+            while used[scan] or smallest < min(
+                sizes[find(parent, edges[scan, 0])], sizes[find(parent, edges[scan, 1])]
+            ):
+                scan += 1
+            edge = scan
+        used[edge], order[step] = True, edge
+        a, b = find(parent, edges[edge, 0]), find(parent, edges[edge, 1])
+        p, q = sizes[a], sizes[b]
+        census[p] -= 1
+        census[q] -= 1
+        differences -= abs(p - q)
+        for size in range(smallest, largest + 1):
+            differences += census[size] * (abs(size - p - q) - abs(size - p) - abs(size - q))
+        census[p + q] += 1
+        parent[a], sizes[b], largest = b, p + q, max(largest, p + q)
+        while census[smallest] == 0:
+            smallest, scan = smallest + 1, shortest
+
+
+def divisive(points: Points, k: int, seed: int) -> Fit:
+    return cut_shared(points, "divisive", lambda: _tree(squareform(pair_distances(points))), k)
+
+
+def _tree(distances: Matrix) -> Matrix:
+    splits: list[tuple[int, int, float]] = []
+    waiting = [(np.arange(len(distances)), distances)]
+    while waiting:
+        rows, D = waiting.pop()
+        diameter = D.max()
+        if diameter == 0 or len(rows) == 2:
+            splits += [(rows[0], row, diameter) for row in rows[1:]]
+            continue
+        leaving = _splinter(D)
+        splits.append((rows[leaving][0], rows[~leaving][0], diameter))
+        waiting += [(rows[side], D[side][:, side]) for side in (leaving, ~leaving)]
+    # Read backwards, the splits are merges; where diameters tie, a part must be merged before its whole.
+    merges = np.array(splits[::-1]).reshape(-1, 3)
+    merges = merges[np.argsort(merges[:, 2], kind="stable")]
+    return from_edges(merges[:, :2].astype(np.int64), merges[:, 2])
+
+
+def _splinter(D: Matrix) -> Mask:
+    """Rows leave one by one while some row is closer, on average, to the leavers than to the rest."""
+    leaving = np.zeros(len(D), bool)
+    to_rest, to_leavers = D.sum(axis=1), np.zeros(len(D))
+    row = to_rest.argmax()
+    for gone in range(1, len(D)):
+        leaving[row] = True
+        to_rest -= D[row]
+        to_leavers += D[row]
+        to_rest[row] = -np.inf
+        pull = to_rest * gone - to_leavers * (len(D) - gone - 1)
+        row = pull.argmax()
+        if pull[row] <= 0:
+            break
+    return leaving

@@ -4,10 +4,8 @@ import math
 
 import numpy as np
 
-from clusterlab.core.arrays import Labels, Matrix, Vector
 from clusterlab.core.geometry import BLOCK, kernel, squares_to, transposed, uint64
-from clusterlab.core.partition import Partition
-from clusterlab.core.points import Points
+from clusterlab.core.types import Fit, Labels, Matrix, Points, Vector
 
 SCREENING_ROWS = 2_000
 SCREENING_ROWS_PER_CLUSTER = 40
@@ -20,14 +18,14 @@ MAX_ITERATIONS = 300
 OVERSHOOT = 0.7  # once centres only drift, moving them past their means gets them there sooner
 
 
-def kmeans(points: Points, k: int, seed: int, *, starts: int) -> Partition:
+def kmeans(points: Points, k: int, seed: int, *, starts: int) -> Fit:
     rng = np.random.default_rng(seed)
     components = COMPONENTS * math.ceil(2 * k / COMPONENTS)
     if k > 1 and min(points.X.shape) > WIDE * components:
         centres, labels = _from_components(points, components, k, rng, starts)
     else:
         centres, labels = best_centres(points.X, k, rng, starts)
-    return Partition(labels, centres=centres)
+    return Fit(labels, centres=centres)
 
 
 def best_centres(X: Matrix, k: int, rng: np.random.Generator, starts: int) -> tuple[Matrix, Labels]:

@@ -4,19 +4,17 @@ import numpy as np
 from scipy.spatial.distance import squareform
 
 from clusterlab.algorithms.hierarchy import pair_distances
-from clusterlab.core.arrays import Matrix, Rows, Vector
 from clusterlab.core.geometry import kernel
-from clusterlab.core.partition import Partition
-from clusterlab.core.points import Points
+from clusterlab.core.types import Fit, Matrix, Points, Rows, Vector
 
 
-def kmedoids(points: Points, k: int, seed: int, *, starts: int) -> Partition:
+def kmedoids(points: Points, k: int, seed: int, *, starts: int) -> Fit:
     D, rng = squareform(pair_distances(points)), np.random.default_rng(seed)
     tried = [_build(D, k)] + [_spread_out(D, k, rng) for _ in range(starts - 1 if k > 1 else 0)]
     for medoids in tried if k > 1 else []:
         _swap(D, medoids, np.empty(len(D), np.int64), np.empty((2, len(D))), np.empty((2, k)))
     best = min(tried, key=lambda medoids: D[medoids].min(axis=0).sum())
-    return Partition(D[best].argmin(axis=0), centres=None if points.dissimilarity else points.X[best])
+    return Fit(D[best].argmin(axis=0), centres=None if points.dissimilarity else points.X[best])
 
 
 def _build(D: Matrix, k: int) -> Rows:

@@ -2,19 +2,19 @@
 
 A value that many rows share is taken to stand for an interval, so a component gains nothing by shrinking onto it.
 Wide tables are modelled in their leading principal components, and all components share the remaining directions.
+
+A Gaussian's log density is linear in a row's terms: 1, each coordinate and each product of two. So is what the
+next estimate needs to know (the moments). Each step is therefore two matrix products with the same table of terms.
 """
 
 from dataclasses import dataclass
 
 import numpy as np
 
-from clusterlab.algorithms.em import COVARIANCES, Estimate, expansion, improve, moments_of
 from clusterlab.algorithms.kmeans import ROUGH, best_centres, converge, started
 from clusterlab.algorithms.rules import likeliest
-from clusterlab.core.arrays import Labels, Matrix, Vector
-from clusterlab.core.geometry import transposed
-from clusterlab.core.partition import Mixture, Partition, Scalar
-from clusterlab.core.points import Points
+from clusterlab.core.geometry import kernel, transposed, uint64
+from clusterlab.core.types import Fit, Labels, Matrix, Mixture, Points, Scalar, Vector
 
 AUTOMATIC = "auto"  # the form of covariance with the best BIC
 MAX_DIMENSIONS = 16
@@ -22,6 +22,20 @@ SCREENING_ROWS = 2_000
 SCREENING_STEPS, SAMPLE_STEPS, FINAL_STEPS = 12, 150, 15
 PILE = 0.02  # the share of rows from which one value counts as a pile
 RESIDUAL_FLOOR = 1e-6
+
+COVARIANCES = ("full", "tied", "diagonal", "spherical")
+FULL, TIED, DIAGONAL, SPHERICAL = range(4)
+BLOCK = 256
+RIDGE = 1e-7
+TOLERANCE = 2e-4  # of log likelihood per row
+
+
+@dataclass(frozen=True, eq=False)
+class Estimate:
+    likelihood: float  # its log; minus infinity if some component is the likeliest for no row
+    moments: Matrix  # (k, terms)
+    means: Matrix
+    covariances: Matrix
 
 
 @dataclass(frozen=True, eq=False)
@@ -39,7 +53,7 @@ class Frame:
 
 def gmm(
     points: Points, k: int, seed: int, *, covariance: str, starts: int, shrinkage: float, dimensions: int | None
-) -> Partition:
+) -> Fit:
     n, width = points.X.shape
     if dimensions is None:
         dimensions = width if width <= MAX_DIMENSIONS else int(np.clip(np.sqrt(n / 4), 4, MAX_DIMENSIONS))
@@ -75,7 +89,7 @@ def gmm(
         labels = likeliest(points.X, mixture)
         if len(np.unique(labels)) == k:
             used: dict[str, Scalar] = {"dimensions": len(Z), "covariance": COVARIANCES[form]}
-            return Partition(labels, used, mixture=mixture, bic=bic(form))
+            return Fit(labels, used, mixture=mixture, bic=bic(form))
     return _equal_spheres(points.X, k, rng)
 
 
@@ -134,9 +148,186 @@ def _in_columns(estimate: Estimate, frame: Frame) -> Mixture:
     return Mixture(weights, frame.origin + estimate.means @ back, (covariances + covariances.mT) / 2)
 
 
-def _equal_spheres(X: Matrix, k: int, rng: np.random.Generator) -> Partition:
+def _equal_spheres(X: Matrix, k: int, rng: np.random.Generator) -> Fit:
     """When no richer mixture keeps a row in each of k components, the plainest one does. It has no comparable BIC."""
     centres, labels = best_centres(X, k, rng, 2)
     variance = np.mean((X - centres[labels]) ** 2) + RESIDUAL_FLOOR * (X.var(axis=0).mean() or 1.0)
     covariances = np.tile(variance * np.eye(X.shape[1]), (k, 1, 1))
-    return Partition(labels, {"covariance": "spherical"}, mixture=Mixture(np.full(k, 1 / k), centres, covariances))
+    return Fit(labels, {"covariance": "spherical"}, mixture=Mixture(np.full(k, 1 / k), centres, covariances))
+
+
+def expansion(Z: Matrix, blur: Matrix) -> Matrix:
+    """The terms of each row, in blocks padded with zeros: shape (blocks, terms, rows in a block)."""
+    d, n = Z.shape
+    blocks = -(-n // BLOCK)
+    terms = np.zeros((blocks, 1 + d + d * (d + 1) // 2, -(-n // blocks)))
+    _expand(np.ascontiguousarray(Z), np.ascontiguousarray(blur), terms)
+    return terms
+
+
+def moments_of(terms: Matrix, labels: Labels, k: int) -> Matrix:
+    padded = np.zeros(terms.shape[0] * terms.shape[2], int)
+    padded[: len(labels)] = labels
+    return np.ascontiguousarray((terms @ np.eye(k)[padded.reshape(len(terms), -1)]).sum(axis=0).T)
+
+
+def improve(terms: Matrix, moments: Matrix, scale: Vector, form: int, shrinkage: float, steps: int) -> Estimate:
+    """Up to `steps` steps from `moments`. Stops at convergence, or before a component loses its last row."""
+    k, d, rows = len(moments), len(scale), moments[:, 0].sum()
+    coefficients, work, shares = np.empty(moments.shape), np.empty((3, d, d)), np.empty((k, terms.shape[2]))
+    part, spare, units = np.empty(moments.shape), np.empty((2, terms.shape[2])), (scale / scale.max()) ** 2
+    best = Estimate(-np.inf, moments, np.empty((k, d)), np.empty((k, d, d)))
+    for _ in range(steps):
+        means, covariances, following = np.empty((k, d)), np.empty((k, d, d)), np.zeros(moments.shape)
+        _maximise(moments, units, form, shrinkage, means, covariances, work[0])
+        _coefficients(moments, means, covariances, coefficients, work[1], work[2])
+        likelihood = _expect(terms, coefficients, following, shares, part, spare, np.zeros(k))
+        gain = likelihood - best.likelihood
+        if not gain > 0:
+            break
+        best, moments = Estimate(likelihood, moments, means, covariances), following
+        if gain < TOLERANCE * rows:
+            break
+    return best
+
+
+@kernel
+def _expand(Z: Matrix, blur: Matrix, terms: Matrix) -> None:
+    d, size = len(Z), terms.shape[2]
+    for block in range(len(terms)):
+        first, count = uint64(block * size), uint64(max(0, min(size, Z.shape[1] - block * size)))
+        term = 1 + d
+        for a in range(d):
+            for j in range(count):
+                terms[block, 0, j], terms[block, 1 + a, j] = 1.0, Z[a, first + j]
+            for b in range(a + 1):
+                for j in range(count):
+                    terms[block, term, j] = Z[a, first + j] * Z[b, first + j] + (a == b) * blur[a, first + j]
+                term += 1
+
+
+@kernel
+def _maximise(
+    moments: Matrix, units: Vector, form: int, shrinkage: float, means: Matrix, covariances: Matrix, typical: Matrix
+) -> None:
+    """Each covariance is blended with `shrinkage` rows' worth of a typical one, which no huge component can sway."""
+    k, d = means.shape
+    rows, log_size = 0.0, 0.0
+    for a in range(d):
+        for b in range(d):
+            typical[a, b] = 0.0
+    for g in range(k):
+        weight, term, size = moments[g, 0] + 1e-12, 1 + d, 0.0
+        for a in range(d):
+            means[g, a] = moments[g, 1 + a] / weight
+            for b in range(a + 1):
+                value = moments[g, term] / weight - means[g, a] * means[g, b] + (a == b) * RIDGE
+                covariances[g, a, b] = covariances[g, b, a] = value if a == b or form < DIAGONAL else 0.0
+                term += 1
+        if form == SPHERICAL:  # in the data's own units
+            variance = 0.0
+            for a in range(d):
+                variance += covariances[g, a, a] * units[a] / d
+            for a in range(d):
+                covariances[g, a, a] = variance / units[a]
+        for a in range(d):
+            size += covariances[g, a, a]
+        size = 1.0 if form == TIED else size
+        rows += weight
+        log_size += weight * np.log(size)
+        for a in range(d):
+            for b in range(d):
+                typical[a, b] += weight * covariances[g, a, b] / size
+    factor = np.exp(log_size / rows) / rows
+    for g in range(k):
+        pull = 1.0 if form == TIED else shrinkage / (shrinkage + moments[g, 0] + 1e-12)
+        for a in range(d):
+            for b in range(d):
+                covariances[g, a, b] += pull * (factor * typical[a, b] - covariances[g, a, b])
+
+
+@kernel
+def _coefficients(
+    moments: Matrix, means: Matrix, covariances: Matrix, coefficients: Matrix, factor: Matrix, inverse: Matrix
+) -> None:
+    """What to multiply each term by to get each component's weighted log density."""
+    k, d = means.shape
+    rows = 0.0
+    for g in range(k):
+        rows += moments[g, 0]
+    for g in range(k):
+        constant = np.log(moments[g, 0] / rows + 1e-300) - d * np.log(2 * np.pi) / 2
+        for a in range(d):  # Cholesky's factor and its inverse, a row at a time
+            for b in range(a + 1):
+                value = covariances[g, a, b]
+                for c in range(b):
+                    value -= factor[a, c] * factor[b, c]
+                factor[a, b] = np.sqrt(value) if a == b else value / factor[b, b]
+            for b in range(a + 1):
+                value = 1.0 if a == b else 0.0
+                for c in range(b, a):
+                    value -= factor[a, c] * inverse[c, b]
+                inverse[a, b] = value / factor[a, a]
+            constant -= np.log(factor[a, a])
+            coefficients[g, 1 + a] = 0.0
+        term = 1 + d
+        for a in range(d):
+            for b in range(a + 1):
+                precision = 0.0
+                for c in range(a, d):
+                    precision += inverse[c, a] * inverse[c, b]
+                precision *= 0.5 if a == b else 1.0
+                coefficients[g, term] = -precision
+                coefficients[g, 1 + a] += precision * means[g, b]
+                coefficients[g, 1 + b] += precision * means[g, a]
+                constant -= precision * means[g, a] * means[g, b]
+                term += 1
+        coefficients[g, 0] = constant
+
+
+@kernel
+def _exp(x: float) -> float:
+    """exp(x) for x <= 0 within 1e-10, in arithmetic that can be vectorised, which the library's cannot."""
+    y = max(x, -50.0) / 128
+    y = 1 + y * (1 + y * (1 / 2 + y * (1 / 6 + y * (1 / 24 + y * (1 / 120 + y * (1 / 720 + y * (1 / 5040)))))))
+    for _ in range(7):
+        y *= y
+    return y
+
+
+@kernel
+def _expect(
+    terms: Matrix, coefficients: Matrix, moments: Matrix, shares: Matrix, part: Matrix, spare: Matrix, owned: Vector
+) -> float:
+    """Share each row among the components and add up their `moments`. Returns the log likelihood."""
+    k, size = len(shares), uint64(shares.shape[1])
+    top, total, likelihood = spare[0], spare[1], 0.0
+    for block in range(len(terms)):
+        np.dot(coefficients, terms[block], shares)
+        for j in range(size):
+            top[j], total[j] = -np.inf, 0.0
+        for g in range(k):
+            for j in range(size):
+                top[j] = max(top[j], shares[g, j])
+        for g in range(k):
+            wins = 0.0
+            for j in range(size):
+                wins += terms[block, 0, j] * (shares[g, j] == top[j])
+            owned[g] += wins
+            for j in range(size):
+                shares[g, j] = _exp(shares[g, j] - top[j])
+                total[j] += shares[g, j]
+        for j in range(size):
+            likelihood += terms[block, 0, j] * (top[j] + np.log(total[j]))
+            total[j] = 1 / total[j]
+        for g in range(k):
+            for j in range(size):
+                shares[g, j] *= total[j]
+        np.dot(shares, terms[block].T, part)
+        for g in range(k):
+            for term in range(part.shape[1]):
+                moments[g, term] += part[g, term]
+    for g in range(k):
+        if owned[g] == 0:
+            return -np.inf
+    return likelihood

@@ -1,12 +1,14 @@
-"""What is known about an algorithm and its parameters."""
+"""What is known about an algorithm and its parameters, and the duplicate rows that every fit keeps together."""
 
 import math
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from numbers import Real
 
+import numpy as np
+
 from clusterlab.core.errors import ClusterlabError, require_known, unknown
-from clusterlab.core.partition import Partition, Scalar
+from clusterlab.core.types import Fit, Points, Rows, Scalar
 
 MATRIX_ROWS = 4_000  # the most rows between which every distance is held
 
@@ -46,7 +48,7 @@ class Algorithm:
     name: str
     title: str
     suits: str
-    run: Callable[..., Partition] = field(repr=False)
+    run: Callable[..., Fit] = field(repr=False)
     max_rows: int  # beyond this it is fitted on a sample
     max_columns: float = math.inf  # beyond this it is refused
     takes_k: bool = True
@@ -56,10 +58,29 @@ class Algorithm:
     uses_dissimilarity: bool = False  # follows `Points.dissimilarity`, on at most MATRIX_ROWS rows
     parameters: Mapping[str, Parameter] = field(default_factory=dict, repr=False, hash=False)
 
-    def settle(self, given: Mapping[str, Scalar]) -> dict[str, Scalar]:
+    def validate(self, given: Mapping[str, Scalar]) -> dict[str, Scalar]:
         """Every parameter: those given, checked, and defaults for the rest."""
         require_known(f"{self.name} parameter", given, self.parameters)
         values = {name: parameter.default for name, parameter in self.parameters.items()}
         for name, value in given.items():
             values[name] = self.parameters[name].accept(value, f"{self.name} {name}")
         return values
+
+
+def first_duplicates(points: Points) -> Rows:
+    """For each row, the first row that is identical to it."""
+
+    def compute() -> Rows:
+        X = np.ascontiguousarray(points.X + 0.0)  # -0.0 becomes 0.0
+        records = X.view(np.dtype((np.void, X.itemsize * X.shape[1]))).ravel()
+        _, first, inverse = np.unique(records, return_index=True, return_inverse=True)
+        return first[inverse]
+
+    return points.memo.once("twins", compute)
+
+
+def distinct(points: Points) -> tuple[Rows, Rows]:
+    """The first of each set of identical rows, and for every row the position of its set among those."""
+    twins = first_duplicates(points)
+    first = twins == np.arange(len(twins))
+    return np.flatnonzero(first), (np.cumsum(first) - 1)[twins]

@@ -7,12 +7,10 @@ import numpy as np
 from pydantic import BaseModel, ConfigDict, Field, model_validator
 from scipy.spatial.distance import cdist
 
-from clusterlab.core.arrays import NO_SEGMENT, Labels, Matrix
 from clusterlab.core.errors import ClusterlabError
 from clusterlab.core.geometry import nearest
-from clusterlab.core.partition import Mixture, Partition
-from clusterlab.core.points import Points
-from clusterlab.core.work import each
+from clusterlab.core.threads import each
+from clusterlab.core.types import NO_SEGMENT, Fit, Labels, Matrix, Mixture, Points
 
 CHUNK_ROWS = 32_768
 MAX_EXAMPLES = 20_000
@@ -136,7 +134,7 @@ class ExamplesRule(_Stored):
 Rule = Annotated[CentresRule | MixtureRule | ExamplesRule, Field(discriminator="kind")]
 
 
-def rule(points: Points, partition: Partition) -> Rule:
+def rule(points: Points, partition: Fit) -> Rule:
     """The rule that gives `points` the labels of `partition`."""
     if not partition.k:
         raise ClusterlabError("This fit left every row as noise. Change its parameters or try another algorithm.")
@@ -149,7 +147,7 @@ def rule(points: Points, partition: Partition) -> Rule:
     return _condensed(points.X, partition.labels)
 
 
-def modelled_labels(X: Matrix, partition: Partition) -> Labels | None:
+def modelled_labels(X: Matrix, partition: Fit) -> Labels | None:
     """The labels that a partition's centres or mixture give, if it has either."""
     if partition.centres is not None:
         return nearest_centre(X, partition.centres)

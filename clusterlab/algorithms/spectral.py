@@ -4,11 +4,9 @@ import numpy as np
 from scipy import sparse
 
 from clusterlab.algorithms.kmeans import best_centres
-from clusterlab.algorithms.twins import distinct
-from clusterlab.core.arrays import Matrix
+from clusterlab.algorithms.record import distinct
 from clusterlab.core.geometry import nearest, spanning_tree
-from clusterlab.core.partition import Partition
-from clusterlab.core.points import Points
+from clusterlab.core.types import Fit, Matrix, Points
 
 VECTORS = 24  # eigenvectors are computed this many at a time
 BRIDGE = 1e-3  # the weight of the links that keep the graph in one piece
@@ -16,14 +14,14 @@ ONE_WAY = 0.05  # the weight of a link that only one of its rows chose
 STARTS = 5
 
 
-def spectral(points: Points, k: int, seed: int, *, neighbours: int) -> Partition:
+def spectral(points: Points, k: int, seed: int, *, neighbours: int) -> Fit:
     rows, position = distinct(points)
     if k in (1, len(rows)):
-        return Partition(position % k)
+        return Fit(position % k)
     count = min(VECTORS * -(-k // VECTORS), len(rows))
     vectors = points.memo.once(("embedding", neighbours, count), lambda: _embedding(points.X[rows], neighbours, count))
     directions = vectors[:, :k] / np.linalg.norm(vectors[:, :k], axis=1, keepdims=True)
-    return Partition(best_centres(directions[position], k, np.random.default_rng(seed), STARTS)[1])
+    return Fit(best_centres(directions[position], k, np.random.default_rng(seed), STARTS)[1])
 
 
 def _embedding(X: Matrix, neighbours: int, count: int) -> Matrix:

@@ -7,9 +7,8 @@ from clusterlab.analysis.candidates import Candidate
 from clusterlab.analysis.fits import Fits, Spec
 from clusterlab.analysis.practical import SMALLEST_SHARE, Shortlist
 from clusterlab.analysis.valleys import LEAST_EXTENT
-from clusterlab.core.contingency import contingency
-from clusterlab.core.numerals import percent
-from clusterlab.core.wording import counted, listed
+from clusterlab.core.types import contingency
+from clusterlab.core.wording import counted, listed, percent
 
 NESTED = 0.85  # the share of rows that must keep their company for one partition to be a split of another
 RUNNERS_UP = 3

@@ -12,8 +12,8 @@ from hashlib import blake2b
 import numpy as np
 
 from clusterlab.analysis.terrain import Terrain
-from clusterlab.core.arrays import Labels, Mask, Matrix, Rows, Vector
 from clusterlab.core.geometry import nearest
+from clusterlab.core.types import Labels, Mask, Matrix, Rows, Vector
 
 WIDTHS = np.array([1, 2, 3]) / 8  # of the bands in which rows are counted, as shares of the way between centres
 CRESTS = np.linspace(0.25, 1.25, 5)  # where a segment's fullest band is sought, from the border (0) to its centre (1)

@@ -9,8 +9,8 @@ from clusterlab.analysis.curves import is_trivial
 from clusterlab.analysis.fits import Fits, Spec
 from clusterlab.analysis.sweep import MANY, Sweep, variants
 from clusterlab.analysis.valleys import Division, divide, seeks_gaps, survey
-from clusterlab.core.partition import Partition
-from clusterlab.core.work import each
+from clusterlab.core.threads import each
+from clusterlab.core.types import Fit
 
 BEST_OF_MANY = 3
 NEAR_IDENTICAL = 0.95  # adjusted Rand index
@@ -22,7 +22,7 @@ class Candidate:
     """A fit and its borders."""
 
     spec: Spec
-    partition: Partition
+    partition: Fit
     division: Division
 
     @property
@@ -90,7 +90,7 @@ def pooled(fits: Fits, candidate: Candidate) -> Candidate:
     return replace(candidate, division=divide(surveyed, candidate.partition.labels[rows], sought=False, pooled=True))
 
 
-def _thinned(fits: Fits, fitted: dict[Spec, Partition]) -> dict[Spec, Partition]:
+def _thinned(fits: Fits, fitted: dict[Spec, Fit]) -> dict[Spec, Fit]:
     """Borders grow with k, so of the fits with many clusters only each algorithm's most compact few are kept."""
     many = fits.score("calinski_harabasz", [spec for spec, partition in fitted.items() if partition.k > MANY])
     ranked = sorted(many, key=lambda spec: -np.nan_to_num(many[spec].value))

@@ -12,10 +12,8 @@ from clusterlab.analysis.overshadow import overshadow
 from clusterlab.analysis.practical import OUTLIER_SHARE, SMALLEST_SHARE, largest_share
 from clusterlab.analysis.robustness import explained
 from clusterlab.analysis.verdict import Verdict
-from clusterlab.core.arrays import Labels
-from clusterlab.core.finding import Finding, Status
-from clusterlab.core.numerals import beside, percent
-from clusterlab.core.wording import agreeing, listed, mention
+from clusterlab.core.types import Finding, Labels, Status
+from clusterlab.core.wording import agreeing, beside, listed, mention, percent
 
 WIDE = 1.25  # a segment's deviation over the population's, beyond which it is remarked on
 OUTLIER_ROWS = 3  # a segment of no more rows than this, or than OUTLIER_SHARE of them, may be nothing but outliers

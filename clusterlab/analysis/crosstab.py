@@ -10,8 +10,7 @@ from scipy.sparse import bmat, csr_array
 from scipy.sparse.csgraph import connected_components
 
 from clusterlab import scores
-from clusterlab.core.arrays import NO_SEGMENT, Mask, Rows
-from clusterlab.core.contingency import contingency, jaccard
+from clusterlab.core.types import NO_SEGMENT, Mask, Rows, contingency, jaccard
 
 MAINLY = 2 / 3  # a group belongs with another when this much of it lies there
 SOURCE = 0.2  # the share of a group from which its origin is worth naming

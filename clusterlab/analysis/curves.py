@@ -9,8 +9,7 @@ import pandas as pd
 
 from clusterlab import scores
 from clusterlab.analysis.fits import Fits, Spec
-from clusterlab.core.arrays import NO_SEGMENT, Vector
-from clusterlab.core.partition import Partition
+from clusterlab.core.types import NO_SEGMENT, Fit, Vector
 
 SMALL_GROUP = 10  # rows; a split into groups mostly smaller than this describes individuals
 SMALL_REST = 0.02  # a split that takes less than this from one big group has only set outliers aside
@@ -56,7 +55,7 @@ def fit_table(fits: Fits, specs: Sequence[Spec], names: Sequence[str]) -> pd.Dat
     return table.join(pd.DataFrame(outcomes, columns=[*names, *errors, "unassigned", "note"]))
 
 
-def _outcome(fit: Partition, values: dict[str, scores.Value]) -> dict[str, Any]:
+def _outcome(fit: Fit, values: dict[str, scores.Value]) -> dict[str, Any]:
     notes = []
     for reason in dict.fromkeys(value.reason for value in values.values() if value.reason):
         undefined = ", ".join(name for name, value in values.items() if value.reason == reason)
@@ -70,7 +69,7 @@ def _outcome(fit: Partition, values: dict[str, scores.Value]) -> dict[str, Any]:
     )
 
 
-def is_trivial(partition: Partition) -> bool:
+def is_trivial(partition: Fit) -> bool:
     sizes, rows = partition.sizes, len(partition.labels)
     if len(sizes) < 2:
         return True

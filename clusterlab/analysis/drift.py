@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 from scipy.special import chdtrc
 
-from clusterlab.core.arrays import NO_SEGMENT, Labels, Rows
+from clusterlab.core.types import NO_SEGMENT, Labels, Rows
 from clusterlab.model import Model
 from clusterlab.model.baseline import amounts, level_tally, tally
 

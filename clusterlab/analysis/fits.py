@@ -9,14 +9,12 @@ from typing import Any, TypeVar
 import numpy as np
 
 from clusterlab import algorithms, scores
-from clusterlab.core.arrays import NO_SEGMENT, Labels
+from clusterlab.core.cache import Memo
 from clusterlab.core.errors import ClusterlabError, require_known
-from clusterlab.core.features import Features
-from clusterlab.core.memo import Memo
-from clusterlab.core.partition import Partition, Scalar
-from clusterlab.core.points import Points
-from clusterlab.core.remote import Workers
-from clusterlab.core.work import each, elsewhere
+from clusterlab.core.threads import each, elsewhere
+from clusterlab.core.types import NO_SEGMENT, Fit, Labels, Points, Scalar
+from clusterlab.data.dataset import Features
+from clusterlab.large.cluster import Workers
 
 T = TypeVar("T")
 
@@ -77,21 +75,21 @@ class Fits:
     def title(self, algorithm: str) -> str:
         return self.algorithm(algorithm).title
 
-    def refit(self, spec: Spec, points: Points, seed: int | None = None) -> Partition:
+    def refit(self, spec: Spec, points: Points, seed: int | None = None) -> Fit:
         """The same fit on other rows, such as a resample. It is not kept."""
         seed = self.seed if seed is None else seed
         return algorithms.fit(self.algorithm(spec.algorithm), points, spec.k, dict(spec.parameters), seed)
 
-    def run(self, specs: Iterable[Spec]) -> dict[Spec, Partition]:
+    def run(self, specs: Iterable[Spec]) -> dict[Spec, Fit]:
         """The fits among `specs` that succeed."""
         specs = list(specs)
         batches = self._batches(spec for spec in specs if ("fit", spec) not in self.memo.done)
         with self._on_workers():
             for outcomes in each(lambda batch: {("fit", s): self._attempt(s) for s in batch}, batches, "Fitting"):
                 self.memo.done.update(outcomes)  # news only if it was found on another machine
-        return {spec: fit for spec in specs if isinstance(fit := self._attempt(spec), Partition)}
+        return {spec: fit for spec in specs if isinstance(fit := self._attempt(spec), Fit)}
 
-    def partition(self, spec: Spec) -> Partition:
+    def partition(self, spec: Spec) -> Fit:
         """One fit, or the error that says why there is none."""
         if spec not in self.run([spec]):
             raise ClusterlabError(self.failure(spec))
@@ -154,8 +152,8 @@ class Fits:
 
         return elsewhere(mapper if workers else None)
 
-    def _attempt(self, spec: Spec) -> Partition | str:
-        def attempt() -> Partition | str:
+    def _attempt(self, spec: Spec) -> Fit | str:
+        def attempt() -> Fit | str:
             try:
                 return self.refit(spec, self.points)
             except ClusterlabError as error:

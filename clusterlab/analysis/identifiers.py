@@ -7,7 +7,7 @@ import pandas as pd
 
 from clusterlab.analysis.fits import Choice
 from clusterlab.analysis.workspace import Workspace
-from clusterlab.core.arrays import Labels, Mask, Rows, Vector
+from clusterlab.core.types import Labels, Mask, Rows, Vector
 from clusterlab.model.conditions import Binned, Condition, all_hold, binned, split
 
 MOST_CONDITIONS = 3

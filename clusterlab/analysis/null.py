@@ -11,10 +11,8 @@ from clusterlab.analysis.fits import Choice, Fits, Spec
 from clusterlab.analysis.stability import affordable, refit
 from clusterlab.analysis.terrain import Terrain
 from clusterlab.analysis.valleys import Division, divide, seeks_gaps, survey
-from clusterlab.core.arrays import Matrix, Vector
-from clusterlab.core.contingency import contingency
-from clusterlab.core.points import Points
-from clusterlab.core.work import each
+from clusterlab.core.threads import each
+from clusterlab.core.types import Matrix, Points, Vector, contingency
 
 DRAWS = 39  # the data passes at the 5% level if at most one of these matches it
 MOST_ROWS = 1000  # chance valleys are commoner in fewer rows, so the cap errs towards caution

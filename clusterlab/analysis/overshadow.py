@@ -6,14 +6,11 @@ import numpy as np
 import pandas as pd
 
 from clusterlab.analysis.robustness import explained
-from clusterlab.core.arrays import Labels, Vector
-from clusterlab.core.contingency import contingency
-from clusterlab.core.features import Features
-from clusterlab.core.finding import Finding
-from clusterlab.core.numerals import percent
-from clusterlab.core.wording import mention
-from clusterlab.data.casting import as_numbers
-from clusterlab.data.redundancy import cluster_variables, correlations
+from clusterlab.core.types import Finding, Labels, Vector, contingency
+from clusterlab.core.wording import mention, percent
+from clusterlab.data.dataset import Features
+from clusterlab.data.varclus import cluster_variables, correlations
+from clusterlab.io.casting import as_numbers
 
 DECIDES = 0.85  # share of the errors of guessing the largest segment that knowing the column removes
 RIVAL = 0.6  # of the leader's share: a column that does this well tells the same story

@@ -10,11 +10,11 @@ import pandas as pd
 from clusterlab import data
 from clusterlab.algorithms import Rule
 from clusterlab.analysis.tally import Levels, Tally, profiled
-from clusterlab.core.features import Features
-from clusterlab.core.options import DataSettings, Role
-from clusterlab.data.casting import are_numerals
-from clusterlab.data.frames import as_frame
-from clusterlab.data.partitions import Partitions
+from clusterlab.core.settings import DataSettings, Role
+from clusterlab.data.dataset import Features
+from clusterlab.io.casting import are_numerals
+from clusterlab.io.frames import as_frame
+from clusterlab.large.chunks import Partitions
 from clusterlab.model import Model
 
 R = TypeVar("R")

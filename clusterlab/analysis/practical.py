@@ -8,7 +8,7 @@ import numpy as np
 from clusterlab.analysis.candidates import Candidate
 from clusterlab.analysis.fits import Fits, Spec
 from clusterlab.analysis.stability import comes_back
-from clusterlab.core.numerals import percent
+from clusterlab.core.wording import percent
 
 FEWEST, MOST = 3, 8  # two halves are only "high" and "low"; more than eight cannot each get their own treatment
 HANDFUL = 4  # features; a table with more has more to say than two or three segments can

@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 
 from clusterlab.analysis.profile import FEWEST
-from clusterlab.core.arrays import NO_SEGMENT, Labels
+from clusterlab.core.types import NO_SEGMENT, Labels
 
 LIFT = 1.25
 CHANCE = 4.0  # standard errors; high, because thousands of products are each given a chance to stand out

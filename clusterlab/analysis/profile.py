@@ -13,11 +13,11 @@ import pandas as pd
 
 from clusterlab.analysis.tally import Tally
 from clusterlab.analysis.traits import Trait, by_segment
-from clusterlab.core.arrays import NO_SEGMENT, Labels, Matrix, Rows, Vector
-from clusterlab.core.features import Column, Features
-from clusterlab.core.work import each
-from clusterlab.data.casting import as_numbers, without_codes
-from clusterlab.data.redundancy import correlations
+from clusterlab.core.threads import each
+from clusterlab.core.types import NO_SEGMENT, Labels, Matrix, Rows, Vector
+from clusterlab.data.dataset import Column, Features
+from clusterlab.data.varclus import correlations
+from clusterlab.io.casting import as_numbers, without_codes
 
 NOTABLE = 0.45  # in standard deviations: about the smallest difference that one sees in a chart
 NOTABLE_SHARE = 0.1  # a category must differ by ten points, or

@@ -9,10 +9,9 @@ import pandas as pd
 from clusterlab import scores
 from clusterlab.analysis.fits import Choice, Fits
 from clusterlab.analysis.stability import affordable, repeat, sample
-from clusterlab.core.arrays import Labels, Matrix, Vector
-from clusterlab.core.features import Features
-from clusterlab.core.points import Points
-from clusterlab.core.work import each
+from clusterlab.core.threads import each
+from clusterlab.core.types import Labels, Matrix, Points, Vector
+from clusterlab.data.dataset import Features
 
 MOST_ROWS = 3000
 MOST_DROPPED = 40  # of more features than this, those that differ most between segments are tried

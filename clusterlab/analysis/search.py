@@ -10,8 +10,8 @@ import numpy as np
 
 from clusterlab.analysis.fits import Fits, Spec
 from clusterlab.core.errors import ClusterlabError, require_known
-from clusterlab.core.partition import Scalar
 from clusterlab.core.settings import MAX_K
+from clusterlab.core.types import Scalar
 from clusterlab.scores import SCORES
 
 MAX_FITS = 5_000
@@ -49,7 +49,7 @@ def _values(fits: Fits, base: Spec, name: str, given: Any) -> list[Scalar]:
     if not 1 <= len(values) <= MAX_FITS or not all(isinstance(value, Scalar) for value in values):
         raise ClusterlabError(f"Give {name!r} from 1 to {MAX_FITS:,} values to try, each a number or a word.")
     if name != "k":
-        values = [algorithm.settle({name: value})[name] for value in values]
+        values = [algorithm.validate({name: value})[name] for value in values]
     elif not algorithm.takes_k:
         raise ClusterlabError(f"{algorithm.name!r} finds its own number of clusters. Leave 'k' out of the search.")
     elif not all(isinstance(k, int) and 1 <= k <= MAX_K for k in values):

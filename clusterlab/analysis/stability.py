@@ -6,12 +6,9 @@ import numpy as np
 
 from clusterlab import algorithms
 from clusterlab.analysis.fits import Choice, Fits, Spec
-from clusterlab.core.arrays import NO_SEGMENT, Labels, Rows, Vector
-from clusterlab.core.contingency import contingency, jaccard
 from clusterlab.core.errors import ClusterlabError
-from clusterlab.core.partition import Partition
-from clusterlab.core.points import Points
-from clusterlab.core.work import each
+from clusterlab.core.threads import each
+from clusterlab.core.types import NO_SEGMENT, Fit, Labels, Points, Rows, Vector, contingency, jaccard
 from clusterlab.scores import adjusted_rand
 
 MOST_ROWS = 4000  # in one resample
@@ -109,7 +106,7 @@ def sample(fits: Fits, most: int) -> Rows:
     return np.sort(np.random.default_rng(fits.seed).permutation(len(fits.points))[:most])
 
 
-def refit(fits: Fits, spec: Spec, points: Points) -> Partition | None:
+def refit(fits: Fits, spec: Spec, points: Points) -> Fit | None:
     """The same fit on other points, or None if it finds nothing there."""
     try:
         partition = fits.refit(spec, points)

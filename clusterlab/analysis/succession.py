@@ -9,14 +9,13 @@ import pandas as pd
 
 from clusterlab import data
 from clusterlab.analysis.fits import Choice
-from clusterlab.core.arrays import NO_SEGMENT, Labels, Mask
-from clusterlab.core.contingency import contingency, jaccard
 from clusterlab.core.errors import ClusterlabError
-from clusterlab.core.features import Features
-from clusterlab.core.options import DataSettings
-from clusterlab.data.casting import as_numbers, as_text
+from clusterlab.core.settings import DataSettings
+from clusterlab.core.types import NO_SEGMENT, Labels, Mask, contingency, jaccard
+from clusterlab.data.dataset import Features
+from clusterlab.io.casting import as_numbers, as_text
+from clusterlab.io.writing import restored
 from clusterlab.model import Model
-from clusterlab.model.assignments import restored
 from clusterlab.model.model import MOST_NUMBERS
 
 HEIR = 0.5  # the Jaccard overlap above which a group inherits a name: most of either lies in the other

@@ -2,11 +2,11 @@
 
 from dataclasses import dataclass
 
-from clusterlab.algorithms.twins import distinct
+from clusterlab.algorithms.record import distinct
 from clusterlab.analysis.fits import Fits, Spec
 from clusterlab.core.errors import ClusterlabError
-from clusterlab.core.finding import Finding
 from clusterlab.core.settings import Settings
+from clusterlab.core.types import Finding
 
 DEFAULT_ALGORITHMS = ("kmeans", "ward", "complete", "average", "single", "gmm", "genie", "hdbscan")
 MANY = 25  # clusters; beyond this only the sweep itself is tried

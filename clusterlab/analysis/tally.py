@@ -7,10 +7,9 @@ from typing import Self
 import numpy as np
 import pandas as pd
 
-from clusterlab.core.arrays import NO_SEGMENT, Labels, Rows
-from clusterlab.core.contingency import contingency
-from clusterlab.core.features import Features
-from clusterlab.data.casting import as_numbers, fold, positions_in
+from clusterlab.core.types import NO_SEGMENT, Labels, Rows, contingency
+from clusterlab.data.dataset import Features
+from clusterlab.io.casting import as_numbers, fold, positions_in
 
 Levels = Mapping[str, pd.Index | tuple[float, ...]]  # by column, a category's levels or a number's codes
 

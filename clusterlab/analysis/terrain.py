@@ -10,8 +10,8 @@ from dataclasses import dataclass, field
 import numpy as np
 import pandas as pd
 
-from clusterlab.core.arrays import Labels, Mask, Matrix, Rows, Vector
-from clusterlab.core.features import Features
+from clusterlab.core.types import Labels, Mask, Matrix, Rows, Vector
+from clusterlab.data.dataset import Features
 
 MOST_DIMENSIONS = 20  # wider tables are read in their leading principal components
 CODE_LEVELS = 3  # a number with no more values than this is a flag or a code

@@ -5,7 +5,7 @@ from dataclasses import dataclass, fields
 import numpy as np
 import pandas as pd
 
-from clusterlab.core.arrays import Vector
+from clusterlab.core.types import Vector
 
 LEANING = 0.55  # the effect from which the median alone is worth a mention
 

@@ -11,10 +11,8 @@ from clusterlab import algorithms
 from clusterlab.algorithms.rules import MixtureRule
 from clusterlab.analysis.fits import Choice
 from clusterlab.analysis.workspace import Workspace
-from clusterlab.core.arrays import NO_SEGMENT, Labels, Matrix, Rows
 from clusterlab.core.errors import ClusterlabError, require_known
-from clusterlab.core.partition import Partition
-from clusterlab.core.points import Points
+from clusterlab.core.types import NO_SEGMENT, Fit, Labels, Matrix, Points, Rows
 from clusterlab.data import Preparation
 from clusterlab.model import Model
 from clusterlab.model.building import build
@@ -164,7 +162,7 @@ def _quadratic(X: Matrix, clusters: Labels) -> MixtureRule:
 
 
 def _neighbours(X: Matrix, clusters: Labels) -> algorithms.Rule:
-    return algorithms.rule(Points(X), Partition(clusters))
+    return algorithms.rule(Points(X), Fit(clusters))
 
 
 def _narrowed(preparation: Preparation, columns: Sequence[str]) -> Preparation:

@@ -14,9 +14,8 @@ from clusterlab.analysis.borders import NEIGHBOURS, Border, Survey
 from clusterlab.analysis.fits import Fits
 from clusterlab.analysis.stability import sample
 from clusterlab.analysis.terrain import measured_rows, terrain
-from clusterlab.core.arrays import Labels, Matrix, Rows, Vector
 from clusterlab.core.geometry import nearest
-from clusterlab.core.partition import Partition
+from clusterlab.core.types import Fit, Labels, Matrix, Rows, Vector
 
 MOST_ROWS = 5000
 LEAST_EXTENT = 0.15  # valleys that set apart less than about 4% of the rows leave one population
@@ -88,7 +87,7 @@ def survey(fits: Fits) -> tuple[Rows, Survey]:
     return rows, Survey(terrain(fits.features.take(rows)))
 
 
-def seeks_gaps(partition: Partition) -> bool:
+def seeks_gaps(partition: Fit) -> bool:
     return partition.centres is None and partition.mixture is None
 
 

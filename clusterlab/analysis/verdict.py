@@ -7,8 +7,7 @@ from clusterlab.analysis.fits import Choice, Fits
 from clusterlab.analysis.null import LEVEL, Structure, against_null, kmeans_twin
 from clusterlab.analysis.stability import GRADES, HALVES_AGREE, STABLE, Stability, bootstrap, comes_back, halves
 from clusterlab.analysis.valleys import LEAST_EXTENT, NATURAL_SHARE, Division
-from clusterlab.core.numerals import beside, decimal, percent
-from clusterlab.core.wording import counted, listed, mention
+from clusterlab.core.wording import beside, counted, decimal, listed, mention, percent
 
 Kind = Literal["natural", "reproducible", "arbitrary"]
 

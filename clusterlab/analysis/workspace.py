@@ -16,12 +16,10 @@ from clusterlab.analysis.profile import Profile, profile
 from clusterlab.analysis.recommend import Recommendation, recommend
 from clusterlab.analysis.sweep import plan
 from clusterlab.analysis.tally import Tally, profiled
-from clusterlab.core.arrays import NO_SEGMENT, Labels
 from clusterlab.core.errors import ClusterlabError, require_known
-from clusterlab.core.finding import Finding
-from clusterlab.core.partition import Scalar
 from clusterlab.core.settings import Settings
-from clusterlab.data.partitions import Partitions
+from clusterlab.core.types import NO_SEGMENT, Finding, Labels, Scalar
+from clusterlab.large.chunks import Partitions
 from clusterlab.model import Model
 from clusterlab.model.building import build
 
@@ -64,7 +62,7 @@ class Workspace:
         self.fits = Fits(studied, settings.random_state, custom)
         self.fits.use(client)
         for name, parameters in settings.parameters.items():
-            self.fits.algorithm(name).settle(parameters)
+            self.fits.algorithm(name).validate(parameters)
         self.sweep = plan(self.fits, settings)
         self.notes += self.sweep.notes
 
@@ -133,7 +131,7 @@ class Workspace:
         changes: dict[str, Any] = {} if ks is None else {"k": ks}
         if algorithm is not None:
             own = {**self.settings.parameters.get(algorithm, {}), **parameters}
-            self.fits.algorithm(algorithm).settle(own)
+            self.fits.algorithm(algorithm).validate(own)
             changes |= {"algorithms": [algorithm], "parameters": {algorithm: own}}
         sweep = plan(self.fits, self.settings.changed(**changes))
         if ks is not None:

@@ -7,8 +7,8 @@ from typing import TYPE_CHECKING, Any
 
 from clusterlab.cli.flags import given, given_names, given_settings, literal
 from clusterlab.core.errors import ClusterlabError
-from clusterlab.core.options import ReadOptions
-from clusterlab.core.stored import refuse_overwriting, replacing
+from clusterlab.core.files import refuse_overwriting, replacing
+from clusterlab.core.settings import ReadOptions
 from clusterlab.core.wording import counted
 
 if TYPE_CHECKING:
@@ -41,8 +41,7 @@ def report(arguments: argparse.Namespace) -> None:
 
 
 def assign(arguments: argparse.Namespace) -> None:
-    from clusterlab.model.assignments import assign_file
-    from clusterlab.model.model import load, model_file
+    from clusterlab.model.model import assign_file, load, model_file
 
     refuse_overwriting([model_file(arguments.model), arguments.data], [arguments.out])
     if arguments.out.name == "segments.csv" and arguments.out.with_name("study.yaml").exists():
@@ -88,7 +87,8 @@ def templates(arguments: argparse.Namespace) -> None:
 
 
 def refresh(arguments: argparse.Namespace) -> None:
-    from clusterlab.model import assignments, load
+    from clusterlab.io import writing
+    from clusterlab.model import load
     from clusterlab.report.folder import CHANGES, MODEL, MOVES, SEGMENTS, check_replaceable
     from clusterlab.study import Study
 
@@ -113,7 +113,7 @@ def refresh(arguments: argparse.Namespace) -> None:
     refreshed = study.refresh(model, chosen, previous=previous)
     page = study.report(out, refreshed.segments)
     refreshed.to_html(out / CHANGES)
-    assignments.write([assignments.by_row(refreshed.rows, refreshed.segments._answer.ids)], out / MOVES)
+    writing.write([writing.by_row(refreshed.rows, refreshed.segments._answer.ids)], out / MOVES)
     print(*(f"{exhibit.words.heading}." for exhibit in refreshed.exhibits() if exhibit.words.heading), sep="\n")
     print(f"Wrote {page} and {out / CHANGES}")
 

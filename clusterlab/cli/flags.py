@@ -8,8 +8,7 @@ import yaml
 from pydantic import BaseModel
 
 from clusterlab.core.errors import ClusterlabError, require_known
-from clusterlab.core.options import PrepareOptions, ReadOptions, RfmOptions
-from clusterlab.core.settings import Presentation, Settings, typed
+from clusterlab.core.settings import PrepareOptions, Presentation, ReadOptions, RfmOptions, Settings, typed
 from clusterlab.core.wording import capital
 
 SPELLINGS = {"random_state": "seed"}

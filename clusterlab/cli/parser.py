@@ -6,8 +6,8 @@ from importlib.metadata import version
 
 from clusterlab.cli import commands
 from clusterlab.cli.flags import Parser, add_flags, add_settings
-from clusterlab.core.options import ReadOptions
-from clusterlab.core.stored import as_path
+from clusterlab.core.files import as_path
+from clusterlab.core.settings import ReadOptions
 
 
 def build() -> Parser:

@@ -12,7 +12,7 @@ import numpy as np
 from numba import njit
 from numba.extending import is_jitted
 
-from clusterlab.core.arrays import Matrix, Rows, Vector
+from clusterlab.core.types import Matrix, Rows, Vector
 
 BLOCK = 512  # rows whose distances stay in the fastest cache
 EXTREME = 1e100  # sums of squares are safe for coordinates below this and spreads above its inverse

@@ -13,9 +13,9 @@ import numpy as np
 import pandas as pd
 from pydantic import AfterValidator, Field, FiniteFloat
 
-from clusterlab.core.arrays import Matrix, Rows
-from clusterlab.core.options import Options
-from clusterlab.data.casting import NO, YES, fold, positions_in
+from clusterlab.core.settings import Options
+from clusterlab.core.types import Matrix, Rows
+from clusterlab.io.casting import NO, YES, fold, positions_in
 
 STORED_LEVELS = 300
 AXES = 10

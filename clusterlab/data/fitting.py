@@ -5,18 +5,18 @@ from collections.abc import Mapping, Sequence
 import numpy as np
 import pandas as pd
 
-from clusterlab.core.arrays import Matrix, Vector
 from clusterlab.core.errors import ClusterlabError
-from clusterlab.core.features import Column
-from clusterlab.core.options import DataSettings, PrepareOptions
-from clusterlab.core.work import ONE_THREAD
+from clusterlab.core.settings import DataSettings, PrepareOptions
+from clusterlab.core.threads import ONE_THREAD
+from clusterlab.core.types import Matrix, Vector
 from clusterlab.data import steps
-from clusterlab.data.casting import as_numbers
 from clusterlab.data.categories import fit_categories, signed
+from clusterlab.data.dataset import Column
 from clusterlab.data.numbers import NumberStep, coordinates, fit_fills, fit_scales
 from clusterlab.data.preparation import Preparation, Projection
-from clusterlab.data.redundancy import cluster_variables, correlations, near_duplicates
 from clusterlab.data.text import fit_text
+from clusterlab.data.varclus import cluster_variables, correlations, near_duplicates
+from clusterlab.io.casting import as_numbers
 
 SAMPLE = 20_000  # rows that settle how columns relate to one another
 RANKED = 3_000

@@ -7,11 +7,11 @@ from typing import Literal, Self
 import numpy as np
 import pandas as pd
 
-from clusterlab.core.arrays import Matrix, Rows, Vector
 from clusterlab.core.errors import ClusterlabError
-from clusterlab.core.options import DataSettings
-from clusterlab.data.casting import NO, as_numbers, fold
+from clusterlab.core.settings import DataSettings
+from clusterlab.core.types import Matrix, Rows, Vector
 from clusterlab.data.numbers import NumberStep
+from clusterlab.io.casting import NO, as_numbers, fold
 
 Kind = Literal["interval", "nominal", "asymmetric"]
 

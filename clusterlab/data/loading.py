@@ -8,23 +8,22 @@ import numpy as np
 import pandas as pd
 
 from clusterlab.core.errors import ClusterlabError
-from clusterlab.core.features import Column, Features
-from clusterlab.core.options import DataSettings, PrepareOptions, Role
-from clusterlab.core.points import Points
+from clusterlab.core.settings import DataSettings, PrepareOptions, Role
+from clusterlab.core.types import Points
 from clusterlab.core.wording import counted, listed
-from clusterlab.data import transactions
-from clusterlab.data.casting import are_numerals, as_text, fold
+from clusterlab.data import rfm
 from clusterlab.data.categories import AXES
+from clusterlab.data.dataset import Column, Features
 from clusterlab.data.fitting import fit, options_for
 from clusterlab.data.gower import Gower
-from clusterlab.data.inference import Hints, Kind
-from clusterlab.data.limits import FEWEST_ROWS
-from clusterlab.data.notes import findings, recall
 from clusterlab.data.numbers import codes_of
 from clusterlab.data.ordering import order_columns, order_rows
 from clusterlab.data.preparation import Preparation
-from clusterlab.data.reading import typed_table
 from clusterlab.data.selection import id_column, select
+from clusterlab.io.casting import are_numerals, as_text, fold
+from clusterlab.io.frames import FEWEST_ROWS, findings, recall
+from clusterlab.io.inference import Hints, Kind
+from clusterlab.io.reading import typed_table
 
 RECODED_ROWS = 20
 UNSPLIT = re.compile(r"([\t;|,]).*\1")
@@ -64,7 +63,7 @@ def load(source: Any, settings: DataSettings) -> tuple[Features, Preparation]:
     columns = tuple(by_name.values())
 
     codes = {step.column: step.codes for step in preparation.numbers if step.codes and not step.date}
-    advice = transactions.looks_like_log(table, columns)
+    advice = rfm.looks_like_log(table, columns)
     features = Features(
         table=table,
         points=_points(table, preparation, settings),
@@ -143,7 +142,7 @@ def _table(source: Any, settings: DataSettings, like: Preparation | None) -> tup
     summarised = like is not None and set(like.columns) <= set(table.columns)
     if settings.rfm is None or summarised:
         return table, None
-    return transactions.summarise(table, settings.rfm, like.log_days if like else None)
+    return rfm.summarise(table, settings.rfm, like.log_days if like else None)
 
 
 def _hints(settings: DataSettings, like: Preparation | None) -> Hints:
@@ -155,7 +154,7 @@ def _hints(settings: DataSettings, like: Preparation | None) -> Hints:
         kinds |= {step.column: "text" for step in like.texts}
         kinds |= {step.column: "text" for step in like.categories if not are_numerals(step.levels)}
     if settings.rfm:
-        kinds |= transactions.kinds(settings.rfm)
+        kinds |= rfm.kinds(settings.rfm)
     return Hints(
         kinds,
         needed=lambda name: name in kinds if like or settings.rfm else name not in settings.ignore,

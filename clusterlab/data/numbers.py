@@ -6,11 +6,10 @@ from typing import Annotated
 import numpy as np
 from pydantic import Field, FiniteFloat
 
-from clusterlab.core.arrays import Matrix, Vector
-from clusterlab.core.options import Options, PrepareOptions
-from clusterlab.data.casting import without_codes
-from clusterlab.data.extremes import bounds, commonest, fences, find_codes
-from clusterlab.data.skew import log_scale
+from clusterlab.core.settings import Options, PrepareOptions
+from clusterlab.core.types import Matrix, Vector
+from clusterlab.data.distribution import bounds, commonest, fences, find_codes, log_scale
+from clusterlab.io.casting import without_codes
 
 Positive = Annotated[FiniteFloat, Field(gt=0)]
 

@@ -5,8 +5,8 @@ from collections.abc import Iterable, Sequence
 import numpy as np
 import pandas as pd
 
-from clusterlab.core.arrays import Rows, Vector
-from clusterlab.data.casting import as_numbers
+from clusterlab.core.types import Rows, Vector
+from clusterlab.io.casting import as_numbers
 
 
 def order_columns(table: pd.DataFrame, names: Iterable[str]) -> list[str]:

@@ -6,14 +6,14 @@ import numpy as np
 import pandas as pd
 from pydantic import Field, FiniteFloat, model_validator
 
-from clusterlab.core.arrays import Matrix
 from clusterlab.core.errors import ClusterlabError
-from clusterlab.core.options import Options
+from clusterlab.core.settings import Options
+from clusterlab.core.types import Matrix
 from clusterlab.core.wording import listed
-from clusterlab.data.casting import as_numbers
 from clusterlab.data.categories import CategoryStep, Coordinates
 from clusterlab.data.numbers import NumberStep, coordinates
 from clusterlab.data.text import TextStep
+from clusterlab.io.casting import as_numbers
 
 CHUNK_CELLS = 2**19  # small enough to stay in the processor's cache
 

@@ -5,13 +5,13 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
-from clusterlab.core.arrays import Vector
-from clusterlab.core.options import Role
+from clusterlab.core.settings import Role
+from clusterlab.core.types import Vector
 from clusterlab.core.wording import counted
-from clusterlab.data import names
-from clusterlab.data.casting import as_numbers, fold
-from clusterlab.data.extremes import calendar_years
-from clusterlab.data.terms import UNSPACED
+from clusterlab.data.distribution import calendar_years
+from clusterlab.data.text import UNSPACED
+from clusterlab.io import names
+from clusterlab.io.casting import as_numbers, fold
 
 FEW_LEVELS = 60  # a code with more values than this names things; it does not sort them into kinds
 HANDFUL = 15

@@ -6,14 +6,14 @@ import numpy as np
 import pandas as pd
 
 from clusterlab.core.errors import ClusterlabError, require_known, unknown
-from clusterlab.core.features import Column, Use
-from clusterlab.core.finding import Finding
-from clusterlab.core.options import DataSettings, PrepareOptions
+from clusterlab.core.settings import DataSettings, PrepareOptions
+from clusterlab.core.types import Finding
 from clusterlab.core.wording import agreeing, listed
-from clusterlab.data import names
-from clusterlab.data.casting import as_levels, as_numbers, as_text, fold
-from clusterlab.data.limits import MAX_CATEGORIES
+from clusterlab.data.dataset import Column, Use
 from clusterlab.data.roles import Guess, guess, known_scale
+from clusterlab.io import names
+from clusterlab.io.casting import as_levels, as_numbers, as_text, fold
+from clusterlab.io.frames import MAX_CATEGORIES
 
 
 def select(

@@ -4,10 +4,9 @@ from collections.abc import Iterator, Mapping, Sequence
 
 import numpy as np
 
-from clusterlab.core.arrays import Vector
-from clusterlab.core.numerals import numeral
-from clusterlab.core.options import DataSettings, PrepareOptions
-from clusterlab.core.wording import counted, listed
+from clusterlab.core.settings import DataSettings, PrepareOptions
+from clusterlab.core.types import Vector
+from clusterlab.core.wording import counted, listed, numeral
 from clusterlab.data.numbers import NumberStep
 from clusterlab.data.preparation import Preparation
 

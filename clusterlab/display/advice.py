@@ -7,9 +7,8 @@ import pandas as pd
 from clusterlab.analysis.practical import SMALLEST_SHARE
 from clusterlab.analysis.profile import Profile, beyond_chance
 from clusterlab.analysis.stability import STABLE
-from clusterlab.core.finding import Finding
-from clusterlab.core.numerals import percent
-from clusterlab.core.wording import agreeing, listed, quoted
+from clusterlab.core.types import Finding
+from clusterlab.core.wording import agreeing, listed, percent, quoted
 from clusterlab.display.trust import SURVIVES
 from clusterlab.display.vocabulary import Vocabulary
 

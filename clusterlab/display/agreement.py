@@ -5,9 +5,8 @@ from collections.abc import Mapping, Sequence
 import pandas as pd
 
 from clusterlab.analysis.crosstab import SAME, Crosstab
-from clusterlab.core.arrays import NO_SEGMENT
-from clusterlab.core.numerals import decimal, percent
-from clusterlab.core.wording import agreeing, capital, listed, out_of, quoted
+from clusterlab.core.types import NO_SEGMENT
+from clusterlab.core.wording import agreeing, capital, decimal, listed, out_of, percent, quoted
 from clusterlab.display.trust import ARI, SURVIVES
 from clusterlab.display.vocabulary import Vocabulary
 from clusterlab.display.words import Words

@@ -7,8 +7,8 @@ import pandas as pd
 from markupsafe import Markup
 
 from clusterlab.analysis.profile import Profile
-from clusterlab.core.arrays import NO_SEGMENT, NO_SEGMENT_NAME
-from clusterlab.core.numerals import percent
+from clusterlab.core.types import NO_SEGMENT, NO_SEGMENT_NAME
+from clusterlab.core.wording import percent
 from clusterlab.display import personas
 from clusterlab.display.html import render
 from clusterlab.display.traits import telling

@@ -6,9 +6,8 @@ from typing import Any
 import pandas as pd
 
 from clusterlab.analysis.drift import LARGE, MODERATE
-from clusterlab.core.arrays import NO_SEGMENT
-from clusterlab.core.numerals import percent
-from clusterlab.core.wording import agreeing, capital, listed, out_of, quoted
+from clusterlab.core.types import NO_SEGMENT
+from clusterlab.core.wording import agreeing, capital, listed, out_of, percent, quoted
 from clusterlab.display.vocabulary import Vocabulary
 from clusterlab.display.words import Words
 

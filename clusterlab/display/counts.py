@@ -8,9 +8,8 @@ import pandas as pd
 
 from clusterlab.analysis.crosstab import Crosstab
 from clusterlab.analysis.curves import Curve
-from clusterlab.core.arrays import Vector
-from clusterlab.core.numerals import decimal, numeral, percent
-from clusterlab.core.wording import agreeing, capital, listed, out_of
+from clusterlab.core.types import Vector
+from clusterlab.core.wording import agreeing, capital, decimal, listed, numeral, out_of, percent
 from clusterlab.display.html import cell
 from clusterlab.display.vocabulary import Vocabulary
 from clusterlab.display.words import Words

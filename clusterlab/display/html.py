@@ -9,8 +9,8 @@ import pandas as pd
 from jinja2 import Environment, PackageLoader, StrictUndefined
 from markupsafe import Markup
 
-from clusterlab.core.numerals import numeral, percent
-from clusterlab.core.palette import colour
+from clusterlab.core.style import colour
+from clusterlab.core.wording import numeral, percent
 
 MOST_ROWS = 200
 

@@ -6,8 +6,7 @@ import numpy as np
 import pandas as pd
 
 from clusterlab.analysis.identifiers import Identifier
-from clusterlab.core.numerals import numeral, percent
-from clusterlab.core.wording import agreeing, capital, quoted
+from clusterlab.core.wording import agreeing, capital, numeral, percent, quoted
 from clusterlab.display.vocabulary import Vocabulary
 from clusterlab.model.conditions import Among, Condition, Range
 

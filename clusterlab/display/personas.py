@@ -5,8 +5,7 @@ from itertools import combinations
 
 from clusterlab.analysis.profile import NOTABLE_SHARE, Profile
 from clusterlab.analysis.traits import LEANING, Trait
-from clusterlab.core.numerals import numeral, percent
-from clusterlab.core.wording import capital, listed, out_of, quoted
+from clusterlab.core.wording import capital, listed, numeral, out_of, percent, quoted
 from clusterlab.display.traits import accord, clause, in_column_order, telling
 from clusterlab.display.vocabulary import Vocabulary
 

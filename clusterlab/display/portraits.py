@@ -5,8 +5,7 @@ from collections.abc import Mapping
 import pandas as pd
 
 from clusterlab.analysis.profile import Profile
-from clusterlab.core.numerals import percent, spanning
-from clusterlab.core.wording import capital, listed, quoted
+from clusterlab.core.wording import capital, listed, percent, quoted, spanning
 from clusterlab.display.vocabulary import Vocabulary
 from clusterlab.display.words import Words
 

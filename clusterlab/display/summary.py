@@ -7,9 +7,9 @@ import pandas as pd
 
 from clusterlab.algorithms import Algorithm
 from clusterlab.analysis.profile import Profile
-from clusterlab.core.features import Features
-from clusterlab.core.partition import Partition
+from clusterlab.core.types import Fit
 from clusterlab.core.wording import agreeing, capital, listed, out_of
+from clusterlab.data.dataset import Features
 from clusterlab.display.html import cell
 from clusterlab.display.vocabulary import Vocabulary
 from clusterlab.display.words import Words
@@ -44,7 +44,7 @@ def columns(features: Features, rows: int, vocabulary: Vocabulary) -> tuple[Word
     return Words(f"{subject} {verb} the segments of {vocabulary.count(rows)}"), table
 
 
-def method(fit: Partition, k: int, tried: Sequence[int], seed: int) -> dict[str, str]:
+def method(fit: Fit, k: int, tried: Sequence[int], seed: int) -> dict[str, str]:
     """The facts of the fit that gave `k` segments, by title."""
     unbroken = len(tried) == tried[-1] - tried[0] + 1
     facts = {"Segments tried": f"{tried[0]} to {tried[-1]}" if unbroken and len(tried) > 2 else listed(tried, 12)}

@@ -2,10 +2,9 @@
 
 from clusterlab.analysis.profile import Profile
 from clusterlab.analysis.traits import Trait
-from clusterlab.core.numerals import percent
-from clusterlab.core.wording import quoted
-from clusterlab.data.casting import NO
+from clusterlab.core.wording import percent, quoted
 from clusterlab.display.vocabulary import Vocabulary
+from clusterlab.io.casting import NO
 
 CONSIDERED, MOST_TOLD = 40, 6
 LARGE_EFFECT = 2.0  # beyond this, a larger effect is no more telling

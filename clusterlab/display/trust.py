@@ -8,9 +8,8 @@ from markupsafe import Markup
 from clusterlab.analysis.crosstab import Crosstab
 from clusterlab.analysis.null import LEVEL, Structure
 from clusterlab.analysis.stability import GRADES, STABLE, Stability, grade
-from clusterlab.core.finding import Finding
-from clusterlab.core.numerals import beside, percent
-from clusterlab.core.wording import agreeing, capital, listed, out_of, quoted
+from clusterlab.core.types import Finding
+from clusterlab.core.wording import agreeing, beside, capital, listed, out_of, percent, quoted
 from clusterlab.display.html import render
 from clusterlab.display.vocabulary import Vocabulary
 from clusterlab.display.words import Words

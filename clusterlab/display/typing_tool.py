@@ -5,8 +5,7 @@ from collections.abc import Mapping
 import pandas as pd
 
 from clusterlab.analysis.typing_tool import Ladder, Stage
-from clusterlab.core.numerals import percent
-from clusterlab.core.wording import agreeing, capital, listed, out_of, quoted
+from clusterlab.core.wording import agreeing, capital, listed, out_of, percent, quoted
 from clusterlab.display.vocabulary import Vocabulary
 from clusterlab.display.words import Words
 

@@ -8,11 +8,11 @@ from decimal import ROUND_CEILING, ROUND_FLOOR, Decimal
 import numpy as np
 import pandas as pd
 
-from clusterlab.core.features import Features
-from clusterlab.core.numerals import exactly, numeral, spanning
 from clusterlab.core.settings import Presentation
-from clusterlab.data.casting import NO, YES
+from clusterlab.core.wording import exactly, numeral, spanning
+from clusterlab.data.dataset import Features
 from clusterlab.display.labels import label_and_unit
+from clusterlab.io.casting import NO, YES
 
 NOUNS = {
     "cust": "customers", "client": "clients", "user": "users", "member": "members", "account": "accounts",

@@ -8,12 +8,12 @@ import numpy as np
 import pandas as pd
 from pydantic import Field, FiniteFloat, NonNegativeInt, model_validator
 
-from clusterlab.core.arrays import Mask, Rows, Vector
-from clusterlab.core.options import Options
+from clusterlab.core.settings import Options
+from clusterlab.core.types import Mask, Rows, Vector
 from clusterlab.data import Preparation
-from clusterlab.data.casting import as_numbers, without_codes
 from clusterlab.data.categories import CategoryStep
 from clusterlab.data.numbers import NumberStep
+from clusterlab.io.casting import as_numbers, without_codes
 
 DECILES = np.arange(1, 10) / 10
 LINEAR_MARGIN = 0.5  # of the range seen

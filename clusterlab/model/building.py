@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 
 from clusterlab.algorithms import Rule
-from clusterlab.core.arrays import NO_SEGMENT, Labels, Matrix
+from clusterlab.core.types import NO_SEGMENT, Labels, Matrix
 from clusterlab.data import Preparation
 from clusterlab.model.baseline import Baseline
 from clusterlab.model.model import Model

@@ -3,8 +3,8 @@
 import numpy as np
 
 from clusterlab.algorithms import Rule
-from clusterlab.core.arrays import NO_SEGMENT, Labels, Matrix, Vector
 from clusterlab.core.geometry import kernel, plain, squares_to
+from clusterlab.core.types import NO_SEGMENT, Labels, Matrix, Vector
 
 BLOCK = 136  # rows; a power of two would make a transposed block collide with itself in the cache
 TIE = 1 - 1e-9

@@ -8,9 +8,9 @@ import numpy as np
 import pandas as pd
 from pydantic import FiniteFloat
 
-from clusterlab.core.arrays import Labels, Mask, Rows, Vector
-from clusterlab.core.options import Options
-from clusterlab.data.casting import as_levels, as_numbers, fold
+from clusterlab.core.settings import Options
+from clusterlab.core.types import Labels, Mask, Rows, Vector
+from clusterlab.io.casting import as_levels, as_numbers, fold
 
 BINS = 48
 FEWEST = 5  # rows of a level below which no rule names it: it might single someone out

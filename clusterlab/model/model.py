@@ -1,7 +1,7 @@
 """Everything needed to put a new row in a segment."""
 
 import os
-from collections.abc import Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from functools import partial
 from pathlib import Path
 from typing import Annotated, Any, Self
@@ -13,18 +13,18 @@ from pydantic_core import from_json
 
 from clusterlab import data
 from clusterlab.algorithms import Rule
-from clusterlab.core.arrays import NO_SEGMENT, NO_SEGMENT_NAME, Labels, Mask, Vector
 from clusterlab.core.errors import ClusterlabError
-from clusterlab.core.options import DataSettings, Options, ReadOptions, RfmOptions
-from clusterlab.core.partition import Scalar
-from clusterlab.core.settings import MAX_K
-from clusterlab.core.stored import PathLike, as_path, read_stored, replacing
-from clusterlab.core.work import each
-from clusterlab.data.partitions import Partitions, is_dask, mapped
+from clusterlab.core.files import PathLike, as_path, read_stored, replacing
+from clusterlab.core.settings import MAX_K, DataSettings, Options, ReadOptions, RfmOptions
+from clusterlab.core.threads import each, with_progress
+from clusterlab.core.types import NO_SEGMENT, NO_SEGMENT_NAME, Labels, Mask, Scalar, Vector
+from clusterlab.io.parquet import Folder
+from clusterlab.io.writing import by_row, write
+from clusterlab.large.chunks import Partitions, is_dask, mapped
 from clusterlab.model.baseline import Baseline
 from clusterlab.model.closeness import closeness
 from clusterlab.model.conditions import Range
-from clusterlab.model.dialects import Case
+from clusterlab.model.query import Case
 from clusterlab.model.tree import Tree
 
 CHUNK_CELLS = 5_000_000  # coordinates that a thread holds at once; with fewer, threads mostly wait for each other
@@ -173,3 +173,28 @@ def load(path: PathLike) -> Model:
 def model_file(path: PathLike) -> Path:
     given = as_path(path)
     return given / "model.json" if os.path.isdir(given) else given  # noqa: PTH112 (Path.is_dir may raise)
+
+
+def assign_file(model: Model, source: Path, target: Path, **options: Any) -> tuple[int, int, str | None]:
+    """Write the segments of the rows in `source`. A folder is taken a piece at a time, so it may be of any size.
+
+    Gives the number of rows, how many of them are unusual, and any remark on files that were passed over.
+    """
+    folder = Folder(source) if source.is_dir() else None
+    if folder and target.resolve().is_relative_to(source.resolve()):
+        raise ClusterlabError(f"{str(target)!r} would become part of the data. Write it outside {str(source)!r}.")
+    rows = unusual = 0
+
+    def tables() -> Iterator[pd.DataFrame]:
+        nonlocal rows, unusual
+        parts: Iterable[Any] = [source]
+        if folder and not model.rfm:  # a customer's transactions may lie in any piece
+            parts = with_progress((piece.read() for piece in folder.pieces), len(folder.pieces), "Assigning")
+        for part in parts:
+            table = model.table(part, **options)
+            assigned = model.assign_table(table)
+            yield by_row(assigned, table.get(model.id_column), rows)
+            rows, unusual = rows + len(assigned), unusual + int(assigned["unusual"].sum())
+
+    write(tables(), target)
+    return rows, unusual, folder.remark if folder else None

@@ -8,9 +8,8 @@ import numpy as np
 import pandas as pd
 from pydantic import Field, NonNegativeInt, model_validator
 
-from clusterlab.core.arrays import NO_SEGMENT, Labels, Mask, Rows
-from clusterlab.core.contingency import contingency
-from clusterlab.core.options import Options
+from clusterlab.core.settings import Options
+from clusterlab.core.types import NO_SEGMENT, Labels, Mask, Rows, contingency
 from clusterlab.model.conditions import Binned, Condition, all_hold, binned, split
 
 LEARN_SHARE = 0.75

@@ -4,13 +4,11 @@
 data and the labels of any tool.
 """
 
-from clusterlab.plot.distributions import distributions
-from clusterlab.plot.evidence import agreement, null, stability
+from clusterlab.plot.bars import accuracies, agreement, null, shifts, stability
 from clusterlab.plot.lines import curve, curves, elbow, k_distances, surface
 from clusterlab.plot.matrices import consensus, crosstab, overlaps
 from clusterlab.plot.portraits import drivers, heatmap, profiles, sizes
-from clusterlab.plot.scatter import cube, pairs, projection
-from clusterlab.plot.shares import accuracies, shifts
+from clusterlab.plot.scatter import cube, distributions, pairs, projection
 from clusterlab.plot.structure import dendrogram, flow, silhouettes
 
 __all__ = [

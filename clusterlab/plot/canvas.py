@@ -1,7 +1,7 @@
 """What all figures share: colours, axes, and users' text shown as text. No global style is touched."""
 
 import textwrap
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from functools import cache
 from typing import Any
 from unicodedata import east_asian_width
@@ -14,9 +14,9 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure, FigureBase
 from matplotlib.lines import Line2D
 
-from clusterlab.core.arrays import NO_SEGMENT, NO_SEGMENT_NAME, Labels
 from clusterlab.core.errors import ClusterlabError
-from clusterlab.core.palette import colour
+from clusterlab.core.style import colour
+from clusterlab.core.types import NO_SEGMENT, NO_SEGMENT_NAME, Labels
 
 Names = Mapping[Any, str]
 
@@ -117,3 +117,15 @@ def legend(on: FigureBase | Axes, names: Mapping[int, str], width: int = 34, **p
     labels = [text(name, width, lines) for name in names.values()]
     font = {"family": fonts(), "size": SMALL}
     on.legend(handles, labels, frameon=False, prop=font, labelcolor=INK, handletextpad=0.2, **placement)
+
+
+def bars(lengths: pd.Series, words: Sequence[str], colours: Any, ax: Axes | None) -> Axes:
+    """Named horizontal bars, each with its figure at its end."""
+    ax = canvas(ax, 0.75 + 0.34 * len(lengths))
+    drawn = ax.barh(range(len(lengths)), lengths, 0.66, color=colours, zorder=2)
+    ax.bar_label(drawn, words, padding=4, size=SMALL, color=INK, bbox={"fc": "white", "lw": 0, "pad": 1})
+    ax.set_yticks(range(len(lengths)), [text(name, 44, 1) for name in lengths.index])
+    ax.set(xticks=[], ylim=(len(lengths) - 0.5, -0.5), xlim=(0, 1.2 * lengths.max() or 1))
+    ax.spines["bottom"].set_visible(False)
+    bare(ax)
+    return ax

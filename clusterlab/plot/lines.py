@@ -9,7 +9,7 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.ticker import FuncFormatter, MaxNLocator, PercentFormatter
 
-from clusterlab.core.numerals import numeral
+from clusterlab.core.wording import numeral
 from clusterlab.plot.canvas import FAINT, INK, MUTED, RULE, SMALL, canvas, fonts, heading, panels, text
 from clusterlab.plot.matrices import heat
 

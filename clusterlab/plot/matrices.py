@@ -8,10 +8,10 @@ from matplotlib.axes import Axes
 from matplotlib.colors import ListedColormap
 
 from clusterlab.analysis import crosstab as matching
-from clusterlab.core.arrays import NO_SEGMENT
 from clusterlab.core.errors import ClusterlabError
-from clusterlab.core.numerals import beside, decimal, percent
-from clusterlab.core.palette import colour
+from clusterlab.core.style import colour
+from clusterlab.core.types import NO_SEGMENT
+from clusterlab.core.wording import beside, decimal, percent
 from clusterlab.plot.canvas import INK, SMALL, Names, canvas, fonts, groups, text
 
 MOST_ANNOTATED = 22  # columns

@@ -10,10 +10,9 @@ from matplotlib.figure import Figure
 
 from clusterlab.analysis.profile import Profile
 from clusterlab.core.errors import ClusterlabError
-from clusterlab.core.numerals import numeral, percent
-from clusterlab.core.palette import colour
-from clusterlab.plot.bars import bars
-from clusterlab.plot.canvas import FAINT, MUTED, RULE, SMALL, Names, bare, groups, heading, panels, text
+from clusterlab.core.style import colour
+from clusterlab.core.wording import numeral, percent
+from clusterlab.plot.canvas import FAINT, MUTED, RULE, SMALL, Names, bare, bars, groups, heading, panels, text
 from clusterlab.plot.matrices import heat, swatches
 
 MOST_ACROSS = 8

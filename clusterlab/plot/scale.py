@@ -7,9 +7,9 @@ import numpy as np
 import pandas as pd
 from matplotlib.ticker import MaxNLocator
 
-from clusterlab.core.arrays import Vector
-from clusterlab.core.numerals import numeral
-from clusterlab.data.casting import as_numbers
+from clusterlab.core.types import Vector
+from clusterlab.core.wording import numeral
+from clusterlab.io.casting import as_numbers
 from clusterlab.plot.canvas import text
 
 LONG_TAIL = 6.0  # the top stretches this many times farther from the median than the bottom

@@ -10,11 +10,10 @@ from matplotlib.axes import Axes
 from scipy.cluster import hierarchy
 
 from clusterlab import scores
-from clusterlab.core.arrays import NO_SEGMENT
 from clusterlab.core.errors import ClusterlabError
-from clusterlab.core.numerals import decimal
-from clusterlab.core.palette import colour
-from clusterlab.core.points import Points
+from clusterlab.core.style import colour
+from clusterlab.core.types import NO_SEGMENT, Points
+from clusterlab.core.wording import decimal
 from clusterlab.plot.canvas import FAINT, INK, SMALL, Names, bare, canvas, groups, legend, text
 from clusterlab.scores.scoring import as_matrix
 

@@ -5,7 +5,7 @@ from pathlib import Path
 from tempfile import TemporaryDirectory, gettempdir
 from typing import Any
 
-from clusterlab.core.stored import explained, refuse_overwriting
+from clusterlab.core.files import explained, refuse_overwriting
 from clusterlab.report import outputs, page
 from clusterlab.report.folder import DATA, IGNORED, MODEL, SEGMENTS, SUMMARY, check_replaceable, claimed, publish
 from clusterlab.report.handover import hand_over

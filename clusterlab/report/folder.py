@@ -10,7 +10,7 @@ from tempfile import TemporaryDirectory
 from filelock import FileLock, Timeout
 
 from clusterlab.core.errors import ClusterlabError
-from clusterlab.core.stored import explained
+from clusterlab.core.files import explained
 from clusterlab.report.record import STUDY, StudyFile, checksum
 
 MODEL, SEGMENTS, SUMMARY, DATA = "model.json", "segments.csv", "summary.json", "data.parquet"

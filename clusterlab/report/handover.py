@@ -11,7 +11,7 @@ from typing import Any
 
 import cloudpickle
 
-from clusterlab.core.work import STAGE_VARIABLE
+from clusterlab.core.threads import STAGE_VARIABLE
 from clusterlab.report.record import STUDY
 
 CACHE, ARRAYS = "study.cache", "study.arrays"

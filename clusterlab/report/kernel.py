@@ -20,7 +20,7 @@ from jupyter_client.manager import KernelManager
 from jupyter_core.utils import ensure_event_loop
 
 from clusterlab.core.errors import ClusterlabError
-from clusterlab.core.work import STAGE_VARIABLE
+from clusterlab.core.threads import STAGE_VARIABLE
 from clusterlab.report import startup
 from clusterlab.report.notebooks import Notebook, Template
 

@@ -12,8 +12,8 @@ from pathlib import Path
 from typing import Any
 
 from clusterlab.core.errors import ClusterlabError, unknown
+from clusterlab.core.files import PathLike, as_path, explained
 from clusterlab.core.settings import Settings
-from clusterlab.core.stored import PathLike, as_path, explained
 
 SECTIONS = ("summary", "interpretation", "tuning", "sensitivity", "consensus")  # in the joined report's order
 OPENING = {"analyst", "parameters", "setup"}  # tags of the cells that every template starts with

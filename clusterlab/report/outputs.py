@@ -8,7 +8,7 @@ from typing import Any
 import pandas as pd
 
 from clusterlab.data import snapshot
-from clusterlab.model.assignments import by_row, csv_bytes
+from clusterlab.io.writing import by_row, csv_bytes
 from clusterlab.report.folder import DATA, IGNORED, MODEL, SEGMENTS, SUMMARY
 from clusterlab.report.notebooks import Notebook, tags
 from clusterlab.report.record import STUDY

@@ -11,7 +11,7 @@ from jinja2 import TemplateError
 from markupsafe import Markup
 
 from clusterlab.core.errors import ClusterlabError
-from clusterlab.core.stored import as_path, explained
+from clusterlab.core.files import as_path, explained
 from clusterlab.display import html
 from clusterlab.report.notebooks import Notebook, Template
 from clusterlab.report.record import relative

@@ -13,10 +13,9 @@ from pydantic import AfterValidator, BaseModel, NonNegativeInt
 from clusterlab.analysis.fits import Choice, Spec
 from clusterlab.analysis.workspace import Workspace
 from clusterlab.core.errors import ClusterlabError
-from clusterlab.core.options import Options
-from clusterlab.core.partition import Scalar
-from clusterlab.core.settings import Settings, Text
-from clusterlab.core.stored import PathLike, as_path, explained, read_stored
+from clusterlab.core.files import PathLike, as_path, explained, read_stored
+from clusterlab.core.settings import Options, Settings, Text
+from clusterlab.core.types import Scalar
 from clusterlab.model.model import Issued, Number
 from clusterlab.results.answer import Answer
 from clusterlab.results.segments import Segments

@@ -10,10 +10,10 @@ import pandas as pd
 from pydantic import ValidationError
 
 from clusterlab.core.errors import invalid
-from clusterlab.core.stored import as_path
+from clusterlab.core.files import as_path
 from clusterlab.data import snapshot
-from clusterlab.data.frames import as_frame
-from clusterlab.data.partitions import Partitions, is_dask
+from clusterlab.io.frames import as_frame
+from clusterlab.large.chunks import Partitions, is_dask
 from clusterlab.report.folder import DATA
 from clusterlab.report.record import DataFile, StoredChoice, StudyFile, checksum, relative
 from clusterlab.results.segments import Segments

@@ -12,7 +12,7 @@ from pathlib import Path
 from filelock import FileLock
 
 from clusterlab.core.garbage import collect_seldom
-from clusterlab.core.work import STAGE_VARIABLE
+from clusterlab.core.threads import STAGE_VARIABLE
 
 CALLER_LOCK = "caller.lock"  # in the stage. The system releases it however the caller ends
 

@@ -10,8 +10,7 @@ import pandas as pd
 from clusterlab.analysis.fits import Choice, Fits, Spec
 from clusterlab.analysis.profile import Profile
 from clusterlab.analysis.workspace import Workspace
-from clusterlab.core.arrays import Labels
-from clusterlab.core.partition import Partition
+from clusterlab.core.types import Fit, Labels
 from clusterlab.display import naming
 from clusterlab.display.vocabulary import Vocabulary
 
@@ -38,7 +37,7 @@ class Answer:
         return self.choice.spec
 
     @property
-    def fit(self) -> Partition:
+    def fit(self) -> Fit:
         return self.fits.partition(self.spec)
 
     @property

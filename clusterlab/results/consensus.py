@@ -13,8 +13,8 @@ import pandas as pd
 from clusterlab import plot
 from clusterlab.analysis.crosstab import crosstab
 from clusterlab.analysis.rivals import rivals, score_curves
-from clusterlab.core.arrays import NO_SEGMENT, Labels
 from clusterlab.core.errors import ClusterlabError
+from clusterlab.core.types import NO_SEGMENT, Labels
 from clusterlab.core.wording import capital, listed
 from clusterlab.display import agreement
 from clusterlab.plot.canvas import groups

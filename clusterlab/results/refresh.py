@@ -13,9 +13,9 @@ from clusterlab import plot
 from clusterlab.analysis import drift
 from clusterlab.analysis.succession import Succession, earlier_segments, succession
 from clusterlab.analysis.workspace import Workspace
-from clusterlab.core.arrays import NO_SEGMENT, NO_SEGMENT_NAME
 from clusterlab.core.errors import ClusterlabError
-from clusterlab.core.stored import PathLike, replacing
+from clusterlab.core.files import PathLike, replacing
+from clusterlab.core.types import NO_SEGMENT, NO_SEGMENT_NAME
 from clusterlab.display import change, html
 from clusterlab.model import Model, load
 from clusterlab.results.answer import Answer

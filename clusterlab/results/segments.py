@@ -9,10 +9,9 @@ import numpy as np
 import pandas as pd
 
 from clusterlab.analysis import stability
-from clusterlab.core.arrays import NO_SEGMENT_NAME
 from clusterlab.core.errors import ClusterlabError, require_known
-from clusterlab.core.partition import Scalar
-from clusterlab.core.stored import PathLike, refuse_overwriting
+from clusterlab.core.files import PathLike, refuse_overwriting
+from clusterlab.core.types import NO_SEGMENT_NAME, Scalar
 from clusterlab.core.wording import quoted
 from clusterlab.display import cards
 from clusterlab.display.words import Words

@@ -10,7 +10,7 @@ import pandas as pd
 from clusterlab import plot
 from clusterlab.analysis.typing_tool import MOST_COLUMNS, ladder, typing_model
 from clusterlab.core.errors import ClusterlabError
-from clusterlab.core.stored import PathLike
+from clusterlab.core.files import PathLike
 from clusterlab.display import html
 from clusterlab.display import typing_tool as wording
 from clusterlab.model import Model

@@ -9,7 +9,7 @@ import pandas as pd
 from clusterlab import plot
 from clusterlab.analysis.checks import checks
 from clusterlab.analysis.verdict import judge
-from clusterlab.core.finding import Finding
+from clusterlab.core.types import Finding
 from clusterlab.core.wording import with_names
 from clusterlab.display import html, trust
 from clusterlab.display.words import Words

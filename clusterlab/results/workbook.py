@@ -11,13 +11,12 @@ import pandas as pd
 
 from clusterlab.analysis import stability
 from clusterlab.analysis.identifiers import identify
-from clusterlab.core.arrays import NO_SEGMENT, NO_SEGMENT_NAME
-from clusterlab.core.stored import PathLike
+from clusterlab.core.files import PathLike
+from clusterlab.core.types import NO_SEGMENT, NO_SEGMENT_NAME
 from clusterlab.core.wording import capital
 from clusterlab.display.identifiers import describe
 from clusterlab.display.vocabulary import Vocabulary
-from clusterlab.model.assignments import by_row
-from clusterlab.model.spreadsheet import DAY, HEAD, Book, workbook
+from clusterlab.io.writing import DAY, HEAD, Book, by_row, workbook
 from clusterlab.results.segments import Segments
 
 TOP = 3  # the row of the heads, under the title and its note

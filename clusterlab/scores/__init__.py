@@ -1,9 +1,9 @@
 """Scores of a partition, and of the agreement between two."""
 
-from clusterlab.scores.agreement import adjusted_rand
+from clusterlab.core.types import adjusted_rand
 from clusterlab.scores.catalogue import SCORES
-from clusterlab.scores.gap import one_error_rule
 from clusterlab.scores.record import Score, Value
+from clusterlab.scores.scatter import one_error_rule
 from clusterlab.scores.scoring import evaluate, score
 from clusterlab.scores.silhouette import row_silhouettes
 

@@ -3,8 +3,8 @@
 from functools import partial
 
 from clusterlab.scores import scatter, separation
-from clusterlab.scores.gap import gaps
 from clusterlab.scores.record import Case, Score, Undefined, one_by_one
+from clusterlab.scores.scatter import gaps
 from clusterlab.scores.silhouette import silhouettes
 
 

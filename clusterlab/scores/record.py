@@ -7,10 +7,8 @@ from typing import Literal
 
 import numpy as np
 
-from clusterlab.core.arrays import Labels, Matrix, Rows
-from clusterlab.core.partition import Partition
-from clusterlab.core.points import Points
-from clusterlab.core.work import each
+from clusterlab.core.threads import each
+from clusterlab.core.types import Fit, Labels, Matrix, Points, Rows
 
 EXACT_ROWS = 20_000
 THREADED_ROWS = 2_000
@@ -40,9 +38,9 @@ class Case:
     """One partition to score."""
 
     points: Points
-    partition: Partition
+    partition: Fit
     seed: int
-    refit: Callable[[Points], Partition] | None = None
+    refit: Callable[[Points], Fit] | None = None
 
     def clustered(self) -> tuple[Matrix, Labels]:
         """The rows that are not noise, and their labels."""

@@ -9,11 +9,9 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from clusterlab.core.arrays import NO_SEGMENT, Labels, Matrix
 from clusterlab.core.errors import ClusterlabError, unknown
 from clusterlab.core.geometry import EXTREME
-from clusterlab.core.partition import Partition
-from clusterlab.core.points import Points
+from clusterlab.core.types import NO_SEGMENT, Fit, Labels, Matrix, Points
 from clusterlab.scores.catalogue import SCORES
 from clusterlab.scores.record import Case, Score, Value
 
@@ -23,10 +21,10 @@ LEAST_CLUSTERED = 0.5
 def evaluate(
     name: str,
     points: Points,
-    partitions: Sequence[Partition],
+    partitions: Sequence[Fit],
     *,
     seed: int = 0,
-    refit: Callable[[int, Points], Partition] | None = None,
+    refit: Callable[[int, Points], Fit] | None = None,
 ) -> list[Value]:
     """One score of each partition. `refit(position, other_points)` repeats that partition's fit on other rows."""
     record = _named(name)
@@ -71,7 +69,7 @@ def score(X: Any, labels: Any, name: str, *, random_state: int = 0, **options: s
     if record.needs_fit:
         raise ClusterlabError(f"{name!r} needs the fitted model. Use Study(data, scores=[{name!r}]).tuning().")
     matrix = as_matrix(X)
-    [value] = evaluate(record.name, Points(matrix), [Partition(_as_labels(labels, len(matrix)))], seed=random_state)
+    [value] = evaluate(record.name, Points(matrix), [Fit(_as_labels(labels, len(matrix)))], seed=random_state)
     result = Result(value.value)
     result.reason, result.error, result.sampled_rows = value.reason, value.error, value.sampled_rows
     return result
@@ -83,7 +81,7 @@ def _named(name: str) -> Score:
     return SCORES[name]
 
 
-def _objection(record: Score, partition: Partition) -> str | None:
+def _objection(record: Score, partition: Fit) -> str | None:
     clustered = int(partition.sizes.sum())
     if not clustered:
         return "Every row is noise."

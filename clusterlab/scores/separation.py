@@ -5,7 +5,6 @@ from collections.abc import Callable
 import numpy as np
 from scipy.spatial.distance import cdist
 
-from clusterlab.core.arrays import Labels, Matrix, Rows, Vector
 from clusterlab.core.geometry import (
     LARGEST_BITS,
     bits,
@@ -17,6 +16,7 @@ from clusterlab.core.geometry import (
     transposed,
     uint64,
 )
+from clusterlab.core.types import Labels, Matrix, Rows, Vector
 from clusterlab.scores.record import EXACT_ROWS, Case, Undefined, Value, stratified
 from clusterlab.scores.scatter import NO_SPREAD
 

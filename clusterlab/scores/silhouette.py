@@ -10,10 +10,9 @@ from collections.abc import Sequence
 import numpy as np
 from scipy import sparse
 
-from clusterlab.core.arrays import Labels, Matrix, Rows, Vector
 from clusterlab.core.geometry import kernel, plain, squares_to, transposed, uint64
-from clusterlab.core.points import Points
-from clusterlab.core.work import each
+from clusterlab.core.threads import each
+from clusterlab.core.types import Labels, Matrix, Points, Rows, Vector
 from clusterlab.scores.record import EXACT_ROWS, Case, Value, stratified
 
 TILE = 256

@@ -9,10 +9,9 @@ import pandas as pd
 from pydantic.fields import FieldInfo
 
 from clusterlab import plot
-from clusterlab.core.features import Column, Use
-from clusterlab.core.options import PrepareOptions, Role
-from clusterlab.core.settings import Settings, typed
+from clusterlab.core.settings import PrepareOptions, Role, Settings, typed
 from clusterlab.core.wording import capital
+from clusterlab.data.dataset import Column, Use
 from clusterlab.data.fitting import options_for
 from clusterlab.display.summary import USES
 from clusterlab.display.words import Words

@@ -8,9 +8,8 @@ import ipywidgets as w
 import numpy as np
 import pandas as pd
 
-from clusterlab.core.arrays import NO_SEGMENT, NO_SEGMENT_NAME
-from clusterlab.core.numerals import numeral, percent
-from clusterlab.core.wording import quoted
+from clusterlab.core.types import NO_SEGMENT, NO_SEGMENT_NAME
+from clusterlab.core.wording import numeral, percent, quoted
 from clusterlab.display import html
 from clusterlab.display.words import Words
 from clusterlab.results.exhibit import Exhibit, Shown

@@ -7,7 +7,7 @@ from typing import Any
 
 from clusterlab.analysis.fits import Spec
 from clusterlab.core.errors import ClusterlabError
-from clusterlab.core.partition import Scalar
+from clusterlab.core.types import Scalar
 from clusterlab.report.record import StoredChoice
 from clusterlab.results.answer import Answer
 from clusterlab.results.segments import Segments

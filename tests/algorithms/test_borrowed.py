@@ -8,7 +8,7 @@ from sklearn.pipeline import make_pipeline
 
 from clusterlab.algorithms import adopt, fit
 from clusterlab.core.errors import ClusterlabError
-from clusterlab.core.points import Points
+from clusterlab.core.types import Points
 from clusterlab.scores import adjusted_rand
 
 X, TRUTH = make_blobs(150, 3, centers=3, cluster_std=0.5, random_state=1)

@@ -15,8 +15,7 @@ from threadpoolctl import threadpool_limits
 import clusterlab as cl
 from clusterlab.algorithms import ALGORITHMS, Rule, adopt, fit, rule
 from clusterlab.core.errors import ClusterlabError
-from clusterlab.core.partition import Partition
-from clusterlab.core.points import Points
+from clusterlab.core.types import Fit, Points
 from clusterlab.scores import adjusted_rand
 
 EVERY = [*ALGORITHMS.values(), adopt(KMeans(n_init=3))]
@@ -180,12 +179,12 @@ def test_every_parameter_works_across_its_usual_range(name, key):
         assert_well_formed(algorithm, BLOBS[:100], found)
     for bad in ("many", -1, float("nan"), [3]):
         with pytest.raises(ClusterlabError, match=f"{name} {key}"):
-            algorithm.settle({key: bad})
+            algorithm.validate({key: bad})
 
 
 def test_an_unknown_parameter_gets_a_suggestion():
     with pytest.raises(ClusterlabError, match="Did you mean 'min_samples'"):
-        ALGORITHMS["dbscan"].settle({"min_sample": 3})
+        ALGORITHMS["dbscan"].validate({"min_sample": 3})
 
 
 @pytest.mark.parametrize("X", [np.empty((0, 2)), np.empty((5, 0)), CLOUD * 1e200, CLOUD * 1e-200, CLOUD * np.nan])
@@ -204,7 +203,7 @@ def test_warnings_are_silenced_on_the_fitting_thread_only():
         warnings.warn("from a library", UserWarning, stacklevel=1)
         with ThreadPoolExecutor(1) as pool:
             assert isinstance(pool.submit(warnings.warn, "from the user's thread").exception(), UserWarning)
-        return Partition(np.zeros(len(points), int))
+        return Fit(np.zeros(len(points), int))
 
     assert run(replace(ALGORITHMS["ward"], run=noisy), CLOUD, 1).k == 1
     with pytest.raises(UserWarning):

@@ -4,7 +4,7 @@ from sklearn.cluster import DBSCAN, HDBSCAN, OPTICS, MeanShift
 from sklearn.datasets import make_blobs, make_circles, make_moons
 
 from clusterlab.algorithms import ALGORITHMS, fit
-from clusterlab.core.points import Points
+from clusterlab.core.types import Points
 from clusterlab.scores import adjusted_rand
 
 BLOBS = make_blobs(600, 3, centers=5, cluster_std=[0.4, 0.7, 1, 1.3, 1.6], random_state=3)[0]

@@ -1,7 +1,7 @@
 import numpy as np
 
 from clusterlab.algorithms import ALGORITHMS, fit
-from clusterlab.core.points import Points
+from clusterlab.core.types import Points
 
 
 def test_rows_between_groups_have_the_least_agreement():

@@ -7,7 +7,7 @@ from scipy.spatial.distance import cdist, pdist
 
 from clusterlab.algorithms import ALGORITHMS, fit
 from clusterlab.core.geometry import spanning_tree
-from clusterlab.core.points import Points
+from clusterlab.core.types import Points
 from clusterlab.scores import adjusted_rand
 
 

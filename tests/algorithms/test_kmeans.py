@@ -6,7 +6,7 @@ from sklearn.datasets import make_blobs
 
 import clusterlab as cl
 from clusterlab.algorithms import ALGORITHMS, fit
-from clusterlab.core.points import Points
+from clusterlab.core.types import Points
 from clusterlab.scores import adjusted_rand, score
 
 KMEANS = ALGORITHMS["kmeans"]

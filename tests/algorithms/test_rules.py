@@ -4,8 +4,7 @@ from pydantic import TypeAdapter, ValidationError
 
 from clusterlab.algorithms import ALGORITHMS, Rule, fit, rule, rules
 from clusterlab.core.errors import ClusterlabError
-from clusterlab.core.partition import Partition
-from clusterlab.core.points import Points
+from clusterlab.core.types import Fit, Points
 
 POINTS = Points(np.random.default_rng(0).normal(size=(3000, 3)))
 MIXTURE = {"kind": "mixture", "weights": [1], "means": [[0, 0]], "covariances": [[[1, 0], [0, 1]]]}
@@ -50,4 +49,4 @@ def test_examples_are_few_but_give_the_labels_back():
 
 def test_all_noise_has_no_rule():
     with pytest.raises(ClusterlabError, match="every row as noise"):
-        rule(POINTS, Partition(np.full(len(POINTS), -1)))
+        rule(POINTS, Fit(np.full(len(POINTS), -1)))

@@ -3,7 +3,7 @@ import pytest
 
 from clusterlab.algorithms import ALGORITHMS, fit
 from clusterlab.core.errors import ClusterlabError
-from clusterlab.core.points import Points
+from clusterlab.core.types import Points
 from clusterlab.scores import score
 
 rng = np.random.default_rng(0)

@@ -6,7 +6,7 @@ import pytest
 
 import clusterlab as cl
 from clusterlab.analysis.overshadow import overshadow
-from clusterlab.core.options import DataSettings
+from clusterlab.core.settings import DataSettings
 from clusterlab.core.wording import with_names
 from clusterlab.data import load
 

@@ -4,7 +4,7 @@ import pytest
 from sklearn.datasets import make_circles, make_moons
 
 import clusterlab as cl
-from clusterlab.core import work
+from clusterlab.core import threads
 from clusterlab.scores import adjusted_rand
 
 FEW = range(2, 7)
@@ -112,7 +112,7 @@ def test_tiny_narrow_and_wide_tables(sizes, columns):
 def test_neither_row_order_nor_threads_change_the_evidence(synthetic, monkeypatch):
     table = synthetic.planted("ratings", 1, rows=300)[0]
     first = recommended(table, k=FEW).table
-    monkeypatch.setattr(work, "cpu_count", lambda: 1)
+    monkeypatch.setattr(threads, "cpu_count", lambda: 1)
     pd.testing.assert_frame_equal(recommended(table.sample(frac=1, random_state=0), k=FEW).table, first)
 
 

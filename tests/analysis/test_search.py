@@ -10,8 +10,8 @@ from clusterlab.algorithms import adopt
 from clusterlab.analysis.fits import Fits, Spec
 from clusterlab.analysis.search import search
 from clusterlab.core.errors import ClusterlabError
-from clusterlab.core.features import Features
-from clusterlab.core.points import Points
+from clusterlab.core.types import Points
+from clusterlab.data.dataset import Features
 
 X = make_moons(150, noise=0.06, random_state=0)[0]
 SPACE = {"eps": np.linspace(0.05, 0.6, 12), "min_samples": range(3, 13)}

@@ -1,7 +1,7 @@
 import numpy as np
 from sklearn.metrics.cluster import contingency_matrix
 
-from clusterlab.core.contingency import contingency, jaccard
+from clusterlab.core.types import contingency, jaccard
 
 
 def test_counts_are_scikit_learns_with_noise_last():

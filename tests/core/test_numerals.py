@@ -1,6 +1,6 @@
 import pytest
 
-from clusterlab.core.numerals import beside, decimal, spanning
+from clusterlab.core.wording import beside, decimal, spanning
 
 
 @pytest.mark.parametrize(("value", "shown"), [(0.7496, 0.74), (0.75, 0.75), (0.7449, 0.74), (0.596, 0.6)])

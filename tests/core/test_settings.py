@@ -6,8 +6,8 @@ import pytest
 
 import clusterlab as cl
 from clusterlab.core.errors import ClusterlabError
-from clusterlab.core.numerals import numeral, percent
 from clusterlab.core.settings import Settings, typed
+from clusterlab.core.wording import numeral, percent
 
 
 @pytest.mark.parametrize("k", ["2-4", "2,3,4", range(2, 5), [4, 2, 3, 3], np.arange(2, 5)])

@@ -3,7 +3,7 @@ import pandas as pd
 import pytest
 from scipy.spatial.distance import squareform
 
-from clusterlab.core.options import DataSettings
+from clusterlab.core.settings import DataSettings
 from clusterlab.data import load
 
 CASES = [

@@ -7,7 +7,8 @@ import pytest
 import xlsxwriter
 
 import clusterlab as cl
-from clusterlab.data import limits, reading, selection
+from clusterlab.data import selection
+from clusterlab.io import frames, reading
 
 TABLE = pd.DataFrame(np.random.default_rng(0).normal(size=(40, 6)), columns=list("abcdef"))
 WRITERS = {
@@ -29,9 +30,9 @@ def unread(monkeypatch):
 @pytest.mark.parametrize(("limit", "size"), [("rows", 40), ("columns", 6), ("cells", 240)])
 def test_a_file_at_a_limit_is_read_and_one_past_it_is_refused_unread(tmp_path, monkeypatch, request, name, limit, size):
     WRITERS[name](tmp_path / name)
-    monkeypatch.setattr(limits, f"MAX_{limit.upper()}", size)
+    monkeypatch.setattr(frames, f"MAX_{limit.upper()}", size)
     assert cl.read(tmp_path / name).shape == TABLE.shape
-    monkeypatch.setattr(limits, f"MAX_{limit.upper()}", size - 1)
+    monkeypatch.setattr(frames, f"MAX_{limit.upper()}", size - 1)
     request.getfixturevalue("unread")
     with pytest.raises(cl.ClusterlabError, match=f"{limit}.* the limit"):
         cl.read(tmp_path / name)
@@ -45,7 +46,7 @@ def test_the_items_of_vectors_count_as_columns(tmp_path, unread):
 
 def test_size_is_measured_unpacked(tmp_path, monkeypatch, unread):
     text = b"1,2\n" * 1_000
-    monkeypatch.setattr(limits, "MAX_BYTES", 1_000)
+    monkeypatch.setattr(frames, "MAX_BYTES", 1_000)
     (tmp_path / "big.csv").write_bytes(text)
     (tmp_path / "big.gz").write_bytes(gzip.compress(text))
     (tmp_path / "one line.gz").write_bytes(gzip.compress(text.replace(b"\n", b" ")))

@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 
 import clusterlab as cl
 from clusterlab.core.errors import ClusterlabError
-from clusterlab.core.options import DataSettings
+from clusterlab.core.settings import DataSettings
 from clusterlab.data import Preparation, load, read, snapshot, to_table
 
 EXAMPLES = int(os.environ.get("EXAMPLES", "1"))

@@ -8,7 +8,7 @@ from sklearn.mixture import GaussianMixture
 from threadpoolctl import threadpool_limits
 
 from clusterlab.core.errors import ClusterlabError
-from clusterlab.core.options import DataSettings
+from clusterlab.core.settings import DataSettings
 from clusterlab.data import Preparation, load
 
 N = 600

@@ -9,7 +9,7 @@ import xlsxwriter
 
 from clusterlab.core.errors import ClusterlabError
 from clusterlab.data import read
-from clusterlab.data.notes import findings
+from clusterlab.io.frames import findings
 
 CLEAN = pd.DataFrame(
     {

@@ -5,7 +5,7 @@ from sklearn.metrics import adjusted_rand_score, normalized_mutual_info_score
 
 from clusterlab import algorithms
 from clusterlab.core.errors import ClusterlabError
-from clusterlab.core.options import DataSettings
+from clusterlab.core.settings import DataSettings
 from clusterlab.data import load
 from clusterlab.data.text import distinguishing_terms
 

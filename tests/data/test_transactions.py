@@ -3,9 +3,9 @@ import pandas as pd
 import pytest
 
 from clusterlab.core.errors import ClusterlabError
-from clusterlab.core.options import DataSettings
+from clusterlab.core.settings import DataSettings
 from clusterlab.data import load, rfm, to_table
-from clusterlab.data.notes import findings
+from clusterlab.io.frames import findings
 
 LOG = pd.DataFrame(
     [

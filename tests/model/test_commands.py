@@ -5,7 +5,7 @@ import pandas as pd
 import pytest
 
 import clusterlab as cl
-from clusterlab.data import limits
+from clusterlab.io import frames
 from clusterlab.report.outputs import write_results
 from clusterlab.report.record import DataFile, StoredChoice, StudyFile, checksum
 
@@ -106,7 +106,7 @@ def test_a_parquet_folder_of_any_size_is_assigned_like_one_file(folder, command,
         rows.iloc[25 * part : 25 * (part + 1)].to_parquet(tmp_path / f"rows/part-{part}.parquet")
     (tmp_path / "rows/late.csv").write_text("age\n30\n")
     command("assign", folder / "q1", folder / "q1.csv", "--out", whole)
-    monkeypatch.setattr(limits, "MAX_ROWS", 100)
+    monkeypatch.setattr(frames, "MAX_ROWS", 100)
     status, said, note = command("assign", folder / "q1", tmp_path / "rows", "--out", parted)
     monkeypatch.undo()
     assert (status, "300 rows" in said, "1 other" in note) == (0, True, True)

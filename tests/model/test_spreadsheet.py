@@ -8,8 +8,8 @@ import pandas as pd
 import pytest
 
 import clusterlab as cl
-from clusterlab.core.palette import colour
-from clusterlab.model import assignments, spreadsheet
+from clusterlab.core.style import colour
+from clusterlab.io import writing
 
 pytestmark = pytest.mark.filterwarnings("ignore:The default load_merged_cells")
 
@@ -58,7 +58,7 @@ def test_the_workbook_holds_the_segments_their_profiles_and_every_row(segments, 
 
 
 def test_rows_past_a_sheets_limit_continue_on_the_next(segments, tmp_path, monkeypatch):
-    monkeypatch.setattr(spreadsheet, "SHEET_ROWS", 140)
+    monkeypatch.setattr(writing, "SHEET_ROWS", 140)
     segments.to_excel(tmp_path / "book.xlsx")
     sheets = pd.read_excel(tmp_path / "book.xlsx", ["Assignments", "Assignments 2", "Assignments 3"], engine="calamine")
     assert pd.concat(sheets)["row"].tolist() == list(range(300))
@@ -73,11 +73,11 @@ def test_a_workbook_that_cannot_be_written_is_explained(segments, tmp_path):
 
 
 def test_csv_text_is_never_a_formula_and_can_be_restored(segments, table, tmp_path):
-    assignments.write([assignments.by_row(segments.table, table["customer_id"].rename("=id, x"))], tmp_path / "out.csv")
+    writing.write([writing.by_row(segments.table, table["customer_id"].rename("=id, x"))], tmp_path / "out.csv")
     written = pd.read_csv(tmp_path / "out.csv", dtype="str")
     ids = written["'=id, x"]
     assert ids.tolist()[:5] == ["'=1+1", "'@SUM(A1)", "'-2+3", "+44", "007"]
-    assert assignments.restored(ids).tolist() == table["customer_id"].tolist()
+    assert writing.restored(ids).tolist() == table["customer_id"].tolist()
     assert "'=1+1" in set(written["segment_name"])
 
 
@@ -98,7 +98,7 @@ def test_dates_are_dates_on_every_sheet_and_a_flag_takes_one_line(mixed, tmp_pat
 @pytest.mark.filterwarnings("ignore::ResourceWarning")
 def test_an_interrupted_workbook_leaves_no_rows_behind(segments, tmp_path, monkeypatch):
     monkeypatch.setattr(tempfile, "tempdir", str(tmp_path))
-    with pytest.raises(KeyboardInterrupt), spreadsheet.workbook(tmp_path / "book.xlsx") as book:
+    with pytest.raises(KeyboardInterrupt), writing.workbook(tmp_path / "book.xlsx") as book:
         book.data("Assignments", segments.table)
         raise KeyboardInterrupt
     assert not list(tmp_path.iterdir())

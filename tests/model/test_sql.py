@@ -7,7 +7,7 @@ from sqlglot import exp
 
 import clusterlab as cl
 from clusterlab.model import building
-from clusterlab.model.dialects import DIALECTS
+from clusterlab.model.query import DIALECTS
 
 
 def everything(table):

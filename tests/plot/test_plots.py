@@ -8,7 +8,7 @@ from scipy.cluster.hierarchy import linkage
 from sklearn.metrics import silhouette_score
 
 import clusterlab as cl
-from clusterlab.core.palette import PALETTE, colour
+from clusterlab.core.style import PALETTE, colour
 from clusterlab.plot.scale import scale
 
 pytestmark = pytest.mark.filterwarnings("error")

@@ -12,7 +12,7 @@ import nbformat
 import pytest
 
 import clusterlab as cl
-from clusterlab.model import assignments
+from clusterlab.io import writing
 from clusterlab.report.folder import CHANGES, DATA, IGNORED, MOVES, check_replaceable, publish
 
 OUTPUTS = ["report.html", "report.ipynb", "study.yaml", "model.json", "segments.csv", "summary.json", DATA]
@@ -68,7 +68,7 @@ def test_our_own_files_are_known_even_after_everyday_edits(page, study, tmp_path
     (folder / "study.yaml").write_bytes(b"# Checked\n" + (folder / "study.yaml").read_bytes())
     refreshed = study.refresh(folder / "model.json")
     refreshed.to_html(folder / CHANGES)
-    assignments.write([assignments.by_row(refreshed.rows, None)], folder / MOVES)
+    writing.write([writing.by_row(refreshed.rows, None)], folder / MOVES)
     check_replaceable(folder.iterdir())
 
     (folder / DATA).write_bytes(b"PAR1")

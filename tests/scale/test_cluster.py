@@ -17,7 +17,8 @@ from sklearn.base import BaseEstimator, ClusterMixin
 
 import clusterlab as cl
 from clusterlab.analysis.fits import Fits, Spec
-from clusterlab.core import remote, work
+from clusterlab.core import threads
+from clusterlab.large import cluster
 
 MEMORY_LIMIT = 700e6
 
@@ -55,7 +56,7 @@ def test_the_workers_do_every_fit_and_give_the_same_answers(client, shoppers, mo
         raise AssertionError("fitted on the caller")
 
     monkeypatch.setattr(Fits, "refit", never)
-    monkeypatch.setattr(work, "QUIET_SECONDS", 0)
+    monkeypatch.setattr(threads, "QUIET_SECONDS", 0)
     study = cl.Study(shoppers, client=client, **options)
     remote_tables, remote_facts = answers(study)
     assert remote_facts == facts
@@ -70,13 +71,13 @@ def test_the_workers_do_every_fit_and_give_the_same_answers(client, shoppers, mo
 
 
 def test_the_rows_are_sent_once_and_the_client_is_never_stored(client, customers, options, monkeypatch):
-    sent, send = [], remote.Workers._send
+    sent, send = [], cluster.Workers._send
 
     def measured(self, function, *arguments):
         sent.append(b"".join(part for part in arguments if isinstance(part, bytes)))
         return send(self, function, *arguments)
 
-    monkeypatch.setattr(remote.Workers, "_send", measured)
+    monkeypatch.setattr(cluster.Workers, "_send", measured)
     study = cl.Study(customers(3_000), client=client, **options)
     assert min(study.segment().stability.values()) > 0.99
     rows = study._workspace.fits.points.X.tobytes()

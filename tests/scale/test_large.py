@@ -9,7 +9,7 @@ import pandas as pd
 import pytest
 
 import clusterlab as cl
-from clusterlab.core.work import STAGE_VARIABLE
+from clusterlab.core.threads import STAGE_VARIABLE
 from clusterlab.report.handover import ARRAYS, CACHE, hand_over, staged
 
 

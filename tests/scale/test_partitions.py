@@ -9,9 +9,9 @@ import pytest
 from pandas.testing import assert_frame_equal, assert_series_equal
 
 import clusterlab as cl
-from clusterlab.core import remote
-from clusterlab.data import folder, partitions
-from clusterlab.data.partitions import Partitions
+from clusterlab.io import parquet
+from clusterlab.large import chunks, cluster
+from clusterlab.large.chunks import Partitions
 from clusterlab.report.record import StoredChoice, StudyFile
 
 HELD = 1_000
@@ -20,9 +20,9 @@ HELD = 1_000
 @pytest.fixture(autouse=True)
 def small_memory(monkeypatch):
     """Stands in for a table of millions of rows."""
-    monkeypatch.setattr(partitions, "HELD_ROWS", HELD)
-    monkeypatch.setattr(partitions, "FEWEST_HELD", HELD)
-    monkeypatch.setattr(partitions, "COUNTED_ROWS", 3_000)
+    monkeypatch.setattr(chunks, "HELD_ROWS", HELD)
+    monkeypatch.setattr(chunks, "FEWEST_HELD", HELD)
+    monkeypatch.setattr(chunks, "COUNTED_ROWS", 3_000)
 
 
 def save(table, path, parts=12):
@@ -157,7 +157,7 @@ def test_files_that_differ_as_exports_do(tmp_path):
 
 
 def test_a_long_file_is_read_in_pieces_and_keeps_its_index(customers, tmp_path, monkeypatch):
-    monkeypatch.setattr(folder, "PIECE_CELLS", 1_200)
+    monkeypatch.setattr(parquet, "PIECE_CELLS", 1_200)
     table = customers(900).set_index("customer_id").sample(frac=1, random_state=0)
     table.to_parquet(tmp_path / "all.parquet", row_group_size=100)
     found = Partitions(tmp_path)
@@ -196,7 +196,7 @@ def test_a_frame_that_changes_between_passes_is_refused():
 
 
 def test_only_a_large_folder_needs_dask(customers, options, tmp_path, monkeypatch):
-    monkeypatch.setattr(remote, "find_spec", lambda name: None)
+    monkeypatch.setattr(cluster, "find_spec", lambda name: None)
     assert cl.Study(save(customers(500), tmp_path / "small"), **options).segment().k == 3
     with pytest.raises(cl.ClusterlabError, match=r"needs Dask.*pip install"):
         cl.Study(save(customers(2_000), tmp_path / "large"))

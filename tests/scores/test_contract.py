@@ -9,8 +9,7 @@ from sklearn.datasets import make_blobs
 
 from clusterlab.algorithms import ALGORITHMS, fit
 from clusterlab.core.errors import ClusterlabError
-from clusterlab.core.partition import Partition
-from clusterlab.core.points import Points
+from clusterlab.core.types import Fit, Points
 from clusterlab.scores import SCORES, evaluate, score
 
 every = pytest.mark.parametrize("name", SCORES)
@@ -39,7 +38,7 @@ def test_the_true_k_beats_too_few_and_if_it_picks_k_too_many(name):
 def test_degenerate_partitions_give_a_finite_value_or_a_reason(name, rows):
     position = np.arange(120)
     labellings = [0 * position, 0 * position - 1, position, position // 40, position % 2, np.minimum(position, 2)]
-    values = evaluate(name, Points(rows), [Partition(labels) for labels in labellings])
+    values = evaluate(name, Points(rows), [Fit(labels) for labels in labellings])
     assert all(math.isfinite(value.value) == (value.reason is None) for value in values)
     assert not any(math.isinf(value.value) for value in values)
     assert values[1].reason == "Every row is noise."
@@ -81,7 +80,7 @@ def test_discarding_most_rows_buys_nothing(name):
 def test_scoring_together_is_scoring_apart(name):
     rng = np.random.default_rng(0)
     labellings = [TRUTH, rng.integers(-1, 4, 120), np.zeros(120, int), rng.integers(2, size=120)]
-    together = evaluate(name, Points(X), [Partition(labels) for labels in labellings])
+    together = evaluate(name, Points(X), [Fit(labels) for labels in labellings])
     assert [v.value for v in together] == pytest.approx([score(X, y, name) for y in labellings], nan_ok=True)
 
 

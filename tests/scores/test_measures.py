@@ -5,8 +5,7 @@ from sklearn import metrics
 
 from clusterlab.algorithms import ALGORITHMS, fit
 from clusterlab.core.errors import ClusterlabError
-from clusterlab.core.partition import Partition
-from clusterlab.core.points import Points
+from clusterlab.core.types import Fit, Points
 from clusterlab.scores import (
     Value,
     adjusted_rand,
@@ -25,7 +24,7 @@ LABELS = X[:, :4].argmax(axis=1)
 
 def test_silhouettes_in_one_pass_are_scikit_learns():
     labellings = [LABELS, (X[:, 0] > 0) * 1, rng.integers(30, size=1500), np.minimum(np.arange(1500), 2)]
-    values = evaluate("silhouette", Points(X), [Partition(labels) for labels in labellings])
+    values = evaluate("silhouette", Points(X), [Fit(labels) for labels in labellings])
     assert [v.value for v in values] == pytest.approx([metrics.silhouette_score(X, y) for y in labellings], rel=1e-7)
 
 

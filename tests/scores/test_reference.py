@@ -5,7 +5,7 @@ import pandas as pd
 import pytest
 
 from clusterlab.algorithms import ALGORITHMS, fit
-from clusterlab.core.points import Points
+from clusterlab.core.types import Points
 from clusterlab.scores import adjusted_rand, evaluate, score
 from clusterlab.scores.record import Undefined
 from clusterlab.scores.scatter import cubic_criterion

@@ -7,7 +7,7 @@ import pytest
 from ipywidgets.widgets.widget import _instances as open_widgets
 
 import clusterlab as cl
-from clusterlab.core import work
+from clusterlab.core import threads
 from clusterlab.results.profile import Profile
 from clusterlab.widgets import controls, selection
 
@@ -114,7 +114,7 @@ def test_an_error_shows_in_place_of_the_picture_and_the_next_move_works(use, sma
 
 def test_progress_shows_in_the_panel_and_then_goes(use, shoppers, drawings, monkeypatch, capsys):
     user = use(cl.Study(shoppers, algorithms=["kmeans"], k=range(2, 8)).explore())
-    monkeypatch.setattr(work, "QUIET_SECONDS", 0)
+    monkeypatch.setattr(threads, "QUIET_SECONDS", 0)
     seen = []
     for label in user.all(w.HTML):
         label.observe(lambda change: seen.append(change["new"]), "value")

@@ -1,0 +1,56 @@
+"""Memoisation: a piece of work is done once, however many steps or threads ask for it."""
+
+from collections.abc import Callable, Hashable
+from functools import wraps
+from threading import Lock
+from typing import Any, Concatenate, ParamSpec, Protocol, TypeVar
+
+
+class Cache:
+    """Finished results by key. Interrupted work leaves no entry, and finished entries stay."""
+
+    def __init__(self, done: dict[Hashable, Any] | None = None) -> None:
+        self.done = done or {}
+        self.locks: dict[Hashable, Lock] = {}
+
+    def __reduce__(self) -> tuple[type["Cache"], tuple[dict[Hashable, Any]]]:
+        return Cache, (self.done.copy(),)  # locks cannot be pickled, and another thread may be adding an entry
+
+
+class HasCache(Protocol):
+    @property
+    def cache(self) -> Cache: ...
+
+
+Owner = TypeVar("Owner", bound=HasCache)
+P = ParamSpec("P")
+R = TypeVar("R")
+
+
+def cached(function: Callable[Concatenate[Owner, P], R]) -> Callable[Concatenate[Owner, P], R]:
+    """Keep each result in the `cache` of the first argument, by the other arguments, which must be hashable.
+
+    So a result lives as long as the data that it is about. It must pickle: a report's kernel is handed the cache.
+    """
+    name = f"{function.__module__}.{function.__qualname__}"
+
+    @wraps(function)
+    def recall(owner: Owner, /, *arguments: P.args, **keywords: P.kwargs) -> R:
+        cache, key = owner.cache, (name, arguments, tuple(sorted(keywords.items())))
+        with cache.locks.setdefault(key, Lock()):
+            if key not in cache.done:
+                cache.done[key] = function(owner, *arguments, **keywords)
+        return cache.done[key]
+
+    return recall
+
+
+class Memo(Cache):
+    def once(self, key: Hashable, compute: Callable[[], R]) -> R:
+        with self.locks.setdefault(key, Lock()):
+            if key not in self.done:
+                self.done[key] = compute()
+        return self.done[key]
+
+    def __reduce__(self) -> Any:
+        return Memo, (self.done.copy(),)

@@ -1,0 +1,132 @@
+"""The arrays and records that pass between layers."""
+
+from dataclasses import dataclass, field
+from typing import Any, Literal, Protocol, Self
+
+import numpy as np
+from numpy.typing import NDArray
+
+from clusterlab.core.cache import Memo
+
+Matrix = NDArray[np.floating[Any]]  # (rows, columns)
+Vector = NDArray[np.floating[Any]]  # (rows,)
+Labels = NDArray[np.signedinteger[Any]]  # (rows,), clusters from 0
+Rows = NDArray[np.signedinteger[Any]]  # positions of rows
+Mask = NDArray[np.bool_]
+
+NO_SEGMENT, NO_SEGMENT_NAME = -1, "No segment"
+
+Status = Literal["passed", "failed", "advice", "not applicable", "note"]
+
+Scalar = bool | int | float | str | None
+
+
+@dataclass(frozen=True)
+class Finding:
+    """The outcome of a check, or a note.
+
+    Findings reach pages that get mailed around, so `message` holds no identifier, raw row or path.
+    """
+
+    code: str  # stable, for programs: "segment_too_small"
+    message: str  # plain sentences, never markup
+    status: Status = "note"
+    remedy: str = ""  # Python that the user can paste
+    title: str = ""  # what a check asks: "Every segment is large enough"
+    segments: tuple[int, ...] = ()  # those that a failed check would join
+
+
+class Dissimilarity(Protocol):
+    """A distance between rows that is not the straight line, such as Gower's."""
+
+    def take(self, rows: Rows) -> Self: ...
+
+    def between(self, a: Rows, b: Rows) -> Matrix:
+        """Distances from each row of `a` to each row of `b`: shape (len(a), len(b))."""
+        ...
+
+
+@dataclass(frozen=True, eq=False)
+class Points:
+    """Finite, C-ordered coordinates, and the work that fits on them share (a tree, a neighbour graph)."""
+
+    X: Matrix
+    dissimilarity: Dissimilarity | None = None  # for the algorithms that need distances only
+    memo: Memo = field(default_factory=Memo, repr=False)
+
+    def __len__(self) -> int:
+        return len(self.X)
+
+    def take(self, rows: Rows) -> "Points":
+        return Points(self.X[rows], self.dissimilarity.take(rows) if self.dissimilarity else None)
+
+
+@dataclass(frozen=True, eq=False)
+class Tree:
+    """A hierarchy in SciPy's linkage format."""
+
+    linkage: Matrix
+    leaves: Rows  # the row that each leaf stands for
+
+
+@dataclass(frozen=True, eq=False)
+class Mixture:
+    """Gaussian components, one per cluster."""
+
+    weights: Vector  # (k,)
+    means: Matrix  # (k, columns)
+    covariances: Matrix  # (k, columns, columns)
+
+
+@dataclass(frozen=True, eq=False)
+class Fit:
+    """A label for every row, from 0, largest cluster first, with whatever else the algorithm learned."""
+
+    labels: Labels
+    parameters: dict[str, Scalar] = field(default_factory=dict)  # as used, automatic values included
+    fitted_rows: int | None = None  # set when the fit used a sample and the rest were assigned
+    centres: Matrix | None = None  # set when every label is exactly the nearest of these
+    mixture: Mixture | None = None  # set when every label is exactly the likeliest component
+    bic: float | None = None
+    tree: Tree | None = None
+    core: Mask | None = None  # density methods: core rows, as against border rows and noise
+    reach: Vector | None = None  # DBSCAN: sorted k-distances, whose knee gave eps
+    agreement: Vector | None = None  # ensemble: how often each row was grouped with its cluster
+    consensus: Matrix | None = None  # ensemble: co-assignment among `consensus_rows`
+    consensus_rows: Rows | None = None
+
+    @property
+    def k(self) -> int:
+        return int(self.labels.max(initial=-1)) + 1
+
+    @property
+    def sizes(self) -> Rows:
+        return np.bincount(self.labels[self.labels >= 0], minlength=self.k)
+
+
+def contingency(a: Labels, b: Labels, shape: tuple[int, int] = (0, 0)) -> Rows:
+    """Rows with each pair of labels, for at least `shape` labels. A last row and column count label -1."""
+    a, b = np.asarray(a, np.int64) + 1, np.asarray(b, np.int64) + 1
+    height, width = a.max(initial=shape[0]) + 1, b.max(initial=shape[1]) + 1
+    counts = np.bincount(a * width + b, minlength=height * width).reshape(height, width)
+    return np.roll(counts, -1, axis=(0, 1))
+
+
+def jaccard(counts: Rows) -> Matrix:
+    """From a contingency table, the rows that each two clusters share, over those in either. Noise matches nothing."""
+    either = counts.sum(axis=1, keepdims=True) + counts.sum(axis=0) - counts
+    return (counts / np.maximum(either, 1))[:-1, :-1]
+
+
+def adjusted_rand(a: Labels, b: Labels) -> float:
+    """1 for the same partition, about 0 for unrelated ones. Noise counts as one more label."""
+    counts = contingency(a, b)
+    both, first, second = _pairs(counts), _pairs(counts.sum(axis=1)), _pairs(counts.sum(axis=0))
+    if both == first == second:
+        return 1.0
+    expected = first * second / (len(a) * (len(a) - 1) // 2)
+    return (both - expected) / ((first + second) / 2 - expected)
+
+
+def _pairs(counts: Rows) -> int:
+    return int((counts * (counts - 1)).sum()) // 2

@@ -1,0 +1,74 @@
+"""A typed column as the kind of values that its role calls for."""
+
+import re
+import unicodedata
+from collections.abc import Iterable, Mapping
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+
+from clusterlab.core.types import Rows, Vector
+
+YES, NO = ("true", "1", "yes", "y", "t"), ("false", "0", "no", "n", "f")  # as `fold` spells them
+
+
+def as_numbers(values: pd.Series) -> Vector:
+    """Floats with NaN for gaps. Dates count days since 1970, and durations days."""
+    if values.dtype.kind == "M":
+        values = values.dt.tz_localize(None) - np.datetime64(0, "s")
+    if values.dtype.kind == "m":
+        values = values / np.timedelta64(1, "D")
+    if values.dtype.kind not in "biuf":
+        values = pd.to_numeric(values.astype(object), errors="coerce")
+    numbers = values.to_numpy(np.float64, na_value=np.nan)
+    infinite = np.isinf(numbers)
+    return np.where(infinite, np.nan, numbers) if infinite.any() else numbers
+
+
+def without_codes(values: Vector, codes: tuple[float, ...]) -> Vector:
+    """With NaN for codes such as 999."""
+    return np.where(np.isin(values, codes), np.nan, values) if codes else values
+
+
+def are_numerals(levels: Iterable[str]) -> bool:
+    """Where some levels are words, other rows that happen to hold only "1.10" must not make a number of it."""
+    return all(re.fullmatch(r"-?[\d.]+", level) for level in levels)
+
+
+def positions_in(places: Mapping[str, int], values: pd.Series) -> Rows:
+    """The place of each value's `fold`; -1 for a gap or another value."""
+    category = as_levels(values).cat
+    return np.array([*(places.get(fold(level), -1) for level in category.categories), -1])[category.codes]
+
+
+def as_text(values: pd.Series) -> pd.Series:
+    """Whole numbers lose the ".0" that a gap in their column gave them."""
+    if values.dtype.kind == "f" and ((values.abs() >= 2**53) | (values % 1 > 0)).any():
+        return values.astype("str").str.removesuffix(".0")
+    if values.dtype.kind in "iuf":
+        whole = pa.array(values, pa.int64() if values.dtype.kind == "f" else None, from_pandas=True)
+        return pd.Series(whole.cast(pa.large_string()), dtype="str", name=values.name).set_axis(values.index)
+    return values.astype("str")
+
+
+def as_levels(values: pd.Series) -> pd.Series:
+    """A category with text levels. Spellings that differ only in case or spacing go by the commonest of them."""
+    codes, distinct = pd.factorize(values, sort=True)
+    spellings = as_text(pd.Series(np.asarray(distinct))).tolist()
+    counts = np.bincount(codes[codes >= 0], minlength=len(spellings))
+    keys = [fold(spelling) for spelling in spellings]
+    usual = {keys[position]: spellings[position] for position in np.argsort(counts, kind="stable")}
+    levels = {key: position for position, key in enumerate(dict.fromkeys(keys))}
+    ordered = isinstance(values.dtype, pd.CategoricalDtype) and bool(values.dtype.ordered)
+    category = pd.Categorical.from_codes(
+        np.array([*(levels[key] for key in keys), -1])[codes],
+        pd.Index([usual[key] for key in levels], dtype="str"),
+        ordered=ordered,
+    )
+    return pd.Series(category, index=values.index, name=values.name)
+
+
+def fold(text: str) -> str:
+    """What two spellings of one level, or of one column name, have in common."""
+    return " ".join(unicodedata.normalize("NFKC", text).casefold().split()).removesuffix(".")

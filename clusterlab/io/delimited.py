@@ -1,0 +1,273 @@
+"""A text file as a table of text cells."""
+
+import csv
+import io
+import re
+from contextlib import suppress
+from itertools import islice, pairwise
+from statistics import mode
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+from charset_normalizer import from_bytes
+from pyarrow import csv as arrow_csv
+
+from clusterlab.core.errors import ClusterlabError
+from clusterlab.core.settings import ReadOptions
+from clusterlab.core.wording import counted
+from clusterlab.io.frames import check_shape, note
+from clusterlab.io.layout import HEAD_ROWS, Layout, find_layout, trim
+from clusterlab.io.literals import looks_numeric
+
+ENCODINGS = ["utf_8", "utf_16", "cp1252"]
+SEPARATORS = ",;\t| "
+UNBROKEN = "\x1f"  # for a single column: a separator that splits nothing
+HEAD_BYTES = 2**21
+SAMPLE_LINES, SAMPLE_CHARACTERS = 60, 12_000
+DOCUMENTS = ("{", "[{", "<?xml", "<!DOCTYPE", "<html", "%PDF")
+
+WORD = re.compile(r'"(?:[^"]|"")*"|\S+')
+RULE = re.compile(r"[-=+ ]*")
+BEFORE_TIME = re.compile(r"(?<=\d[-/.]\d\d) (?=\d\d:\d\d)")  # a date and its time are one cell
+TITLE_LINES = 10
+MEASURED_LINES = 2_000
+
+
+def read_cells(content: bytes, options: ReadOptions) -> tuple[pd.DataFrame, str]:
+    """The cells of a text file, and the separator between them."""
+    data = _decode(content, options.encoding).encode()
+    sample = _sample(data)
+    _check_is_table(sample)
+    separator = mark = options.separator or _separator(sample)
+    if separator == " ":
+        if not options.separator:
+            _check_is_spaced(sample)
+        data, mark = (with_tabs(data.decode()).encode(), "\t") if is_table(sample) else (data, UNBROKEN)
+    elif f'{mark} "' in sample and f'{mark}"' not in sample:  # Arrow sees a quote only at the very start of a cell
+        data = re.sub(re.escape(mark.encode()) + b' +"', mark.encode() + b'"', data)
+
+    rows, offsets = _first_rows(data, mark, HEAD_ROWS + (options.header or 0))
+    if options.separator is None and options.header is None:
+        _check_is_split(rows)
+    layout = find_layout(rows, options.header)
+    lines = _count_lines(data) - layout.start
+    check_shape(lines, len(layout.names))
+    table, short = _parse(data, offsets[layout.start], mark, layout, lines)
+    if len(short) > len(table) / 2 and any(name.startswith("Unnamed: ") for name in layout.names[1:]):
+        raise ClusterlabError(
+            "Most rows have fewer cells than the header. If the columns are lined up with runs of tabs or spaces, "
+            "set the read option separator=' '."
+        )
+    table = trim(table, layout)
+    if count := sum(row < len(table) for row in short):
+        message = f"The file has {counted(count, 'row')} with too few cells; the last ones count as gaps."
+        note(table, "short_rows", message)
+    return table, separator
+
+
+def _decode(content: bytes, encoding: str | None) -> str:
+    if encoding:
+        try:
+            return content.decode(encoding).removeprefix("\ufeff")
+        except (LookupError, ValueError):
+            raise ClusterlabError(f"The file is not {encoding!r} text. Check the read option encoding=.") from None
+    # Its test of tidiness is made for prose: given more of a table to judge, it takes good UTF-8 for cp1252.
+    match = from_bytes(content, cp_isolation=ENCODINGS, steps=1, chunk_size=4, preemptive_behaviour=False).best()
+    if match is None:
+        raise ClusterlabError(
+            "The file is not clearly text in UTF-8, UTF-16 or cp1252. Name its encoding with the read option "
+            "encoding=, such as 'cp1252', or save it as CSV in UTF-8, Excel or Parquet."
+        )
+    return str(match)
+
+
+def _separator(sample: str) -> str:
+    from clevercsv import Detector
+
+    dialect = Detector().detect(sample.replace("\0", ""), delimiters=SEPARATORS)  # it refuses NULs
+    return dialect.delimiter if dialect and dialect.delimiter else UNBROKEN
+
+
+def _sample(data: bytes) -> str:
+    lines = filter(bytes.strip, data[:SAMPLE_CHARACTERS].splitlines())
+    return b"\n".join(islice(lines, SAMPLE_LINES)).decode(errors="ignore")
+
+
+def _check_is_table(sample: str) -> None:
+    if not sample:
+        raise ClusterlabError("The file is empty. Export the table again.")
+    if len(re.findall(r"[\x00-\x08\x0e-\x1a]", sample)) > max(4, len(sample) / 20):
+        raise ClusterlabError("The file does not hold text. Save the table as CSV, Excel or Parquet.")
+    if sample.lstrip().startswith(DOCUMENTS):
+        raise ClusterlabError(
+            "The file is a document (JSON, XML, HTML or PDF). Save the table as CSV, Excel or Parquet."
+        )
+
+
+def _check_is_spaced(sample: str) -> None:
+    for other in SEPARATORS.replace(" ", ""):
+        if all(other in line for line in sample.split("\n")[:10]):
+            raise ClusterlabError(
+                f"The cells could be parted by {other!r} or by spaces. Say which with the read option separator=."
+            )
+
+
+def _check_is_split(rows: list[list[str]]) -> None:
+    """With the wrong separator, the column names stay together in one cell."""
+    first = next((row for row in rows if any(row)), [])
+    one_column = all(len(row) < 2 for row in rows[len(rows) // 2 :])
+    if len(first) == 1 and re.search(r"[,;\t|]" if one_column else r"(?:\S  +\S.*?){3}", first[0]):
+        raise ClusterlabError(
+            "The first line could be several column names, or one, or a title. Name the character between cells with "
+            "the read option separator=, or the line of names with header=."
+        )
+
+
+def _first_rows(data: bytes, separator: str, count: int) -> tuple[list[list[str]], list[int]]:
+    """Their stripped cells, and the byte at which each row starts."""
+    lines = data[:HEAD_BYTES].splitlines(keepends=True)
+    reader = csv.reader((line.decode(errors="ignore") for line in lines), delimiter=separator)
+    rows, lines_read = [], [0]
+    with suppress(csv.Error):  # a very long cell: the rows above it are enough
+        for row in islice(reader, count):
+            rows.append([cell.strip() for cell in row])
+            lines_read.append(reader.line_num)
+    if not rows:
+        raise ClusterlabError("The first cell never ends. Close its quotation mark, or save the table as CSV again.")
+    line_starts = np.cumsum([0, *map(len, lines[: lines_read[-1]])])
+    return rows, line_starts[lines_read].tolist()
+
+
+def _count_lines(data: bytes) -> int:
+    breaks = data.count(b"\n")
+    if b"\r" in data:
+        breaks += data.count(b"\r") - data.count(b"\r\n")
+    return breaks + (not data.endswith((b"\n", b"\r")))
+
+
+def _parse(data: bytes, offset: int, separator: str, layout: Layout, lines: int) -> tuple[pd.DataFrame, list[int]]:
+    """Every row from `offset` on, and the positions of those that were short of cells."""
+    schema = pa.schema([(name, pa.large_string()) for name in layout.names])
+    if offset == len(data):
+        return schema.empty_table().to_pandas(), []
+    uneven: dict[int, str] = {}  # by position; Arrow can only skip a row that has the wrong number of cells
+
+    def set_aside(row: arrow_csv.InvalidRow) -> str:
+        uneven[row.number - 1] = row.text
+        return "skip"
+
+    try:
+        table = arrow_csv.read_csv(
+            pa.py_buffer(data)[offset:],
+            # With threads, rows have no numbers.
+            arrow_csv.ReadOptions(column_names=layout.names, use_threads=False, block_size=2**24),
+            arrow_csv.ParseOptions(
+                delimiter=separator,
+                newlines_in_values=b'"' in data,
+                ignore_empty_lines=False,
+                invalid_row_handler=set_aside,
+            ),
+            arrow_csv.ConvertOptions(column_types=schema, null_values=[""], strings_can_be_null=True),
+        )
+    except pa.ArrowInvalid:
+        _check_quotes(data, separator, len(schema))
+        raise ClusterlabError("The file has a row too long to read. Save the table as Parquet.") from None
+    if len(table) + len(uneven) < lines:
+        _check_quotes(data, separator, len(schema))
+
+    rows = {at: _split(text, separator, len(schema), layout.start + at + 1) for at, text in uneven.items()}
+    short = [at for at, cells in rows.items() if len(cells) < len(schema) and "".join(cells).strip()]
+    return (_put_back(table, rows) if rows else table).to_pandas(), short
+
+
+def _split(text: str, separator: str, width: int, line: int) -> list[str]:
+    try:
+        cells = next(csv.reader(io.StringIO(text, newline=""), delimiter=separator), [])
+    except csv.Error:
+        raise ClusterlabError(f"Line {line} does not have {width} cells, as the others do. Mend it.") from None
+    if "".join(cells[width:]).strip():
+        raise ClusterlabError(
+            f"Line {line} has {len(cells)} cells where the table has {counted(width, 'column')}. Put quotes around a "
+            f"cell that holds {separator!r}, or set the read option separator= or header=."
+        )
+    return cells
+
+
+def _put_back(table: pa.Table, rows: dict[int, list[str]]) -> pa.Table:
+    """The table with these rows at their positions, padded with gaps."""
+    records = [dict(zip(table.column_names, (cell or None for cell in cells), strict=False)) for cells in rows.values()]
+    whole = pa.concat_tables([table, pa.Table.from_pylist(records, table.schema)])
+    if min(rows) == len(table):  # all at the end, as totals and notes are
+        return whole
+    positions = np.r_[np.delete(np.arange(len(whole)), list(rows)), list(rows)]
+    return whole.take(np.argsort(positions))
+
+
+def _check_quotes(data: bytes, separator: str, width: int) -> None:
+    """A cell may hold line breaks. But so does one whose stray quote swallows the rows below, and Arrow allows that."""
+    mark = re.escape(separator).encode()
+    quoted_cell = rb'(?<![^%b\r\n])"(?P<text>(?:[^"]++|"")*+)(?P<closed>" *(?![^%b\r\n]))?' % (mark, mark)
+    for cell in re.finditer(quoted_cell, data):
+        below = re.split(rb"\r\n?|\n", cell["text"])[1:]
+        like_rows = sum(line.count(separator.encode()) >= width - 1 > 0 for line in below)
+        if below and (not cell["closed"] or like_rows >= (1 if width > 3 else 4)):
+            line = _count_lines(data[: cell.start() + 1])
+            raise ClusterlabError(
+                f"A quotation mark on line {line} opens a cell and is never closed. Close or remove it."
+            )
+
+
+def is_table(sample: str) -> bool:
+    """A single column of phrases has spaces too, but neither a number on each line nor as many words on each."""
+    rows = [WORD.findall(line) for line in sample.splitlines()]
+    body = rows[len(rows) // 2 :][:10]
+    counts = {len(row) for row in [rows[0], *body]}
+    numbered = all(any(map(looks_numeric, row)) for row in body)
+    return min(map(len, body)) > 1 and (numbered or len(counts) == 1)
+
+
+def with_tabs(text: str) -> str:
+    """The same lines, with a tab between cells."""
+    lines = ["" if RULE.fullmatch(line) else line.expandtabs().rstrip() for line in re.split(r"\r\n?|\n", text)]
+    rows = [WORD.findall(line) for line in lines]
+    filled = [row for row in rows if row]
+    if not filled:
+        return ""
+    width = mode(map(len, filled[len(filled) // 2 :]))
+    if filled[0][0] == "#" and len(filled[0]) == width + 1:
+        del filled[0][0]  # NumPy writes its header as a comment
+    header = next(row for row in filled if len(row) >= width - 1)
+    body = filled[min(TITLE_LINES, len(filled) // 2) :]
+    even = all(len(row) == width for row in body)
+    if len(header) != width or not even:
+        starts = _column_starts([line for line in lines if line][:MEASURED_LINES])
+        if len(starts) > 1:
+            rows = [[line[start:end].strip() for start, end in pairwise([*starts, None])] for line in lines]
+        elif not even:
+            raise ClusterlabError(
+                "The lines have unequal numbers of cells between their spaces, and do not line up. Save the table "
+                "as CSV or, if it is a single column, set the read option separator='|'."
+            )
+    return "\n".join("\t".join(row) for row in rows)
+
+
+def _column_starts(lines: list[str]) -> list[int]:
+    """Where columns of fixed width begin, when names or values hold spaces or are blank."""
+    if not any("  " in line for line in lines):  # nothing is padded, so spaces line up only by chance
+        return [0]
+    width = max(map(len, lines))
+    lines = [BEFORE_TIME.sub("T", line) for line in lines if len(line) > width / 2]  # not the titles
+    inked = np.array([[character != " " for character in line.ljust(width)] for line in lines])
+    anywhere, in_body = _outline(inked), _outline(inked[1:])
+    starts = [0]
+    for gap in re.finditer(r"(?<=x) +(?=x)", in_body):
+        # A long name reaches into the gap between values: the cut is at the widest space that it leaves.
+        if spaces := list(re.finditer(" +", anywhere[gap.start() : gap.end()])):
+            starts.append(gap.start() + max(spaces, key=lambda run: len(run[0])).end())
+    return starts
+
+
+def _outline(inked: np.ndarray) -> str:
+    """An x at each place where some line has a character."""
+    return "".join(np.where(inked.any(axis=0), "x", " "))

@@ -1,0 +1,160 @@
+"""Any table in memory as a pandas frame with text names and plain types, within the size limits, with its notes."""
+
+from collections import Counter
+from collections.abc import Iterable, Mapping
+from typing import Any
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+
+from clusterlab.core.errors import ClusterlabError
+from clusterlab.core.types import Finding
+from clusterlab.io.casting import as_text
+
+FEWEST_ROWS = 5
+MAX_ROWS = 20_000_000
+MAX_COLUMNS = 5_000
+MAX_CELLS = 500_000_000
+MAX_CATEGORIES = 10_000  # levels of a category that builds the segments
+MAX_BYTES = 2 * 2**30  # of a text file or workbook, unpacked
+
+LARGER = "Study it as a folder of Parquet files, which need not fit in memory, or study a sample of the rows."
+
+KEY = "clusterlab"
+
+
+def check_shape(rows: int, columns: int) -> None:
+    """`rows` may be a count so far."""
+    if columns > MAX_COLUMNS:
+        raise ClusterlabError(f"The table has {columns:,} columns and the limit is {MAX_COLUMNS:,}. Keep fewer.")
+    if rows > MAX_ROWS:
+        raise ClusterlabError(f"The table has more than {MAX_ROWS:,} rows, which is the limit. {LARGER}")
+    if rows * columns > MAX_CELLS:
+        raise ClusterlabError(f"The table has more than {MAX_CELLS:,} cells, which is the limit. {LARGER}")
+
+
+def check_bytes(size: int) -> None:
+    if size > MAX_BYTES:
+        raise ClusterlabError(
+            f"The file holds more than {MAX_BYTES / 2**30:g} GB unpacked, which is the limit. {LARGER}"
+        )
+
+
+def recall(table: pd.DataFrame, name: str, default: Any = None) -> Any:
+    return table.attrs.get(KEY, {}).get(name, default)
+
+
+def remember(table: pd.DataFrame, **facts: Any) -> None:
+    table.attrs = {KEY: {**table.attrs.get(KEY, {}), **facts}}
+
+
+def note(table: pd.DataFrame, code: str, message: str, remedy: str = "") -> None:
+    entry, earlier = {"code": code, "message": message, "remedy": remedy}, recall(table, "notes", [])
+    if entry not in earlier:
+        remember(table, notes=[*earlier, entry])
+
+
+def findings(table: pd.DataFrame) -> list[Finding]:
+    return [Finding(entry["code"], entry["message"], remedy=entry["remedy"]) for entry in recall(table, "notes", [])]
+
+
+def as_frame(source: Any) -> pd.DataFrame:
+    """A new frame, on the same index, that Parquet can hold. The source is left as it is."""
+    frame = to_pandas(source)
+    check_shape(*frame.shape)
+    names = [_name(label) for label in frame.columns]
+    check_names(names)
+    columns = []
+    for name, (_, values) in zip(names, frame.items(), strict=True):
+        columns += _plain(name, values.reset_index(drop=True))
+    check_names(name for name, _ in columns)
+    check_shape(len(frame), len(columns))
+    table = pd.DataFrame(dict(columns), index=pd.RangeIndex(len(frame)), copy=False).set_axis(frame.index)
+    table.attrs = {KEY: frame.attrs[KEY]} if KEY in frame.attrs else {}
+    return table
+
+
+def snapshot(source: Any) -> pd.DataFrame:
+    """The source as a frame that `to_parquet` can write and that loads as the source does."""
+    table = as_frame(source)
+    if isinstance(table.index, pd.MultiIndex) or table.index.dtype == object:
+        table.index = pd.Index(table.index.to_flat_index().map(str), dtype="str", name=table.index.name)
+    name = table.index.name
+    return table.rename_axis(None if name is None or str(name) in table.columns else str(name))
+
+
+def check_names(names: Iterable[str]) -> None:
+    for name, count in Counter(names).items():
+        if count > 1:
+            raise ClusterlabError(f"There are {count} columns named {name!r}. Give each column a name of its own.")
+
+
+def to_pandas(source: Any) -> pd.DataFrame:
+    if isinstance(source, pd.DataFrame):
+        return source
+    if hasattr(source, "collect"):  # a lazy Polars frame
+        source = source.collect()
+    if hasattr(source, "to_pandas"):
+        source = source.to_pandas()
+    if hasattr(source, "toarray"):  # a sparse matrix
+        check_shape(*source.shape)
+        source = source.toarray()
+    try:
+        if isinstance(source, pd.DataFrame | pd.Series | np.ndarray | list | tuple | Mapping):
+            return pd.DataFrame(source)
+        if hasattr(source, "__array__"):
+            return pd.DataFrame(np.asarray(source))
+    except (TypeError, ValueError):
+        pass
+    shape = f" of shape {source.shape}" if hasattr(source, "shape") else ""
+    raise ClusterlabError(
+        f"Cannot make a table of this {type(source).__name__}{shape}. Pass a path, a frame or a 2-D array."
+    )
+
+
+def _name(label: object) -> str:
+    """The levels of a column's name are joined."""
+    return " ".join(filter(None, map(str, label))) if isinstance(label, tuple) else str(label)
+
+
+def _plain(name: str, values: pd.Series) -> list[tuple[str, pd.Series]]:
+    """The column as floats, integers, booleans, times, text or a category; a column of vectors becomes several."""
+    dtype = values.dtype
+    if isinstance(dtype, pd.CategoricalDtype):
+        labels = as_text(pd.Series(dtype.categories))
+        return [(name, values.cat.rename_categories(list(labels)) if labels.is_unique else as_text(values))]
+    if isinstance(dtype, pd.PeriodDtype):
+        values = values.dt.to_timestamp()
+    elif isinstance(dtype, pd.SparseDtype):
+        values = values.sparse.to_dense()
+    elif isinstance(dtype, pd.ArrowDtype):
+        values = pa.array(values).to_pandas()
+    if values.dtype == object:
+        present = values.dropna()
+        if len(present) and all(isinstance(cell, list | tuple | np.ndarray) for cell in present):
+            return _embedding(name, present, values.index)
+        values = _from_objects(values)
+    if values.dtype.kind == "M":
+        return [(name, values.dt.tz_localize(None).dt.as_unit("us"))]
+    if values.dtype.kind in "iuf" and not isinstance(values.dtype, np.dtype):
+        exact = values.dtype.kind == "f" or not (values.abs() > 2**53).any()
+        return [(name, values.astype(float) if exact else values.astype("str"))]
+    if values.dtype.kind == "f":
+        return [(name, values.astype(float))]
+    return [(name, values if values.dtype.kind in "ium" or values.dtype == bool else values.astype("str"))]
+
+
+def _from_objects(values: pd.Series) -> pd.Series:
+    if pd.api.types.infer_dtype(values) == "bytes":
+        return values.map(bytes.hex, na_action="ignore")
+    return values.infer_objects()
+
+
+def _embedding(name: str, cells: pd.Series, index: pd.Index) -> list[tuple[str, pd.Series]]:
+    """A column of equally long vectors becomes the columns name[0], name[1], ..."""
+    try:
+        vectors = pd.DataFrame(np.array(cells.tolist(), float), index=cells.index).reindex(index)
+    except (TypeError, ValueError):
+        return [(name, cells.map(lambda cell: ", ".join(map(str, cell))).astype("str").reindex(index))]
+    return [(f"{name}[{place}]", vectors[place]) for place in vectors.columns]

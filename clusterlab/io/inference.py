@@ -1,0 +1,285 @@
+"""Give columns of text their types: numbers, dates, or tidied text."""
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field
+from typing import Any, Literal, NamedTuple
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from clusterlab.core.errors import ClusterlabError
+from clusterlab.core.settings import ReadOptions
+from clusterlab.core.types import Labels, Mask
+from clusterlab.core.wording import listed
+from clusterlab.io import literals, names
+from clusterlab.io.casting import as_text
+from clusterlab.io.frames import note, recall, remember
+from clusterlab.io.literals import GAPS, NO_VALUE, Amounts, Mark
+
+Kind = Literal["number", "date", "text", "label"]  # a label stays text unless every cell is a plain number
+
+PROBE = 200
+READABLE = 0.8  # of a column's filled cells; the rest become counted gaps
+SURE_COMMA = r",(?:\d\d?|\d{4,})$|^-?(?:0|\d{4,}),"  # that cannot be a thousands separator
+PADDING = " \t\r\n\0\u00a0\u200b\u3000\ufeff"
+
+
+@dataclass(frozen=True)
+class Hints:
+    """What is known of a table before its cells are read."""
+
+    kinds: Mapping[str, Kind] = field(default_factory=dict)  # columns whose use is settled
+    needed: Callable[[str], bool] = lambda name: True  # doubt about any other column is no reason to refuse
+    dates_matter: Callable[[str], bool] = lambda name: False  # elsewhere an ambiguous date stays text, with a note
+    guess_dates: bool = True  # among plain numbers
+    decimal: Mark | None = None  # the habits of an earlier table, for when this one shows none
+    dayfirst: bool | None = None
+
+
+@dataclass(frozen=True, eq=False)
+class _Cells:
+    """A column as its distinct cells, so that each is parsed once."""
+
+    distinct: pd.Series
+    codes: Labels  # -1 for a gap
+
+    @classmethod
+    def of(cls, text: pd.Series, missing: tuple[str, ...]) -> "_Cells":
+        codes, distinct = pd.factorize(text)
+        tidy = pd.Series(distinct, dtype="str").str.strip(PADDING)
+        return cls(tidy, codes).without(tidy.str.lower().isin(GAPS) | tidy.isin(missing))
+
+    def without(self, gaps: pd.Series) -> "_Cells":
+        if not gaps.any():
+            return self
+        renumbered = np.append(np.where(gaps, -1, np.cumsum(~gaps) - 1), -1)
+        return _Cells(self.distinct[~gaps].reset_index(drop=True), renumbered[self.codes])
+
+    def count(self, chosen: Mask | pd.Series) -> int:
+        return int(np.append(chosen, False)[self.codes].sum())
+
+    def mostly(self, chosen: Mask | pd.Series) -> bool:
+        return bool(self.count(chosen) >= READABLE * np.count_nonzero(self.codes >= 0))
+
+    def spread(self, values: Any) -> Any:
+        return pd.Series(values).array.take(self.codes, allow_fill=True)
+
+
+def infer(table: pd.DataFrame, options: ReadOptions, hints: Hints, separator: str | None = None) -> pd.DataFrame:
+    """Type the text columns of `table`, in place. `separator` is that of the file they came from, if any."""
+    amounts: dict[str, tuple[_Cells, Amounts]] = {}
+    days: dict[str, _Cells] = {}
+    texts: dict[str, _Cells] = {}
+    marks: set[Mark] = set()
+    na_is_gap = False  # as it is where the file writes words for its missing numbers
+    for name in table.columns:
+        kind, values = hints.kinds.get(name), table[name]
+        if isinstance(values.dtype, pd.CategoricalDtype) and kind in ("number", "date"):
+            values = as_text(values)
+        if not isinstance(values.dtype, pd.StringDtype):
+            continue
+        if kind != "text" and not options.missing and (plain := _plain_numbers(values, kind)):
+            table[name] = plain.numbers
+            marks.update([plain.mark] if plain.mark else [])
+            na_is_gap |= plain.spelt_gaps
+            continue
+        cells = _Cells.of(values, options.missing)
+        filled = cells.without(cells.distinct.str.lower().isin(NO_VALUE))
+        if kind in (None, "date") and _are_dates(filled):
+            days[name] = filled
+        elif kind in (None, "number") and (lengths := literals.durations(name, filled.distinct)) is not None:
+            table[name] = filled.spread(lengths)
+        elif kind not in ("text", "label") and (found := _amounts(name, filled, certain=kind is not None)):
+            amounts[name] = filled, found
+            na_is_gap |= filled is not cells
+            marks.update([found.mark] if found.mark else [])
+        else:
+            texts[name] = cells
+    unread = _set_amounts(table, amounts, options.decimal or _only(marks) or hints.decimal, separator, hints)
+    unread |= _set_dates(table, days, options, hints)
+    for name, cells in texts.items():
+        if na_is_gap and separator and not _are_abbreviations(cells.distinct):
+            cells = cells.without(cells.distinct == "NA")
+        table[name] = cells.spread(cells.distinct)
+    _set_numeric_dates(table, hints)
+    remember(table, unreadable={name: count for name, count in unread.items() if count})
+    if cases := [f"{count:,} in {name}" for name, count in unread.items() if count]:
+        note(
+            table,
+            "unreadable_cells",
+            f"Cells that are not a number or date like the rest count as gaps: {listed(cases)}.",
+        )
+    return table
+
+
+def _only(choices: set[Any]) -> Any:
+    return next(iter(choices)) if len(choices) == 1 else None
+
+
+def _are_abbreviations(distinct: pd.Series) -> bool:
+    """Beside ZA and DE, NA is a country."""
+    return bool(distinct[distinct != "NA"].str.fullmatch("[A-Z]{2,4}").any())
+
+
+class _Plain(NamedTuple):
+    numbers: np.ndarray
+    mark: Mark | None
+    spelt_gaps: bool
+
+
+def _plain_numbers(text: pd.Series, kind: Kind | None) -> _Plain | None:
+    """The quick way, for cells that a program wrote: bare digits, either decimal mark, and words for gaps."""
+    cells = written = pa.array(text)
+    mark: Mark | None = None
+    floats = _floats(cells)
+    if floats is None and kind != "label":
+        if not _any_match(cells[:PROBE], r"^ *-?[\d.,]+ *$"):
+            return None
+        cells = pc.ascii_trim_whitespace(cells)
+        cells = pc.if_else(pc.is_in(pc.ascii_lower(cells), pa.array(NO_VALUE)), None, cells)
+        floats = _floats(cells)
+        if floats is None and _any_match(cells[:PROBE], SURE_COMMA) and not _any_point(cells):
+            floats, mark = _floats(pc.replace_substring(cells, ",", ".")), ","
+    if floats is None or (kind != "label" and _may_be_grouped(cells)):
+        return None
+    numbers = np.where(np.isinf(floats), np.nan, floats)
+    if (np.trunc(numbers) < numbers).any():
+        mark = mark or "."
+    elif kind in (None, "label") and _are_codes(cells):
+        return None
+    return _Plain(_narrowed(numbers), mark, cells.null_count > written.null_count)
+
+
+def _any_match(cells: pa.Array, pattern: str) -> bool:
+    return bool(pc.any(pc.match_substring_regex(cells, pattern)).as_py())
+
+
+def _all_match(cells: pa.Array, pattern: str) -> bool:
+    return bool(pc.all(pc.match_substring_regex(cells, pattern), min_count=0).as_py())
+
+
+def _any_point(cells: pa.Array) -> bool:
+    return bool(pc.any(pc.match_substring(cells, ".")).as_py())
+
+
+def _floats(cells: pa.Array) -> np.ndarray | None:
+    try:
+        pc.cast(cells[:PROBE], pa.float64())  # a cast that fails is slow to give up
+        return pc.cast(cells, pa.float64()).to_numpy(zero_copy_only=False)
+    except pa.ArrowInvalid:
+        return None
+
+
+def _narrowed(numbers: np.ndarray) -> np.ndarray:
+    exact = (np.trunc(numbers) == numbers).all() and (np.abs(numbers) < 2**53).all()
+    return numbers.astype(np.int64) if exact else numbers
+
+
+def _are_codes(cells: pa.Array) -> bool:
+    """Digits that a number would not keep: a leading zero, or more of them than a float holds."""
+    suspects = cells.filter(pc.or_(pc.starts_with(cells, "0"), pc.greater(pc.binary_length(cells), 15)))
+    return _any_match(suspects, r"^(?:0\d+|\d{16,})$")
+
+
+def _may_be_grouped(cells: pa.Array) -> bool:
+    """Whether every point could be a thousands separator, as in 1.234."""
+    form = r"^-?(?:\d{1,3}|[1-9]\d{0,2}\.\d{3})$"
+    return _all_match(cells[:PROBE], form) and _any_point(cells) and _all_match(cells, form)
+
+
+def _are_dates(cells: _Cells) -> bool:
+    if not literals.look_like_dates(cells.distinct[:PROBE]).any():
+        return False
+    return cells.mostly(literals.look_like_dates(cells.distinct))
+
+
+def _amounts(name: str, cells: _Cells, *, certain: bool) -> Amounts | None:
+    """The cells as amounts, unless they are codes or mostly words."""
+    if certain:
+        return Amounts.of(cells.distinct)
+    if not Amounts.of(cells.distinct[:PROBE]).readable.any() or _are_codes(pa.array(cells.distinct)):
+        return None
+    found = Amounts.of(cells.distinct)
+    labelled = names.is_key(name) or names.is_serial(name) or names.is_contact(name)
+    if labelled and not cells.distinct.str.fullmatch(r"[\d.,]+").all():
+        return None
+    lettered = cells.distinct[~found.readable].str.fullmatch(r"\S*\d\S*").sum()  # C536379 among invoice numbers
+    refusals = found.readable.sum() > 20 and (~found.readable).sum() <= 8  # "prefer not to say", however often
+    if lettered >= 10 and not names.is_measure(name):
+        return None
+    return found if refusals or cells.mostly(found.readable) else None
+
+
+def _set_amounts(
+    table: pd.DataFrame,
+    columns: Mapping[str, tuple[_Cells, Amounts]],
+    usual: Mark | None,
+    separator: str | None,
+    hints: Hints,
+) -> dict[str, int]:
+    """Write the amounts into `table`, and count each column's unreadable cells. `usual` is the table's mark."""
+    usual = usual or _only({_implied_mark(found, separator) for _, found in columns.values()} - {None})
+    used = set()
+    for name, (cells, found) in columns.items():
+        mark = found.mark
+        if not mark and (cell := found.doubtful):
+            if not (usual or hints.needed(name)):
+                continue
+            mark = usual or _implied_mark(found, separator) or _likely_mark(name, cell, found, separator)
+        used.add(mark)
+        table[name] = _narrowed(np.append(found.values(mark or "."), np.nan)[cells.codes])
+    remember(table, decimal=usual or _only(used - {None}) or recall(table, "decimal"))
+    return {name: cells.count(~found.readable) for name, (cells, found) in columns.items()}
+
+
+def _implied_mark(found: Amounts, separator: str | None) -> Mark | None:
+    """The decimal mark of a column whose only marks must be thousands separators."""
+    if found.mark or separator == "," or not (cell := found.doubtful) or not found.grouped:
+        return None
+    if "," in cell:
+        return "."
+    return "," if separator == ";" or found.money else None
+
+
+def _likely_mark(name: str, cell: str, found: Amounts, separator: str | None) -> Mark:
+    """Programs write decimal points, except where they part cells with semicolons."""
+    if separator == "," or ("." in cell and separator != ";" and not found.grouped):
+        return "."
+    raise ClusterlabError(
+        f"In column {name!r}, {cell} could be a whole number or have three decimals. "
+        "Name the decimal mark with the read option decimal='.' or decimal=','."
+    )
+
+
+def _set_dates(
+    table: pd.DataFrame, columns: Mapping[str, _Cells], options: ReadOptions, hints: Hints
+) -> dict[str, int]:
+    """Write the dates into `table`, and count each column's unreadable cells. One column may settle another's order."""
+    orders = {name: literals.day_orders(cells.distinct) for name, cells in columns.items()}
+    shown = _only({order for allowed in orders.values() if len(allowed) == 1 for order in allowed})
+    usual = next((order for order in (options.dayfirst, shown, hints.dayfirst) if order is not None), None)
+    unread = {}
+    for name, cells in columns.items():
+        if len(orders[name]) == 2 and usual is None:
+            doubt = f"The dates in column {name!r} could be day first or month first"
+            if hints.dates_matter(name) or name in hints.kinds:
+                raise ClusterlabError(f"{doubt}. Say which with the read option dayfirst=True or dayfirst=False.")
+            note(table, "ambiguous_dates", f"{doubt}, so they were kept as text.", 'read={"dayfirst": True}')
+            continue
+        parsed = literals.parse_dates(cells.distinct, _only(orders[name]) if len(orders[name]) == 1 else bool(usual))
+        if cells.mostly(parsed.notna()) or name in hints.kinds:
+            table[name], unread[name] = cells.spread(parsed), cells.count(parsed.isna())
+    if usual is not None:
+        remember(table, dayfirst=usual)
+    return unread
+
+
+def _set_numeric_dates(table: pd.DataFrame, hints: Hints) -> None:
+    for name in table.columns:
+        kind = hints.kinds.get(name)
+        if table[name].dtype.kind in "iuf" and (kind == "date" or (kind is None and hints.guess_dates)):
+            found = literals.from_numbers(table[name], certain=kind == "date")
+            if found is not None:
+                table[name] = found.array

@@ -1,0 +1,318 @@
+"""Where the data lies in a sheet: below its titles, column names and units, and above its totals and notes."""
+
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass
+from itertools import pairwise
+from statistics import median, mode
+
+import numpy as np
+import pandas as pd
+
+from clusterlab.core.errors import ClusterlabError
+from clusterlab.core.types import Rows, Vector
+from clusterlab.core.wording import counted, listed
+from clusterlab.io.frames import check_names, check_shape, note
+from clusterlab.io.literals import NO_VALUE, Amounts, looks_numeric, mostly_numbers
+
+Row = Sequence[str]
+
+HEAD_ROWS = 300
+COMMENTS = ("#", "//", "```", "sep=")
+LETTERS = re.compile("[a-df-zA-DF-Z]")  # but for an exponent's
+DIGITS = re.compile(r"\d+")
+UNIT = re.compile(r"(?i)[(\[].*[)\]]|[^\w\s]+\w?|[kmc]?[mgl]|years?|yrs|days?|units?|eur|usd|gbp|count|text|number")
+EXPLANATION = re.compile(r"\{.*|(?:\S+ ){3}.*")
+
+FOOT_ROWS = 12
+COMPARED_ROWS = 40  # above the foot
+SUMMARY = re.compile(
+    r"(?i)(?:(?:grand|sub|overall)[ -]?)?(?:totals?|totaal|totale|sum|summe|gesamt\w*"
+    r"|average|mean|合计|合計|итого)\b.{0,20}"
+)
+
+
+@dataclass(frozen=True)
+class Layout:
+    names: list[str]
+    start: int  # the first row of data
+    skipped: int  # rows above that which hold something other than the names
+    named: bool
+
+
+def find_layout(rows: Sequence[Row], header: int | None) -> Layout:
+    """`rows` are the first few hundred, stripped. `header` is the user's word, counted from 1."""
+    check_shape(0, max(map(len, rows), default=0))
+    used = [position for position, row in enumerate(rows) if any(row)]
+    if not used:
+        raise ClusterlabError("The file is empty. Export the table again.")
+    if header is None:
+        top, start = _Head(rows, used).find_names()
+    elif header == 0:
+        top, start = None, 0
+    elif header - 1 in used:
+        top, start = header - 1, header
+    else:
+        raise ClusterlabError(f"Line {header} holds no column names. Check the read option header={header}.")
+
+    body = [rows[position] for position in used if position >= start]
+    width = mode(map(len, body)) if body else 0
+    if top is None:
+        names = [f"Column {place + 1}" for place in range(width)]
+    else:
+        names = _qualified(_names(rows[top], body, width), rows[top - 1] if top else [])
+    check_names(names)
+    skipped = sum(position < start and position != top for position in used)
+    return Layout(names, start, skipped, named=top is not None)
+
+
+class _Head:
+    """The first rows of a sheet. Their later half is surely data, and shows what a row of data is like."""
+
+    def __init__(self, rows: Sequence[Row], used: list[int]) -> None:
+        self.rows, self.used = rows, used
+        self.body = [rows[position] for position in used[len(used) // 2 :]]
+        self.usual_filled = median(map(_filled, self.body))
+        places = range(max(map(len, self.body)))
+        self.numeric = [place for place in places if mostly_numbers(self._column(place))]
+        self.lettered = any(LETTERS.search(cell) and looks_numeric(cell) for row in self.body[:40] for cell in row)
+        # Titles and comments have few cells.
+        self.wide = [
+            at for at in used if _filled(rows[at]) > self.usual_filled / 2 and not self._is_comment(at)
+        ] or used
+
+    def find_names(self) -> tuple[int | None, int]:
+        """The row of names, if any, and the first row of data."""
+        first = self._first_with_numbers()
+        if first is None:
+            return self._names_above_text()
+        above = [at for at in self.wide if at < first and any(self._tally(at))]
+        above = [at for at in above if not self._is_record(at)] or above
+        if not above:
+            _, words = self._tally(first)
+            return (first, first + 1) if words else self._no_names(self.wide[0])
+        likeness = {at: self._likeness_to_names(at) for at in above}
+        top, *rivals = (at for at in above if likeness[at] == max(likeness.values()))
+        if rivals:
+            raise _two_headers(top, rivals[0])
+        units = [at for at in self.used if top < at < min(first, top + 3) and self._is_units(at)]
+        return top, max([top, *units]) + 1
+
+    def _first_with_numbers(self) -> int | None:
+        """The first row with numbers where they belong, unless words follow there, as they do below a title."""
+        for at, following in pairwise([*self.wide, self.wide[-1]]):
+            _, words_below = self._tally(following)
+            if self._is_data(at) and (self._is_data(following) or not words_below):
+                return at
+        return None
+
+    def _names_above_text(self) -> tuple[int | None, int]:
+        """With no numbers to go by, the first full row is the names, unless all its values come again."""
+        top = next((at for at in self.wide[:20] if _filled(self.rows[at]) >= self.usual_filled), self.wide[0])
+        if len(self.used) > 2 and all(cell in self._column(place) for place, cell in enumerate(self.rows[top])):
+            return self._no_names(top)
+        if top + 1 not in self.used and {top + 2, top + 3} <= set(self.used):
+            raise _two_headers(top, top + 2)
+        return top, top + 1
+
+    def _no_names(self, start: int) -> tuple[None, int]:
+        if start - 1 in self.used and not self._is_comment(start - 1):
+            raise ClusterlabError(
+                f"Line {start} has fewer cells than the rows below it, so it could be a title, a row or the column "
+                "names. Remove it, or set the read option separator=, or header=0 if there are no names."
+            )
+        return None, start
+
+    def _column(self, place: int) -> list[str]:
+        return [_cell(row, place) for row in self.body]
+
+    def _tally(self, at: int) -> tuple[int, int]:
+        """How many numbers, and how many words, a row has in the numeric columns. 1st and 2nd are words."""
+        cells = [_cell(self.rows[at], place) for place in self.numeric]
+        cells = [cell for cell in cells if cell.lower() not in NO_VALUE]
+        numbers = sum(looks_numeric(cell) and (self.lettered or not LETTERS.search(cell)) for cell in cells)
+        return numbers, len(cells) - numbers
+
+    def _likeness_to_names(self, at: int) -> float:
+        """Names are many and all different, are neither units nor sentences, and do not stand apart as titles do."""
+        cells = set(self.rows[at]) - {""}
+        units = sum(1 for cell in cells if UNIT.fullmatch(cell))
+        explanations = sum(1 for cell in cells if EXPLANATION.fullmatch(cell))
+        apart = 0 if at + 1 in self.used else 0.75
+        return len(cells) - 0.5 * units - 0.1 * explanations - apart
+
+    def _is_comment(self, at: int) -> bool:
+        return self.rows[at][0].startswith(COMMENTS) and len(self.rows[at]) != len(self.body[0])
+
+    def _is_data(self, at: int) -> bool:
+        numbers, words = self._tally(at)
+        return numbers >= max(1, words) and not self._is_series(self.rows[at])
+
+    def _is_series(self, row: Row) -> bool:
+        """Names that are numbers: 0, 1, 2 or 2021, 2022, 2023."""
+        return self._counts_up(row) and not any(self._counts_up(other) for other in self.body if other is not row)
+
+    def _counts_up(self, row: Row) -> bool:
+        cells = [_cell(row, place) for place in self.numeric]
+        numbers = [int(cell) for cell in cells if re.fullmatch("[0-9]{1,4}", cell)]
+        if len(numbers) < max(2, len(cells) - 1):
+            return False
+        consecutive = all(later == earlier + 1 for earlier, later in pairwise(numbers))
+        return consecutive and (numbers[0] == 0 or numbers[0] > 1900 or len(numbers) > 5)
+
+    def _is_record(self, at: int) -> bool:
+        """Words where numbers belong, but beside values like those of the rows below: C7 is like C12."""
+        for place, cell in enumerate(self.rows[at]):
+            if place not in self.numeric and re.search(r"\w", cell):
+                forms = [DIGITS.sub("0", other) for other in self._column(place)]
+                if forms.count(DIGITS.sub("0", cell)) > 2:
+                    return True
+        return False
+
+    def _is_units(self, at: int) -> bool:
+        """No numbers, and nothing that could say whose row it is."""
+        numbers, words = self._tally(at)
+        worded = {place: cell for place, cell in enumerate(self.rows[at]) if re.search(r"\w", cell)}
+        labels = [cell for place, cell in worded.items() if place not in self.numeric]
+        described = not labels or any(UNIT.fullmatch(cell) or EXPLANATION.fullmatch(cell) for cell in worded.values())
+        return not numbers and (words > 0 or not worded) and described and not self._is_record(at)
+
+
+def _two_headers(first: int, second: int) -> ClusterlabError:
+    return ClusterlabError(
+        f"The column names could be on line {first + 1} or on line {second + 1}. "
+        f"Say which with the read option header={first + 1} or header={second + 1}."
+    )
+
+
+def _cell(row: Row, place: int) -> str:
+    return row[place] if place < len(row) else ""
+
+
+def _filled(row: Row) -> int:
+    return sum(map(bool, row))
+
+
+def _names(header: Row, body: list[Row], width: int) -> list[str]:
+    """A name for each of the `width` cells that most rows have."""
+    labels = [" ".join(label.split()) for label in header]
+    while len(labels) > max(1, width) and not labels[-1]:
+        labels.pop()
+    if len(labels) == width - 1 > 1 and all(row[-1] for row in body) and len({row[0] for row in body}) == len(body):
+        labels.insert(0, "")  # R leaves out the cell above its row names
+    labels += [""] * (width - len(labels))
+    if len(labels) > 1 and not labels[0].startswith("# of"):
+        labels[0] = labels[0].removeprefix("# ")  # a header written as a comment
+    return [label or f"Unnamed: {place}" for place, label in enumerate(labels)]  # as pandas spells it
+
+
+def _qualified(names: list[str], groups: Row) -> list[str]:
+    """Repeated names take the name of the group above them, as in a header of two rows."""
+    if len(set(names)) == len(names) or _filled(groups) < 2:
+        return names
+    qualified, group = [], ""
+    for place, name in enumerate(names):
+        group = _cell(groups, place) or group
+        qualified.append(f"{group} {name}".strip() if names.count(name) > 1 else name)
+    return qualified
+
+
+def trim(table: pd.DataFrame, layout: Layout) -> pd.DataFrame:
+    """The table without the rows and columns that hold no data, each kind counted in a note."""
+    empty = _rows_equal_to(table, [""] * table.shape[1])
+    header = ["" if name.startswith("Unnamed: ") else name for name in layout.names]
+    repeated = _rows_equal_to(table, header)
+    kept = np.delete(np.arange(len(table)), np.r_[empty, repeated])
+    foot = _foot(table, kept)
+    kept = kept[: len(kept) - foot]
+    end = kept[-1] + 1 if len(kept) else 0
+    table = table.iloc[:end] if end == len(kept) else table.take(kept).reset_index(drop=True)
+
+    unnamed = [name for name in table.columns if name.startswith("Unnamed: ") or not layout.named]
+    blank = [name for name in unnamed if len(table) and (_stripped(table[name]) == "").all()]
+    table = table.drop(columns=blank)
+    counts = (
+        (layout.skipped, "line", "of titles or units above the data"),
+        (int(np.sum(empty < end)), "empty row", ""),
+        (len(repeated), "repeat", "of the column names"),
+        (foot, "line", "of totals or notes below the data"),
+        (len(blank), "empty column", "with no name"),
+    )
+    if cases := [f"{counted(count, noun)} {rest}".strip() for count, noun, rest in counts if count]:
+        note(table, "lines_set_aside", f"Set aside on reading the file: {listed(cases)}.")
+    if not layout.named:
+        note(table, "no_header", "The file has no column names, so its columns are numbered.", 'read={"header": 1}')
+    return table
+
+
+def _stripped(cells: pd.Series) -> pd.Series:
+    return cells.fillna("").str.strip()
+
+
+def _rows_equal_to(table: pd.DataFrame, cells: Row) -> Rows:
+    rows = np.flatnonzero(_stripped(table.iloc[:, 0]) == cells[0])
+    for place in range(1, len(cells)):
+        if not len(rows):
+            break
+        rows = rows[_stripped(table.iloc[rows, place]) == cells[place]]
+    return rows
+
+
+def _foot(table: pd.DataFrame, rows: Rows) -> int:
+    """How many of the last of `rows` are totals or notes."""
+    last = table.take(rows[-FOOT_ROWS - COMPARED_ROWS :]).to_numpy(object, na_value="")
+    earlier: list[Row] = [[cell.strip() for cell in row] for row in last]
+    count = 0
+    while count < min(FOOT_ROWS, len(rows) - 3):
+        row = earlier.pop()
+        if not (_is_note(row, earlier) or _is_summary(row, earlier, table, rows[: -1 - count])):
+            break
+        count += 1
+    return count
+
+
+def _is_note(row: Row, earlier: list[Row]) -> bool:
+    """One cell of words, unlike those above it, where rows have several cells."""
+    filled = [place for place, cell in enumerate(row) if cell]
+    if filled not in ([0], [1]):
+        return False
+    cell = row[filled[0]]
+    column = [other[filled[0]] for other in earlier if sum(map(bool, other)) > 1]
+    if not column:
+        return False
+    if mostly_numbers(column):
+        return not looks_numeric(cell) and cell.lower() not in NO_VALUE
+    wordier = cell.count(" ") > 1 + max(other.count(" ") for other in column)
+    return wordier or cell.startswith(("#", "```", "*", "(")) or ": " in cell
+
+
+def _is_summary(row: Row, earlier: list[Row], table: pd.DataFrame, above: Rows) -> bool:
+    """A row of sums or means. The label alone is not enough: there is an oil company called Total."""
+    numeric = {place for place in range(len(row)) if mostly_numbers([other[place] for other in earlier])}
+    labels = {place for place, cell in enumerate(row) if SUMMARY.fullmatch(cell)}
+    if labels & numeric:
+        return True
+    figures = [place for place in sorted(numeric) if looks_numeric(row[place])][-3:]
+    summaries_above = sum(any(map(SUMMARY.fullmatch, other)) for other in earlier[-3:])
+    data = above[: len(above) - summaries_above]
+
+    def agrees(place: int) -> bool:
+        values = _numbers(pd.concat([_stripped(table.iloc[data, place]), pd.Series([row[place]], dtype="str")]))
+        stated, total, count = values[-1], np.nansum(values[:-1]), np.isfinite(values[:-1]).sum()
+        is_mean = abs(stated * max(1, count) - total) <= 0.01 * abs(total)
+        return abs(stated - total) <= 1e-3 * abs(total) or (bool(labels) and is_mean)
+
+    def is_largest(place: int) -> bool:
+        """A cheap first test, which spares most files the summing."""
+        values = np.nan_to_num(_numbers(pd.Series([other[place] for other in [*earlier, row]], dtype="str")))
+        return values[-1] > values[:-1].max()
+
+    if labels:
+        return any(map(agrees, figures))
+    worded = any(cell for place, cell in enumerate(row) if place not in numeric)
+    return bool(figures) and not worded and all(map(is_largest, figures)) and all(map(agrees, figures))
+
+
+def _numbers(cells: pd.Series) -> Vector:
+    found = Amounts.of(cells)
+    return found.values(found.mark or ".")

@@ -1,0 +1,180 @@
+"""Numbers and dates as people write them: 1.234,50 €, (35), 45k, 31/01/2024."""
+
+import re
+from dataclasses import dataclass
+from typing import Literal
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from clusterlab.core.types import Mask, Vector
+from clusterlab.io import names
+
+Mark = Literal[".", ","]
+
+GAPS = ("", "n/a", "#n/a", "nan", "null", "<na>", "\\n", "nat")  # in any column
+SHEET_ERRORS = ("#div/0!", "#value!", "#ref!", "#num!", "#name?", "#null!", "#nv")
+DASHES = ("-", "--", "–", "—", "?", ".", "..", "$-", "$ -")
+INFINITIES = ("inf", "-inf", "infinity", "-infinity")
+NO_DATE = ("0000-00-00", "0000-00-00 00:00:00")
+# Among numbers and dates only: elsewhere NA is Namibia and None is an answer.
+NO_VALUE = (*GAPS, *SHEET_ERRORS, *DASHES, *INFINITIES, *NO_DATE, "na", "n.a.", "none", "nil", "missing", "unknown")
+CURRENCY = r"(?:[A-Z]{0,2}[$€£¥₹₩₽₺₪฿₫₦]|USD|EUR|GBP|CHF|JPY|CAD|AUD|INR|CNY|Rs\.?|kr\.?)"
+WRITTEN = (
+    rf"^(?P<before>[-+(<>~≤≥ ]*(?:{CURRENCY} ?[-(]?)?)(?P<digits>[.,]?[0-9](?:[0-9.,' ]*[0-9])?(?:[eE][-+]?[0-9]+)?)\.?"
+    rf" ?(?P<unit>%|{CURRENCY}|°?[A-Za-z]{{1,8}}[23]?|zł|Kč)?(?P<after>[-+)]?)$"
+)
+VALID = {
+    ".": r"(?:[0-9]*|[1-9][0-9]{0,2}(?:[,' ][0-9]{2,3})*[,' ][0-9]{3})(?:\.[0-9]+)?(?:[eE][-+]?[0-9]+)?",
+    ",": r"(?:[0-9]*|[1-9][0-9]{0,2}(?:[.' ][0-9]{3})+)(?:,[0-9]+)?(?:[eE][-+]?[0-9]+)?",
+}
+MULTIPLES = {"k": 1e3, "K": 1e3, "M": 1e6, "B": 1e9, "bn": 1e9}
+
+MONTH = r"(?:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*\.?"
+TIME = r"(?:,?[ T]+\d{1,2}:\d\d.*)?"
+YEAR_FIRST = rf"(?:\d{{4}}[-/.]\d\d?[-/.]\d\d?{TIME}|(?:19|20)\d\d-[01]\d)"
+YEAR_LAST = rf"(?:\d\d?[-/.]\d\d?[-/.]\d{{4}}|\d\d?[-/]\d\d?[-/]\d\d|\d\d\.\d\d\.\d\d){TIME}"  # 5.6.16 is a version
+DAY = r"\d\d?(?:st|nd|rd|th)?"
+IN_WORDS = rf"(?:[a-z]+,? )?(?:{DAY}[- ]?{MONTH}[-, ]*\d{{2,4}}|{MONTH}[- ](?:{DAY},? )?\d{{4}}){TIME}"
+DURATION = r"[0-9]+(?::[0-5][0-9]){1,2}(?:\.[0-9]+)?"
+# The unit, the range of plausible counts, and the day they count from.
+EPOCHS = (("D", 15_000, 60_000, "1899-12-30"), ("s", 3e8, 4e9, "unix"), ("ms", 3e11, 4e12, "unix"))
+
+
+def looks_numeric(cell: str) -> bool:
+    return re.match(WRITTEN, cell) is not None
+
+
+def mostly_numbers(cells: list[str]) -> bool:
+    """Judged by the first few."""
+    cells = [cell for cell in cells[:40] if cell.lower() not in NO_VALUE]
+    return sum(map(looks_numeric, cells)) > len(cells) / 2
+
+
+@dataclass(frozen=True, eq=False)
+class Amounts:
+    """The distinct cells of a column, taken apart."""
+
+    digits: pd.Series
+    factors: Vector  # sign and multiple; NaN where the cell is not a number
+    valid: dict[str, Mask]  # by decimal mark
+    money: bool
+
+    @classmethod
+    def of(cls, cells: pd.Series) -> "Amounts":
+        plain = pc.utf8_normalize(pa.array(cells), "NFKC")
+        plain = pc.replace_substring(pc.replace_substring(plain, "−", "-"), "’", "'")
+        found = pc.extract_regex(plain, WRITTEN)
+        before, digits, unit, after = (pd.Series(pc.struct_field(found, [i]), dtype="str").fillna("") for i in range(4))
+        negative = before.str.contains("[-(]") | (after == "-")
+        factors = np.where(negative, -1.0, 1.0) * unit.map(MULTIPLES).fillna(1).to_numpy(float)
+        # One unit throughout is a measurement. Assorted letters are codes, or units that do not compare.
+        named = unit[(unit != "") & ~unit.isin(list(MULTIPLES))].str.lower().str.removesuffix("s")
+        if len(named) and (named.nunique() > 1 or (named.iloc[0].isalpha() and len(named) < len(cells) / 2)):
+            factors[named.index] = np.nan
+        factors[(digits == "").to_numpy()] = np.nan
+        valid = {mark: digits.str.fullmatch(form).to_numpy(bool) & ~np.isnan(factors) for mark, form in VALID.items()}
+        return cls(digits, factors, valid, bool((before + unit).str.contains(CURRENCY).any()))
+
+    @property
+    def readable(self) -> Mask:
+        return self.valid["."] | self.valid[","]
+
+    @property
+    def mark(self) -> Mark | None:
+        """The decimal mark, if some cell shows it."""
+        points, commas = self.valid["."].sum(), self.valid[","].sum()
+        if points == commas:
+            return None
+        return "." if points > commas else ","
+
+    @property
+    def doubtful(self) -> str | None:
+        """A cell such as 1,234 that reads differently under the two marks."""
+        cells = self.digits[self.readable & self.digits.str.contains("[.,]")]
+        return cells.iloc[0] if len(cells) else None
+
+    @property
+    def grouped(self) -> bool:
+        """Whether its marks must be thousands: money has no third decimal, and 950 would be written 950,000."""
+        return self.money or bool(self.digits.str.fullmatch("[1-9][0-9]{1,2}").sum() >= max(1, len(self.digits) // 50))
+
+    def values(self, mark: Mark) -> Vector:
+        """A cell that only the other mark can read, as after a hand edit, is read with that."""
+        digits = self.digits.where(self.readable)
+        by_point = digits.str.replace("[,' ]", "", regex=True)
+        by_comma = digits.str.replace("[.' ]", "", regex=True).str.replace(",", ".")
+        has_comma = self.valid[","] if mark == "," else ~self.valid["."]
+        plain = by_comma.where(has_comma, by_point)
+        return plain.astype("float64[pyarrow]").to_numpy(float, na_value=np.nan) * self.factors
+
+
+def look_like_dates(cells: pd.Series) -> pd.Series:
+    return cells.str.fullmatch(f"(?i)(?:{YEAR_FIRST}|{YEAR_LAST}|{IN_WORDS})")
+
+
+def day_orders(cells: pd.Series) -> set[bool]:
+    """The values of `dayfirst` that these distinct cells allow; empty when the question does not arise."""
+    cells = cells[cells.str.fullmatch(YEAR_LAST)]
+    first = cells.str.replace(r"\D.*", "", regex=True).astype(int)
+    second = cells.str.replace(r"^\d+\D(\d+).*", r"\1", regex=True).astype(int)
+    if (first == second).all():
+        return set()
+    if (first > 12).any() or (second > 12).any():
+        return {bool((first > 12).sum() >= (second > 12).sum())}
+    return {True} if cells.str.match(r"\d+\.").all() else {True, False}  # nobody writes month.day.year
+
+
+def parse_dates(cells: pd.Series, dayfirst: bool) -> pd.Series:
+    """Local times as written, without their zones; NaT for what is not a date."""
+    cells = cells.where(look_like_dates(cells))
+    cells = cells.str.replace(r"(:\d\d(?:\.\d+)?) ?(?:Z|UTC|GMT|[-+]\d\d(?::?\d\d)?)$", r"\1", regex=True)
+    # Two-digit years get their century; the ~ only keeps the group's number apart from those digits.
+    cells = cells.str.replace(r"^(\d\d?[-/.]\d\d?[-/.])([0-4]\d)\b", r"\1~20\2", regex=True)
+    cells = cells.str.replace(r"^(\d\d?[-/.]\d\d?[-/.])([5-9]\d)\b", r"\1~19\2", regex=True)
+    # Spelt out in one order, so that no cell is read in the other because it would fit.
+    order = r"\3-\2-\1" if dayfirst else r"\3-\1-\2"
+    cells = cells.str.replace(r"^(\d\d?)[-/.](\d\d?)[-/.]~?(\d{4})", order, regex=True)
+    dates = pd.to_datetime(cells, format="ISO8601", errors="coerce", utc=True).dt.as_unit("us")
+    rest = dates.isna() & cells.notna() & ~cells.str.match(r"\d{4}-(?:1[3-9]|[2-9]\d)")
+    if rest.any():
+        dates[rest] = pd.to_datetime(cells[rest], format="mixed", errors="coerce", utc=True).dt.as_unit("us")
+    return dates.dt.tz_localize(None)
+
+
+def durations(name: str, cells: pd.Series) -> pd.Series | None:
+    """Lengths of time such as 1:30:00 or 12:45, in their leading unit; None for anything else, times of day too."""
+    if not len(cells) or ":" not in cells.iloc[0] or not cells.str.fullmatch(DURATION).all():
+        return None
+    if names.mentions(name, names.DATES) and not (names.is_measure(name) or names.mentions(name, names.ELAPSED)):
+        return None
+    parts = cells.str.split(":", expand=True).astype(float)
+    if parts.shape[1] == 3:  # beside 1:02:30, 59:10 is minutes and seconds
+        parts = parts.where(parts[2].notna(), parts.shift(1, axis=1))
+    return parts.fillna(0) @ 60.0 ** -np.arange(parts.shape[1])
+
+
+def from_numbers(values: pd.Series, *, certain: bool = False) -> pd.Series | None:
+    """Dates written as 20240131 or, if the name says date, as spreadsheet days or Unix time. 0 is "never"."""
+    name, high = str(values.name), values.max()
+    if not high >= EPOCHS[0][1] or (not certain and names.is_key(name)):
+        return None
+    values = values.where(values != 0)
+    low = values.min()
+    if low >= 1900_01_01 and high <= 2100_12_31 and not (values % 1).any():
+        codes, distinct = pd.factorize(values)
+        dates = pd.to_datetime(np.asarray(distinct, np.int64).astype(str), format="%Y%m%d", errors="coerce")
+        if not dates.hasnans:
+            return pd.Series(dates.as_unit("us").take(codes, fill_value=pd.NaT), index=values.index)
+    for unit, earliest, latest, origin in EPOCHS:
+        if earliest <= low and high <= latest and (certain or _named_as_date(name, unit)):
+            return pd.to_datetime(values.astype(float), unit=unit, origin=origin).dt.round("s").dt.as_unit("us")
+    return None
+
+
+def _named_as_date(name: str, unit: str) -> bool:
+    """Counts in the tens of thousands are common, so spreadsheet days need a clearer name than Unix time does."""
+    vocabulary = names.DATES - {"day", "time", "at", "on"} if unit == "D" else names.DATES
+    return names.mentions(name, vocabulary) and not names.is_measure(name) and "to" not in names.words(name)
