@@ -10,10 +10,13 @@ from typing import Any as _Any
 if _TYPE_CHECKING:
     from clusterlab import datasets, plot, widgets
     from clusterlab.core.errors import ClusterlabError
-    from clusterlab.data import read, rfm, varclus
-    from clusterlab.estimator import Segmenter
+    from clusterlab.core.style import style
+    from clusterlab.data.rfm import rfm
+    from clusterlab.data.varclus import varclus
+    from clusterlab.io.reading import read
+    from clusterlab.study.estimator import Segmenter
     from clusterlab.model import Model, load
-    from clusterlab.results.segments import Segments
+    from clusterlab.study import Segments
     from clusterlab.scores import score
     from clusterlab.study import Study
 
@@ -29,6 +32,7 @@ __all__ = [
     "read",
     "rfm",
     "score",
+    "style",
     "varclus",
     "widgets",
 ]
@@ -37,14 +41,15 @@ __all__ = [
 _HOMES = {
     "ClusterlabError": "core.errors",
     "Model": "model",
-    "Segmenter": "estimator",
-    "Segments": "results.segments",
+    "Segmenter": "study.estimator",
+    "Segments": "study",
     "Study": "study",
     "load": "model",
-    "read": "data",
-    "rfm": "data",
+    "read": "io.reading",
+    "rfm": "data.rfm",
     "score": "scores",
-    "varclus": "data",
+    "style": "core.style",
+    "varclus": "data.varclus",
 }
 
 

@@ -1,1 +1,1 @@
-"""Fits, and the numbers that say how good they are. Nothing here draws."""
+"""Fits, and what is found about them, as numbers and reason codes. Nothing here draws or writes a sentence."""

@@ -11,7 +11,7 @@ from hashlib import blake2b
 
 import numpy as np
 
-from clusterlab.analysis.terrain import Terrain
+from clusterlab.analysis.dequantise import Dequantised
 from clusterlab.core.geometry import nearest
 from clusterlab.core.types import Labels, Mask, Matrix, Rows, Vector
 
@@ -21,7 +21,7 @@ NEIGHBOURS = np.array([10, 20, 40])  # the sizes of neighbourhood in which links
 REACH = 1.3  # a link longer than this many typical neighbourhoods runs through background, and joins nothing
 HOLLOW = 1.15  # a segment whose centre is this much emptier than its typical row is bent, so no line describes it
 MINGLED = 0.25  # nor does a line describe a border if it leaves this share of a segment on the wrong side
-RESTATED = 0.1  # a switch draws a border by itself if the two sides share less than this of its levels
+RESTATED = 0.1  # a discrete column draws a border by itself if the two sides share less than this of its levels
 ADJACENT = 3  # each segment is compared with this many of its neighbours
 TINY = 1e-250
 
@@ -35,7 +35,7 @@ class Border:
     crest: Rows  # rows in the fullest such band, on the side where that is fewer
     links: Vector  # links across the border as a share of those across an arbitrary cut, for each of NEIGHBOURS
     inside: Vector  # the links across that cut
-    switches: tuple[str, ...]  # columns that draw this border by themselves, and were left out of the counts
+    restated: tuple[str, ...]  # columns that draw this border by themselves, and were left out of the counts
 
 
 @dataclass(frozen=True, eq=False)
@@ -46,14 +46,17 @@ class _Segment:
     half: Mask  # an arbitrary cut through its middle
     radius: Vector  # of its typical neighbourhood, for each of NEIGHBOURS
     hollow: bool
-    levels: Sequence[Vector]  # its share at each level of each switch
+    levels: Sequence[Vector]  # its share at each level of each discrete column
 
 
-class Survey:
-    """Measures the borders of any partition of one terrain. Partitions share the work on segments in common."""
+class NeighbourGraph:
+    """The mutual nearest neighbours among some rows. It measures the borders of any clustering of them.
 
-    def __init__(self, terrain: Terrain) -> None:
-        self.terrain, self.X = terrain, terrain.view()
+    Clusterings share the work on the segments that they have in common.
+    """
+
+    def __init__(self, rows: Dequantised) -> None:
+        self.rows, self.X = rows, rows.coordinates()
         others, lengths = nearest(self.X, self.X, NEIGHBOURS[-1] + 1)
         others, lengths = others[:, 1:], lengths[:, 1:]  # each row finds itself first
         self.radii = lengths[:, np.minimum(NEIGHBOURS, lengths.shape[1]) - 1]
@@ -67,34 +70,34 @@ class Survey:
     def borders(self, labels: Labels) -> list[Border]:
         """The borders between neighbouring clusters, enough to connect them all. No cluster may be empty."""
         segments = self._segments_of(labels)
-        links = cache(lambda survey: survey._links(labels))
+        links = cache(lambda graph: graph.links(labels))
         found = []
         for a, b in _adjacent(links(self)[0], np.array([segment.centre for segment in segments])):
-            # In a fixed order, so that it makes no difference which partition or thread asks first.
+            # In a fixed order, so that it makes no difference which clustering or thread asks first.
             first, second = sorted((segments[a], segments[b]), key=lambda segment: segment.key)
-            switches = [
-                switch
-                for switch, p, q in zip(self.terrain.switches, first.levels, second.levels, strict=True)
+            restated = [
+                column
+                for column, p, q in zip(self.rows.discrete, first.levels, second.levels, strict=True)
                 if np.minimum(p, q).sum() < RESTATED
             ]
             key = first.key + second.key
             if key not in self._bands:
-                if switches:
-                    self._bands[key] = _count_bands(self.terrain.view(switches), first.rows, second.rows)
+                if restated:
+                    self._bands[key] = _count_bands(self.rows.coordinates(restated), first.rows, second.rows)
                 elif first.hollow or second.hollow:
                     self._bands[key] = _level()
                 else:
                     self._bands[key] = _count_bands(self.X, first.rows, second.rows)
-            _, crossing, inside = links(self._unswitched if switches else self)
-            names = tuple(switch.name for switch in switches)
+            _, crossing, inside = links(self._continuous if restated else self)
+            names = tuple(column.name for column in restated)
             found.append(Border((a, b), *self._bands[key], crossing[a, b], inside[a, b], names))
         return found
 
     @cached_property
-    def _unswitched(self) -> "Survey":
-        X = self.terrain.view(self.terrain.switches)
-        # If switches are all there is, noise stands in for the rest, and shows no gap.
-        return Survey(Terrain(X if X.any() else np.random.default_rng(0).random((len(X), 2))))
+    def _continuous(self) -> "NeighbourGraph":
+        X = self.rows.coordinates(self.rows.discrete)
+        # If every column is discrete, noise stands in for the rest, and shows no valley.
+        return NeighbourGraph(Dequantised(X if X.any() else np.random.default_rng(0).random((len(X), 2))))
 
     def _segments_of(self, labels: Labels) -> list[_Segment]:
         return [self._segment(np.flatnonzero(labels == cluster)) for cluster in range(labels.max() + 1)]
@@ -108,14 +111,14 @@ class Survey:
             radius = _middle(self.radii[rows])
             around_centre = np.sqrt(np.sort((offsets**2).sum(axis=1))[: NEIGHBOURS[0]][-1])
             levels = [
-                np.bincount(switch.levels[rows], minlength=switch.levels.max() + 1) / len(rows)
-                for switch in self.terrain.switches
+                np.bincount(column.levels[rows], minlength=column.levels.max() + 1) / len(rows)
+                for column in self.rows.discrete
             ]
             hollow = bool(around_centre > HOLLOW * radius[0])
             self._segments[key] = _Segment(key, rows, centre, along > _middle(along), radius, hollow, levels)
         return self._segments[key]
 
-    def _links(self, labels: Labels) -> tuple[Matrix, Matrix, Matrix]:
+    def links(self, labels: Labels) -> tuple[Matrix, Matrix, Matrix]:
         """For every two clusters: the number of links between them, `Border.links` and `Border.inside`."""
         segments = self._segments_of(labels)
         k, halves = len(segments), 2 * labels
@@ -126,11 +129,11 @@ class Survey:
         radius = np.array([segment.radius for segment in segments])
         short = self.lengths[cut, None] <= REACH * np.maximum(radius[a], radius[b])
 
-        def tally(counted: Mask) -> Matrix:
+        def between(counted: Mask) -> Matrix:
             counts: Matrix = np.stack([np.bincount(a * k + b, one, k * k).reshape(k, k) for one in counted.T], axis=-1)
             return counts + counts.transpose(1, 0, 2)
 
-        every = tally(scales)
+        every = between(scales)
         own = every[np.arange(k), np.arange(k)] / 2
         inside = np.minimum(own[:, None], own)
         # A long border, as between two rings, would have more links than a cut across either side. The links
@@ -138,7 +141,7 @@ class Survey:
         shrink = np.minimum(inside / (inside[..., -1:] + 1), NEIGHBOURS / NEIGHBOURS[-1])
         expected = np.maximum(inside, every[..., -1:] * shrink)
         prior = NEIGHBOURS / 40  # so that no links, of few expected, is not taken for a gulf
-        return every[..., -1], (tally(scales & short) + prior) / (expected + prior), inside
+        return every[..., -1], (between(scales & short) + prior) / (expected + prior), inside
 
 
 def _adjacent(contact: Matrix, centres: Matrix) -> list[tuple[int, int]]:

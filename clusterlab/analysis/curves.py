@@ -1,15 +1,16 @@
-"""Scores over k: the table of fits, the peaks of each curve, and the elbow."""
+"""Scores over k: the peaks of each curve, the k that it picks, and the elbow."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from clusterlab import scores
-from clusterlab.analysis.fits import Fits, Spec
-from clusterlab.core.types import NO_SEGMENT, Fit, Vector
+from clusterlab.analysis.fits import Choice, Fits, Spec
+from clusterlab.analysis.sweep import Sweep, lines
+from clusterlab.core.cache import cached
+from clusterlab.core.types import Fit, Vector
 
 SMALL_GROUP = 10  # rows; a split into groups mostly smaller than this describes individuals
 SMALL_REST = 0.02  # a split that takes less than this from one big group has only set outliers aside
@@ -32,45 +33,9 @@ class Curve:
     on_edge: bool  # the score is at its best at the largest k tried, so it may go on improving
 
 
-def fit_table(fits: Fits, specs: Sequence[Spec], names: Sequence[str]) -> pd.DataFrame:
-    """A row per fit. `note` says why a fit failed or a score is undefined, and discloses sampling."""
-    fitted = fits.run(specs)
-    values = {name: fits.score(name, specs) for name in names}
-    settings: list[dict[str, Any]] = []
-    outcomes: list[dict[str, Any]] = []
-    for spec in specs:
-        asked = {"algorithm": spec.algorithm, "k": spec.k, **dict(spec.parameters)}
-        if (fit := fitted.get(spec)) is None:
-            settings.append(asked)
-            outcomes.append({"note": fits.failure(spec)})
-        else:
-            automatic = {name: value for name, value in fit.parameters.items() if name not in asked}
-            settings.append(asked | automatic | {"k": spec.k or fit.k})
-            outcomes.append(_outcome(fit, {name: values[name][spec] for name in names}))
-    errors = [f"{name}_error" for name in names if any(f"{name}_error" in outcome for outcome in outcomes)]
-    table = pd.DataFrame(settings)
-    for name in table.select_dtypes(float):  # gaps make floats of whole numbers
-        if not any(isinstance(own.get(name), float) for own in settings):
-            table[name] = table[name].astype("Int64")
-    return table.join(pd.DataFrame(outcomes, columns=[*names, *errors, "unassigned", "note"]))
-
-
-def _outcome(fit: Fit, values: dict[str, scores.Value]) -> dict[str, Any]:
-    notes = []
-    for reason in dict.fromkeys(value.reason for value in values.values() if value.reason):
-        undefined = ", ".join(name for name, value in values.items() if value.reason == reason)
-        notes.append(f"No {undefined}: {reason.rstrip('.')}.")
-    if fit.fitted_rows:
-        notes.append(f"Fitted on a sample of {fit.fitted_rows:,} rows.")
-    return (
-        {name: value.value for name, value in values.items()}
-        | {f"{name}_error": value.error for name, value in values.items() if value.error is not None}
-        | {"unassigned": np.mean(fit.labels == NO_SEGMENT), "note": " ".join(notes)}
-    )
-
-
-def is_trivial(partition: Fit) -> bool:
-    sizes, rows = partition.sizes, len(partition.labels)
+def is_trivial(fit: Fit) -> bool:
+    """Whether it only sets a few outliers aside, or shatters the rows."""
+    sizes, rows = fit.sizes, len(fit.labels)
     if len(sizes) < 2:
         return True
     shattered = np.median(sizes) < min(SMALL_GROUP, rows / SMALL_GROUP) or len(sizes) > rows / 2
@@ -103,6 +68,20 @@ def curve(fits: Fits, specs: Sequence[Spec], name: str) -> Curve:
     if score.by_one_error:
         pick = scores.one_error_rule(list(sound.index), [found[k] for k in sound.index])
     return Curve(specs[0].algorithm, name, values, errors, trivial, tuple(peaks.index.tolist()), pick, on_edge)
+
+
+def score_curves(fits: Fits, sweep: Sweep, chosen: Spec) -> dict[str, list[Curve]]:
+    """By algorithm, the chosen one first, each score that can pick a k."""
+    found = lines(fits, sweep, chosen)
+    for score in sweep.picking_scores:
+        fits.score(score, [spec for specs in found.values() for spec in specs])  # one pass serves them all
+    return {name: [curve(fits, specs, score) for score in sweep.picking_scores] for name, specs in found.items()}
+
+
+@cached
+def silhouettes(fits: Fits, choice: Choice) -> Vector:
+    """Of each row of the sample."""
+    return scores.row_silhouettes(fits.sample(choice.spec).points, fits.labels(choice))
 
 
 def elbow(remaining: pd.Series) -> int | None:

@@ -1,22 +1,28 @@
-"""The cache of fits: each is made and scored once per study, and shared by every step."""
+"""The store of fits: each is made and scored once per study, and shared by every step."""
 
-from collections.abc import Callable, Generator, Hashable, Iterable, Mapping, Sequence
-from contextlib import AbstractContextManager
+from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
+from functools import partial
 from itertools import zip_longest
-from typing import Any, TypeVar
+from typing import Any, Self, TypeVar
 
 import numpy as np
 
 from clusterlab import algorithms, scores
-from clusterlab.core.cache import Memo
+from clusterlab.core.cache import Cache
 from clusterlab.core.errors import ClusterlabError, require_known
-from clusterlab.core.threads import each, elsewhere
-from clusterlab.core.types import NO_SEGMENT, Fit, Labels, Points, Scalar
-from clusterlab.data.dataset import Features
-from clusterlab.large.cluster import Workers
+from clusterlab.core.threads import each
+from clusterlab.core.types import NO_SEGMENT, Fit, Labels, Points, Rows, Scalar
+from clusterlab.data import View
+from clusterlab.large.cluster import on_workers
 
 T = TypeVar("T")
+R = TypeVar("R")
+Fitter = Callable[[Points], Fit]
+
+MAIN_VIEW = "main"
+STUDY_ROWS = 20_000  # a segment of 0.5% still has 100 rows in a sample of this size
+WIDE, WIDE_ROWS = 25, 10_000  # past this many coordinates a sample shrinks, so that its trees cost no more, to a floor
 
 
 @dataclass(frozen=True)
@@ -26,10 +32,13 @@ class Spec:
     algorithm: str
     k: int | None = None
     parameters: tuple[tuple[str, Scalar], ...] = ()
+    view: str = MAIN_VIEW
 
     @classmethod
-    def of(cls, algorithm: str, k: int | None = None, parameters: Mapping[str, Scalar] | None = None) -> "Spec":
-        return cls(algorithm, k, tuple(sorted((parameters or {}).items())))
+    def of(
+        cls, algorithm: str, k: int | None = None, parameters: Mapping[str, Scalar] | None = None, view: str = MAIN_VIEW
+    ) -> Self:
+        return cls(algorithm, k, tuple(sorted((parameters or {}).items())), view)
 
 
 @dataclass(frozen=True)
@@ -44,29 +53,47 @@ class Choice:
         return np.array([*self.numbers, NO_SEGMENT])[clusters]
 
 
-class Fits:
-    """Fits on one set of rows with one seed. A failed fit is remembered with its reason."""
+class Reason:
+    """Why an analysis found as it did: a stable `code`, and the `facts` behind it. The step has a sentence for it."""
 
-    def __init__(self, features: Features, seed: int, custom: Mapping[str, algorithms.Algorithm] | None = None) -> None:
-        self.features = features
-        self.points = features.points
-        self.seed = seed
-        self.algorithms = {**algorithms.ALGORITHMS, **(custom or {})}
-        self.memo = Memo()
-        self._workers: Workers | None = None
+    def __init__(self, code: str, **facts: Any) -> None:
+        self.code, self.facts = code, facts
+
+    def __repr__(self) -> str:
+        return f"Reason({self.code!r}, **{self.facts!r})"
+
+
+class Fits:
+    """Fits to the views of one dataset, with one seed. They are made on `samples`, which all hold the same rows.
+
+    Every analysis is a `@cached` function of these and of a `Spec` or `Choice`, and is kept in their `cache`.
+    """
+
+    def __init__(
+        self,
+        views: Mapping[str, View],
+        seed: int,
+        custom: Mapping[str, algorithms.Algorithm] | None = None,
+        client: Any = None,
+    ) -> None:
+        self.views, self.seed, self.custom, self.client = views, seed, dict(custom or {}), client
+        self.algorithms = {**algorithms.ALGORITHMS, **self.custom}
+        rows = _sample(views[MAIN_VIEW], seed)
+        self.samples = {name: view if rows is None else view.take(rows) for name, view in views.items()}
+        self.cache = Cache()
+        self._outcomes: dict[Spec, Fit | str] = {}  # a failure is remembered by its message
+        self._scores: dict[tuple[str, Spec], scores.Value] = {}
 
     def __getstate__(self) -> dict[str, Any]:
-        return vars(self) | {"_workers": None}  # a client is never stored or sent
+        return vars(self) | {"client": None}  # a client is never stored or sent
 
-    def use(self, client: Any) -> None:
-        """From now on, labelled work (see `each`) runs on a Dask client's workers; with None, on this machine."""
-        shared = self.features, self.points, self.points.X
-        self._workers = None if client is None else Workers(client, self.memo, shared)
+    def view(self, spec: Spec) -> View:
+        """Every row in memory, as the fit sees it."""
+        return self.views[spec.view]
 
-    def once(self, key: Hashable, compute: Callable[[], T]) -> T:
-        """Keep any analysis of these fits. The result must pickle: a report's kernel is handed it."""
-        with self._on_workers(send_fits=True):
-            return self.memo.once(key, compute)
+    def sample(self, spec: Spec) -> View:
+        """The rows that the fit is made on."""
+        return self.samples[spec.view]
 
     def algorithm(self, name: str) -> algorithms.Algorithm:
         require_known("algorithm", [name], self.algorithms)
@@ -75,35 +102,41 @@ class Fits:
     def title(self, algorithm: str) -> str:
         return self.algorithm(algorithm).title
 
-    def refit(self, spec: Spec, points: Points, seed: int | None = None) -> Fit:
-        """The same fit on other rows, such as a resample. It is not kept."""
-        seed = self.seed if seed is None else seed
-        return algorithms.fit(self.algorithm(spec.algorithm), points, spec.k, dict(spec.parameters), seed)
+    def fitter(self, spec: Spec) -> Fitter:
+        """A function that makes the same fit on any points, such as a resample."""
+        algorithm = self.algorithm(spec.algorithm)
+        return partial(algorithms.fit, algorithm, k=spec.k, parameters=dict(spec.parameters), seed=self.seed)
+
+    def map(self, function: Callable[[T], R], items: Iterable[T], label: str, **options: Any) -> list[R]:
+        """Like `each`, but on the Dask client's workers if there is one. So `function` must not close over `self`."""
+        return each(function, items, label, mapper=self.client and partial(on_workers, self.client), **options)
 
     def run(self, specs: Iterable[Spec]) -> dict[Spec, Fit]:
         """The fits among `specs` that succeed."""
         specs = list(specs)
-        batches = self._batches(spec for spec in specs if ("fit", spec) not in self.memo.done)
-        with self._on_workers():
-            for outcomes in each(lambda batch: {("fit", s): self._attempt(s) for s in batch}, batches, "Fitting"):
-                self.memo.done.update(outcomes)  # news only if it was found on another machine
-        return {spec: fit for spec in specs if isinstance(fit := self._attempt(spec), Fit)}
+        todo = {spec: self.fitter(spec) for spec in specs if spec not in self._outcomes}
+        points = {spec.view: self.sample(spec).points for spec in todo}
 
-    def partition(self, spec: Spec) -> Fit:
+        def attempt(batch: list[Spec]) -> dict[Spec, Fit | str]:
+            return {spec: _attempt(todo[spec], points[spec.view]) for spec in batch}
+
+        self.map(attempt, self._batches(todo), "Fitting", keep=self._outcomes.update)
+        return {spec: fit for spec in specs if isinstance(fit := self._outcomes[spec], Fit)}
+
+    def fit(self, spec: Spec) -> Fit:
         """One fit, or the error that says why there is none."""
-        if spec not in self.run([spec]):
-            raise ClusterlabError(self.failure(spec))
-        return self.memo.done["fit", spec]
+        if failure := self.failure(spec):
+            raise ClusterlabError(failure)
+        return self.run([spec])[spec]
 
     def failure(self, spec: Spec) -> str | None:
-        outcome = self._attempt(spec)
-        return outcome if isinstance(outcome, str) else None
+        return None if self.run([spec]) else str(self._outcomes[spec])
 
     def no_groups(self, spec: Spec) -> ClusterlabError:
         """The error for a fit that gives no segments, with the values that it ran on."""
         if failure := self.failure(spec):
             return ClusterlabError(failure)
-        used = self.partition(spec).parameters
+        used = self.fit(spec).parameters
         numbers = [f"{name}={value:.3g}" for name, value in used.items() if isinstance(value, int | float)]
         return ClusterlabError(
             f"With {', '.join(numbers) or 'these settings'}, {self.title(spec.algorithm)} finds fewer than "
@@ -111,52 +144,55 @@ class Fits:
         )
 
     def choice(self, spec: Spec) -> Choice:
-        return Choice(spec, tuple(range(self.partition(spec).k)))
+        """A fit's clusters under their own numbers."""
+        return Choice(spec, tuple(range(self.fit(spec).k)))
 
     def labels(self, choice: Choice) -> Labels:
-        return choice.relabel(self.partition(choice.spec).labels)
+        """The segment of each row of the sample."""
+        return choice.relabel(self.fit(choice.spec).labels)
 
     def score(self, name: str, specs: Sequence[Spec]) -> dict[Spec, scores.Value]:
-        """One score of each fit that succeeds; those not yet scored share one pass over the data."""
+        """One score of each fit that succeeds. Those of one view that are not yet scored share one pass over it."""
         fitted = self.run(specs)
-        todo = [spec for spec in fitted if ("score", name, spec) not in self.memo.done]
-        if todo:
-            with self._on_workers():
-                values = scores.evaluate(
-                    name,
-                    self.points,
-                    [fitted[spec] for spec in todo],
-                    seed=self.seed,
-                    refit=lambda position, points: self.refit(todo[position], points),
-                )
-            self.memo.done.update({("score", name, spec): value for spec, value in zip(todo, values, strict=True)})
-        return {spec: self.memo.done["score", name, spec] for spec in fitted}
+        for view, sample in self.samples.items():
+            if todo := [spec for spec in fitted if spec.view == view and (name, spec) not in self._scores]:
+                values = self._evaluate(name, sample.points, {spec: fitted[spec] for spec in todo})
+                self._scores |= {(name, spec): value for spec, value in values.items()}
+        return {spec: self._scores[name, spec] for spec in fitted}
+
+    def _evaluate(self, name: str, points: Points, fitted: dict[Spec, Fit]) -> dict[Spec, scores.Value]:
+        fitters, seed = {spec: self.fitter(spec) for spec in fitted}, self.seed
+
+        def evaluate(specs: list[Spec]) -> dict[Spec, scores.Value]:
+            fits = [fitted[spec] for spec in specs]
+            values = scores.evaluate(name, points, fits, seed=seed, refit=lambda at, other: fitters[specs[at]](other))
+            return dict(zip(specs, values, strict=True))
+
+        if not (self.client and scores.SCORES[name].needs_fit):  # only a score that refits is worth sending away
+            return evaluate(list(fitted))
+        return {
+            spec: own for found in self.map(evaluate, self._batches(fitted), "Scoring") for spec, own in found.items()
+        }
 
     def _batches(self, specs: Iterable[Spec]) -> list[list[Spec]]:
         """The cuts of one tree stay together, and algorithms take turns, so that no thread waits for another's tree."""
         batches: dict[str, dict[Hashable, list[Spec]]] = {}
         for spec in specs:
-            one_tree = spec.algorithm in self.algorithms and self.algorithms[spec.algorithm].hierarchical
-            batches.setdefault(spec.algorithm, {}).setdefault(spec.parameters if one_tree else spec, []).append(spec)
+            shared = (spec.view, spec.parameters) if self.algorithm(spec.algorithm).hierarchical else spec
+            batches.setdefault(spec.algorithm, {}).setdefault(shared, []).append(spec)
         return [batch for turn in zip_longest(*(own.values() for own in batches.values())) for batch in turn if batch]
 
-    def _on_workers(self, *, send_fits: bool = False) -> AbstractContextManager[None]:
-        """Within this, labelled work goes to the workers, if any. An analysis needs the finished fits there."""
-        workers = self._workers
 
-        def mapper(function: Callable[[Any], T], items: Sequence[Any]) -> Generator[T, None, None]:
-            assert workers
-            done = self.memo.done if send_fits else {}
-            fitted = {key: fit for key, fit in done.items() if isinstance(key, tuple) and key[0] == "fit"}
-            return workers.map(function, items, fitted)
+def _sample(view: View, seed: int) -> Rows | None:
+    """The rows to fit on; None for all of them."""
+    if len(view) <= STUDY_ROWS:
+        return None
+    size = int(np.clip(STUDY_ROWS * np.sqrt(WIDE / view.preparation.width), WIDE_ROWS, STUDY_ROWS))
+    return np.sort(np.random.default_rng(seed).choice(len(view), size, replace=False))
 
-        return elsewhere(mapper if workers else None)
 
-    def _attempt(self, spec: Spec) -> Fit | str:
-        def attempt() -> Fit | str:
-            try:
-                return self.refit(spec, self.points)
-            except ClusterlabError as error:
-                return str(error)
-
-        return self.memo.once(("fit", spec), attempt)
+def _attempt(fitter: Fitter, points: Points) -> Fit | str:
+    try:
+        return fitter(points)
+    except ClusterlabError as error:
+        return str(error)

@@ -4,20 +4,23 @@ Differences are effect sizes on ranks, so that one wild value or a long tail nei
 p-values: they would be invalid for the columns that built the segments.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, fields
 from functools import cached_property
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from clusterlab.analysis.tally import Tally
-from clusterlab.analysis.traits import Trait, by_segment
+from clusterlab.analysis.assignment import clusters, group_totals
+from clusterlab.analysis.fits import Choice, Fits
+from clusterlab.core.cache import cached
 from clusterlab.core.threads import each
 from clusterlab.core.types import NO_SEGMENT, Labels, Matrix, Rows, Vector
-from clusterlab.data.dataset import Column, Features
+from clusterlab.data.dataset import Column, Dataset
 from clusterlab.data.varclus import correlations
 from clusterlab.io.casting import as_numbers, without_codes
+
+LEANING = 0.55  # the effect from which the median alone is worth a mention
 
 NOTABLE = 0.45  # in standard deviations: about the smallest difference that one sees in a chart
 NOTABLE_SHARE = 0.1  # a category must differ by ten points, or
@@ -33,6 +36,56 @@ FIELDS = [
     *("overall_mean", "overall_median", "overall_low", "overall_high", "overall_share"),
     *("rank", "rank_low", "rank_high", "effect", "direction"),
 ]
+
+PRODUCT_LIFT = 1.25
+SURPRISE = 4.0  # standard errors; high, because thousands of products are each given a chance to stand out
+MOST_PRODUCTS = 4
+
+
+@dataclass(frozen=True)
+class Trait:
+    """How one segment stands on one number, or on one level of a category. `Profile` explains the figures."""
+
+    place: int  # in the profile's table, which follows the input's columns
+    column: str
+    is_level: bool
+    level: str  # empty for a number
+    builds: bool
+    mean: float
+    median: float
+    low: float
+    high: float
+    share: float
+    overall_mean: float
+    overall_median: float
+    overall_low: float
+    overall_high: float
+    overall_share: float
+    effect: float
+    direction: int
+    extreme: bool  # no segment goes further this way
+    leaning: bool  # a long tail puts it above everyone's median yet below their mean, or the reverse
+
+
+def _traits(table: pd.DataFrame, coded: dict[str, Vector], segments: list[int]) -> dict[int, list[Trait]]:
+    """A leaning row has no direction in `table`, since "higher" would mislead. It is given one here."""
+    sign, effects = np.sign(table["effect"]), table.groupby(["column", "level"], dropna=False)["effect"]
+    by_median = sign * (table["median"] - table["overall_median"]) > 0
+    leaning = (table["direction"] == 0) & (table["effect"].abs() >= LEANING) & by_median
+    table = table.assign(
+        place=table.index,
+        is_level=table["level"].notna(),
+        level=table["level"].fillna(""),
+        leaning=leaning,
+        direction=table["direction"].mask(leaning, sign).astype(int),
+        extreme=table.index.isin([*effects.idxmax(), *effects.idxmin()]),
+    )
+    traits: dict[int, list[Trait]] = {segment: [] for segment in segments}
+    for row in table.to_dict("records"):
+        mostly_coded = row["column"] in coded and row["rows"] < coded[row["column"]][row["segment"]]
+        if not mostly_coded:  # what a few members have says nothing of the segment
+            traits[row["segment"]].append(Trait(**{field.name: row[field.name] for field in fields(Trait)}))
+    return traits
 
 
 @dataclass(frozen=True, eq=False)
@@ -55,7 +108,7 @@ class Profile:
 
     @cached_property
     def traits(self) -> dict[int, list[Trait]]:
-        return by_segment(self.table, self.coded, self.sizes.index.tolist())
+        return _traits(self.table, self.coded, self.sizes.index.tolist())
 
     @property
     def unassigned(self) -> int:
@@ -87,36 +140,39 @@ class Profile:
         return taken
 
 
-def profile(features: Features, labels: Labels, tally: Tally, value: str | None = None) -> Profile:
-    """Sizes, means and shares come from `tally`, by segment. `features`, which give the ranks, may be a sample."""
-    segments = np.flatnonzero(tally.sizes[:-1])
-    columns = [column for column in features.columns if column.name in tally.columns]
+@cached
+def profile(fits: Fits, choice: Choice, value: str | None) -> Profile:
+    """Sizes, means and shares cover every row. Medians, ranges and ranks are those of the rows in memory."""
+    dataset, labels = fits.view(choice.spec).dataset, choice.relabel(clusters(fits, choice.spec))
+    grouped = group_totals(fits, choice.spec).regrouped(choice.numbers)
+    segments = np.flatnonzero(grouped.sizes[:-1])
+    columns = [column for column in dataset.columns if column.name in grouped.columns]
 
     def amounts(name: str, step: int = 1) -> Vector:
-        return without_codes(as_numbers(features.table[name].iloc[::step]), features.codes.get(name, ()))
+        return without_codes(as_numbers(dataset.table[name].iloc[::step]), dataset.codes.get(name, ()))
 
     def summarise(column: Column) -> tuple[list[dict[str, Any]], float]:
-        values, totals = features.table[column.name], tally.columns[column.name]
+        values, totals = dataset.table[column.name], grouped.columns[column.name]
         if column.role != "category":
             records, explained = _number(amounts(column.name), labels, totals, segments)
         else:
-            records, explained = _category(values.cat.categories, totals, tally.sizes, segments)
+            records, explained = _category(values.cat.categories, totals, grouped.sizes, segments)
         return [{**record, "column": column.name, "builds": column.use == "builds"} for record in records], explained
 
     summaries = each(summarise, columns)
     table = pd.DataFrame([record for records, _ in summaries for record in records], columns=FIELDS)
     drivers = pd.Series([explained for _, explained in summaries], [c.name for c in columns], dtype=float)
-    step = 1 + len(features) // CORRELATION_ROWS
+    step = 1 + len(dataset) // CORRELATION_ROWS
     numbers = pd.DataFrame({c.name: amounts(c.name, step) for c in columns if c.role != "category"})
     return Profile(
-        rows=int(tally.sizes.sum()),
-        sizes=pd.Series(tally.sizes[segments], segments),
+        rows=int(grouped.sizes.sum()),
+        sizes=pd.Series(grouped.sizes[segments], segments),
         table=table.astype({"level": "str", "builds": bool, "effect": float}),
         drivers=drivers.sort_index().sort_values(ascending=False, kind="stable"),
         correlation=_rank_correlation(numbers),
-        value_shares=None if value is None else _value_shares(tally.columns[value][:, 1::2].sum(axis=1), segments),
-        terms=_terms(features, labels),
-        coded={name: tally.columns[name][:, 2] for name in features.codes},
+        value_shares=None if value is None else _value_shares(grouped.columns[value][:, 1::2].sum(axis=1), segments),
+        terms=_terms(dataset, labels),
+        coded={name: grouped.columns[name][:, 2] for name in dataset.codes},
     )
 
 
@@ -164,14 +220,14 @@ def _typical(ordered: Vector) -> dict[str, float]:
     }
 
 
-def _category(levels: pd.Index, tallied: Matrix, sizes: Rows, segments: Labels) -> tuple[list[dict[str, Any]], float]:
+def _category(levels: pd.Index, by_level: Matrix, sizes: Rows, segments: Labels) -> tuple[list[dict[str, Any]], float]:
     """Shares are of all the segment's rows, so that "30% of them" needs no footnote about blanks."""
-    totals, rows = tallied.sum(axis=0), sizes.sum()
+    totals, rows = by_level.sum(axis=0), sizes.sum()
     named = [level for level in np.argsort(-totals, kind="stable")[:MOST_LEVELS] if FEWEST <= totals[level] < rows]
     overall = totals[named] / rows
     records, between = [], np.zeros(len(named))
     for segment in segments:
-        counts, size = tallied[segment, named], sizes[segment]
+        counts, size = by_level[segment, named], sizes[segment]
         shares = counts / size
         effects = (shares - overall) / np.sqrt(overall * (1 - overall))
         large = (abs(shares - overall) >= NOTABLE_SHARE) | (shares >= NOTABLE_LIFT * overall)
@@ -191,7 +247,7 @@ def beyond_chance(effect: Any, members: Any, rows: int) -> Any:
 
 
 def _rank_correlation(numbers: pd.DataFrame) -> pd.DataFrame:
-    """One matrix product, with gaps in the middle; pandas would take each pair of columns in turn."""
+    """One matrix product, with missing values in the middle; pandas would take each pair of columns in turn."""
     ranks = numbers.rank()
     matrix = correlations(ranks.fillna(ranks.mean()).fillna(0).to_numpy().T) if len(numbers.columns) else None
     return pd.DataFrame(matrix, numbers.columns, numbers.columns, dtype=float)
@@ -201,11 +257,34 @@ def _value_shares(sums: Vector, segments: Labels) -> pd.Series | None:
     return pd.Series(sums[segments] / sums.sum(), segments) if sums.sum() > NET * abs(sums).sum() else None
 
 
-def _terms(features: Features, labels: Labels) -> dict[int, list[str]]:
-    texts = features.names(use="builds", role="text")
+def _terms(dataset: Dataset, labels: Labels) -> dict[int, list[str]]:
+    texts = dataset.names(use="builds", role="text")
     if not texts:
         return {}
     from clusterlab.data.text import distinguishing_terms
 
-    first, *others = (features.table[name] for name in texts)
+    first, *others = (dataset.table[name] for name in texts)
     return distinguishing_terms(first.str.cat(others, sep=" ", na_rep="") if others else first, labels)
+
+
+def favourites(purchases: pd.DataFrame, labels: Labels) -> pd.DataFrame:
+    """Per segment, the best few: `product`, the `share` of the segment that bought it and the `overall_share`.
+
+    `purchases` has a line per `row` (a position in `labels`) and `product`. Heavy buyers buy more of everything, so a
+    product must also take a larger part of the segment's range of purchases than of everyone's.
+    """
+    bought = purchases.assign(segment=labels[purchases["row"]])
+    table = bought.groupby(["segment", "product"], observed=True).size().rename("buyers").reset_index()
+    everyone, breadth = (table.groupby(by, observed=True)["buyers"].transform("sum") for by in ("product", "segment"))
+    part = breadth / len(bought)
+    table["share"] = table["buyers"] / table["segment"].map(pd.Series(labels).value_counts())
+    table["overall_share"] = everyone / len(labels)
+    table["surprise"] = (table["buyers"] - everyone * part) / np.sqrt(everyone * part * (1 - part))
+    unusual = (table["surprise"] >= SURPRISE) & (table["share"] >= PRODUCT_LIFT * table["overall_share"])
+    table = table[unusual & (table["buyers"] >= FEWEST) & (table["segment"] != NO_SEGMENT)]
+    best = (
+        table.sort_values(["segment", "surprise", "product"], ascending=[True, False, True])
+        .groupby("segment")
+        .head(MOST_PRODUCTS)
+    )
+    return best[["segment", "product", "share", "overall_share"]].reset_index(drop=True)

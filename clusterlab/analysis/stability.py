@@ -1,24 +1,43 @@
-"""Does a segmentation come back on other samples of the same population?"""
+"""Does a segmentation come back on other samples of the rows, under another scaling, or without a feature?"""
 
+from collections.abc import Callable
 from dataclasses import dataclass
+from functools import partial
+from typing import Self
 
 import numpy as np
+import pandas as pd
 
 from clusterlab import algorithms
-from clusterlab.analysis.fits import Choice, Fits, Spec
+from clusterlab.analysis.fits import Choice, Fits, Fitter, Spec
+from clusterlab.core.cache import cached
 from clusterlab.core.errors import ClusterlabError
-from clusterlab.core.threads import each
-from clusterlab.core.types import NO_SEGMENT, Fit, Labels, Points, Rows, Vector, contingency, jaccard
-from clusterlab.scores import adjusted_rand
+from clusterlab.core.types import (
+    NO_SEGMENT,
+    Fit,
+    Labels,
+    Matrix,
+    Points,
+    Rows,
+    Vector,
+    adjusted_rand,
+    contingency,
+    jaccard,
+)
+from clusterlab.data import View
 
 MOST_ROWS = 4000  # in one resample
 MOST_REPEATS = 100
 # Small tables vary most from one resample to the next, and cost least: they get the most repeats.
 BOOTSTRAP_ROWS, FEWEST_RESAMPLES = 50_000, 30
 SPLIT_ROWS, FEWEST_SPLITS = 15_000, 8
-HIGHLY_STABLE, STABLE, DOUBTFUL = 0.85, 0.75, 0.6  # Hennig's thresholds, as in R's fpc
+GRADES = HIGHLY_STABLE, STABLE, DOUBTFUL = 0.85, 0.75, 0.6  # Hennig's thresholds, as in R's fpc
 HALVES_AGREE = 0.5  # midway between chance and identical; cuts through a round cloud mostly fall short
-GRADES = {HIGHLY_STABLE: "highly stable", STABLE: "stable", DOUBTFUL: "doubtful"}
+SURVIVES = 0.7  # the adjusted Rand index from which two segmentations tell the same story
+VARIED_ROWS = 3000
+MOST_DROPPED = 40  # of more features than this, those that differ most between segments are tried
+
+Changes = dict[tuple[str, str], Callable[[], Matrix]]  # by kind and by scaling or column, the changed coordinates
 
 
 @dataclass(frozen=True)
@@ -38,44 +57,62 @@ class Halves:
     agreement: float  # for them all: the adjusted Rand index
 
 
-def grade(overlap: float) -> str:
-    return next((word for least, word in GRADES.items() if overlap >= least), "unstable")
+@dataclass(frozen=True, eq=False)
+class _Replication:
+    """What is needed to make a choice again on other rows, and no more: it may be sent to a worker."""
+
+    fitter: Fitter
+    labels: Labels
+    numbers: tuple[int, ...]
+
+    @classmethod
+    def of(cls, fits: Fits, choice: Choice) -> Self:
+        return cls(fits.fitter(choice.spec), fits.labels(choice), choice.numbers)
+
+    def repeat(self, points: Points, rows: Rows) -> Labels:
+        """The choice made again, merges included, on `points` that stand for the given `rows`."""
+        fit = refit(self.fitter, points)
+        return self.merges(fit.labels, rows)[fit.labels] if fit else np.full(len(rows), NO_SEGMENT)
+
+    def merges(self, found: Labels, rows: Rows) -> Labels:
+        """A label for each new cluster, and last for noise. Those that lie mostly in one merged segment share one."""
+        count, top = found.max() + 1, max(self.numbers) + 1
+        home = contingency(self.labels[rows], found, (top, count))[:-1, :-1].argmax(axis=0)
+        merged = np.bincount(self.numbers)[home] > 1
+        return np.append(np.where(merged, count + home, np.arange(count)), NO_SEGMENT)
 
 
-def bootstrap(fits: Fits, choice: Choice, *, resamples: int | None = None) -> Stability:
-    """Hennig's (2007) clusterwise stability. A row drawn twice is used once."""
-    size = min(len(fits.points), affordable(fits, choice.spec, MOST_ROWS))
+@cached
+def bootstrap(fits: Fits, choice: Choice, resamples: int | None = None) -> Stability:
+    """Hennig's (2007) clusterwise stability, over bootstrap resamples. A row drawn twice is used once."""
+    points, again, seed = fits.sample(choice.spec).points, _Replication.of(fits, choice), fits.seed
+    size, segments = min(len(points), affordable(fits, choice.spec, MOST_ROWS)), sorted(set(choice.numbers))
     count = resamples or affordable(fits, choice.spec, _repeats(BOOTSTRAP_ROWS / size, FEWEST_RESAMPLES))
 
-    def compute() -> Stability:
-        labels = fits.labels(choice)
-        segments = sorted(set(choice.numbers))
+    def overlaps(resample: int) -> Vector:
+        rows = np.unique(np.random.default_rng([seed, resample]).integers(len(points), size=size))
+        shared = contingency(again.labels[rows], again.repeat(points.take(rows), rows), (segments[-1] + 1, 1))
+        return np.where(shared[segments].any(axis=1), jaccard(shared)[segments].max(axis=1), np.nan)
 
-        def overlaps(resample: int) -> Vector:
-            rows = np.unique(np.random.default_rng([fits.seed, resample]).integers(len(labels), size=size))
-            again = repeat(fits, choice, fits.points.take(rows), rows)
-            shared = contingency(labels[rows], again, (segments[-1] + 1, 1))
-            return np.where(shared[segments].any(axis=1), jaccard(shared)[segments].max(axis=1), np.nan)
-
-        found = np.array(each(overlaps, range(count), "Resampling"))
-        means = np.nansum(found, axis=0) / np.maximum(np.isfinite(found).sum(axis=0), 1)
-        return Stability(dict(zip(segments, means.tolist(), strict=True)), count, size)
-
-    return fits.once(("bootstrap", choice, count), compute)
+    found = np.array(fits.map(overlaps, range(count), "Resampling"))
+    means = np.nansum(found, axis=0) / np.maximum(np.isfinite(found).sum(axis=0), 1)
+    return Stability(dict(zip(segments, means.tolist(), strict=True)), count, size)
 
 
+@cached
 def halves(fits: Fits, choice: Choice) -> Halves:
     """Fit each of two random halves of the rows, and see how well either fit predicts the other's segments."""
-    size = min(len(fits.points), affordable(fits, choice.spec, MOST_ROWS))
+    whole, again, seed = fits.sample(choice.spec).points, _Replication.of(fits, choice), fits.seed
+    size = min(len(whole), affordable(fits, choice.spec, MOST_ROWS))
 
     def compared(split: int) -> Vector:
-        drawn = np.random.default_rng([fits.seed, split]).permutation(len(fits.points))[:size]
+        drawn = np.random.default_rng([seed, split]).permutation(len(whole))[:size]
         rows = [np.sort(half) for half in np.array_split(drawn, 2)]
-        points = [fits.points.take(half) for half in rows]
-        found = [fit for half in points if (fit := refit(fits, choice.spec, half))]
+        points = [whole.take(half) for half in rows]
+        found = [fit for half in points if (fit := refit(again.fitter, half))]
         if len(found) < 2:
             return np.zeros(2)
-        merges = [_merges(fits, choice, fit.labels, half) for fit, half in zip(found, rows, strict=True)]
+        merges = [again.merges(fit.labels, half) for fit, half in zip(found, rows, strict=True)]
         figures = []
         for train, test in ((0, 1), (1, 0)):
             predicted = merges[train][algorithms.rule(points[train], found[train]).assign(points[test].X)]
@@ -83,17 +120,30 @@ def halves(fits: Fits, choice: Choice) -> Halves:
             figures.append((_least_together(actual, predicted), adjusted_rand(actual, predicted)))
         return np.mean(figures, axis=0)
 
-    def compute() -> Halves:
-        splits = range(affordable(fits, choice.spec, _repeats(SPLIT_ROWS / size, FEWEST_SPLITS)))
-        return Halves(*np.mean(each(compared, splits, "Splitting"), axis=0).tolist())
-
-    return fits.once(("halves", choice), compute)
+    splits = range(affordable(fits, choice.spec, _repeats(SPLIT_ROWS / size, FEWEST_SPLITS)))
+    return Halves(*np.mean(fits.map(compared, splits, "Splitting"), axis=0).tolist())
 
 
-def comes_back(fits: Fits, choice: Choice, *, resamples: int | None = None) -> bool:
-    """Resamples share most of their rows, so they repeat a table's accidents too. Halves share none."""
-    overlaps = bootstrap(fits, choice, resamples=resamples).jaccard.values()
+def comes_back(fits: Fits, choice: Choice, resamples: int | None = None) -> bool:
+    """Whether every segment is stable and two halves agree. Resamples share rows, so they repeat accidents too."""
+    overlaps = (bootstrap(fits, choice, resamples) if resamples else bootstrap(fits, choice)).jaccard.values()
     return len(overlaps) > 1 and min(overlaps) >= STABLE and halves(fits, choice).agreement >= HALVES_AGREE
+
+
+@cached
+def robustness(fits: Fits, choice: Choice) -> dict[tuple[str, str], float]:
+    """The adjusted Rand index to the unchanged fit, by ("scaling", its code) and by ("feature", the one left out)."""
+    rows = subsample(fits, choice.spec, affordable(fits, choice.spec, VARIED_ROWS))
+    view, again = fits.sample(choice.spec).take(rows), _Replication.of(fits, choice)
+    X, changes = view.points.X, _scalings(view) | _drops(view, again.labels[rows])
+    # The baseline is fitted on the same sample, so that only the change itself is measured.
+    versions = [lambda: X, *changes.values()]
+
+    def labels_of(version: int) -> Labels:
+        return again.repeat(Points(np.ascontiguousarray(versions[version](), dtype=X.dtype)), rows)
+
+    baseline, *found = fits.map(labels_of, range(len(versions)), "Varying")
+    return {change: adjusted_rand(baseline, labels) for change, labels in zip(changes, found, strict=True)}
 
 
 def affordable(fits: Fits, spec: Spec, usual: int) -> int:
@@ -101,26 +151,25 @@ def affordable(fits: Fits, spec: Spec, usual: int) -> int:
     return usual // 2 if fits.algorithm(spec.algorithm).slow else usual
 
 
-def sample(fits: Fits, most: int) -> Rows:
-    """A seeded sample of the rows, in their own order."""
-    return np.sort(np.random.default_rng(fits.seed).permutation(len(fits.points))[:most])
+def subsample(fits: Fits, spec: Spec, most: int) -> Rows:
+    """A seeded sample of the rows that were fitted on, in their own order."""
+    return np.sort(np.random.default_rng(fits.seed).permutation(len(fits.sample(spec)))[:most])
 
 
-def refit(fits: Fits, spec: Spec, points: Points) -> Fit | None:
+def refit(fitter: Fitter, points: Points) -> Fit | None:
     """The same fit on other points, or None if it finds nothing there."""
     try:
-        partition = fits.refit(spec, points)
+        fit = fitter(points)
     except ClusterlabError:
         return None
-    return partition if partition.k else None
+    return fit if fit.k else None
 
 
-def repeat(fits: Fits, choice: Choice, points: Points, rows: Rows) -> Labels:
-    """The choice made again, merges included, on `points` that stand for the given `rows`."""
-    partition = refit(fits, choice.spec, points)
-    if partition is None:
-        return np.full(len(rows), NO_SEGMENT)
-    return _merges(fits, choice, partition.labels, rows)[partition.labels]
+def explained(X: Matrix, labels: Labels) -> Vector:
+    """The share of each coordinate's variance that lies between segments."""
+    frame = pd.DataFrame(X)
+    between = frame.groupby(labels).transform("mean").var().to_numpy()
+    return between / np.maximum(frame.var().to_numpy(), np.finfo(float).tiny)
 
 
 def _least_together(actual: Labels, predicted: Labels) -> float:
@@ -134,9 +183,34 @@ def _repeats(wanted: float, fewest: int) -> int:
     return int(np.clip(wanted, fewest, MOST_REPEATS))
 
 
-def _merges(fits: Fits, choice: Choice, found: Labels, rows: Rows) -> Labels:
-    """A label for each new cluster, and last for noise. Clusters that lie mostly in one merged segment share one."""
-    count, top = found.max() + 1, max(choice.numbers) + 1
-    home = contingency(fits.labels(choice)[rows], found, (top, count))[:-1, :-1].argmax(axis=0)
-    merged = np.bincount(choice.numbers)[home] > 1
-    return np.append(np.where(merged, count + home, np.arange(count)), NO_SEGMENT)
+def _scalings(view: View) -> Changes:
+    X, numbers, sources = view.points.X, view.dataset.names(role="number"), view.preparation.sources
+    places = [place for place, source in enumerate(sources) if source in numbers and np.ptp(X[:, place])]
+    if not places:
+        return {}
+    raw = view.dataset.table[[sources[place] for place in places]]
+    raw, prepared = raw.fillna(raw.median()), pd.DataFrame(X[:, places])
+    ranks = prepared.rank()
+
+    def swapped(columns: pd.DataFrame) -> Matrix:
+        values = columns.fillna(0).to_numpy()
+        changed = X.copy()
+        # Numbers keep their total weight against categories, and a radius such as eps keeps its meaning.
+        changed[:, places] = values * np.sqrt(X[:, places].var(axis=0).sum() / (values.var(axis=0).sum() or 1))
+        return changed
+
+    scalings = {
+        "standard": (raw - raw.mean()) / raw.std(),
+        "range": (prepared - prepared.mean()) / (prepared.max() - prepared.min()),
+        "rank": (ranks - ranks.mean()) / ranks.std(),
+    }
+    return {("scaling", code): partial(swapped, columns) for code, columns in scalings.items()}
+
+
+def _drops(view: View, labels: Labels) -> Changes:
+    X, sources = view.points.X, np.array(view.preparation.sources)
+    if len(set(view.preparation.sources)) < 2:
+        return {}
+    influence = pd.Series(explained(X, labels)).groupby(sources, sort=False).max()
+    tried = influence.index[influence.rank(ascending=False, method="first") <= MOST_DROPPED]
+    return {("feature", name): partial(np.compress, sources != name, X, 1) for name in tried}

@@ -1,6 +1,6 @@
 """The few columns that recover the segments, chosen one at a time on some rows and tested on the rest."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
@@ -9,11 +9,11 @@ from scipy.special import softmax
 
 from clusterlab import algorithms
 from clusterlab.algorithms.rules import MixtureRule
-from clusterlab.analysis.fits import Choice
-from clusterlab.analysis.workspace import Workspace
+from clusterlab.analysis.assignment import model_fields
+from clusterlab.analysis.fits import Choice, Fits
+from clusterlab.core.cache import cached
 from clusterlab.core.errors import ClusterlabError, require_known
 from clusterlab.core.types import NO_SEGMENT, Fit, Labels, Matrix, Points, Rows
-from clusterlab.data import Preparation
 from clusterlab.model import Model
 from clusterlab.model.building import build
 from clusterlab.model.conditions import split
@@ -52,49 +52,34 @@ class Ladder:
     guess: float  # the accuracy of always naming the largest segment
 
 
-def ladder(workspace: Workspace, choice: Choice, among: Sequence[str] | None, most: int) -> Ladder:
+@cached
+def ladder(fits: Fits, choice: Choice, among: tuple[str, ...] | None, most: int) -> Ladder:
     """Tools of up to `most` columns, from `among` or else from all the numbers and categories that build."""
-    preparation = workspace.preparation
+    preparation = fits.view(choice.spec).preparation
     usable = [step.column for steps in (preparation.numbers, preparation.categories) for step in steps]
     require_known("building column", among or (), usable)
     offered = tuple(name for name in usable if among is None or name in among)
     if not offered:
         raise ClusterlabError("A typing tool needs numbers or categories among the columns that build the segments.")
-    return workspace.fits.once(
-        ("typing tool", choice, offered, most), lambda: _search(workspace, choice, offered, most)
-    )
+    return _search(fits, choice, offered, most)
 
 
-def typing_model(workspace: Workspace, choice: Choice, stage: Stage, names: dict[int, str]) -> Model:
+def typing_model(fits: Fits, choice: Choice, stage: Stage) -> Model:
     """The very classifier that was tested, as a model that needs its columns alone."""
-    preparation, table = _narrowed(workspace.preparation, stage.columns), workspace.fits.features.table
-    X = preparation.transform(table)
-    return build(
-        preparation,
-        stage.rule,
-        table,
-        X,
-        stage.rule.assign(X),
-        numbers=choice.numbers,
-        issued=choice.issued,
-        labels=workspace.labels(choice),
-        seed=workspace.fits.seed,
-        algorithm="typing tool",
-        names=names,
-        id_column=workspace.features.id_column,
-        rfm=workspace.settings.rfm,
-    )
+    sample = fits.sample(choice.spec)
+    preparation, table = sample.preparation.narrowed(stage.columns), sample.dataset.table
+    X, fields = preparation.transform(table), model_fields(fits, choice)
+    return build(preparation, stage.rule, table, X, stage.rule.assign(X), algorithm="typing tool", **fields)
 
 
-def _search(workspace: Workspace, choice: Choice, offered: tuple[str, ...], most: int) -> Ladder:
-    fits = workspace.fits
-    clusters = fits.partition(choice.spec).labels
-    table, clusters = fits.features.table[clusters != NO_SEGMENT], clusters[clusters != NO_SEGMENT]
+def _search(fits: Fits, choice: Choice, offered: tuple[str, ...], most: int) -> Ladder:
+    sample, clusters = fits.sample(choice.spec), fits.fit(choice.spec).labels
+    table, clusters = sample.dataset.table[clusters != NO_SEGMENT], clusters[clusters != NO_SEGMENT]
     learn, test = split(clusters, LEARN_SHARE, LEARN_ROWS, fits.seed)
     inner, check = (learn[rows] for rows in split(clusters[learn], LEARN_SHARE, LEARN_ROWS, fits.seed))
     if len(test) < FEWEST_TESTED or not len(check):
         raise ClusterlabError(f"{len(table):,} rows are too few to make a typing tool and test it. Add rows.")
-    blocks = {name: _narrowed(workspace.preparation, [name]).transform(table.take(learn)) for name in offered}
+    blocks = {name: sample.preparation.narrowed([name]).transform(table.take(learn)) for name in offered}
     order, segments = _forward(blocks, clusters[learn], choice, most), choice.relabel(clusters)
 
     def right(rule: algorithms.Rule, X: Matrix, rows: Rows) -> pd.Series:
@@ -103,7 +88,7 @@ def _search(workspace: Workspace, choice: Choice, offered: tuple[str, ...], most
 
     stages, merits = [], []
     for count in range(1, len(order) + 1):
-        X = _narrowed(workspace.preparation, order[:count]).transform(table)
+        X = sample.preparation.narrowed(order[:count]).transform(table)
         tried = {learner: _merit(right(learner(X[inner], clusters[inner]), X, check)) for learner in HANDICAPS}
         learner = max(tried, key=lambda learner: tried[learner] - HANDICAPS[learner])
         rule = learner(X[learn], clusters[learn])
@@ -163,14 +148,6 @@ def _quadratic(X: Matrix, clusters: Labels) -> MixtureRule:
 
 def _neighbours(X: Matrix, clusters: Labels) -> algorithms.Rule:
     return algorithms.rule(Points(X), Fit(clusters))
-
-
-def _narrowed(preparation: Preparation, columns: Sequence[str]) -> Preparation:
-    """Each column prepared on its own: a gap can no longer be estimated from the others."""
-    alone = (step.model_copy(update={"predictors": {}}) for step in preparation.numbers if step.column in columns)
-    categories = tuple(step for step in preparation.categories if step.column in columns)
-    parts = {"numbers": tuple(alone), "categories": categories, "texts": (), "projection": None, "unit_length": False}
-    return preparation.model_copy(update=parts)
 
 
 # Each with the lead it needs over the simplest. Neighbours serve shapes, but store rows and have no exact SQL.

@@ -1,122 +1,168 @@
 """Are the segments natural groups, a repeatable cut through one population, or neither?"""
 
-from dataclasses import dataclass
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
 from typing import Literal
 
-from clusterlab.analysis.fits import Choice, Fits
-from clusterlab.analysis.null import LEVEL, Structure, against_null, kmeans_twin
-from clusterlab.analysis.stability import GRADES, HALVES_AGREE, STABLE, Stability, bootstrap, comes_back, halves
-from clusterlab.analysis.valleys import LEAST_EXTENT, NATURAL_SHARE, Division
-from clusterlab.core.wording import beside, counted, decimal, listed, mention, percent
+import numpy as np
+from scipy.special import ndtr, ndtri
+
+from clusterlab.analysis.borders import NeighbourGraph
+from clusterlab.analysis.dequantise import Dequantised
+from clusterlab.analysis.fits import Choice, Fits, Reason, Spec
+from clusterlab.analysis.separation import (
+    LEAST_EXTENT,
+    NATURAL_SHARE,
+    Separation,
+    neighbour_graph,
+    seeks_valleys,
+    separation,
+)
+from clusterlab.analysis.stability import HALVES_AGREE, STABLE, affordable, bootstrap, comes_back, halves, refit
+from clusterlab.core.cache import cached
+from clusterlab.core.types import Matrix, Points, Vector, adjusted_rand, contingency
 
 Kind = Literal["natural", "reproducible", "arbitrary"]
+
+DRAWS = 39  # the data passes at the 5% level if at most one of these matches it
+MOST_ROWS = 1000  # chance valleys are commoner in fewer rows, so the cap errs towards caution
+LEVEL = 0.05
+STARTS = 3
+ALIKE = 0.85  # adjusted Rand index
+KNOTS = ndtr(np.linspace(-2.5, 2.5, 21))  # the quantiles that describe a column's shape
+
+
+@dataclass(frozen=True, eq=False)
+class NullTest:
+    """A choice's separation, against that of the same fit on tables drawn from one population of the same shape."""
+
+    separation: Separation
+    null: Vector
+
+    @property
+    def observed(self) -> float:
+        return self.separation.score
+
+    @property
+    def matched(self) -> int:
+        return int((self.null >= self.observed).sum())
+
+    @property
+    def p_value(self) -> float:
+        return (1 + self.matched) / (1 + len(self.null))
+
+    @property
+    def natural(self) -> bool:
+        return self.observed > 0 and self.p_value <= LEVEL and self.separation.share >= NATURAL_SHARE
 
 
 @dataclass(frozen=True, eq=False)
 class Verdict:
-    """How far to trust a segmentation. The first reason is the plain summary."""
+    """How far to trust a segmentation. The first reason sums it up."""
 
     kind: Kind
-    reasons: tuple[str, ...]
-    structure: Structure
+    reasons: tuple[Reason, ...]
+    test: NullTest
     divided: bool  # some borders are beyond doubt, whatever the rest are
 
 
+@cached
 def judge(fits: Fits, choice: Choice) -> Verdict:
-    def compute() -> Verdict:
-        # A few rows on the wrong side can hide a valley, so the same segments as k-means draws them count too.
-        drawings = filter(None, [choice, kmeans_twin(fits, choice)])
-        separate = next((drawing for drawing in drawings if _separate(*against_null(fits, drawing))), None)
-        division, structure = against_null(fits, separate or choice)
-        stability = bootstrap(fits, choice)
-        kind: Kind = "natural" if separate else "reproducible" if comes_back(fits, choice) else "arbitrary"
-        divided = sum(valley.weight for valley in division.valleys if valley.evidence == 1) >= LEAST_EXTENT
-        reasons = [_summary(kind, len(stability.jaccard), partly=divided)]
-        if separate not in (None, choice):
-            reasons.append("k-means finds the same segments but for a few rows, and its borders are those judged here.")
-        reasons += [*_on_borders(division), _on_chance(structure), _on_resampling(stability)]
-        if not separate and min(stability.jaccard.values()) >= STABLE:
-            reasons.append(_on_halves(halves(fits, choice).agreement))
-        return Verdict(kind, tuple(reasons), structure, divided)
-
-    return fits.once(("verdict", choice), compute)
-
-
-def _separate(division: Division, structure: Structure) -> bool:
-    return structure.observed > 0 and structure.p_value <= LEVEL and division.share >= NATURAL_SHARE
-
-
-def _summary(kind: Kind, k: int, *, partly: bool) -> str:
-    if kind == "natural":
-        return f"These {k} segments are real groups: the data gathers around each and thins out between them."
-    ground = (
-        "The data has some real divisions, but not all of these segments follow them"
-        if partly
-        else "No clear gaps were found between these segments, which shade into one another"
-    )
-    if kind == "reproducible":
-        return f"{ground}. The same split comes back on other samples, so it is a usable way to divide the data."
-    return (
-        f"{ground}, and other samples give other splits. "
-        "Treat the segments as a convenience, and do not act very differently on them."
-    )
-
-
-def _on_borders(division: Division) -> list[str]:
-    valleys, sentences = division.valleys, []
-    restated = [valley for valley in valleys if valley.switches and not valley.real]
-    level = [valley for valley in valleys if not valley.switches and not valley.real]
-    if valleys and division.real == len(valleys):
-        fullest = max(valleys, key=lambda valley: valley.fullness)
-        crowding = f"about {fullest.fullness:.0%} as crowded as the segments themselves"
-        where = f"The border between {_between(fullest.pair)}"
-        if len(valleys) > 1:
-            where = f"The data thins out along every border. The fullest, between {_between(fullest.pair)},"
-        sentences.append(f"{where} is {'almost empty' if fullest.fullness < 0.05 else crowding}.")
-    elif division.real:
-        sentences.append(f"The data thins out along {division.real} of the {len(valleys)} borders between segments.")
-    if level:
-        pair = _between(max(level, key=lambda valley: valley.weight).pair)
-        more = f" The same goes for {counted(len(level) - 1, 'other pair')} of neighbours." if level[1:] else ""
-        sentences.append(f"No clear gap separates {pair}.{more}")
-    if restated:
-        columns = listed(dict.fromkeys(mention(name) for valley in restated for name in valley.switches))
-        which = f"The border between {_between(restated[0].pair)}"
-        if len(restated) > 1:
-            which = f"Each of {len(restated)} borders, such as that between {_between(restated[0].pair)},"
-        sentences.append(f"{which} only restates {columns}: the other features show no gap there.")
-    return sentences
-
-
-def _between(pair: tuple[int, int]) -> str:
-    return " and ".join(map(mention, pair))
-
-
-def _on_chance(structure: Structure) -> str:
-    matched, draws = int((structure.null >= structure.observed).sum()), len(structure.null)
-    outcome = f"{matched} of them" if matched else "none of them"
-    return (
-        f"The same method was run on {draws} simulated populations with the same overall shape and no groups, "
-        f"and it divided {outcome} as cleanly."
-    )
-
-
-def _on_resampling(stability: Stability) -> str:
+    """Natural if the borders are valleys beyond chance; else reproducible if the split comes back; else arbitrary."""
+    # A few rows on the wrong side can hide a valley, so the same segments as k-means draws them count too.
+    drawings = filter(None, [choice, _by_kmeans(fits, choice)])
+    natural = next((drawing for drawing in drawings if null_test(fits, drawing).natural), None)
+    test, stability = null_test(fits, natural or choice), bootstrap(fits, choice)
+    kind: Kind = "natural" if natural else "reproducible" if comes_back(fits, choice) else "arbitrary"
+    divided = sum(valley.weight for valley in test.separation.valleys if valley.evidence == 1) >= LEAST_EXTENT
+    reasons = [Reason(kind, k=len(stability.jaccard), divided=divided)]
+    if natural not in (None, choice):
+        reasons.append(Reason("kmeans_borders"))
     weakest = min(stability.jaccard, key=stability.jaccard.__getitem__)
-    overlap = percent(beside(stability.jaccard[weakest], *GRADES))
-    lead = f"When the analysis is repeated on {stability.resamples} other samples of the rows,"
-    if stability.jaccard[weakest] >= 0.99:
-        return f"{lead} every segment comes back all but unchanged."
-    if stability.jaccard[weakest] >= STABLE:
-        return f"{lead} every segment comes back, and even the weakest is on average {overlap} the same."
-    return f"{lead} {mention(weakest)} is on average only {overlap} the same; {percent(STABLE)} counts as stable."
+    overlap = stability.jaccard[weakest]
+    grade = "unchanged" if overlap >= 0.99 else "stable" if overlap >= STABLE else "unstable"
+    reasons += [
+        *_on_borders(test.separation),
+        Reason("null", draws=len(test.null), matched=test.matched),
+        Reason(grade, resamples=stability.resamples, weakest=weakest, overlap=overlap),
+    ]
+    if not natural and overlap >= STABLE:
+        agreement = halves(fits, choice).agreement
+        reasons.append(Reason("halves_agree" if agreement >= HALVES_AGREE else "halves_differ", agreement=agreement))
+    return Verdict(kind, tuple(reasons), test, divided)
 
 
-def _on_halves(agreement: float) -> str:
-    figure = f"{decimal(beside(agreement, HALVES_AGREE))}, where 0 is chance, 1 is identical"
-    if agreement >= HALVES_AGREE:
-        return f"Two halves of the rows, studied apart, agree on the segments at {figure} and {HALVES_AGREE} is needed."
-    return (
-        "But those samples share most of their rows. Two halves that share none agree on the segments at only "
-        f"{figure} and {HALVES_AGREE} is needed."
-    )
+@cached
+def null_test(fits: Fits, choice: Choice) -> NullTest:
+    """A Monte Carlo test of the choice's separation score, against simulated tables with no groups."""
+    (rows, graph), fit, seed = neighbour_graph(fits, choice.spec), fits.fit(choice.spec), fits.seed
+    # Borders that k-means draws too follow from centroids, whichever algorithm found them.
+    centred = fit.centred or _by_kmeans(fits, choice) is not None
+    manner = {"sought": seeks_valleys(fit) and not centred, "pooled": centred}
+    observed, population = separation(graph, fits.labels(choice)[rows], **manner), Population.like(graph.X)
+    fitter, size = fits.fitter(_quick(fits, choice)), min(len(rows), affordable(fits, choice.spec, MOST_ROWS))
+
+    def score(draw: int) -> float:
+        X = population.draw(size, np.random.default_rng([seed, draw]))
+        found = refit(fitter, Points(X))
+        return separation(NeighbourGraph(Dequantised(X)), found.labels, **manner).score if found else 0.0
+
+    return NullTest(observed, np.array(fits.map(score, range(DRAWS), "Simulating"), dtype=float))
+
+
+@dataclass(frozen=True, eq=False)
+class Population:
+    """A Gaussian copula: the table's rank correlations, and each column's skew and tails around a single peak."""
+
+    mixing: Matrix
+    quantiles: Matrix  # (columns, KNOTS)
+
+    @classmethod
+    def like(cls, X: Matrix) -> "Population":
+        normal = ndtri((X.argsort(axis=0).argsort(axis=0) + 0.5) / len(X))
+        values, vectors = np.linalg.eigh(normal.T @ normal / (normal[:, 0] @ normal[:, 0]))
+        return cls((vectors * np.sqrt(values.clip(0))).T, np.array([_one_peak(column) for column in X.T]))
+
+    def draw(self, rows: int, rng: np.random.Generator) -> Matrix:
+        ranks = ndtr(rng.normal(size=(rows, len(self.mixing))) @ self.mixing) * (KNOTS[-1] - KNOTS[0]) + KNOTS[0]
+        return np.column_stack([np.interp(u, KNOTS, knots) for u, knots in zip(ranks.T, self.quantiles, strict=True)])
+
+
+def _one_peak(column: Vector) -> Vector:
+    """The column's quantiles, with the stretches between them reordered to thin out steadily from the densest."""
+    shares = np.diff(KNOTS)
+    sparseness = np.diff(np.quantile(column, KNOTS)) / shares
+    peak = sparseness.argmin()
+    steady = np.concatenate([np.sort(sparseness[:peak])[::-1], np.sort(sparseness[peak:])])
+    return np.concatenate([[0], np.cumsum(steady * shares)])
+
+
+def _quick(fits: Fits, choice: Choice) -> Spec:
+    """The choice's fit with as many clusters as it has segments. In one population, few starts do as well as many."""
+    spec = choice.spec
+    fewer = {"starts": STARTS} if "starts" in fits.algorithm(spec.algorithm).parameters else {}
+    return Spec.of(spec.algorithm, spec.k and len(set(choice.numbers)), dict(spec.parameters) | fewer, spec.view)
+
+
+def _by_kmeans(fits: Fits, choice: Choice) -> Choice | None:
+    """The same segments, by the same numbers, as k-means draws them; None if it finds others."""
+    fit = fits.fit(choice.spec)
+    for spec, plain in fits.run([Spec("kmeans", fit.k, view=choice.spec.view)]).items():
+        matches = contingency(plain.labels, fit.labels)[:-1, :-1].argmax(axis=1)
+        if len(set(matches)) == fit.k and adjusted_rand(fit.labels, plain.labels) >= ALIKE:
+            return replace(choice, spec=spec, numbers=tuple(choice.relabel(matches).tolist()))
+    return None
+
+
+def _on_borders(found: Separation) -> Iterator[Reason]:
+    valleys = found.valleys
+    if valleys and found.real == len(valleys):
+        fullest = max(valleys, key=lambda valley: valley.fullness)
+        yield Reason("all_valleys" if valleys[1:] else "one_valley", pair=fullest.pair, fullness=fullest.fullness)
+    elif found.real:
+        yield Reason("some_valleys", borders=len(valleys), real=found.real)
+    if level := [valley for valley in valleys if not valley.restated and not valley.real]:
+        yield Reason("no_valley", pair=max(level, key=lambda valley: valley.weight).pair, others=len(level) - 1)
+    if restated := [valley for valley in valleys if valley.restated and not valley.real]:
+        columns = list(dict.fromkeys(name for valley in restated for name in valley.restated))
+        yield Reason("restated", borders=len(restated), pair=restated[0].pair, columns=columns)

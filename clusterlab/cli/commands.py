@@ -16,13 +16,14 @@ if TYPE_CHECKING:
 
 
 def report(arguments: argparse.Namespace) -> None:
-    from clusterlab.report.record import StudyFile, find_study
+    from clusterlab.report.study_file import StudyFile
+    from clusterlab.report.study_file import find_study
     from clusterlab.study import Study
 
     earlier = find_study(arguments.data)
     record = StudyFile.read(earlier) if earlier else None
     study = Study.open(arguments.data, **given_settings(arguments, record.settings.model_dump() if record else {}))
-    if record and record.choice and not study._stored and not arguments.out:
+    if record and record.choice and not study.stored and not arguments.out:
         raise ClusterlabError(f"These flags set aside the choice in {earlier}. Add --out DIR, so that it is kept.")
     for note in study.notes:
         if note.status == "advice":
@@ -70,7 +71,7 @@ def sql(arguments: argparse.Namespace) -> None:
 
 
 def excel(arguments: argparse.Namespace) -> None:
-    from clusterlab.report.record import find_study
+    from clusterlab.report.study_file import find_study
     from clusterlab.study import Study
 
     if find_study(arguments.study) is None:
@@ -80,7 +81,7 @@ def excel(arguments: argparse.Namespace) -> None:
 
 
 def templates(arguments: argparse.Namespace) -> None:
-    from clusterlab.report.notebooks import copy_templates
+    from clusterlab.report.templates import copy_templates
 
     copy_templates(arguments.folder)
     print(f"Copied the templates. Edit them, then add --templates {arguments.folder} to clusterlab report.")
@@ -113,15 +114,15 @@ def refresh(arguments: argparse.Namespace) -> None:
     refreshed = study.refresh(model, chosen, previous=previous)
     page = study.report(out, refreshed.segments)
     refreshed.to_html(out / CHANGES)
-    writing.write([writing.by_row(refreshed.rows, refreshed.segments._answer.ids)], out / MOVES)
-    print(*(f"{exhibit.words.heading}." for exhibit in refreshed.exhibits() if exhibit.words.heading), sep="\n")
+    writing.write([writing.by_row(refreshed.rows, study.context.dataset.ids)], out / MOVES)
+    print(*(f"{exhibit.heading}." for exhibit in refreshed.exhibits() if exhibit.heading), sep="\n")
     print(f"Wrote {page} and {out / CHANGES}")
 
 
 def _earlier_files(path: Path) -> tuple[Path, Path | None]:
     """The model, and its study.yaml if it has one. A model saved there under another name may be another study's."""
     from clusterlab.report.folder import MODEL
-    from clusterlab.report.record import find_study
+    from clusterlab.report.study_file import find_study
 
     study = find_study(path.parent if path.name == MODEL else path)
     return study.with_name(MODEL) if study else path, study
@@ -129,7 +130,7 @@ def _earlier_files(path: Path) -> tuple[Path, Path | None]:
 
 def _earlier_settings(model: "Model", study_path: Path | None) -> tuple[dict[str, Any], Path | None]:
     """The settings that made a model, as far as they are known, and the path of its data."""
-    from clusterlab.report.record import StudyFile
+    from clusterlab.report.study_file import StudyFile
 
     if study_path is None:
         return {"features": model.preparation.columns, "rfm": model.rfm and model.rfm.model_dump()}, None

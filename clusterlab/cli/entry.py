@@ -8,7 +8,7 @@ import sys
 import warnings
 from collections.abc import Sequence
 
-from clusterlab.core.garbage import collect_seldom
+from clusterlab.core.cache import collect_seldom
 
 INTERRUPTED = 130
 

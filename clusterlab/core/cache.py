@@ -1,5 +1,7 @@
-"""Memoisation: a piece of work is done once, however many steps or threads ask for it."""
+"""What is kept in memory: a piece of work is done once, however many steps or threads ask for it."""
 
+import atexit
+import gc
 from collections.abc import Callable, Hashable
 from functools import wraps
 from threading import Lock
@@ -45,12 +47,11 @@ def cached(function: Callable[Concatenate[Owner, P], R]) -> Callable[Concatenate
     return recall
 
 
-class Memo(Cache):
-    def once(self, key: Hashable, compute: Callable[[], R]) -> R:
-        with self.locks.setdefault(key, Lock()):
-            if key not in self.done:
-                self.done[key] = compute()
-        return self.done[key]
 
-    def __reduce__(self) -> Any:
-        return Memo, (self.done.copy(),)
+
+def collect_seldom() -> None:
+    """Slow the garbage collector, in a process that is ours alone: it takes a fifth of a small report's time."""
+    gc.set_threshold(100_000, 50, 100)
+    atexit.register(gc.freeze)
+
+

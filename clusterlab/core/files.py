@@ -1,6 +1,7 @@
 """Files that we write for users to keep: written whole or not at all, and checked when read."""
 
 import errno
+import hashlib
 import os
 import shutil
 import uuid
@@ -84,3 +85,8 @@ def read_stored(path: PathLike, kind: type[M], what: str, parse: Callable[[bytes
         return kind.model_validate(content)
     except ValidationError as error:
         raise invalid(f"{path} is not a valid {what}", error) from None
+
+
+def checksum(path: Path) -> str:
+    with explained("read", path), path.open("rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()

@@ -21,6 +21,7 @@ from pydantic import (
 from clusterlab.core.errors import invalid, require_known
 from clusterlab.core.types import Scalar
 
+Distance = Literal["euclidean", "gower", "cosine"]
 Role = Literal["identifier", "constant", "date", "number", "category", "text"]
 
 MAX_K = 1000
@@ -66,24 +67,24 @@ class ReadOptions(Options):
     )
     decimal: Literal[".", ","] | None = Field(None, description="The decimal mark, which settles what 1,234 means.")
     dayfirst: bool | None = Field(None, description="Whether 01/02/2024 is the first of February.")
-    missing: Names = Field((), description="Further cell values that mean a gap.")
+    missing: Names = Field((), description="Further cell values that mean a missing value.")
 
 
 class PrepareOptions(Options):
     """Overrides for the steps of preparation."""
 
     codes: dict[Name, tuple[FiniteFloat, ...]] = Field(
-        {}, description="By column, the numbers that are codes and not amounts, such as 999 for never."
+        {}, description="By column, the numbers that are missing-value codes, such as 999 for never."
     )
     skew: bool | Names = Field(
-        True, description="Put skewed columns on a log scale. In Python it may also list the columns."
+        True, description="Log-transform skewed columns. In Python it may also list the columns."
     )
-    cap: bool = Field(True, description="Cap and floor isolated extremes, and look for codes such as 999.")
+    cap: bool = Field(True, description="Winsorise (cap and floor) isolated outliers, and look for codes such as 999.")
     scale: Literal["standard", "robust", "range", "none"] = Field(
-        "standard", description="Divide by the standard deviation, the interquartile range, the range or nothing."
+        "standard", description="Standardise by the standard deviation, the interquartile range, the range or nothing."
     )
     fill: Literal["regression", "median"] = Field(
-        "regression", description="Estimate a gap from the row's other numbers, or use the column's median."
+        "regression", description="Impute a missing value from the row's other numbers, or by the column's median."
     )
     balance: bool = Field(True, description="Give less weight to near-duplicate columns and mostly-zero ones.")
     thin: bool = Field(False, description="Keep one column from each group that variable clustering finds.")
@@ -113,7 +114,7 @@ class RfmOptions(Options):
 
 
 class DataSettings(Options):
-    """Everything that decides how a table becomes `Features`."""
+    """Everything that decides how a table becomes a `Dataset` and its `View`."""
 
     features: Names | None = Field(None, description="The columns that build the segments.")
     describe: Names = Field((), description="Columns that profile the segments without building them.")
@@ -123,11 +124,22 @@ class DataSettings(Options):
         {}, description="How many times a column counts; the default is once."
     )
     ordinal: dict[Name, Names] = Field({}, description="The levels of an ordered category, lowest first.")
-    asymmetric: Names = Field((), description="For Gower distance: yes/no columns where two noes are no likeness.")
-    distance: Literal["euclidean", "gower", "cosine"] = Field("euclidean", description="How rows are compared.")
+    asymmetric: Names = Field(
+        (), description="For Gower distance: yes/no columns where a shared 'no' does not count as a match."
+    )
+    distance: Distance = Field("euclidean", description="How rows are compared.")
     prepare: bool | PrepareOptions = Field(True, description="False takes the columns exactly as they are.")
     read: ReadOptions = ReadOptions()
     rfm: RfmOptions | None = None
+
+    @property
+    def preparation(self) -> PrepareOptions:
+        """`prepare`, spelt out. Cosine distance compares the mix of a row's values, so it rescales only on request."""
+        if isinstance(self.prepare, PrepareOptions):
+            return self.prepare
+        if self.prepare and self.distance != "cosine":
+            return PrepareOptions()
+        return PrepareOptions(skew=False, cap=False, scale="none", fill="median", balance=False)
 
 
 def typed(text: str) -> Scalar:

@@ -1,4 +1,13 @@
-"""One colour per segment number, in every figure, card and workbook."""
+"""How figures and cards look. Like Matplotlib's rcParams, it holds for the whole process."""
+
+from collections.abc import Mapping, Sequence
+from typing import Annotated, Any
+
+from pydantic import BaseModel, Field, ValidationError
+
+from clusterlab.core.errors import invalid, require_known
+
+Colour = Annotated[str, Field(pattern=r"^#[0-9a-fA-F]{6}$")]
 
 # The first six are Okabe and Ito's colour-blind-safe set; the rest are from Paul Tol's schemes.
 PALETTE = (
@@ -9,5 +18,40 @@ PALETTE = (
 NO_SEGMENT_COLOUR = "#b4bbc4"
 
 
+class Style(BaseModel):
+    palette: Sequence[Colour] = Field(PALETTE, min_length=1)
+    font: str | None = Field(None, pattern=r"^[\w -]+$")
+    size: float = Field(9, ge=4, le=24)
+    ink: Colour = "#22272e"
+    muted: Colour = "#5c6672"
+    faint: Colour = "#b4bbc4"
+    grid: Colour = "#e3e6ea"
+    rc: Mapping[str, Any] = {}
+
+
+STYLE = Style()
+
+
+def style(**look: Any) -> None:
+    """Restyle every figure, card and workbook from now on. What is not named goes back to its default.
+
+    Parameters
+    ----------
+    palette : a colour for each segment number, such as ["#0072b2", "#e69f00"]; they repeat if there are too few
+    font : the font family of figures
+    size : the size of their lettering, in points
+    ink, muted, faint, grid : their four greys, from the darkest (emphasis) to the lightest (grid lines)
+    rc : further Matplotlib rcParams for the figures of exhibits, such as {"axes.facecolor": "#faf7f2"}
+    """
+    require_known("style option", look, Style.model_fields)
+    try:
+        wanted = Style(**look)
+    except ValidationError as error:
+        raise invalid("Invalid style", error) from None
+    for name, value in wanted:
+        setattr(STYLE, name, value)
+
+
 def colour(segment: int) -> str:
-    return PALETTE[segment % len(PALETTE)] if segment >= 0 else NO_SEGMENT_COLOUR
+    """The same in every figure, card and workbook."""
+    return STYLE.palette[segment % len(STYLE.palette)] if segment >= 0 else NO_SEGMENT_COLOUR

@@ -1,12 +1,12 @@
-"""Run independent pieces of work on every core, or on other machines, with a progress bar."""
+"""Run independent pieces of work on every core, with a progress bar, and with the same result on any machine."""
 
-import os
+import atexit
+import gc
 import sys
 import threading
 from collections.abc import Callable, Generator, Iterable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, closing, contextmanager
-from contextvars import ContextVar
 from functools import lru_cache
 from typing import Any, TextIO, TypeVar
 
@@ -18,40 +18,42 @@ T = TypeVar("T")
 R = TypeVar("R")
 Mapper = Callable[[Callable[[Any], Any], Sequence[Any]], Generator[Any, None, None]]  # like `map`; closing it cancels
 
-STAGE_VARIABLE = "CLUSTERLAB_STAGE"  # set for a report's kernel: the folder where the run is staged
 QUIET_SECONDS = 1.5
 
-progress_stream: ContextVar[TextIO | None] = ContextVar("progress_stream", default=None)  # a widget has its own
-_remote: ContextVar[Mapper | None] = ContextVar("remote", default=None)
 _worker = threading.local()
 
 
-def each(function: Callable[[T], R], items: Iterable[T], label: str | None = None) -> list[R]:
-    """`function` of every item, in order. With a `label`, work that lasts shows a progress bar.
+class Progress:
+    """Where progress bars go. A widget, or a report's kernel, points `stream` elsewhere."""
 
-    Labelled work may be sent `elsewhere`, so its function must pickle, and return its result rather than store it.
-    Libraries are held to one thread each, so that sums, and with them labels, do not depend on the core count.
-    A nested call runs on its caller's thread.
+    stream: TextIO | None = None
+
+
+def each(
+    function: Callable[[T], R],
+    items: Iterable[T],
+    label: str | None = None,
+    *,
+    mapper: Mapper | None = None,
+    keep: Callable[[R], object] = lambda result: None,
+) -> list[R]:
+    """Map `function` over `items`, on threads or through `mapper`. With a `label`, long work shows a progress bar.
+
+    `keep` gets each result as it comes, so that an interruption loses none. Libraries are held to one thread each, so
+    that sums, and with them labels, do not depend on the core count. A nested call runs on its caller's thread.
     """
-    items = list(items)
-    if getattr(_worker, "busy", False) or not items:
-        return [function(item) for item in items]
-    remote = _remote.get() if label else None
-    with ONE_THREAD.held():
-        if len(items) == 1 and not remote:
-            return [function(items[0])]
-        with closing((remote or _on_threads)(function, items)) as results:
-            return list(with_progress(results, len(items), label) if label else results)
-
-
-@contextmanager
-def elsewhere(mapper: Mapper | None) -> Iterator[None]:
-    """Within this, labelled work goes to `mapper`; with None, to this machine's threads."""
-    token = _remote.set(mapper)
-    try:
-        yield
-    finally:
-        _remote.reset(token)
+    items, results = list(items), []
+    with ExitStack() as stack:
+        coming: Iterable[R] = map(function, items)
+        if items and not getattr(_worker, "busy", False):
+            stack.enter_context(ONE_THREAD.held())
+            if mapper or len(items) > 1:
+                coming = stack.enter_context(closing((mapper or _on_threads)(function, items)))
+                coming = with_progress(coming, len(items), label) if label else coming
+        for result in coming:
+            keep(result)
+            results.append(result)
+    return results
 
 
 def confined(function: Callable[..., R], *arguments: Any) -> R:
@@ -64,16 +66,17 @@ def confined(function: Callable[..., R], *arguments: Any) -> R:
         _worker.busy = outer
 
 
+
+
 def with_progress(results: Iterable[R], total: int, label: str) -> Iterable[R]:
-    # Jupyter paints stderr as an error; a report's runner relays stderr to its own caller.
-    by_hand = "ipykernel" in sys.modules and STAGE_VARIABLE not in os.environ
+    usual = sys.stdout if "ipykernel" in sys.modules else sys.stderr  # Jupyter paints stderr as an error
     return tqdm(
         results,
         desc=label,
         total=total,
         delay=QUIET_SECONDS,
         leave=False,
-        file=progress_stream.get() or (sys.stdout if by_hand else sys.stderr),
+        file=Progress.stream or usual,
         bar_format="{desc}: {n}/{total} |{bar:20}| {elapsed}",
     )
 

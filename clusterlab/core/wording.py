@@ -1,7 +1,6 @@
 """Counts, lists and numbers as they are written in a sentence."""
 
-import re
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Iterable
 from decimal import ROUND_HALF_UP, Decimal
 
 LISTED = 5
@@ -36,23 +35,6 @@ def capital(sentence: str) -> str:
 
 def quoted(name: str) -> str:
     return f"“{name}”"
-
-
-def mention(subject: int | str) -> str:
-    """Stands for a segment, by number, or a column in a sentence. Analyses outlive names, which are filled in last."""
-    # In hexadecimal, no character of a name can be taken for the end of the mention.
-    return f"{{column {subject.encode().hex()}}}" if isinstance(subject, str) else f"{{segment {subject}}}"
-
-
-def with_names(sentence: str, names: Mapping[int, str], label: Callable[[str], str] = str) -> str:
-    """Fill in each `mention`: a segment's name, or a column's `label`."""
-
-    def filled(found: re.Match[str]) -> str:
-        if found["segment"]:
-            return quoted(names.get(int(found["segment"]), found[0]))
-        return label(bytes.fromhex(found["column"]).decode())
-
-    return re.sub(r"\{segment (?P<segment>\d+)\}|\{column (?P<column>(?:[0-9a-f]{2})*)\}", filled, sentence)
 
 
 def numeral(value: float | Decimal, digits: int = 3, *, grouped: bool = True) -> str:

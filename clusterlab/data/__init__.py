@@ -1,10 +1,8 @@
-"""A file or frame in, `Features` out: reading, column roles, preparation, transactions and text."""
+"""A typed frame in; a `Dataset` and its `View` out: column roles, transactions, and the encoders of each role."""
 
-from clusterlab.data.loading import load, to_table
+from clusterlab.data.dataset import Column, Dataset
+from clusterlab.data.loading import Source, load, to_table
 from clusterlab.data.preparation import Preparation
-from clusterlab.data.rfm import rfm
-from clusterlab.data.varclus import varclus
-from clusterlab.io.frames import snapshot
-from clusterlab.io.reading import read
+from clusterlab.data.view import View
 
-__all__ = ["Preparation", "load", "read", "rfm", "snapshot", "to_table", "varclus"]
+__all__ = ["Column", "Dataset", "Preparation", "Source", "View", "load", "to_table"]

@@ -1,4 +1,4 @@
-"""How a category becomes coordinates.
+"""How categories become coordinates: one-hot encoding, with one vote for each column.
 
 As in factor analysis of mixed data, levels become centred indicators, and a long list of them is reduced to the
 directions in which it varies with the other columns. The scaling differs: there a column's weight grows with its
@@ -6,15 +6,18 @@ number of levels. Here two different levels are as far apart as two random rows 
 two-level column has a variance of at most 0.5 and no column has more than 1.
 """
 
-from collections.abc import Sequence
-from typing import Annotated
+from collections.abc import Iterator, Sequence
+from typing import Annotated, Self
 
 import numpy as np
 import pandas as pd
 from pydantic import AfterValidator, Field, FiniteFloat
 
-from clusterlab.core.settings import Options
+from clusterlab.core.settings import PrepareOptions
 from clusterlab.core.types import Matrix, Rows
+from clusterlab.core.wording import listed
+from clusterlab.data.dataset import Column
+from clusterlab.data.encoder import SAMPLE, Encoder, Step, factor
 from clusterlab.io.casting import NO, YES, fold, positions_in
 
 STORED_LEVELS = 300
@@ -31,10 +34,9 @@ Coordinates = Annotated[tuple[FiniteFloat, ...], Field(min_length=1)]
 Places = Annotated[dict[str, Coordinates], AfterValidator(_one_width)]
 
 
-class CategoryStep(Options):
-    """Each level's coordinates. A gap, or a level not listed, sits at the centre: all zeros."""
+class CategoryStep(Step):
+    """Each level's coordinates. A missing value, or a level not listed, sits at the centre: all zeros."""
 
-    column: str
     levels: Places
 
     @property
@@ -59,18 +61,31 @@ class CategoryStep(Options):
             known = {word: position for level, position in known.items() for word in (YES if level in YES else NO)}
         return positions_in(known, values)
 
-    def weighted(self, factor: float) -> "CategoryStep":
-        return _step(self.column, list(self.levels), self.places[:-1] * factor)
 
+class CategoryEncoder(Encoder[CategoryStep]):
+    roles = ("category",)
 
-def fit_categories(columns: Sequence[pd.Series], numbers: Matrix) -> list[CategoryStep]:
-    """`numbers` holds the other coordinates of a leading sample of the rows: shape (coordinates, sample)."""
-    steps = [_fit_levels(values) for values in columns]
-    if all(step.width <= AXES for step in steps):
-        return steps
-    rows = [step.positions(values.iloc[: numbers.shape[1]]) for step, values in zip(steps, columns, strict=True)]
-    context = np.hstack([numbers.T, *(step.places[:, : 3 * AXES][at] for step, at in zip(steps, rows, strict=True))])
-    return [_reduced(step, at, context) if step.width > AXES else step for step, at in zip(steps, rows, strict=True)]
+    @classmethod
+    def fit(
+        cls, table: pd.DataFrame, columns: list[Column], options: PrepareOptions, earlier: Sequence[Encoder]
+    ) -> tuple[Self, list[Column]]:
+        steps, sample = [_fit_levels(table[column.name]) for column in columns], table.iloc[:SAMPLE]
+        if any(step.width > AXES for step in steps):
+            rows = [(step, step.positions(sample[step.column])) for step in steps]
+            others = [next(encoder.transform(sample, SAMPLE)) for encoder in earlier]
+            context = np.hstack([*others, *(step.places[:, : 3 * AXES][at] for step, at in rows)])
+            steps = [_reduced(step, at, context) if step.width > AXES else step for step, at in rows]
+        weighted = zip(steps, map(factor, columns), strict=True)
+        return cls(tuple(_step(s.column, list(s.levels), s.places[:-1] * times) for s, times in weighted)), columns
+
+    def transform(self, table: pd.DataFrame, batch: int) -> Iterator[Matrix]:
+        levels = [(step.places, step.positions(table[step.column])) for step in self]
+        for start in range(0, len(table), batch):
+            yield np.hstack([places[positions[start : start + batch]] for places, positions in levels])
+
+    def describe(self, table: pd.DataFrame, columns: list[Column], options: PrepareOptions) -> Iterator[str]:
+        names = listed(sorted(step.column for step in self))
+        yield f"Categories were turned into numbers so that none takes over, however many levels it has: {names}."
 
 
 def _fit_levels(values: pd.Series) -> CategoryStep:

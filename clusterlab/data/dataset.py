@@ -1,54 +1,175 @@
-"""A table made ready for clustering. Numbers, categories, text and transactions all end here."""
+"""Typed rows, and what each column is. Files, frames, folders and transaction logs all end here."""
 
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
-from typing import Literal
+from typing import Any, Literal, Protocol, Self, TypeVar
 
+import numpy as np
 import pandas as pd
 
-from clusterlab.core.settings import Role
-from clusterlab.core.types import Finding, Points, Rows
+from clusterlab.core.errors import ClusterlabError
+from clusterlab.core.settings import ReadOptions, RfmOptions, Role
+from clusterlab.core.types import Finding, Rows, Vector
+from clusterlab.io.casting import as_numbers
 
+R = TypeVar("R")
 Use = Literal["builds", "describes", "unused"]
+Levels = Mapping[str, pd.Index | tuple[float, ...]]  # by column, a category's levels or a number's codes
 
 
 @dataclass(frozen=True)
 class Column:
-    """What an input column is, and what the study does with it."""
+    """What an input column is and what the study does with it, with every setting about it resolved."""
 
     name: str
     role: Role
     use: Use
     reason: str  # a short plain phrase: "a different whole number on every row"
+    weight: float | None = None  # as the user gave it
+    block: int | None = None  # the columns of one block share the weight of one
+    codes: tuple[float, ...] = ()  # numbers that stand for a missing value, such as 999 for "never"
+    asymmetric: bool = False  # for Gower distance: a shared "no" does not count as a match
+    outcome: bool = False  # the user set it aside to describe the segments
+
+
+class Chunks(Protocol):
+    """A table that is read a chunk at a time, by a Dask `client`'s workers if one is given. See `large`."""
+
+    rows: int
+    small: bool  # the sample is all of it
+    sample: pd.DataFrame
+
+    def whole(self, client: Any) -> pd.DataFrame:
+        """Every row, in memory."""
+
+    def map(self, function: Callable[[pd.DataFrame, int], R], label: str, client: Any) -> Iterator[R]:
+        """`function(chunk, position of its first row)` for each chunk in turn."""
+
+    def lazily(self, function: Callable[[pd.DataFrame], pd.DataFrame]) -> Any:
+        """A frame of `function(chunk)` that is yet to be computed."""
 
 
 @dataclass(frozen=True, eq=False)
-class Features:
-    """Every input row once, in a canonical order that depends on the values alone."""
+class Dataset:
+    """The rows in memory, in a canonical order that depends on their values alone.
+
+    They are all of the input, unless there are `chunks`, of which they are then a uniform sample.
+    """
 
     table: pd.DataFrame  # typed but otherwise untouched values; a RangeIndex; text column names
-    points: Points  # the same rows, prepared
-    sources: tuple[str | None, ...]  # the input column behind each coordinate; None for a blend of several
+    columns: tuple[Column, ...]  # every input column, in input order
+    canonical: tuple[str, ...]  # the building columns, in an order that depends on their values alone
     order: Rows  # the input position of each row
     index: pd.Index  # the input's index, in input order
-    columns: tuple[Column, ...]  # every input column, in input order
-    id_column: str | None = None  # the identifier that goes into segments.csv
-    steps: tuple[str, ...] = ()  # the preparation, in plain sentences
+    id_column: str | None = None  # the ID column that goes into segments.csv
     notes: tuple[Finding, ...] = ()  # what was set aside or assumed, from reading onwards
+    habits: Mapping[str, Any] = field(default_factory=dict)  # how it was written, for new rows too few to show that
     purchases: pd.DataFrame | None = None  # from a transaction log: each `row` (input position) and `product` it bought
-    codes: dict[str, tuple[float, ...]] = field(default_factory=dict)  # by column, values such as 999 for "never"
+    read: ReadOptions = field(default_factory=ReadOptions)  # how cells are read, in any further chunks too
+    rfm: RfmOptions | None = None  # how a transaction log was summarised
+    chunks: Chunks | None = None
 
     def __len__(self) -> int:
-        return len(self.points)
+        return len(self.table)
+
+    @property
+    def rows(self) -> int:
+        """How many the whole table has, in memory or not."""
+        return self.chunks.rows if self.chunks else len(self)
 
     @cached_property
     def position(self) -> Rows:
         """Where each input row lies in the canonical order."""
         return self.order.argsort()
 
+    @property
+    def building(self) -> list[Column]:
+        """The columns that build the segments, in canonical order."""
+        by_name = {column.name: column for column in self.columns if column.use == "builds"}
+        return [by_name[name] for name in self.canonical if name in by_name]
+
+    @cached_property
+    def codes(self) -> dict[str, tuple[float, ...]]:
+        """The missing-value codes of each number that has any."""
+        return {c.name: c.codes for c in (*self.building, *self.columns) if c.codes and c.role == "number"}
+
+    @property
+    def profiled(self) -> Levels:
+        """The columns that a profile covers. A date that builds the segments counts as a number of days."""
+        return {
+            c.name: self.table[c.name].cat.categories if c.role == "category" else self.codes.get(c.name, ())
+            for c in self.columns
+            if (c.use != "unused" and c.role in ("number", "category")) or (c.use, c.role) == ("builds", "date")
+        }
+
+    @property
+    def ids(self) -> pd.Series | None:
+        """The ID column, in input order."""
+        return self.table[self.id_column].take(self.position) if self.id_column else None
+
     def names(self, *, use: Use | None = None, role: Role | None = None) -> list[str]:
         return [c.name for c in self.columns if use in (None, c.use) and role in (None, c.role)]
 
-    def take(self, rows: Rows) -> "Features":
-        table = self.table.take(rows).reset_index(drop=True)
-        return replace(self, table=table, points=self.points.take(rows), order=self.order[rows])
+    def take(self, rows: Rows) -> Self:
+        return replace(self, table=self.table.take(rows).reset_index(drop=True), order=self.order[rows], chunks=None)
+
+    def with_columns(self, changed: Iterable[Column]) -> Self:
+        by_name = {column.name: column for column in (*self.columns, *changed)}
+        return replace(self, columns=tuple(by_name.values()))
+
+    def in_input_order(self, table: pd.DataFrame) -> pd.DataFrame:
+        """A table that has these rows in canonical order, put back on the input's index."""
+        return table.take(self.position).set_axis(self.index)
+
+    def require_in_memory(self, purpose: str) -> None:
+        if self.chunks:
+            raise ClusterlabError(
+                f"{purpose} needs every row in memory, and these {self.rows:,} are read a chunk at a time. "
+                "Use segments.table, which is a Dask frame, or study the table as a pandas frame."
+            )
+
+
+def order_columns(table: pd.DataFrame, names: Iterable[str]) -> list[str]:
+    """Sort columns by the shape of their values, whatever their names or units. Names only break ties."""
+    return sorted(names, key=lambda name: (_signature(table[name]), name))
+
+
+def order_rows(table: pd.DataFrame, names: Sequence[str]) -> Rows:
+    """The input position of each row, sorted by value and then shuffled: any leading part is a uniform sample."""
+    order = np.arange(len(table))
+    tied, runs = order.copy(), np.zeros(len(table), np.int64)  # the places in `order` still to settle, and their runs
+    for name in names:  # a lexicographic sort that stops as soon as it can, which is often after one column
+        ranks, distinct = _ranks(table[name].take(order[tied]))
+        keys = runs * (distinct + 1) + ranks
+        by_key = np.argsort(keys)
+        order[tied], keys = order[tied[by_key]], keys[by_key]
+        same = keys[1:] == keys[:-1]
+        still = np.r_[same, False] | np.r_[False, same]
+        tied, runs = tied[still], np.r_[0, np.cumsum(~same)][still]
+        if not len(tied):
+            break
+    return order[np.random.RandomState(0).permutation(len(order))]  # RandomState's stream is frozen across releases
+
+
+def _ranks(values: pd.Series) -> tuple[Rows, int]:
+    if values.dtype.kind == "f":
+        distinct, ranks = np.unique(values.to_numpy(), return_inverse=True)
+    else:
+        ranks, distinct = pd.factorize(values, sort=True, use_na_sentinel=False)
+    return ranks, len(distinct)
+
+
+def _signature(values: pd.Series) -> tuple[float, ...]:
+    if isinstance(values.dtype, pd.CategoricalDtype):
+        return (1, *np.sort(values.value_counts().to_numpy())[::-1][:10])
+    return (0, *_shape(as_numbers(values))) if values.dtype.kind in "fM" else (2,)
+
+
+def _shape(numbers: Vector) -> tuple[float, ...]:
+    numbers = numbers[~np.isnan(numbers)]
+    span = np.ptp(numbers) if len(numbers) else 0
+    if not span:
+        return ()
+    shares = (numbers - numbers.min()) / span
+    return round(shares.mean(), 7), round(shares @ shares / len(shares), 7)

@@ -1,27 +1,24 @@
-"""From whatever the user has to `Features`."""
+"""From whatever the user has to a `Dataset`, and new rows read the way that it was."""
 
 import re
-from dataclasses import replace
-from typing import Any
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Any, Self
 
-import numpy as np
 import pandas as pd
 
 from clusterlab.core.errors import ClusterlabError
-from clusterlab.core.settings import DataSettings, PrepareOptions, Role
-from clusterlab.core.types import Points
+from clusterlab.core.files import checksum
+from clusterlab.core.settings import DataSettings, Role
 from clusterlab.core.wording import counted, listed
-from clusterlab.data import rfm
 from clusterlab.data.categories import AXES
-from clusterlab.data.dataset import Column, Features
-from clusterlab.data.fitting import fit, options_for
-from clusterlab.data.gower import Gower
-from clusterlab.data.numbers import codes_of
-from clusterlab.data.ordering import order_columns, order_rows
+from clusterlab.data.dataset import Chunks, Dataset, order_columns, order_rows
 from clusterlab.data.preparation import Preparation
+from clusterlab.data.rfm import kinds_of, looks_like_log, summarise
 from clusterlab.data.selection import id_column, select
 from clusterlab.io.casting import are_numerals, as_text, fold
-from clusterlab.io.frames import FEWEST_ROWS, findings, recall
+from clusterlab.io.frames import FEWEST_ROWS, as_frame, findings, recall
 from clusterlab.io.inference import Hints, Kind
 from clusterlab.io.reading import typed_table
 
@@ -36,48 +33,60 @@ KINDS: dict[Role, Kind] = {
 }
 
 
-def load(source: Any, settings: DataSettings) -> tuple[Features, Preparation]:
-    """Read a path, frame or array, settle what each column is, and fit the preparation."""
-    source_table, purchases = _table(source, settings, None)
-    if len(source_table) < FEWEST_ROWS:
+@dataclass(frozen=True, eq=False)
+class Source:
+    """Where a study's rows come from: a file, a folder or a frame; or None for a frame too large to keep a copy of."""
+
+    rows: Path | pd.DataFrame | None
+    sha256: str = ""  # when it was read
+    kept: bool = False  # an earlier report wrote this file
+    chunks: Chunks | None = None
+
+    @property
+    def paths(self) -> list[Path]:
+        """What no output may overwrite."""
+        return [self.rows] if isinstance(self.rows, Path) else []
+
+    def read(self, settings: DataSettings, client: Any = None) -> tuple[Self, Dataset]:
+        """The source with the checksum that it has now, and its dataset."""
+        if not (chunks := self.chunks):
+            dataset = load(self.rows, settings)
+            now = checksum(self.rows) if isinstance(self.rows, Path) else self.sha256
+            return replace(self, sha256=now, kept=self.kept and now == self.sha256), dataset
+        if chunks.small:
+            return self, load(chunks.sample, settings)
+        if settings.rfm:  # a sample of transactions would misstate every customer
+            return self, load(chunks.whole(client), settings)
+        return self, replace(load(chunks.sample, settings), chunks=chunks)
+
+
+def load(source: Any, settings: DataSettings) -> Dataset:
+    """Read a path, frame or array, resolve what each column is, and put the rows in canonical order."""
+    given, purchases = _table(source, settings, None)
+    if len(given) < FEWEST_ROWS:
         raise ClusterlabError(
-            f"The table has {counted(len(source_table), 'row')}. Segmenting needs at least {FEWEST_ROWS}: add more."
+            f"The table has {counted(len(given), 'row')}. Segmenting needs at least {FEWEST_ROWS}: add more."
         )
-    _check_is_split(source_table)
-    index = str(source_table.index.name) if _index_identifies(source_table) else None
-    table = _with_index(source_table).reset_index(drop=True)
+    _check_is_split(given)
+    table = _with_index(given).reset_index(drop=True)
     table.attrs = {}  # pandas copies them at every step
-    table, columns, doubts = select(table, settings, index)
-
-    by_name = {column.name: column for column in columns}
+    table, columns, doubts = select(table, settings, str(given.index.name) if _index_identifies(given) else None)
     building = order_columns(table, (column.name for column in columns if column.use == "builds"))
-    describing = sorted(column.name for column in columns if column.use == "describes")
-    order = order_rows(table, building + describing)
+    order = order_rows(table, building + sorted(column.name for column in columns if column.use == "describes"))
     table = table.take(order).reset_index(drop=True)
-
-    preparation, steps = fit(table, [by_name[name] for name in building], settings)
-    habits = {habit: recall(source_table, habit) for habit in ("decimal", "dayfirst", "log_days")}
-    preparation = Preparation.model_validate(dict(preparation) | habits)
-    for name in set(building) - set(preparation.columns):
-        by_name[name] = replace(by_name[name], use="describes", reason="a related column stands for it")
-    columns = tuple(by_name.values())
-
-    codes = {step.column: step.codes for step in preparation.numbers if step.codes and not step.date}
-    advice = rfm.looks_like_log(table, columns)
-    features = Features(
-        table=table,
-        points=_points(table, preparation, settings),
-        sources=preparation.sources,
-        order=order,
-        index=source_table.index,
-        columns=columns,
+    return Dataset(
+        table,
+        columns,
+        tuple(building),
+        order,
+        given.index,
         id_column=id_column(table, columns),
-        steps=tuple(steps),
-        notes=(*advice, *findings(source_table), *doubts),
+        notes=(*looks_like_log(table, columns), *findings(given), *doubts),
+        habits={habit: recall(given, habit) for habit in ("decimal", "dayfirst", "log_days")},
         purchases=purchases,
-        codes=codes | _describing_codes(table, columns, options_for(settings)),
+        read=settings.read,
+        rfm=settings.rfm,
     )
-    return features, preparation
 
 
 def to_table(source: Any, settings: DataSettings, like: Preparation | None = None) -> pd.DataFrame:
@@ -93,15 +102,20 @@ def to_table(source: Any, settings: DataSettings, like: Preparation | None = Non
     return table
 
 
-def _points(table: pd.DataFrame, preparation: Preparation, settings: DataSettings) -> Points:
-    X = preparation.transform(table)
-    if (X[-1] == X[0]).all() and (X[0] == X).all():
-        raise ClusterlabError(
-            "Every row is the same in the columns that build the segments. Choose others with features=."
-        )
-    if settings.distance == "gower":
-        return Points(X, Gower.of(table, preparation.columns, preparation.numbers, settings))
-    return Points(X)
+def chunk_reader(dataset: Dataset, like: Preparation) -> Callable[[pd.DataFrame], pd.DataFrame]:
+    """A function that types a chunk as the dataset's sample was typed. It holds no rows, so it is cheap to send."""
+    roles: dict[str, Role] = {
+        name: "number" if isinstance(levels, tuple) else "category" if are_numerals(levels) else "text"
+        for name, levels in dataset.profiled.items()
+    }
+    roles |= {dataset.id_column: "text"} if dataset.id_column else {}
+    needed, settings = {*roles, *like.columns}, DataSettings(read=dataset.read, roles=roles)
+
+    def typed(chunk: pd.DataFrame) -> pd.DataFrame:
+        table = as_frame(chunk)
+        return to_table(table[[name for name in table.columns if name in needed]], settings, like)
+
+    return typed
 
 
 def _check_is_split(table: pd.DataFrame) -> None:
@@ -116,7 +130,7 @@ def _check_is_split(table: pd.DataFrame) -> None:
 
 
 def _check_alike(table: pd.DataFrame, like: Preparation) -> None:
-    """A column that is now written another way would pass as gaps, and its rows would be assigned without it."""
+    """A column that is now written another way would pass as missing, and its rows would be assigned without it."""
     for step in like.numbers:
         if recall(table, "unreadable", {}).get(step.column, 0) > len(table) / 2:
             kind = "dates" if step.date else "numbers"
@@ -142,7 +156,7 @@ def _table(source: Any, settings: DataSettings, like: Preparation | None) -> tup
     summarised = like is not None and set(like.columns) <= set(table.columns)
     if settings.rfm is None or summarised:
         return table, None
-    return rfm.summarise(table, settings.rfm, like.log_days if like else None)
+    return summarise(table, settings.rfm, like.log_days if like else None)
 
 
 def _hints(settings: DataSettings, like: Preparation | None) -> Hints:
@@ -154,7 +168,7 @@ def _hints(settings: DataSettings, like: Preparation | None) -> Hints:
         kinds |= {step.column: "text" for step in like.texts}
         kinds |= {step.column: "text" for step in like.categories if not are_numerals(step.levels)}
     if settings.rfm:
-        kinds |= rfm.kinds(settings.rfm)
+        kinds |= kinds_of(settings.rfm)
     return Hints(
         kinds,
         needed=lambda name: name in kinds if like or settings.rfm else name not in settings.ignore,
@@ -165,13 +179,6 @@ def _hints(settings: DataSettings, like: Preparation | None) -> Hints:
     )
 
 
-def _describing_codes(
-    table: pd.DataFrame, columns: tuple[Column, ...], options: PrepareOptions
-) -> dict[str, tuple[float, ...]]:
-    names = [column.name for column in columns if (column.role, column.use) == ("number", "describes")]
-    return {name: codes for name in names if (codes := codes_of(name, np.sort(table[name].dropna()), options))}
-
-
 def _index_identifies(table: pd.DataFrame) -> bool:
     index = table.index
     plain = not isinstance(index, pd.MultiIndex) and index.dtype.kind in "iuO"
@@ -179,7 +186,7 @@ def _index_identifies(table: pd.DataFrame) -> bool:
 
 
 def _with_index(table: pd.DataFrame) -> pd.DataFrame:
-    """A named index, such as the customers of `rfm`, is the table's identifier."""
+    """A named index, such as the customers of `rfm`, is the table's ID column."""
     if _index_identifies(table):
         table = table.copy(deep=False)
         table.insert(0, str(table.index.name), table.index.to_numpy())

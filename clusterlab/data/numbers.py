@@ -1,15 +1,22 @@
-"""How a column of numbers becomes a coordinate."""
+"""How columns of numbers become coordinates: log-transform, winsorise, standardise, impute and weight."""
 
-from collections.abc import Mapping
-from typing import Annotated
+from collections import Counter
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import replace
+from typing import Annotated, Self
 
 import numpy as np
+import pandas as pd
 from pydantic import Field, FiniteFloat
 
 from clusterlab.core.settings import Options, PrepareOptions
 from clusterlab.core.types import Matrix, Vector
-from clusterlab.data.distribution import bounds, commonest, fences, find_codes, log_scale
-from clusterlab.io.casting import without_codes
+from clusterlab.core.wording import counted, listed, numeral
+from clusterlab.data.dataset import Column
+from clusterlab.data.distribution import bounds, commonest, fences, log_scale
+from clusterlab.data.encoder import SAMPLE, Encoder, Step, factor
+from clusterlab.data.varclus import cluster_variables, correlations, near_duplicates
+from clusterlab.io.casting import as_numbers, without_codes
 
 Positive = Annotated[FiniteFloat, Field(gt=0)]
 
@@ -17,6 +24,9 @@ PREDICTORS = 8
 # In deviations. Splitting on a step this long explains less than halving one bell-shaped column does, however many
 # rows take the step, so a mostly-zero column cannot decide the segments alone.
 LONGEST_STEP = 1.5
+RANKED_ROWS = 3_000
+MOST_MISSING = 0.2
+SCALES = {"standard": "standard deviation", "robust": "interquartile range", "range": "range"}
 
 
 class Log(Options):
@@ -29,14 +39,13 @@ class Log(Options):
         return np.arcsinh((values - self.origin) / self.unit)
 
 
-class NumberStep(Options):
+class NumberStep(Step):
     """The coordinate is weight * z, where z = (log(clip(x, floor, cap)) - centre) / scale.
 
-    Where x is a gap or one of the `codes`, z = fill + the sum over `predictors` of coefficient * that column's z,
-    counting a z that is itself a gap as 0. A date's x is its days since 1970.
+    Where x is missing or one of the `codes`, z = fill + the sum over `predictors` of coefficient * that column's z,
+    counting a z that is itself missing as 0. A date's x is its days since 1970.
     """
 
-    column: str
     date: bool = False
     codes: tuple[FiniteFloat, ...] = ()
     floor: FiniteFloat | None = None
@@ -49,43 +58,113 @@ class NumberStep(Options):
     weight: Positive = 1.0
 
     def standardise(self, values: Vector) -> Vector:
-        """z, with NaN for gaps."""
+        """z, with NaN for missing values."""
         values = without_codes(values, self.codes)
         if self.floor is not None or self.cap is not None:
             values = np.clip(values, self.floor, self.cap)
         return ((self.log(values) if self.log else values) - self.centre) / self.scale
 
 
-def coordinates(steps: tuple[NumberStep, ...], columns: Mapping[str, Vector]) -> Matrix:
+class NumberEncoder(Encoder[NumberStep]):
+    """One coordinate for each number or date. They are fitted together, since each is imputed from the others."""
+
+    roles = ("number", "date")
+
+    @classmethod
+    def fit(
+        cls, table: pd.DataFrame, columns: list[Column], options: PrepareOptions, earlier: Sequence[Encoder]
+    ) -> tuple[Self, list[Column]]:
+        values = {column.name: as_numbers(table[column.name]) for column in columns}
+        sample = {name: own[:SAMPLE] for name, own in values.items()}
+        steps = _fit_scales(columns, values, options)
+        if options.thin:
+            steps = _thinned(steps, sample)
+        if options.fill == "regression":
+            steps = _fit_imputation(steps, np.array([step.standardise(sample[step.column]) for step in steps]))
+        blocks = _blocks(steps, sample, {c.name for c in columns if c.weight}) if options.balance else {}
+        kept = {step.column for step in steps}
+        columns = [
+            replace(column, block=blocks.get(column.name))
+            if column.name in kept
+            else replace(column, use="describes", reason="a related column stands for it")
+            for column in columns
+        ]
+        factors = _factors(columns)
+        return cls(tuple(s.model_copy(update={"weight": s.weight * factors[s.column]}) for s in steps)), columns
+
+    def transform(self, table: pd.DataFrame, batch: int) -> Iterator[Matrix]:
+        values = {step.column: as_numbers(table[step.column]) for step in self}
+        for start in range(0, len(table), batch):
+            yield _coordinates(self.root, {name: own[start : start + batch] for name, own in values.items()}).T
+
+    def describe(self, table: pd.DataFrame, columns: list[Column], options: PrepareOptions) -> Iterator[str]:
+        values = {step.column: as_numbers(table[step.column]) for step in self}
+        dates, factors = [column.name for column in columns if column.role == "date"], _factors(columns)
+        if dates:
+            yield f"Dates in {listed(sorted(dates))} were counted in days."
+        if coded := [_codes(step) for step in self if step.codes]:
+            yield f'Codes for "never" or "unknown" were treated as gaps, not as amounts: {listed(coded)}.'
+        missing = {step.column: int(np.isnan(values[step.column]).sum()) for step in self}
+        if filled := sorted(filter(missing.get, missing), key=lambda name: -missing[name]):
+            estimated = any(step.predictors for step in self if missing[step.column])
+            how = "an estimate from the row's other numbers" if estimated else "the column's middle value"
+            yield f"Gaps were filled with {how}: {listed(f'{missing[name]:,} in {name}' for name in filled)}."
+        if logged := sorted(step.column for step in self if step.log):
+            yield (
+                "A log scale, on which doubling is the same step for small and large values, kept a few extreme values "
+                f"from dominating {listed(logged)}."
+            )
+        limited = [step for step in self if step.cap is not None or step.floor is not None]
+        if limited:
+            cases = listed(_limits(step, values[step.column]) for step in limited)
+            yield f"Isolated extremes were pulled in to the nearest ordinary value, and their rows kept: {cases}."
+        if options.scale in SCALES:
+            yield f"Each number was measured against its own {SCALES[options.scale]}, so that units do not matter."
+        else:
+            yield "Numbers were left in their own units."
+        if lightened := sorted(step.column for step in self if step.weight < 0.95 * factors[step.column]):
+            yield (
+                "Columns in which most rows have the same value were given less weight, so that none decides the "
+                f"segments alone: {listed(lightened)}."
+            )
+        if dropped := sorted(c.name for c in columns if c.use != "builds"):
+            yield f"One column was kept from each group of related columns, which left out {listed(dropped)}."
+        numbered = sorted({c.block for c in columns if c.block is not None})
+        if blocks := [[c.name for c in columns if c.block == block] for block in numbered]:
+            shown = "; ".join(listed(sorted(block)) for block in blocks[:3])
+            more = f"; and {counted(len(blocks) - 3, 'more such set')}" if len(blocks) > 3 else ""
+            yield f"Columns that say nearly the same thing share the weight of one: {shown}{more}."
+
+
+def _coordinates(steps: Sequence[NumberStep], columns: Mapping[str, Vector]) -> Matrix:
     """Shape (steps, rows)."""
     z = np.array([step.standardise(columns[step.column]) for step in steps])
-    gaps = np.isnan(z)
-    if gaps.any():
-        z[gaps] = 0
+    missing = np.isnan(z)
+    if missing.any():
+        z[missing] = 0
         known = dict(zip((step.column for step in steps), z.copy(), strict=True))
-        for step, values, gap in zip(steps, z, gaps, strict=True):
-            rows = np.flatnonzero(gap)
+        for step, values, blank in zip(steps, z, missing, strict=True):
+            rows = np.flatnonzero(blank)
             values[rows] = step.fill + sum(slope * known[name][rows] for name, slope in step.predictors.items())
     z *= np.array([step.weight for step in steps])[:, None]
     return z
 
 
-def fit_scales(columns: Mapping[str, Vector], options: PrepareOptions) -> list[NumberStep]:
-    """Codes, log, caps and scale for each column. Gaps are filled with the median."""
-    shapes = {name: _fit_shape(name, values, options) for name, values in columns.items()}
-    far_out = sum(far.astype(np.int16) for _, _, far in shapes.values())
-    accompanied = np.flatnonzero(far_out > 1)
+def _fit_scales(columns: list[Column], values: Mapping[str, Vector], options: PrepareOptions) -> list[NumberStep]:
+    """The log, caps and scale of each column. Missing values are imputed by the median."""
+    shapes = [_fit_shape(column, values[column.name], options) for column in columns]
+    accompanied = np.flatnonzero(sum(far.astype(np.int16) for _, _, far in shapes) > 1)
     steps = []
-    for name, (step, ordered, _) in shapes.items():
-        limited = _fit_limits(step, ordered, columns[name][accompanied]) if options.cap else step
+    for step, ordered, _ in shapes:
+        limited = _fit_limits(step, ordered, values[step.column][accompanied]) if options.cap else step
         steps.append(_fit_scale(limited, ordered, options))
     return steps
 
 
-def fit_fills(steps: list[NumberStep], z: Matrix) -> list[NumberStep]:
-    """Estimate each column from the few most related to it; a constant would pile the gaps up between groups.
+def _fit_imputation(steps: list[NumberStep], z: Matrix) -> list[NumberStep]:
+    """Regress each column on the few most related to it: a constant would pile imputed rows up between groups.
 
-    `z` has shape (steps, rows), with NaN for gaps.
+    `z` has shape (steps, rows), with NaN for missing values.
     """
     present, z = ~np.isnan(z), np.nan_to_num(z)
     products = z @ z.T
@@ -109,23 +188,16 @@ def fit_fills(steps: list[NumberStep], z: Matrix) -> list[NumberStep]:
     return fitted
 
 
-def codes_of(name: str, ordered: Vector, options: PrepareOptions) -> tuple[float, ...]:
-    """The codes that the user has named for a column, or else those found among its sorted values."""
-    if name in options.codes:
-        return options.codes[name]
-    return find_codes(name, ordered) if options.cap else ()
-
-
 def _varied(ordered: Vector) -> Vector:
     """The values that show the column's shape: a mostly-zero column's zeros would make all the others extreme."""
     common = commonest(ordered)
     return ordered if common is None else ordered[ordered != common]
 
 
-def _fit_shape(name: str, values: Vector, options: PrepareOptions) -> tuple[NumberStep, Vector, np.ndarray]:
-    """The step as far as its log, the sorted values without gaps or codes, and which rows are far out."""
+def _fit_shape(column: Column, values: Vector, options: PrepareOptions) -> tuple[NumberStep, Vector, np.ndarray]:
+    """The step as far as its log, the sorted values without missing ones or codes, and which rows are far out."""
     ordered = np.sort(values[~np.isnan(values)])
-    codes = codes_of(name, ordered, options)
+    name, codes = column.name, column.codes
     if codes and not np.isin(ordered, codes).all():
         ordered = ordered[~np.isin(ordered, codes)]
     wanted = options.skew if isinstance(options.skew, bool) else name in options.skew
@@ -136,11 +208,12 @@ def _fit_shape(name: str, values: Vector, options: PrepareOptions) -> tuple[Numb
     if log:
         low, high = log.origin + log.unit * np.sinh(np.clip([low, high], -300, 300))
     values = without_codes(values, codes)
-    return NumberStep(column=name, codes=codes, log=log), ordered, (values < low) | (values > high)
+    step = NumberStep(column=name, date=column.role == "date", codes=codes, log=log)
+    return step, ordered, (values < low) | (values > high)
 
 
 def _fit_limits(step: NumberStep, ordered: Vector, accompanied: Vector) -> NumberStep:
-    """The step with a floor and a cap, where it has isolated extremes."""
+    """Winsorise: give the step a floor and a cap, where the column has isolated outliers."""
     varied = _varied(ordered)
     varied = varied if len(varied) >= 20 else ordered
     lowest, highest = bounds(step.standardise(varied), step.standardise(accompanied))
@@ -172,3 +245,42 @@ def _spread(ordered: Vector, measure: str) -> float:
         return float(ordered[-1] - ordered[0])
     quartiles = float(ordered[3 * len(ordered) // 4] - ordered[len(ordered) // 4])
     return quartiles if measure == "robust" and quartiles else float(ordered.std()) or 1.0
+
+
+def _thinned(numbers: list[NumberStep], sample: Mapping[str, Vector]) -> list[NumberStep]:
+    groups = cluster_variables(correlations(_coordinates(numbers, sample)), [step.column for step in numbers])
+    chosen = set(groups["column"][groups["representative"]])
+    return [step for step in numbers if step.column in chosen]
+
+
+def _blocks(numbers: list[NumberStep], sample: Mapping[str, Vector], weighted: set[str]) -> dict[str, int]:
+    """The block of each column that has near-duplicates, among those that the user has not `weighted`."""
+    if len(numbers) < 3:
+        return {}
+    z = _coordinates(numbers, {name: column[:RANKED_ROWS] for name, column in sample.items()})
+    # A column that was mostly imputed from another would seem its copy.
+    sparse = {step.column for step in numbers if np.isnan(step.standardise(sample[step.column])).mean() > MOST_MISSING}
+    free = [place for place, step in enumerate(numbers) if step.column not in weighted | sparse]
+    if len(free) < 2 or z.shape[1] < 20:  # a handful of rows correlate by chance
+        return {}
+    return {numbers[free[at]].column: block for block, own in enumerate(near_duplicates(z[free])) for at in own}
+
+
+def _factors(columns: list[Column]) -> dict[str, float]:
+    sizes = Counter(column.block for column in columns)
+    return {c.name: factor(c) if c.block is None else sizes[c.block] ** -0.5 for c in columns}
+
+
+def _codes(step: NumberStep) -> str:
+    return f"{listed(numeral(code, 12, grouped=False) for code in step.codes)} in {step.column}"
+
+
+def _limits(step: NumberStep, values: Vector) -> str:
+    values = values[~np.isin(values, step.codes)]
+    sides = []
+    for word, limit, beyond in (("below", step.floor, np.less), ("above", step.cap, np.greater)):
+        if limit is not None:
+            grouped = abs(limit) >= 10_000  # a year takes no comma
+            shown = np.datetime64(int(limit), "D") if step.date else numeral(limit, 4, grouped=grouped)
+            sides.append(f"{np.count_nonzero(beyond(values, limit)):,} {word} {shown}")
+    return f"{step.column} ({', '.join(sides)})"

@@ -1,5 +1,6 @@
 """The stored recipe that turns a table into coordinates: plain numbers, and arithmetic that SQL could do too."""
 
+from collections.abc import Sequence
 from typing import Literal, Self
 
 import numpy as np
@@ -10,12 +11,12 @@ from clusterlab.core.errors import ClusterlabError
 from clusterlab.core.settings import Options
 from clusterlab.core.types import Matrix
 from clusterlab.core.wording import listed
-from clusterlab.data.categories import CategoryStep, Coordinates
-from clusterlab.data.numbers import NumberStep, coordinates
-from clusterlab.data.text import TextStep
-from clusterlab.io.casting import as_numbers
+from clusterlab.data.categories import CategoryEncoder, Coordinates, signed
+from clusterlab.data.encoder import Encoder
+from clusterlab.data.numbers import NumberEncoder
+from clusterlab.data.text import TextEncoder
 
-CHUNK_CELLS = 2**19  # small enough to stay in the processor's cache
+BATCH_CELLS = 2**19  # small enough to stay in the processor's cache
 
 
 class Projection(Options):
@@ -23,6 +24,19 @@ class Projection(Options):
 
     centre: tuple[FiniteFloat, ...]
     axes: tuple[Coordinates, ...]
+
+    @classmethod
+    def fit(cls, X: Matrix, wanted: float) -> tuple[Self, float]:
+        """`wanted` components or, below 1, that share of the variance; and the share that they keep."""
+        centre = X.mean(axis=0)
+        _, singular, axes = np.linalg.svd(X - centre, full_matrices=False)
+        if not np.any(singular**2):
+            raise ClusterlabError("The rows do not vary, so they have no principal components. Choose other features.")
+        shares = np.cumsum(singular**2) / np.sum(singular**2)
+        if wanted > len(axes):
+            raise ClusterlabError(f"The data has only {len(axes)} principal components. Set pca to that or less.")
+        count = int(wanted) if wanted >= 1 else int(np.searchsorted(shares, wanted)) + 1
+        return cls(centre=centre.tolist(), axes=signed(axes[:count].T).T.tolist()), float(shares[count - 1])
 
 
 class LogDays(Options):
@@ -33,11 +47,11 @@ class LogDays(Options):
 
 
 class Preparation(Options):
-    """Fitted once and stored with a model. Coordinates come in the order numbers, categories, texts."""
+    """Fitted once and stored with a model. Coordinates come in the order of its encoders."""
 
-    numbers: tuple[NumberStep, ...] = ()
-    categories: tuple[CategoryStep, ...] = ()
-    texts: tuple[TextStep, ...] = ()
+    numbers: NumberEncoder = NumberEncoder(())
+    categories: CategoryEncoder = CategoryEncoder(())
+    texts: TextEncoder = TextEncoder(())
     projection: Projection | None = None
     unit_length: bool = False  # the last step, for cosine distance
     # How the training table was written, for new rows that are too few to show it.
@@ -50,7 +64,7 @@ class Preparation(Options):
         if not self.columns or len(set(self.columns)) < len(self.columns):
             raise ValueError("expected one or more columns, each named once")
         if not {name for step in self.numbers for name in step.predictors} <= {step.column for step in self.numbers}:
-            raise ValueError("gaps are filled from a column that is not among the numbers")
+            raise ValueError("missing values are imputed from a column that is not among the numbers")
         if self.projection:
             widths = {len(self.projection.centre), *map(len, self.projection.axes)}
             if not self.projection.axes or widths != {len(self._origins)}:
@@ -58,9 +72,14 @@ class Preparation(Options):
         return self
 
     @property
+    def encoders(self) -> dict[str, Encoder]:
+        """By field. Those for which the table has no column are empty."""
+        return {name: value for name, value in self if isinstance(value, Encoder)}
+
+    @property
     def columns(self) -> tuple[str, ...]:
         """The input columns that it needs."""
-        return tuple(step.column for steps in (self.numbers, self.categories, self.texts) for step in steps)
+        return tuple(step.column for encoder in self.encoders.values() for step in encoder)
 
     @property
     def sources(self) -> tuple[str | None, ...]:
@@ -73,8 +92,7 @@ class Preparation(Options):
 
     @property
     def _origins(self) -> tuple[str, ...]:
-        wide = (step.column for steps in (self.categories, self.texts) for step in steps for _ in range(step.width))
-        return (*(step.column for step in self.numbers), *wide)
+        return tuple(step.column for encoder in self.encoders.values() for step in encoder for _ in range(step.width))
 
     def require(self, table: pd.DataFrame) -> None:
         if absent := [repr(name) for name in self.columns if name not in table.columns]:
@@ -83,20 +101,21 @@ class Preparation(Options):
             )
 
     def transform(self, table: pd.DataFrame) -> Matrix:
-        """Coordinates for any number of rows, with columns matched by name."""
+        """The coordinates of any rows, with columns matched by name: shape (rows, width)."""
         self.require(table)
-        numbers = {step.column: as_numbers(table[step.column]) for step in self.numbers}
-        levels = [(step.places, step.positions(table[step.column])) for step in self.categories]
-        texts = [step.embed(table[step.column]) for step in self.texts]
-        X = np.empty((len(table), self.width))
-        chunk = max(4096, CHUNK_CELLS // len(self._origins))
-        for start in range(0, len(table), chunk):
-            rows = slice(start, start + chunk)
-            blocks = [places[positions[rows]] for places, positions in levels] + [text[rows] for text in texts]
-            if numbers:
-                blocks.insert(0, coordinates(self.numbers, {name: x[rows] for name, x in numbers.items()}).T)
+        X, batch = np.empty((len(table), self.width)), max(4096, BATCH_CELLS // len(self._origins))
+        parts = [encoder.transform(table, batch) for encoder in self.encoders.values() if encoder]
+        for start, *blocks in zip(range(0, len(table), batch), *parts, strict=True):
             block = np.hstack(blocks) if len(blocks) > 1 else blocks[0]
             if self.projection:
                 block = (block - self.projection.centre) @ np.array(self.projection.axes).T
-            X[rows] = block / (np.linalg.norm(block, axis=1, keepdims=True) + 1e-300) if self.unit_length else block
+            if self.unit_length:
+                block = block / (np.linalg.norm(block, axis=1, keepdims=True) + 1e-300)
+            X[start : start + batch] = block
         return X
+
+    def narrowed(self, columns: Sequence[str]) -> Self:
+        """These columns, each prepared on its own: none is imputed from another, or blended with it."""
+        kept = {name: tuple(s for s in own if s.column in columns) for name, own in self.encoders.items()}
+        kept["numbers"] = tuple(step.model_copy(update={"predictors": {}}) for step in kept["numbers"])
+        return self.model_validate(dict(self) | kept | {"projection": None, "unit_length": False})

@@ -33,17 +33,17 @@ def rfm(
 ) -> pd.DataFrame:
     """One row for each customer in a path or frame of purchases, indexed by customer.
 
-    `recency` is the days from the last purchase to `as_of` (by default the log's last day), and is a gap for someone
+    `recency` is the days from the last purchase to `as_of` (by default the log's last day), and is missing for someone
     who only returned goods. `frequency` counts invoices or, without an invoice column, days with a purchase.
     `monetary` is the amount net of returns. What was set aside is noted in the frame's `attrs`.
     """
     given = {"amount": amount, "quantity": quantity, "price": price, "invoice": invoice, "as_of": as_of}
     options = RfmOptions.of(customer=customer, date=date, **given)
-    hints = Hints(kinds(options), needed=kinds(options).__contains__)
+    hints = Hints(kinds_of(options), needed=kinds_of(options).__contains__)
     return summarise(typed_table(transactions, ReadOptions.of(**read or {}), hints), options)[0]
 
 
-def kinds(options: RfmOptions) -> dict[str, Kind]:
+def kinds_of(options: RfmOptions) -> dict[str, Kind]:
     found: dict[str, Kind] = {name: "number" for name in (options.amount, options.quantity, options.price) if name}
     found |= {name: "label" for name in (options.customer, options.invoice, options.product) if name}
     return found | {options.date: "date"}
@@ -53,7 +53,7 @@ def summarise(
     log: pd.DataFrame, options: RfmOptions, earlier: LogDays | None = None
 ) -> tuple[pd.DataFrame, pd.DataFrame | None]:
     """The customers, and which of them (by position) bought which product."""
-    require_known("column", kinds(options), log.columns)
+    require_known("column", kinds_of(options), log.columns)
     days = _days(log, options.date)
     amounts, returned = _amounts(log, options)
     end = np.nanmax(days, initial=-np.inf)

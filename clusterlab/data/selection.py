@@ -7,9 +7,10 @@ import pandas as pd
 
 from clusterlab.core.errors import ClusterlabError, require_known, unknown
 from clusterlab.core.settings import DataSettings, PrepareOptions
-from clusterlab.core.types import Finding
+from clusterlab.core.types import Finding, Vector
 from clusterlab.core.wording import agreeing, listed
 from clusterlab.data.dataset import Column, Use
+from clusterlab.data.distribution import find_codes
 from clusterlab.data.roles import Guess, guess, known_scale
 from clusterlab.io import names
 from clusterlab.io.casting import as_levels, as_numbers, as_text, fold
@@ -19,12 +20,12 @@ from clusterlab.io.frames import MAX_CATEGORIES
 def select(
     table: pd.DataFrame, settings: DataSettings, index: str | None = None
 ) -> tuple[pd.DataFrame, tuple[Column, ...], list[Finding]]:
-    """The table with each column in its role's type, the columns' roles and uses, and any doubts about them.
+    """The table with each column in its role's type, the resolved columns, and any doubts about their roles.
 
     `index` names the column that was the frame's index.
     """
-    features = None if settings.features is None else expanded(settings.features, table)
-    describe, ignore = expanded(settings.describe, table), expanded(settings.ignore, table)
+    features = None if settings.features is None else _expanded(settings.features, table)
+    describe, ignore = _expanded(settings.describe, table), _expanded(settings.ignore, table)
     _check_options(table, settings, features, describe, ignore)
     left_out = {*describe, *ignore, *({index} - settings.roles.keys())}
     if features is None and settings.prepare is False:
@@ -44,21 +45,22 @@ def select(
         _check_feature(typed[name], guesses[name], settings)
     _check_weights(building, settings)
 
-    def use(name: str) -> Use:
-        if name in building:
-            return "builds"
-        return "unused" if name in ignore or guesses[name].role in ("identifier", "constant") else "describes"
+    def resolved(name: str, found: Guess) -> Column:
+        unused = name in ignore or found.role in ("identifier", "constant")
+        use: Use = "builds" if name in building else "unused" if unused else "describes"
+        codes: tuple[float, ...] = ()
+        if (found.role == "number" and use != "unused") or (found.role, use) == ("date", "builds"):
+            codes = _codes(name, as_numbers(typed[name]), settings.preparation)
+        asked = {"asymmetric": name in settings.asymmetric, "outcome": name in describe}
+        return Column(name, found.role, use, found.reason, settings.weights.get(name), None, codes, **asked)
 
-    columns = tuple(Column(name, found.role, use(name), found.reason) for name, found in guesses.items())
-    for column in columns:
-        if column.role == "number" and column.use != "unused":
-            _check_size(typed[column.name])
+    columns = tuple(resolved(name, found) for name, found in guesses.items())
     doubts = [name for name in building if guesses[name].doubtful and settings.features is None]
     return typed, columns, [_could_be_codes(doubts)] if doubts else []
 
 
 def id_column(table: pd.DataFrame, columns: Iterable[Column]) -> str | None:
-    """The identifier that best tells one row from another."""
+    """The ID column that best tells one row from another."""
     shares = {c.name: table[c.name].nunique() / len(table) for c in columns if c.role == "identifier"}
     fit = [name for name, share in shares.items() if share > 0.9 or names.is_key(name)]
     return max(
@@ -66,13 +68,13 @@ def id_column(table: pd.DataFrame, columns: Iterable[Column]) -> str | None:
     )
 
 
-def expanded(wanted: Iterable[str], table: pd.DataFrame) -> list[str]:
+def _expanded(wanted: Iterable[str], table: pd.DataFrame) -> list[str]:
     """The name of a column of vectors stands for all its parts, and "a,b" is two unless a column is called so."""
     found = []
     for name in wanted:
         parts = [name] if name in table.columns else [part for part in table.columns if part.startswith(f"{name}[")]
         if not parts and "," in name:
-            parts = expanded((part.strip() for part in name.split(",") if part.strip()), table)
+            parts = _expanded((part.strip() for part in name.split(",") if part.strip()), table)
         if not parts:
             raise unknown("column", name, table.columns)
         found += parts
@@ -84,7 +86,9 @@ def _check_options(
 ) -> None:
     if features == []:
         raise ClusterlabError("The list of features is empty. Name some columns, or leave the option out.")
-    named = (*settings.roles, *settings.weights, *settings.ordinal, *settings.asymmetric, *_overridden(settings))
+    options = settings.preparation
+    skewed = () if isinstance(options.skew, bool) else options.skew
+    named = (*settings.roles, *settings.weights, *settings.ordinal, *settings.asymmetric, *options.codes, *skewed)
     require_known("column", named, table.columns)
     for first, second, both in (
         ("features", "describe", set(features or ()) & set(describe)),
@@ -93,13 +97,6 @@ def _check_options(
     ):
         if both:
             raise ClusterlabError(f"Column {min(both)!r} is in both {first} and {second}. Keep it in one of them.")
-
-
-def _overridden(settings: DataSettings) -> list[str]:
-    options = settings.prepare
-    if not isinstance(options, PrepareOptions):
-        return []
-    return [*options.codes, *(() if isinstance(options.skew, bool) else options.skew)]
 
 
 def _may_be_feature(name: str, settings: DataSettings) -> bool:
@@ -185,7 +182,7 @@ def _check_feature(values: pd.Series, found: Guess, settings: DataSettings) -> N
     if not values.notna().any():
         raise ClusterlabError(f"Column {name!r} has no values. Leave it out with ignore=[{name!r}].")
     if settings.prepare is False and settings.distance != "gower" and (found.role != "number" or values.hasnans):
-        fault = "has gaps" if found.role == "number" else "does not hold numbers"
+        fault = "has missing values" if found.role == "number" else "does not hold numbers"
         raise ClusterlabError(
             f"Column {name!r} {fault}, and prepare=False takes columns as they are. "
             f"Leave it out with ignore=[{name!r}], or use prepare=True."
@@ -199,13 +196,21 @@ def _check_feature(values: pd.Series, found: Guess, settings: DataSettings) -> N
         raise ClusterlabError(f"Gower distance cannot compare the free text in {name!r}. Use distance='euclidean'.")
 
 
-def _check_size(values: pd.Series) -> None:
+def _codes(name: str, values: Vector, options: PrepareOptions) -> tuple[float, ...]:
+    """The missing-value codes that the user has named for a column of numbers, or else those found in it."""
+    ordered = np.sort(values[~np.isnan(values)])
+    _check_size(name, max(ordered[-1], -ordered[0]))
+    if name in options.codes:
+        return options.codes[name]
+    return find_codes(name, ordered) if options.cap else ()
+
+
+def _check_size(name: str, largest: float) -> None:
     """Squares must neither overflow nor vanish."""
-    largest = max(values.max(), -values.min())
     if largest > 1e100:
-        raise ClusterlabError(f"Column {values.name!r} holds numbers beyond 1e100. Blank those cells, or rescale it.")
+        raise ClusterlabError(f"Column {name!r} holds numbers beyond 1e100. Blank those cells, or rescale it.")
     if 0 < largest < 1e-100:
-        raise ClusterlabError(f"Column {values.name!r} holds only numbers below 1e-100. Rescale it, or take its log.")
+        raise ClusterlabError(f"Column {name!r} holds only numbers below 1e-100. Rescale it, or take its log.")
 
 
 def _check_weights(building: list[str], settings: DataSettings) -> None:

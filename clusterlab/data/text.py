@@ -7,19 +7,25 @@ subject, and brings together short texts that share no word but keep the same co
 
 import re
 from collections import Counter
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from functools import lru_cache
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Self
 
 import numpy as np
 import pandas as pd
 
 from clusterlab.core.errors import ClusterlabError
-from clusterlab.core.settings import Options
+from clusterlab.core.settings import PrepareOptions
 from clusterlab.core.types import Labels, Matrix
+from clusterlab.core.wording import counted
 from clusterlab.data.categories import Places, signed
+from clusterlab.data.dataset import Column
+from clusterlab.data.encoder import Encoder, Step, factor
 from clusterlab.data.numbers import Positive
 from clusterlab.io.casting import as_text, fold
+
+if TYPE_CHECKING:
+    from scipy.sparse import csr_array
 
 UNSPACED = "\u0e00-\u0e7f\u3040-\u30ff\u3400-\u9fff"  # Thai, Japanese and Chinese go by pairs of characters
 WORD = re.compile(rf"[{UNSPACED}]+|(?:[^\W_{UNSPACED}]|[\u0300-\u036f\u0900-\u0dff])+(?:\+\+|#)?")
@@ -40,19 +46,15 @@ FUNCTION_WORDS = """
 COMMON = frozenset(FUNCTION_WORDS.split())
 
 
-if TYPE_CHECKING:
-    from scipy.sparse import csr_array
-
 SAMPLE = 50_000
 TERMS = 4_000
 AXES = 64
 SHRINKAGE = 5  # imaginary texts at the centre, so that a rare word says little
 
 
-class TextStep(Options):
+class TextStep(Step):
     """A text's coordinates are the sum of those of its distinct terms, scaled to a length of `weight`."""
 
-    column: str
     terms: Places
     weight: Positive = 1.0
 
@@ -66,7 +68,29 @@ class TextStep(Options):
         return (self.weight * _unit(used @ np.array(list(self.terms.values()))))[codes]
 
 
-def fit_text(texts: pd.Series, weight: float) -> TextStep:
+class TextEncoder(Encoder[TextStep]):
+    roles = ("text",)
+
+    @classmethod
+    def fit(
+        cls, table: pd.DataFrame, columns: list[Column], options: PrepareOptions, earlier: Sequence[Encoder]
+    ) -> tuple[Self, list[Column]]:
+        return cls(tuple(_fit_terms(table[column.name], factor(column)) for column in columns)), columns
+
+    def transform(self, table: pd.DataFrame, batch: int) -> Iterator[Matrix]:
+        embedded = [step.embed(table[step.column]) for step in self]
+        for start in range(0, len(table), batch):
+            yield np.hstack([own[start : start + batch] for own in embedded])
+
+    def describe(self, table: pd.DataFrame, columns: list[Column], options: PrepareOptions) -> Iterator[str]:
+        for step in self:
+            yield (
+                f"Each entry in the column {step.column} was placed by the words it uses, "
+                f"out of {counted(len(step.terms), 'word')}, so that texts on one subject lie together."
+            )
+
+
+def _fit_terms(texts: pd.Series, weight: float) -> TextStep:
     from scipy.sparse.linalg import svds
 
     # A text counts once, or a form letter would outvote everything and its every word would be stored.

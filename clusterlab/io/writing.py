@@ -1,5 +1,6 @@
 """Tables written for other systems: CSV, Parquet and Excel. Users' text stays text."""
 
+from clusterlab.io.frames import snapshot
 import io
 import math
 from collections.abc import Iterable, Iterator, Sequence
@@ -33,7 +34,7 @@ FILTER_BUTTON = 6  # characters
 
 
 def by_row(assigned: pd.DataFrame, ids: pd.Series | None, start: int = 0) -> pd.DataFrame:
-    """A line per input row, in order: its position from `start`, its identifier if it has one, then `assigned`."""
+    """A line per input row, in order: its position from `start`, its ID if it has one, then `assigned`."""
     table = assigned.reset_index(drop=True)
     if ids is None and assigned.index.name is not None:
         ids = assigned.index.to_series().rename(str(assigned.index.name))
@@ -65,6 +66,11 @@ def write(tables: Iterable[pd.DataFrame], path: PathLike) -> None:
         with replacing(path) as draft, draft.open("wb") as file:
             file.write(csv_bytes(first, heads=True))
             file.writelines(csv_bytes(table, heads=False) for table in rest)
+
+
+def parquet_bytes(frame: pd.DataFrame) -> bytes:
+    """Any frame as a Parquet file that loads as the frame does."""
+    return snapshot(frame).to_parquet()
 
 
 def csv_bytes(table: pd.DataFrame, *, heads: bool) -> bytes:

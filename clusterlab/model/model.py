@@ -20,7 +20,7 @@ from clusterlab.core.threads import each, with_progress
 from clusterlab.core.types import NO_SEGMENT, NO_SEGMENT_NAME, Labels, Mask, Scalar, Vector
 from clusterlab.io.parquet import Folder
 from clusterlab.io.writing import by_row, write
-from clusterlab.large.chunks import Partitions, is_dask, mapped
+from clusterlab.large.chunks import in_memory, is_dask, mapped
 from clusterlab.model.baseline import Baseline
 from clusterlab.model.closeness import closeness
 from clusterlab.model.conditions import Range
@@ -92,8 +92,8 @@ class Model(Options):
         """
         if is_dask(rows):
             if self.rfm and not set(self.preparation.columns) <= set(rows.columns):
-                return self.assign(Partitions(rows).whole(), **options)
-            return mapped(rows, partial(self.assign, **options), self.assign(rows._meta, **options))
+                return self.assign(in_memory(rows), **options)
+            return mapped(rows, partial(self.assign, **options))
         if self._is_one_row(rows):
             rows = pd.DataFrame([rows])
         if isinstance(rows, pd.DataFrame) and set(self.preparation.columns) < set(rows.columns):

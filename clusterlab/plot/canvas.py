@@ -15,14 +15,12 @@ from matplotlib.figure import Figure, FigureBase
 from matplotlib.lines import Line2D
 
 from clusterlab.core.errors import ClusterlabError
-from clusterlab.core.style import colour
+from clusterlab.core.style import STYLE, colour
 from clusterlab.core.types import NO_SEGMENT, NO_SEGMENT_NAME, Labels
 
 Names = Mapping[Any, str]
 
 WIDTH = 8.4  # inches; a report shows this at about 800 pixels
-INK, MUTED, FAINT, RULE = "#22272e", "#5c6672", "#b4bbc4", "#e3e6ea"
-SMALL = 9
 MARKERS = "o^sDv"
 # Fonts with the Chinese, Japanese and Korean that matplotlib's own lacks: on Linux, Windows and macOS.
 WIDE_COVERAGE = (
@@ -49,29 +47,33 @@ def panels(count: int, across: int, height: float, **shared: Any) -> tuple[Figur
 
 def dress(ax: Axes) -> Axes:
     ax.spines[["top", "right"]].set_visible(False)
-    ax.spines[["left", "bottom"]].set_color(FAINT)
-    ax.tick_params(color=FAINT, labelcolor=MUTED, labelsize=SMALL, length=3, labelfontfamily=fonts())
+    ax.spines[["left", "bottom"]].set_color(STYLE.faint)
+    ax.tick_params(color=STYLE.faint, labelcolor=STYLE.muted, labelsize=STYLE.size, length=3, labelfontfamily=fonts())
     for label in (ax.xaxis.label, ax.yaxis.label):
-        label.set(color=MUTED, size=SMALL + 0.5, family=fonts())
+        label.set(color=STYLE.muted, size=STYLE.size + 0.5, family=fonts())
     return ax
 
 
 def bare(ax: Axes) -> None:
     """Names down the side need neither ticks nor a line."""
     ax.spines["left"].set_visible(False)
-    ax.tick_params(axis="y", length=0, labelcolor=INK)
+    ax.tick_params(axis="y", length=0, labelcolor=STYLE.ink)
 
 
 def heading(ax: Axes, title: str, width: int = 34) -> None:
     wrapped = "\n".join(text(line, width) for line in title.split("\n"))
     # A fixed height spares matplotlib measuring every tick label to place it.
-    ax.set_title(wrapped, loc="left", y=1, size=SMALL + 0.5, weight="bold", color=INK, family=fonts())
+    ax.set_title(wrapped, loc="left", y=1, size=STYLE.size + 0.5, weight="bold", color=STYLE.ink, family=fonts())
+
+
+def fonts() -> list[str]:
+    wanted = [STYLE.font, "DejaVu Sans", *WIDE_COVERAGE]
+    return [name for name in wanted if name and name in _installed()]
 
 
 @cache
-def fonts() -> list[str]:
-    installed = set(font_manager.get_font_names())
-    return ["DejaVu Sans", *(name for name in WIDE_COVERAGE if name in installed)]
+def _installed() -> set[str]:
+    return set(font_manager.get_font_names())
 
 
 def text(words: object, width: int = 40, lines: int = 2) -> str:
@@ -93,7 +95,7 @@ def groups(labels: Any, names: Names | None) -> tuple[Labels, dict[int, str]]:
     values = np.asarray(labels)
     if values.ndim != 1 or not len(values):
         raise ClusterlabError(f"Expected one label per row, such as segments.labels; got a {type(labels).__name__}.")
-    if values.dtype.kind == "f" and not (np.nan_to_num(values) % 1).any():  # as after a join that left gaps
+    if values.dtype.kind == "f" and not (np.nan_to_num(values) % 1).any():  # as after a join that left missing values
         values = np.nan_to_num(values, nan=NO_SEGMENT).astype(int)
     if values.dtype.kind in "iu":
         given = {int(number): number for number in np.unique(values)}
@@ -115,15 +117,15 @@ def legend(on: FigureBase | Axes, names: Mapping[int, str], width: int = 34, **p
     handles = [Line2D([], [], ls="", marker=marker(number, len(names)), color=colour(number)) for number in names]
     lines = 2 if len(names) <= 8 else 1
     labels = [text(name, width, lines) for name in names.values()]
-    font = {"family": fonts(), "size": SMALL}
-    on.legend(handles, labels, frameon=False, prop=font, labelcolor=INK, handletextpad=0.2, **placement)
+    font = {"family": fonts(), "size": STYLE.size}
+    on.legend(handles, labels, frameon=False, prop=font, labelcolor=STYLE.ink, handletextpad=0.2, **placement)
 
 
 def bars(lengths: pd.Series, words: Sequence[str], colours: Any, ax: Axes | None) -> Axes:
     """Named horizontal bars, each with its figure at its end."""
     ax = canvas(ax, 0.75 + 0.34 * len(lengths))
     drawn = ax.barh(range(len(lengths)), lengths, 0.66, color=colours, zorder=2)
-    ax.bar_label(drawn, words, padding=4, size=SMALL, color=INK, bbox={"fc": "white", "lw": 0, "pad": 1})
+    ax.bar_label(drawn, words, padding=4, size=STYLE.size, color=STYLE.ink, bbox={"fc": "white", "lw": 0, "pad": 1})
     ax.set_yticks(range(len(lengths)), [text(name, 44, 1) for name in lengths.index])
     ax.set(xticks=[], ylim=(len(lengths) - 0.5, -0.5), xlim=(0, 1.2 * lengths.max() or 1))
     ax.spines["bottom"].set_visible(False)

@@ -9,8 +9,9 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.ticker import FuncFormatter, MaxNLocator, PercentFormatter
 
+from clusterlab.core.style import STYLE
 from clusterlab.core.wording import numeral
-from clusterlab.plot.canvas import FAINT, INK, MUTED, RULE, SMALL, canvas, fonts, heading, panels, text
+from clusterlab.plot.canvas import canvas, fonts, heading, panels, text
 from clusterlab.plot.matrices import heat
 
 MOST_PEAKS = 3
@@ -28,18 +29,30 @@ def curve(
     """A score by k, or by any parameter: `chosen` as a solid dot, other `peaks` as rings, `trivial` ones as crosses."""
     ax = canvas(ax, 2.9)
     sound = values.mask(values.index.isin(trivial))
-    ax.plot(values.index, values, color=FAINT, lw=1, ls=":")
-    ax.plot(values.index, sound, color=MUTED, lw=1.6, marker="o", ms=3 if len(values) < 40 else 0)
+    ax.plot(values.index, values, color=STYLE.faint, lw=1, ls=":")
+    ax.plot(values.index, sound, color=STYLE.muted, lw=1.6, marker="o", ms=3 if len(values) < 40 else 0)
     if trivial:
-        ax.plot(list(trivial), values[list(trivial)], ls="", marker="x", ms=4 if len(values) < 40 else 1.5, color=FAINT)
+        ax.plot(
+            list(trivial),
+            values[list(trivial)],
+            ls="",
+            marker="x",
+            ms=4 if len(values) < 40 else 1.5,
+            color=STYLE.faint,
+        )
     if errors is not None and errors.notna().any():
-        ax.fill_between(values.index, values - errors, values + errors, color=RULE, lw=0)
+        ax.fill_between(values.index, values - errors, values + errors, color=STYLE.grid, lw=0)
     others = [peak for peak in peaks if peak != chosen][:MOST_PEAKS]
     for at in [*others, *([chosen] if chosen in values.dropna().index else [])]:
         solid = at == chosen
-        ax.plot([at], [values[at]], "o", ms=9 if solid else 7, color=INK, mfc=INK if solid else "white")
+        ax.plot([at], [values[at]], "o", ms=9 if solid else 7, color=STYLE.ink, mfc=STYLE.ink if solid else "white")
         below = values[at] < values.iloc[max(values.index.get_loc(at) - 1, 0) :][:3].mean()
-        look = {"size": SMALL + solid, "weight": "bold" if solid else "normal", "color": INK, "family": fonts()}
+        look = {
+            "size": STYLE.size + solid,
+            "weight": "bold" if solid else "normal",
+            "color": STYLE.ink,
+            "family": fonts(),
+        }
         label = text(_setting(at))
         ax.annotate(label, (at, values[at]), (0, -17 if below else 8), textcoords="offset points", ha="center", **look)
     if pd.api.types.is_integer_dtype(values.index):
@@ -52,7 +65,7 @@ def curve(
     ax.yaxis.set_major_formatter(FuncFormatter(lambda value, _: numeral(round(value, 12), 6)))
     ax.set(xlabel=text(values.index.name or "Number of segments"), ylabel=text(values.name or "", 24))
     ax.margins(x=0.05, y=0.24)
-    ax.grid(axis="y", color=RULE, lw=0.7)
+    ax.grid(axis="y", color=STYLE.grid, lw=0.7)
     return ax
 
 
@@ -71,7 +84,9 @@ def curves(panel_options: Mapping[str, Mapping[str, Any]], *, across: int = 3, s
     if same_scale:
         for ax, options in zip(axes, panel_options.values(), strict=True):
             if len(options.get("trivial", ())) == len(options["values"]):
-                ax.text(0.5, 0.5, "No usable split", transform=ax.transAxes, ha="center", color=MUTED, size=SMALL)
+                ax.text(
+                    0.5, 0.5, "No usable split", transform=ax.transAxes, ha="center", color=STYLE.muted, size=STYLE.size
+                )
     return figure
 
 
@@ -81,7 +96,7 @@ def elbow(remaining: pd.Series, *, kink: int | None = None, ax: Axes | None = No
     ax.set_ylim(0, 1.08 * remaining.max())
     ax.yaxis.set_major_formatter(PercentFormatter(1, decimals=0))
     if kink is None:
-        ax.text(0.98, 0.92, "No clear kink", transform=ax.transAxes, ha="right", color=INK, weight="bold")
+        ax.text(0.98, 0.92, "No clear kink", transform=ax.transAxes, ha="right", color=STYLE.ink, weight="bold")
     return ax
 
 
@@ -100,10 +115,12 @@ def k_distances(distances: Any, *, eps: float | None = None, ax: Axes | None = N
     """Each row's distance to its k-th neighbour, sorted. DBSCAN's `eps` belongs at the knee."""
     ax = canvas(ax, 2.9)
     ordered = np.sort(np.asarray(distances, float))
-    ax.plot(np.linspace(0, 1, len(ordered)), ordered, color=MUTED, lw=1.8)
+    ax.plot(np.linspace(0, 1, len(ordered)), ordered, color=STYLE.muted, lw=1.8)
     if eps is not None:
-        ax.axhline(eps, color=INK, lw=1, ls="--")
-        ax.annotate(f"eps = {numeral(eps)}", (0.01, eps), (0, 5), textcoords="offset points", color=INK, weight="bold")
+        ax.axhline(eps, color=STYLE.ink, lw=1, ls="--")
+        ax.annotate(
+            f"eps = {numeral(eps)}", (0.01, eps), (0, 5), textcoords="offset points", color=STYLE.ink, weight="bold"
+        )
     ax.xaxis.set_major_formatter(PercentFormatter(1))
     ax.set(xlabel="Rows, from the most crowded to the most isolated", ylabel="Distance to neighbours", xlim=(0, 1.01))
     return ax

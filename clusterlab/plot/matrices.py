@@ -9,10 +9,10 @@ from matplotlib.colors import ListedColormap
 
 from clusterlab.analysis import crosstab as matching
 from clusterlab.core.errors import ClusterlabError
-from clusterlab.core.style import colour
+from clusterlab.core.style import STYLE, colour
 from clusterlab.core.types import NO_SEGMENT
 from clusterlab.core.wording import beside, decimal, percent
-from clusterlab.plot.canvas import INK, SMALL, Names, canvas, fonts, groups, text
+from clusterlab.plot.canvas import Names, canvas, fonts, groups, text
 
 MOST_ANNOTATED = 22  # columns
 DARK = 0.22  # the relative luminance at which white and ink stand out equally
@@ -28,7 +28,7 @@ def heat(values: pd.DataFrame, words: pd.DataFrame, colours: str, limits: Any, a
     sns.heatmap(
         values.to_numpy(float),
         annot=words.map(text).to_numpy() if across <= MOST_ANNOTATED else False,
-        annot_kws={"size": SMALL if across <= 12 else SMALL - 2, "in_layout": False},
+        annot_kws={"size": STYLE.size if across <= 12 else STYLE.size - 2, "in_layout": False},
         **dict(zip(("vmin", "vmax"), limits or (), strict=False)),
         fmt="",
         cmap=colours,
@@ -42,13 +42,13 @@ def heat(values: pd.DataFrame, words: pd.DataFrame, colours: str, limits: Any, a
     shades = ax.collections[-1].to_rgba(values.to_numpy(float))
     for label in ax.texts:
         column, row = map(int, label.get_position())
-        label.set_color("white" if sns.utils.relative_luminance(shades[row, column]) < DARK else INK)
+        label.set_color("white" if sns.utils.relative_luminance(shades[row, column]) < DARK else STYLE.ink)
     tops = [text(name, 28, 1) if upright else text(name, max(76 // across, 9), 5) for name in values.columns]
     sides = [text(name, 30, 2 if down <= 30 else 1) for name in values.index]
     ax.set_xticks(np.arange(across) + 0.5, tops, rotation=90 if upright else 0)
     ax.set_yticks(np.arange(down) + 0.5, sides)
     ax.xaxis.tick_top()
-    ax.tick_params(length=0, labelcolor=INK, labelfontfamily=fonts())
+    ax.tick_params(length=0, labelcolor=STYLE.ink, labelfontfamily=fonts())
     return ax
 
 
@@ -106,7 +106,7 @@ def consensus(together: Any, labels: Any, *, names: Names | None = None, ax: Axe
     strip.imshow(np.searchsorted(numbers, segments[order])[:, None], aspect="auto", interpolation="nearest",
                  cmap=ListedColormap([colour(number) for number in numbers]))  # fmt: skip
     strip.set_yticks(starts + sizes / 2, [text(named[number], 30, 1) for number in numbers])
-    strip.tick_params(length=0, labelsize=SMALL, labelcolor=INK, labelfontfamily=fonts())
+    strip.tick_params(length=0, labelsize=STYLE.size, labelcolor=STYLE.ink, labelfontfamily=fonts())
     ax.set(xticks=[], yticks=[])
     ax.figure.colorbar(image, ax=ax, shrink=0.6, format="{x:.0%}", label="Runs that put the pair together")
     return ax

@@ -1,7 +1,7 @@
 """Who is in the segments: sizes, profiles against the whole, and what drives the split."""
 
 from collections.abc import Callable, Sequence
-from typing import Any
+from typing import Any, Protocol, runtime_checkable
 
 import numpy as np
 import pandas as pd
@@ -10,111 +10,119 @@ from matplotlib.figure import Figure
 
 from clusterlab.analysis.profile import Profile
 from clusterlab.core.errors import ClusterlabError
-from clusterlab.core.style import colour
-from clusterlab.core.wording import numeral, percent
-from clusterlab.plot.canvas import FAINT, MUTED, RULE, SMALL, Names, bare, bars, groups, heading, panels, text
+from clusterlab.core.style import STYLE, colour
+from clusterlab.core.wording import percent
+from clusterlab.plot.canvas import Names, bare, bars, groups, heading, panels, text
 from clusterlab.plot.matrices import heat, swatches
+from clusterlab.text.vocabulary import Vocabulary
 
 MOST_ACROSS = 8
 MOST_LINES = 20
 
 
+@runtime_checkable
+class Described(Protocol):
+    """What `segments.profile()` gives. Its names and labels are used unless others are passed."""
+
+    numbers: Profile
+    names: dict[int, str]
+    vocabulary: Vocabulary
+
+
 def sizes(labels: Any, *, names: Names | None = None, ax: Axes | None = None) -> Axes:
     """How many rows each segment holds, by their labels or by a profile."""
-    if isinstance(labels, Profile):
-        tally = labels.all_sizes
-        named = groups(tally.index, names)[1]
+    if isinstance(labels, Described):
+        totals = labels.numbers.all_sizes
+        named = groups(totals.index, names or labels.names)[1]
     else:
         segments, named = groups(labels, names)
-        tally = pd.Series(segments).value_counts()
-    counts = tally[list(named)].set_axis(list(named.values()))
-    words = [f"{count:,} ({percent(count / tally.sum())})" for count in counts]
+        totals = pd.Series(segments).value_counts()
+    counts = totals[list(named)].set_axis(list(named.values()))
+    words = [f"{count:,} ({percent(count / totals.sum())})" for count in counts]
     return bars(counts, words, [colour(number) for number in named], ax)
 
 
 def drivers(
-    profile: Profile, *, columns: Sequence[str] | None = None, labels: Names | None = None, ax: Axes | None = None
+    profile: Described, *, columns: Sequence[str] | None = None, labels: Names | None = None, ax: Axes | None = None
 ) -> Axes:
     """The share of each column's variation that lies between segments. Columns that only describe are pale."""
-    profile = _numbers(profile)
-    shown = profile.drivers[list(columns or profile.columns())]
-    building = profile.columns(builds=True)
-    colours = [MUTED if name in building else FAINT for name in shown.index]
-    return bars(shown.rename(labels or {}), [percent(round(share, 2)) for share in shown], colours, ax)
+    numbers = _numbers(profile)
+    shown = numbers.drivers[list(columns or numbers.columns())]
+    building = numbers.columns(builds=True)
+    colours = [STYLE.muted if name in building else STYLE.faint for name in shown.index]
+    return bars(
+        shown.rename(labels or profile.vocabulary.bare), [percent(round(share, 2)) for share in shown], colours, ax
+    )
 
 
 def heatmap(
-    profile: Profile,
+    profile: Described,
     *,
     columns: Sequence[str] | None = None,
     names: Names | None = None,
     labels: Names | None = None,
-    amount: Callable[[str, float], str] = lambda column, value: numeral(value),
+    amount: Callable[[str, float], str] | None = None,
     ax: Axes | None = None,
 ) -> Axes:
     """Each segment's median (or share of a category), coloured by how far it lies from the whole population's.
 
     `amount` writes a value of a column.
     """
-    profile = _numbers(profile)
-    table, lines = _lines(profile, columns, labels)
+    numbers, amount = _numbers(profile), amount or profile.vocabulary.amount
+    table, lines = _lines(numbers, columns, labels or profile.vocabulary.labels)
     figures = [_figure(line, amount) for line in table.itertuples()]
     table = table.assign(figure=figures, shade=table["effect"] * np.where(table["direction"] == 0, 0.3, 1))
     shades, words = (
         table.pivot(index="line", columns="segment", values=name).reindex(
-            index=list(lines), columns=profile.sizes.index
+            index=list(lines), columns=numbers.sizes.index
         )
         for name in ("shade", "figure")
     )
     firsts = table.drop_duplicates("line").itertuples()
     words["Everyone"] = pd.Series({row.line: _figure(row, amount, "overall_") for row in firsts})
     shades["Everyone"] = 0.0
-    named = groups(profile.sizes.index, names)[1]
+    named = groups(numbers.sizes.index, names or profile.names)[1]
     shades, words = shades.rename(index=lines, columns=named), words.fillna("")
     down = len(lines) <= max(MOST_ACROSS, len(named) / 1.5)  # segments' names are long, and read best down the side
     ax = heat(shades.T if down else shades, words.T if down else words, "PuOr_r", (-2.8, 2.8), ax)
-    swatches(ax, profile.sizes.index, side="left" if down else "top")
+    swatches(ax, numbers.sizes.index, side="left" if down else "top")
     return ax
 
 
 def profiles(
-    profile: Profile, *, columns: Sequence[str] | None = None, names: Names | None = None, labels: Names | None = None
+    profile: Described, *, columns: Sequence[str] | None = None, names: Names | None = None, labels: Names | None = None
 ) -> Figure:
     """Each segment against the whole, as percentiles of the whole. Only real differences are in colour."""
-    profile = _numbers(profile)
-    columns = list(columns or profile.columns(numbers=True))
-    named = groups(profile.sizes.index, names)[1]
+    numbers, labels = _numbers(profile), labels or profile.vocabulary.bare
+    columns = list(columns or numbers.columns(numbers=True))
+    named = groups(numbers.sizes.index, names or profile.names)[1]
     across = len(named) if len(named) < 4 else 2 if len(named) == 4 else 3
     figure, axes = panels(len(named), across, 0.95 + 0.26 * len(columns), sharey=True)
     for ax, (segment, name) in zip(axes, named.items(), strict=True):
-        own = profile.of(segment).drop_duplicates("column").set_index("column").reindex(columns)
-        colours = np.where(own["direction"].fillna(0) != 0, colour(segment), FAINT).tolist()
+        own = numbers.of(segment).drop_duplicates("column").set_index("column").reindex(columns)
+        colours = np.where(own["direction"].fillna(0) != 0, colour(segment), STYLE.faint).tolist()
         places = range(len(columns))
-        ax.axvline(50, color=MUTED, lw=0.8)
-        ax.hlines(places, 0, 100, color=RULE, lw=0.7)
+        ax.axvline(50, color=STYLE.muted, lw=0.8)
+        ax.hlines(places, 0, 100, color=STYLE.grid, lw=0.7)
         ax.hlines(places, own["rank_low"], own["rank_high"], colors=colours, lw=5, alpha=0.45)
         ax.scatter(own["rank"], places, 42, colours, zorder=3, lw=0)
         ax.set_xticks([8, 50, 92], ["lowest", "middle", "highest"])
-        ax.set_yticks(places, [text((labels or {}).get(column, column), 26, 1) for column in columns])
+        ax.set_yticks(places, [text(labels.get(column, column), 26, 1) for column in columns])
         ax.set(xlim=(-3, 103), ylim=(len(columns) - 0.4, -0.6))
-        ax.tick_params(axis="x", length=0, labelsize=SMALL - 1)
+        ax.tick_params(axis="x", length=0, labelsize=STYLE.size - 1)
         ax.spines["bottom"].set_visible(False)
         bare(ax)
         heading(ax, name, 72 // across)
     return figure
 
 
-def _numbers(profile: Any) -> Profile:
-    """What users hold as `segments.profile()` wraps the numbers."""
-    numbers = getattr(profile, "_numbers", profile)
-    if not isinstance(numbers, Profile):
+def _numbers(profile: Described) -> Profile:
+    if not isinstance(profile, Described):
         raise ClusterlabError(f"Expected segments.profile(); got a {type(profile).__name__}.")
-    return numbers
+    return profile.numbers
 
 
-def _lines(
-    profile: Profile, columns: Sequence[str] | None, labels: Names | None
-) -> tuple[pd.DataFrame, dict[int, str]]:
+def _lines(profile: Profile, columns: Sequence[str] | None, labels: Names) -> tuple[pd.DataFrame, dict[int, str]]:
     """A line per number, and per category its most telling levels."""
     parts = []
     lines: dict[int, str] = {}
@@ -123,7 +131,7 @@ def _lines(
     room = max(3, (MOST_LINES - len(columns)) // max(categories, 1) + 1)
     for column in columns:
         own = profile.table[profile.table["column"] == column]
-        label = (labels or {}).get(column, column)
+        label = labels.get(column, column)
         telling = own["effect"].abs().groupby(own["level"]).max().round(9)
         levels = telling.iloc[::-1].nlargest(1 if len(telling) == 2 else room).index
         homes = own.loc[own.groupby("level")["effect"].idxmax()].set_index("level")["segment"]

@@ -22,7 +22,7 @@ FAR_OUT = 0.6  # values this many times the central range beyond it are drawn on
 
 @dataclass(frozen=True, eq=False)
 class Scale:
-    positions: Vector  # of the rows; NaN for a gap
+    positions: Vector  # of the rows; NaN where missing
     limits: tuple[float, float]
     ticks: Vector
     labels: list[str]

@@ -11,14 +11,11 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import EngFormatter, FuncFormatter, MaxNLocator
 
 from clusterlab.core.errors import ClusterlabError, require_known
-from clusterlab.core.style import colour
+from clusterlab.core.style import STYLE, colour
 from clusterlab.core.types import NO_SEGMENT, Labels, Matrix, Rows, Vector
 from clusterlab.core.wording import numeral
 from clusterlab.io.frames import to_pandas
 from clusterlab.plot.canvas import (
-    FAINT,
-    MUTED,
-    SMALL,
     WIDTH,
     Names,
     canvas,
@@ -114,10 +111,10 @@ def cube(
     scales = [scale(column) for _, column in frame.items()]
     _dots(ax, [own.positions for own in scales], segments, named, labels is not None)
     for axis, own, name in zip((ax.xaxis, ax.yaxis, ax.zaxis), scales, frame.columns, strict=True):
-        axis.set_ticks(own.ticks, own.labels, color=MUTED, size=SMALL)
-        axis.set_label_text(text(name, 30, 1), color=MUTED, family=fonts())
+        axis.set_ticks(own.ticks, own.labels, color=STYLE.muted, size=STYLE.size)
+        axis.set_label_text(text(name, 30, 1), color=STYLE.muted, family=fonts())
         axis.set_pane_color("#f4f5f7")
-        axis.line.set_color(FAINT)
+        axis.line.set_color(STYLE.faint)
     ax.grid(False)
     ax.view_init(elev=20, azim=-50)
     if labels is not None:
@@ -151,7 +148,10 @@ def _dots(ax: Axes, coordinates: list[Any], segments: Labels, named: Names, colo
     size *= float(np.clip(90 / np.sqrt(len(segments)), 2.9, 4.4))
     for segment in sorted(named, key=lambda number: number != NO_SEGMENT):
         own = [values[segments == segment] for values in coordinates]
-        look: dict[str, Any] = {"color": colour(segment) if coloured else MUTED, "marker": marker(segment, len(named))}
+        look: dict[str, Any] = {
+            "color": colour(segment) if coloured else STYLE.muted,
+            "marker": marker(segment, len(named)),
+        }
         ax.plot(*own, ls="", ms=size, mew=0, alpha=0.8 if coloured else 0.55, **look)
 
 
@@ -184,8 +184,8 @@ def distributions(before: pd.DataFrame, after: pd.DataFrame) -> Figure:
     for place, name in enumerate(after.columns):
         block = blocks[place].subgridspec(2, 1, hspace=0.45)
         upper, lower = dress(figure.add_subplot(block[0])), dress(figure.add_subplot(block[1]))
-        _column_histogram(upper, before[name].to_numpy(float), FAINT)
-        _column_histogram(lower, prepared[:, place], MUTED)
+        _column_histogram(upper, before[name].to_numpy(float), STYLE.faint)
+        _column_histogram(lower, prepared[:, place], STYLE.muted)
         lower.set_xlim(limits)
         heading(upper, str(name), 84 // across)
         if place % across == 0:

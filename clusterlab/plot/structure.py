@@ -11,10 +11,10 @@ from scipy.cluster import hierarchy
 
 from clusterlab import scores
 from clusterlab.core.errors import ClusterlabError
-from clusterlab.core.style import colour
+from clusterlab.core.style import STYLE, colour
 from clusterlab.core.types import NO_SEGMENT, Points
 from clusterlab.core.wording import decimal
-from clusterlab.plot.canvas import FAINT, INK, SMALL, Names, bare, canvas, groups, legend, text
+from clusterlab.plot.canvas import Names, bare, canvas, groups, legend, text
 from clusterlab.scores.scoring import as_matrix
 
 MOST_BARS = 120
@@ -50,10 +50,16 @@ def silhouettes(X: Any, labels: Any, *, values: Any = None, names: Names | None 
         middles.append(top + height / 2)
         top += height + 0.1 / len(named)
     mean = values[segments != NO_SEGMENT].mean()
-    ax.axvline(0, color=FAINT, lw=0.8)
-    ax.axvline(mean, color=INK, lw=1, ls="--")
+    ax.axvline(0, color=STYLE.faint, lw=0.8)
+    ax.axvline(mean, color=STYLE.ink, lw=1, ls="--")
     ax.text(
-        mean, 1.01, f"average {decimal(mean)}", transform=ax.get_xaxis_transform(), ha="center", size=SMALL, color=INK
+        mean,
+        1.01,
+        f"average {decimal(mean)}",
+        transform=ax.get_xaxis_transform(),
+        ha="center",
+        size=STYLE.size,
+        color=STYLE.ink,
     )
     ax.set_yticks(middles, [text(name, 34) for name in named.values()])
     ax.set(xlabel="Silhouette: below 0, closer to another segment; near 1, well inside its own", ylim=(top, -0.01))
@@ -79,7 +85,7 @@ def dendrogram(linkage: Any, k: int, *, labels: Any = None, names: Names | None 
 
     def shade(node: int) -> str:
         pure = node <= 2 * rows - 1 - k and counts[node].max() >= MAINLY * counts[node].sum()
-        return colour(numbers[counts[node].argmax()]) if pure else FAINT
+        return colour(numbers[counts[node].argmax()]) if pure else STYLE.faint
 
     ax = canvas(ax, 3.9)
     tree = hierarchy.dendrogram(linkage, twigs, "lastp", no_plot=True, link_color_func=shade)
@@ -87,8 +93,17 @@ def dendrogram(linkage: Any, k: int, *, labels: Any = None, names: Names | None 
         ax.plot(xs, ys, color=shaded, lw=1.4)
     heights = np.r_[0, linkage[:, 2]]
     cut, strip = heights[rows - k : rows - k + 2].mean(), 0.07 * heights.max()
-    ax.axhline(cut, color=INK, lw=1, ls="--")
-    ax.text(1, cut, f"cut into {k}", transform=ax.get_yaxis_transform(), ha="right", va="bottom", size=SMALL, color=INK)
+    ax.axhline(cut, color=STYLE.ink, lw=1, ls="--")
+    ax.text(
+        1,
+        cut,
+        f"cut into {k}",
+        transform=ax.get_yaxis_transform(),
+        ha="right",
+        va="bottom",
+        size=STYLE.size,
+        color=STYLE.ink,
+    )
     shares = counts[tree["leaves"]] / counts[tree["leaves"]].sum(axis=1, keepdims=True)
     edges = np.arange(twigs + 1) * 10
     for column, number in enumerate(numbers):
@@ -119,7 +134,7 @@ def flow(
     ease = (1 - np.cos(np.linspace(0, np.pi, 14))) / 2
     for x, k in enumerate(ks):
         sizes = paths.groupby(k)["share"].sum()
-        ax.bar(x, sizes, 0.07, place[k][sizes.index], color=INK if k == chosen else FAINT, zorder=3)
+        ax.bar(x, sizes, 0.07, place[k][sizes.index], color=STYLE.ink if k == chosen else STYLE.faint, zorder=3)
     for x, (k, finer) in enumerate(pairwise(ks)):
         bands = paths.groupby([k, finer, "segment"])["share"].sum().reset_index()
         bands["from"], bands["to"] = bands[k].map(place[k]), bands[finer].map(place[finer])

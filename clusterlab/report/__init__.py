@@ -1,1 +1,1 @@
-"""papermill and nbconvert: a staged folder in, HTML out."""
+"""A study through papermill and nbconvert into a folder of files. Start at `build`."""

@@ -1,58 +1,129 @@
-"""From a study to a folder of outputs: stage, execute, convert, publish."""
+"""From a study to a folder of outputs: analyse, stage, run, collect, publish."""
 
 from collections.abc import Callable, Mapping
+from dataclasses import replace
 from pathlib import Path
 from tempfile import TemporaryDirectory, gettempdir
 from typing import Any
 
+from clusterlab.analysis import assignment
+from clusterlab.analysis.curves import score_curves
+from clusterlab.analysis.profile import profile
+from clusterlab.analysis.stability import halves, robustness
+from clusterlab.analysis.sweep import rivals
+from clusterlab.analysis.verdict import judge
+from clusterlab.core.errors import ClusterlabError
 from clusterlab.core.files import explained, refuse_overwriting
-from clusterlab.report import outputs, page
-from clusterlab.report.folder import DATA, IGNORED, MODEL, SEGMENTS, SUMMARY, check_replaceable, claimed, publish
-from clusterlab.report.handover import hand_over
+from clusterlab.core.style import STYLE
+from clusterlab.data import Source
+from clusterlab.report import outputs, page, staging
+from clusterlab.report.folder import check_replaceable, claimed, publish
 from clusterlab.report.kernel import Kernel, result
-from clusterlab.report.notebooks import Template
-from clusterlab.report.record import STUDY
-from clusterlab.report.source import Source
-from clusterlab.results.front import title
-from clusterlab.results.segments import Segments
+from clusterlab.report.templates import Notebook
+from clusterlab.report.templates import Template
+from clusterlab.report.templates import tags
+from clusterlab.report.study_file import DATA
+from clusterlab.report.study_file import STUDY
+from clusterlab.steps.overview import title
+from clusterlab.steps.solution import Solution
 
 
 def build(
-    folder: Path,
-    template: Template,
-    parameters: Mapping[str, Any],
-    source: Source,
-    analyse: Callable[[], tuple[Any, Segments]],
+    folder: Path, template: Template, parameters: Mapping[str, Any], source: Source, choose: Callable[[], Solution]
 ) -> Path:
-    """`analyse` does the fitting, and gives the study for the kernel to open and the segments to report."""
+    """Write the report, and give its page. `choose` gives the solution that the notebook starts from.
+
+    The notebook owns the choice: the files hold whichever solution its page shows.
+    """
     html, ipynb = f"{template.name}.html", f"{template.name}.ipynb"
-    names = [html, ipynb, STUDY, MODEL, SEGMENTS, SUMMARY]
-    if source.in_memory:
-        names += [IGNORED, DATA]
-    targets = [folder / name for name in names]
+
+    def claim(source: Source) -> list[str]:
+        names = [html, ipynb, *outputs.names(source)]
+        refuse_overwriting([*template.sources, *source.paths], [folder / name for name in names])
+        check_replaceable(folder / name for name in names)
+        return names
 
     with claimed(folder), explained("write the report's working files in", gettempdir()):
-        refuse_overwriting([*template.sources, *source.paths], targets)
-        check_replaceable(targets)
+        claim(source)
         with TemporaryDirectory(prefix="clusterlab-", ignore_cleanup_errors=True) as private:
             stage = Path(private)
-            with Kernel(stage) as kernel:
-                study, segments = analyse()
-                outputs.write_study(segments, source, stage, folder)
-                outputs.write_results(segments, stage)
-                hand_over(study, stage)
-
-                # The names of the user's own clusterers would mean nothing to a notebook.
-                settings = study.settings.changed(algorithms=None) if study._custom else study.settings
-                parameters = {**parameters, **template.echo(settings)}
-                running = kernel.run(template, parameters | {"data": str(stage / STUDY)})
+            with Kernel(stage) as kernel:  # it does its imports during the analysis
+                given = analyse(choose(), template.name)
+                values = {**parameters, **_echo(template, given), "data": str(stage / STUDY)}
+                running = kernel.run(template.name, stage_run(given, template, stage, folder), values)
+                outputs.write_results(given, stage)  # while the notebook runs; they mostly stand
                 converter = page.Converter(template)
                 notebook = result(running)
-            outputs.write_notebook(notebook, parameters | {"data": STUDY}, stage / ipynb)
-            text = converter.render(notebook, title=title(segments._answer.workspace), accent=settings.accent)
+            shown = collect(given, template, stage, folder)
+            outputs.write_notebook(notebook, values | {"data": STUDY}, stage / ipynb)
+            text = converter.render(notebook, title=title(shown.context), accent=shown.context.settings.accent)
             (stage / html).write_text(text, encoding="utf-8")
-            check_replaceable(targets)  # a long run leaves time to save a file there
-            publish(stage, folder, names)
-    if source.caution:
-        print(source.caution)
+            publish(stage, folder, claim(shown.context.source))  # a long run leaves time to save a file there
+    if caution := outputs.caution(shown.context.source):
+        print(caution)
     return page.Page(folder / html)
+
+
+def analyse(solution: Solution, template: str) -> Solution:
+    """Do the slow work here and not in the kernel, so that it uses any cluster and stays for the next report."""
+    fits, sweep, choice = solution.fits, solution.context.sweep, solution.choice
+    if template in ("report", "tuning"):
+        for score in sweep.scores:
+            fits.score(score, sweep.specs)
+    if template in ("report", "sensitivity"):
+        score_curves(fits, sweep, choice.spec)
+        halves(fits, choice)
+        robustness(fits, choice)
+    if template in ("report", "consensus"):
+        fits.run(rivals(fits, sweep, choice.spec, solution.k))
+    judge(fits, choice)
+    profile(fits, choice, solution.context.value)
+    assignment.model(fits, choice)
+    return solution
+
+
+def stage_run(solution: Solution, template: Template, stage: Path, folder: Path) -> Notebook:
+    """Put the study where the kernel will find it, and give the notebook to run."""
+    outputs.write_rows(solution.context.source, stage, folder)
+    outputs.write_study(solution, stage, stage)
+    staging.dump(replace(solution), stage / staging.GIVEN)  # a copy, without the tables that it has cached
+    aside = [cell.source for cell in template.notebook.cells if "analyst" in tags(cell)]
+    first = staging.call("begin", STYLE.model_dump(), str(template.folders[0].resolve() / "html"), aside)
+    return template.bracketed(first, staging.call("finish"))
+
+
+def collect(given: Solution, template: Template, stage: Path, folder: Path) -> Solution:
+    """The solution that the page shows, with the stage's files brought into line with it."""
+    if not (stage / staging.SHOWN).exists():  # papermill takes sys.exit() for success
+        raise ClusterlabError(f"The {template.name} notebook stopped before its last cell. Take out its sys.exit().")
+    shown = staging.load(stage / staging.SHOWN) or given
+    if not isinstance(shown, Solution):
+        settings, choice, names = shown
+        unchanged = (settings, choice, names) == (given.context.settings, given.choice, given.given)
+        shown = given if unchanged else Solution(replace(given.context, settings=settings), choice, names)
+    if shown.context.source.paths == [(stage / DATA).resolve()]:  # the notebook read the staged copy afresh
+        shown = replace(shown, context=replace(shown.context, source=given.context.source))
+    if shown is not given:
+        _check_nothing_lost(given, shown, template)
+        outputs.write_rows(shown.context.source, stage, folder)
+        outputs.write_results(shown, stage)
+    outputs.write_study(shown, stage, folder)
+    return shown
+
+
+def _echo(template: Template, solution: Solution) -> dict[str, Any]:
+    """The names of the user's own clusterers would mean nothing to a notebook."""
+    settings = solution.context.settings
+    return template.echo(settings.changed(algorithms=None) if solution.fits.custom else settings)
+
+
+def _check_nothing_lost(given: Solution, shown: Solution, template: Template) -> None:
+    """A notebook may choose for itself, but not at the cost of the analyst's names and merges."""
+    same_fit = assignment.fingerprint(given.fits, given.spec) == assignment.fingerprint(shown.fits, shown.spec)
+    merged = given.k < len(given.choice.numbers)
+    unnamed = given.given.keys() & shown.names.keys() - shown.given.keys()
+    if (given.given or merged) and (not same_fit or unnamed or shown.k > given.k):
+        raise ClusterlabError(
+            f"The {template.name} notebook makes its own segments, so the names and merges that it was given would be "
+            "lost. Let it start from study.segment(), or give it none: delete any `choice` from study.yaml."
+        )

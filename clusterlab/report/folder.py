@@ -10,10 +10,12 @@ from tempfile import TemporaryDirectory
 from filelock import FileLock, Timeout
 
 from clusterlab.core.errors import ClusterlabError
-from clusterlab.core.files import explained
-from clusterlab.report.record import STUDY, StudyFile, checksum
+from clusterlab.core.files import checksum, explained
+from clusterlab.report.study_file import DATA
+from clusterlab.report.study_file import STUDY
+from clusterlab.report.study_file import StudyFile
 
-MODEL, SEGMENTS, SUMMARY, DATA = "model.json", "segments.csv", "summary.json", "data.parquet"
+MODEL, SEGMENTS, SUMMARY = "model.json", "segments.csv", "summary.json"
 CHANGES, MOVES = "changes.html", "moves.csv"  # a refresh adds these
 IGNORED, LOCK = ".gitignore", ".clusterlab.lock"
 

@@ -20,9 +20,8 @@ from jupyter_client.manager import KernelManager
 from jupyter_core.utils import ensure_event_loop
 
 from clusterlab.core.errors import ClusterlabError
-from clusterlab.core.threads import STAGE_VARIABLE
-from clusterlab.report import startup
-from clusterlab.report.notebooks import Notebook, Template
+from clusterlab.report import staging
+from clusterlab.report.templates import Notebook
 
 PATIENCE = 600  # seconds, for the kernel to start and for a finished cell's output to arrive. Cells have no limit
 WIDGET_STATE = "application/vnd.jupyter.widget-state+json"
@@ -32,7 +31,6 @@ COMMAND = [
     "--IPKernelApp.exec_PYTHONSTARTUP=False",
     "--InteractiveShell.ast_node_interactivity=last_expr",
     "--HistoryManager.enabled=False",
-    f"--IPKernelApp.exec_lines=__import__({startup.__name__!r}, fromlist=['prepare']).prepare()",
 ]
 
 
@@ -45,7 +43,7 @@ class Kernel:
 
     def __init__(self, stage: Path) -> None:
         self._stage = stage
-        self._alive = FileLock(stage / startup.CALLER_LOCK)
+        self._alive = FileLock(stage / staging.CALLER_LOCK)
         self._thread = ThreadPoolExecutor(1)
         self._manager = _Manager(
             kernel_name=NATIVE_KERNEL_NAME,
@@ -73,21 +71,21 @@ class Kernel:
             self._thread.shutdown()
             self._alive.release()
 
-    def run(self, template: Template, parameters: Mapping[str, Any]) -> Future[Notebook]:
+    def run(self, name: str, notebook: Notebook, parameters: Mapping[str, Any]) -> Future[Notebook]:
         """Begin to run every cell. What a cell writes to stderr, progress bars included, is passed on as it comes."""
         import_module("papermill")  # not on the thread, where it would race with the caller's next imports
-        return self._thread.submit(self._execute, template, dict(parameters))
+        return self._thread.submit(self._execute, name, notebook, dict(parameters))
 
     def _start(self) -> None:
         ensure_event_loop(prefer_selector_loop=True)  # ZeroMQ cannot use Windows' default loop
         environment = os.environ | {
-            STAGE_VARIABLE: str(self._stage),
             "IPYTHONDIR": str(self._stage / "ipython"),
             "MPLBACKEND": "module://matplotlib_inline.backend_inline",
             "PYTHONPATH": os.pathsep.join(map(os.path.abspath, sys.path)),  # import just what the caller does
         }
         environment.pop("JPY_PARENT_PID", None)  # the caller's own, if it is a kernel too
-        self._manager.kernel_spec.argv = COMMAND  # type: ignore[union-attr]
+        prepare = f"--IPKernelApp.exec_lines={staging.call('prepare', str(self._stage))}"
+        self._manager.kernel_spec.argv = [*COMMAND, prepare]  # type: ignore[union-attr]
         self._manager.start_kernel(
             env=environment, independent=True, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL
         )
@@ -99,13 +97,13 @@ class Kernel:
             client.stop_channels()
         ensure_event_loop().close()
 
-    def _execute(self, template: Template, parameters: dict[str, Any]) -> Notebook:
+    def _execute(self, name: str, notebook: Notebook, parameters: dict[str, Any]) -> Notebook:
         import papermill
 
         try:
             with _silenced("papermill"):  # each failure is reported below, once
                 notebook = papermill.execute_notebook(
-                    template.notebook,
+                    notebook,
                     None,
                     parameters,
                     km=self._manager,
@@ -116,15 +114,15 @@ class Kernel:
                 )
         except papermill.PapermillExecutionError as error:
             line = error.source.strip().partition("\n")[0]
-            raise _failure(template, f"the cell that starts `{line}`", error) from error
+            raise _failure(name, f"the cell that starts `{line}`", error) from error
         except RuntimeError:
             if self._manager.is_alive():
                 raise
             raise ClusterlabError(
-                f"The kernel died while running the {template.name} notebook. Did memory run out?"
+                f"The kernel died while running the {name} notebook. Did memory run out?"
             ) from None
         if errors := _widget_errors(notebook):
-            raise _failure(template, "a widget", errors[0])
+            raise _failure(name, "a widget", errors[0])
         return notebook
 
 
@@ -176,8 +174,8 @@ def _widget_errors(notebook: Notebook) -> list[Any]:
     return [output for output in outputs if output["output_type"] == "error"]
 
 
-def _failure(template: Template, place: str, error: Any) -> ClusterlabError:
+def _failure(name: str, place: str, error: Any) -> ClusterlabError:
     if error.ename == ClusterlabError.__name__:
         return ClusterlabError(error.evalue)
     problem = " ".join(f"{error.ename}: {error.evalue}".split())
-    return ClusterlabError(f"The {template.name} notebook failed in {place}. {problem}")
+    return ClusterlabError(f"The {name} notebook failed in {place}. {problem}")

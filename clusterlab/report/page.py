@@ -1,5 +1,6 @@
 """An executed notebook as one self-contained page."""
 
+import re
 import base64
 import os
 from collections.abc import Iterator
@@ -12,9 +13,10 @@ from markupsafe import Markup
 
 from clusterlab.core.errors import ClusterlabError
 from clusterlab.core.files import as_path, explained
-from clusterlab.display import html
-from clusterlab.report.notebooks import Notebook, Template
-from clusterlab.report.record import relative
+from clusterlab.render import html
+from clusterlab.report.templates import Notebook
+from clusterlab.report.templates import Template
+from clusterlab.report.study_file import relative
 
 LOGO_TYPES = {".png": "image/png", ".jpg": "image/jpeg", ".jpeg": "image/jpeg", ".svg": "image/svg+xml"}
 LOGO_BYTES = 1_000_000
@@ -40,7 +42,7 @@ class Page(type(Path())):  # type: ignore[misc]  # Path itself can be subclassed
         if self.suffix != ".html":  # a path derived from this one
             return None
         link = Markup('<a href="{}">Open the report</a>: {}').format(self.address, self)
-        return str(html.render("frame", content=link))
+        return str(html.frame(link))
 
 
 class Converter:
@@ -70,8 +72,10 @@ class Converter:
         with self._explained():
             page, _ = self._exporter.from_notebook_node(notebook, resources)
         # Every output carries the stylesheet so that it can stand alone in a notebook; a page needs one copy.
-        before, style, after = page.partition(str(html.stylesheet()))
-        return before + style + after.replace(str(html.stylesheet()), "") + SIGNATURE
+        for style in set(re.findall(r"<style>.*?</style>", page, re.DOTALL)):
+            before, _, after = page.partition(style)
+            page = before + style + after.replace(style, "")
+        return page + SIGNATURE
 
     @contextmanager
     def _explained(self) -> Iterator[None]:

@@ -1,5 +1,6 @@
 """The Data panel: what each column is, what it is used for, and how it is prepared."""
 
+from clusterlab.analysis.fits import MAIN_VIEW
 from collections.abc import Sequence
 from functools import partial
 from typing import Any, Literal, get_args, get_origin
@@ -12,10 +13,9 @@ from clusterlab import plot
 from clusterlab.core.settings import PrepareOptions, Role, Settings, typed
 from clusterlab.core.wording import capital
 from clusterlab.data.dataset import Column, Use
-from clusterlab.data.fitting import options_for
-from clusterlab.display.summary import USES
-from clusterlab.display.words import Words
-from clusterlab.results.exhibit import Exhibit, Exhibits
+from clusterlab.render.blocks import Figure
+from clusterlab.steps.overview import USES
+from clusterlab.render.exhibit import Exhibit, Exhibits
 from clusterlab.study import Study
 from clusterlab.widgets.controls import Pages, Screen, markup, row
 from clusterlab.widgets.panel import Panel
@@ -26,7 +26,7 @@ STEPS = {
     "balance": "Balance near-duplicates",
     "thin": "Thin out similar columns",
     "scale": "Scale",
-    "fill": "Fill gaps",
+    "fill": "Impute missing",
     "pca": "PCA",
 }
 NEVER_BUILD = ("identifier", "constant")
@@ -38,13 +38,13 @@ class DataPanel(Panel):
     def _build(self) -> list[w.Widget]:
         self._pages = Pages(markup("columns_head"), self._line, self._on(w.Dropdown(description="Columns")))
         self._prepare = w.Checkbox(description="Prepare", indent=False, tooltip=_help("prepare"))
-        self._on(self._prepare, lambda prepare: self._selection.change(prepare=prepare))
+        self._on(self._prepare, lambda prepare: self.selection.change(prepare=prepare))
         self._steps = {
             name: self._on(_control(PrepareOptions.model_fields[name], label), partial(self._set_step, name))
             for name, label in STEPS.items()
         }
         self._distance = _control(Settings.model_fields["distance"], "Distance")
-        self._on(self._distance, lambda distance: self._selection.change(distance=distance))
+        self._on(self._distance, lambda distance: self.selection.change(distance=distance))
         self._screen = Screen()
         ticks = [control for control in self._steps.values() if isinstance(control, w.Checkbox)]
         others = [control for control in self._steps.values() if control not in ticks]
@@ -54,17 +54,17 @@ class DataPanel(Panel):
     def _line(self) -> "_Line":
         line = _Line()
         self._on(line.role, lambda role: self._set_role(line.column, role))
-        self._on(line.use, lambda use: self._selection.change(**_with_use(self.study, line.column, use)))
+        self._on(line.use, lambda use: self.selection.change(**_with_use(self.study, line.column, use)))
         self._on(line.weight, lambda weight: self._set_weight(line.column, weight))
         return line
 
     def _draw(self) -> None:
         study, settings = self.study, self.study.settings
-        shown = self._pages.page(study._workspace.features.columns)
+        shown = self._pages.page(study.context.dataset.columns)
         for line, column in shown:
-            line.draw(column, settings.weights.get(column.name, 1))
+            line.draw(column)
         self._prepare.value, self._distance.value = settings.prepare is not False, settings.distance
-        options = options_for(settings)
+        options = settings.preparation
         for name, control in self._steps.items():
             value = getattr(options, name)
             if isinstance(control, w.Text):
@@ -76,19 +76,19 @@ class DataPanel(Panel):
 
     def _set_role(self, name: str, role: Role) -> None:
         study = self.study
-        builds = name in study._workspace.features.names(use="builds")
+        builds = name in study.context.dataset.names(use="builds")
         freed = _with_use(study, name, "unused") if builds and role in NEVER_BUILD else {}
-        self._selection.change(roles=study.settings.roles | {name: role}, **freed)
+        self.selection.change(roles=study.settings.roles | {name: role}, **freed)
 
     def _set_weight(self, name: str, weight: float) -> None:
         weights = self.study.settings.weights | {name: weight}
         if weight == 1:
             del weights[name]
-        self._selection.change(weights=weights)
+        self.selection.change(weights=weights)
 
     def _set_step(self, name: str, value: Any) -> None:
-        steps = options_for(self.study.settings).model_dump(exclude_defaults=True)
-        self._selection.change(prepare=steps | {name: typed(value) if isinstance(self._steps[name], w.Text) else value})
+        steps = self.study.settings.preparation.model_dump(exclude_defaults=True)
+        self.selection.change(prepare=steps | {name: typed(value) if isinstance(self._steps[name], w.Text) else value})
 
 
 class _Line(w.HBox):
@@ -103,11 +103,11 @@ class _Line(w.HBox):
         super().__init__([self._name, self.role, self.use, self.weight, self._reason])
         self.add_class("cl-column-line")
 
-    def draw(self, column: Column, weight: float) -> None:
+    def draw(self, column: Column) -> None:
         self.column = column.name
         self._name.value = markup("plain", text=column.name)
         self._reason.value = markup("hint", text=capital(column.reason))
-        self.role.value, self.use.value, self.weight.value = column.role, column.use, weight
+        self.role.value, self.use.value, self.weight.value = column.role, column.use, column.weight or 1
         self.weight.layout.visibility = None if column.use == "builds" else "hidden"
 
 
@@ -115,7 +115,7 @@ def _with_use(study: Study, name: str, use: Use) -> dict[str, Any]:
     """The options that give one column another use and leave the rest as they are."""
     settings = study.settings
     now = {
-        "builds": study._workspace.features.names(use="builds"),
+        "builds": study.context.dataset.names(use="builds"),
         "describes": settings.describe,
         "unused": settings.ignore,
     }
@@ -140,18 +140,17 @@ def _help(name: str) -> str | None:
 
 
 def _before_and_after(study: Study, names: Sequence[str]) -> Exhibit:
-    workspace = study._workspace
+    view = study.context.fits.samples[MAIN_VIEW]
     # Columns can be told apart only before they are blended into components.
-    preparation = workspace.preparation.model_copy(update={"projection": None})
+    preparation = view.preparation.model_copy(update={"projection": None})
     shown = [name for name in names if name in preparation.sources]
     if not shown:
         return Exhibit()
-    before = workspace.fits.features.table
+    before = view.dataset.table
     after = pd.DataFrame(preparation.transform(before), columns=preparation.sources)[shown]
     caption = (
         "Above, each column in its own units. Below, as the algorithms see it, all on one scale: the wider a column "
         "is there, the more it counts."
     )
-    return Exhibit(
-        Words("The numbers before and after preparation", caption=caption), partial(plot.distributions, before, after)
-    )
+    figure = Figure(partial(plot.distributions, before, after))
+    return Exhibit("The numbers before and after preparation", caption=caption, blocks=[figure])

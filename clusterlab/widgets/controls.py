@@ -1,5 +1,6 @@
 """The pieces that panels are made of. Users' text goes through `markup` or into an option, never a description."""
 
+from pathlib import Path
 from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
 from importlib.resources import files
 from typing import Any, Generic, TypeVar
@@ -8,9 +9,9 @@ import ipywidgets as w
 from markupsafe import Markup
 
 from clusterlab.core.wording import capital
-from clusterlab.display import html
-from clusterlab.results.exhibit import Shown
-from clusterlab.results.segments import Segments
+from clusterlab.render import html
+from clusterlab.render.exhibit import Shown
+from clusterlab.study import Segments
 from clusterlab.study import Study
 
 R = TypeVar("R", bound=w.Widget)
@@ -32,7 +33,7 @@ class Screen(w.HTML):
         """`key` holds all that the result depends on within `study`."""
         if study is not self._study:
             self._study, self._drawn = study, {}
-        drawing = self._drawn.pop(key, None) or make()._repr_html_()
+        drawing = self._drawn.pop(key, None) or html.render(make().exhibits())
         self.value = self._drawn[key] = drawing or markup("hint", text="This does not apply here.")
         if len(self._drawn) > KEPT_DRAWINGS:
             del self._drawn[next(iter(self._drawn))]  # the one shown longest ago
@@ -81,11 +82,11 @@ class CountSlider(w.IntSlider):
 
 def identity(segments: Segments) -> Hashable:
     """Equal for segments of one study that look the same."""
-    return segments._answer.choice, tuple(sorted(segments._answer.given.items()))
+    return segments.solution.choice, tuple(sorted(segments.solution.given.items()))
 
 
 def algorithm_options(study: Study) -> dict[str, str]:
-    return {capital(algorithm.title): name for name, algorithm in study._workspace.fits.algorithms.items()}
+    return {capital(algorithm.title): name for name, algorithm in study.context.fits.algorithms.items()}
 
 
 def offer(control: w.Dropdown, options: Mapping[str, Any]) -> None:
@@ -111,11 +112,11 @@ def reveal(widget: w.Widget, shown: bool) -> None:
 
 def markup(part: str, **values: Any) -> str:
     """Call one of the macros in workbench.j2."""
-    return str(html.render("frame", content=Markup(getattr(html.macros("widgets/workbench.j2"), part)(**values))))
+    return str(html.frame(getattr(html.macros(Path(__file__).with_name("workbench.j2")), part)(**values)))
 
 
 def stylesheet() -> w.HTML:
-    own = files(__package__).joinpath("workbench.css").read_text("utf-8")
+    own = Path(__file__).with_name("workbench.css").read_text("utf-8")
     return w.HTML(f"{html.stylesheet()}<style>{own}</style>", layout={"display": "none"})
 
 

@@ -6,25 +6,25 @@ from typing import Any
 import ipywidgets as w
 
 from clusterlab.analysis.fits import Spec
-from clusterlab.analysis.rivals import rivals
-from clusterlab.results.exhibit import Exhibits, Shown
-from clusterlab.results.segments import Segments
-from clusterlab.results.sensitivity import Sensitivity
+from clusterlab.analysis.sweep import rivals, spec_for
+from clusterlab.render.exhibit import Exhibits, Shown
+from clusterlab.study import Segments
+from clusterlab.steps.sensitivity import Sensitivity
 from clusterlab.study import Study
 from clusterlab.widgets.controls import CountSlider, Screen, algorithm_options, identity, offer, reveal, row, views
 from clusterlab.widgets.panel import Panel
 
 
 def _scores(segments: Segments) -> Shown:
-    sensitivity = Sensitivity(segments)
+    sensitivity = Sensitivity(segments.solution)
     return Exhibits([sensitivity.scores(), sensitivity.picks()])
 
 
 SENSITIVITY: dict[str, Callable[[Segments], Shown]] = {
     "Scores": _scores,
-    "Stability": lambda segments: Sensitivity(segments).stability(),
-    "Other set-ups": lambda segments: Sensitivity(segments).robustness(),
-    "As k grows": lambda segments: Sensitivity(segments).flow(),
+    "Stability": lambda segments: Sensitivity(segments.solution).stability(),
+    "Other set-ups": lambda segments: Sensitivity(segments.solution).robustness(),
+    "As k grows": lambda segments: Sensitivity(segments.solution).flow(),
     "Verdict": Segments.verdict,
 }
 OVERVIEW, CROSSTAB = "All algorithms", "Any two answers"
@@ -65,7 +65,7 @@ class ConsensusPanel(Panel):
 
     def _draw_crosstab(self) -> None:
         study, segments = self.study, self.segments
-        rival = rivals(study._workspace, segments._answer.spec, segments.k)[0].algorithm
+        rival = rivals(study.context.fits, study.context.sweep, segments.solution.spec, segments.k)[0].algorithm
         specs = self._first.draw(study, segments, CURRENT), self._second.draw(study, segments, rival)
 
         def compare() -> Shown:
@@ -92,8 +92,8 @@ class _Answer(w.HBox):
         name = usual if self._chosen_algorithm is None else self._chosen_algorithm
         self._algorithm.value = name
         self._shown_k = self._chosen_k or segments.k
-        self._k.offer(study._workspace.sweep.k, self._shown_k)
-        spec = None if name == CURRENT else study._workspace.spec(name, self._shown_k)
+        self._k.offer(study.context.sweep.k, self._shown_k)
+        spec = None if name == CURRENT else spec_for(study.context.fits, study.context.sweep, name, self._shown_k)
         reveal(self._k, spec is not None and spec.k is not None)
         return spec
 

@@ -1,5 +1,7 @@
 """The Segments panel: see who is in each segment, name them and merge them."""
 
+from clusterlab.render.blocks import Table
+from clusterlab.text.vocabulary import written
 from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
@@ -10,11 +12,10 @@ import pandas as pd
 
 from clusterlab.core.types import NO_SEGMENT, NO_SEGMENT_NAME
 from clusterlab.core.wording import numeral, percent, quoted
-from clusterlab.display import html
-from clusterlab.display.words import Words
-from clusterlab.results.exhibit import Exhibit, Shown
-from clusterlab.results.profile import Profile
-from clusterlab.results.segments import Segments
+from clusterlab.render import html
+from clusterlab.render.exhibit import Exhibit, Shown
+from clusterlab.steps.profile import Profile
+from clusterlab.study import Segments
 from clusterlab.widgets.controls import Pages, Screen, identity, markup, offer, reveal, row, views
 from clusterlab.widgets.panel import Panel
 
@@ -56,10 +57,10 @@ class SegmentsPanel(Panel):
         self._draw_view(self.segments, self._view.value)
 
     def _draw_lines(self, segments: Segments) -> None:
-        answer = segments._answer
-        names, sentences, rows = segments.names, segments.profile().sentences, answer.profile.rows
-        if self._ticked_in != (self.study, answer.choice):
-            self._ticked, self._ticked_in = set(), (self.study, answer.choice)
+        solution = segments.solution
+        names, sentences, rows = segments.names, segments.profile().sentences, solution.profile.rows
+        if self._ticked_in != (self.study, solution.choice):
+            self._ticked, self._ticked_in = set(), (self.study, solution.choice)
         for line, number in self._pages.page(list(names)):
             size = segments.sizes.get(number, 0)
             line.number, line.tick.value, line.name.value = number, number in self._ticked, names[number]
@@ -69,7 +70,7 @@ class SegmentsPanel(Panel):
 
     def _draw_view(self, segments: Segments, view: str) -> None:
         reveal(self._row_options, view == ROWS)
-        listed = segments.names | ({NO_SEGMENT: NO_SEGMENT_NAME} if segments._answer.profile.unassigned else {})
+        listed = segments.names | ({NO_SEGMENT: NO_SEGMENT_NAME} if segments.solution.profile.unassigned else {})
         offer(self._segment, {f"{number}. {name}": number for number, name in listed.items()})
         number, borderline = self._segment.value, self._order.value
         if view == ROWS:
@@ -87,12 +88,12 @@ class SegmentsPanel(Panel):
     def _rename(self, number: int, name: str) -> None:
         """An empty box gives the segment its automatic name back."""
         segments = self.segments
-        others = {other: own for other, own in segments._answer.given.items() if other != number}
-        unnamed = Segments(replace(segments._answer, given=others))
-        self._selection.edit(segments.rename({number: name}) if name.strip() else unnamed)
+        others = {other: own for other, own in segments.solution.given.items() if other != number}
+        unnamed = Segments(replace(segments.solution, given=others))
+        self.selection.edit(segments.rename({number: name}) if name.strip() else unnamed)
 
     def _merge_ticked(self) -> None:
-        self._selection.edit(self.segments.merge(self._ticked))
+        self.selection.edit(self.segments.merge(self._ticked))
 
 
 class _Line(w.HBox):
@@ -109,34 +110,31 @@ class _Line(w.HBox):
 
 def _members(segments: Segments, number: int, name: str, *, borderline: bool) -> Exhibit:
     """A segment's clearest or most doubtful rows, with the values that they came with."""
-    answer = segments._answer
-    answer.workspace.require_all_rows("Listing a segment's rows")
+    solution = segments.solution
+    solution.dataset.require_in_memory("Listing a segment's rows")
     members = np.flatnonzero(segments.labels.to_numpy() == number)
     confidence = segments.confidence.to_numpy()[members]
     order = np.argsort(confidence if borderline else -confidence, kind="stable")
     table = _rows(segments, members[order[:SHOWN_ROWS]])
 
-    count = answer.vocabulary.count(len(members))
+    count = solution.vocabulary.count(len(members))
     if len(table) < len(members):
         kind = "most doubtful" if borderline else "most typical"
         heading = f"The {len(table)} {kind} of the {count} in {quoted(name)}"
     else:
         heading = f"{quoted(name)} holds {count}"
     caption = f"Confidence is 0 on a border and 1 at the heart. In Python, segments.labels == {number} picks them all."
-    numeric = [pd.api.types.is_numeric_dtype(dtype) for dtype in table.dtypes]
-    cells = [list(map(_exact, line)) for line in table.itertuples(index=False)]
-    body = html.render("table", heads=list(table.columns), numeric=numeric, rows=cells, more=0)
-    return Exhibit(Words(heading, caption=caption), body=body)
+    return Exhibit(heading, caption=caption, blocks=[Table(table, _exact)])
 
 
 def _rows(segments: Segments, positions: np.ndarray) -> pd.DataFrame:
-    """The input's rows at `positions`: index, confidence, identifier, then the columns in use."""
-    features = segments._answer.workspace.features
-    identifier = [features.id_column] if features.id_column else []
-    columns = list(dict.fromkeys([*identifier, *features.names(use="builds"), *features.names(use="describes")]))
-    values = features.table.take(features.position[positions])[columns[:SHOWN_COLUMNS]]
+    """The input's rows at `positions`: index, confidence, ID, then the columns in use."""
+    dataset = segments.solution.dataset
+    ids = [dataset.id_column] if dataset.id_column else []
+    columns = list(dict.fromkeys([*ids, *dataset.names(use="builds"), *dataset.names(use="describes")]))
+    values = dataset.table.take(dataset.position[positions])[columns[:SHOWN_COLUMNS]]
     confidence = segments.confidence.to_numpy()[positions].round(2)
-    leading = pd.DataFrame({"Row": features.index[positions].map(str), "Confidence": confidence})
+    leading = pd.DataFrame({"Row": dataset.index[positions].map(str), "Confidence": confidence})
     return pd.concat([leading, values.reset_index(drop=True)], axis=1)
 
 
@@ -144,7 +142,7 @@ def _exact(value: object) -> str:
     """Summaries round to three figures, but a row must read as it does in the file."""
     if isinstance(value, float) and np.isfinite(value):
         return numeral(value, 10, grouped=False)
-    text = html.cell(value)
+    text = written(value)
     if isinstance(value, pd.Timestamp):
         return text.removesuffix(" 00:00:00")
     return text if len(text) <= LONGEST_CELL else f"{text[:LONGEST_CELL]}…"

@@ -1,5 +1,6 @@
 """What every panel does: follow the selection, draw only when visible, and show progress and errors in place."""
 
+from clusterlab.steps import overview
 import io
 import traceback
 from collections.abc import Callable, Iterator
@@ -9,9 +10,9 @@ from typing import Any
 import ipywidgets as w
 
 from clusterlab.core.errors import ClusterlabError
-from clusterlab.core.threads import progress_stream
+from clusterlab.core.threads import Progress
 from clusterlab.core.types import NO_SEGMENT, NO_SEGMENT_NAME
-from clusterlab.results.segments import Segments
+from clusterlab.study import Segments
 from clusterlab.study import Study
 from clusterlab.widgets.controls import blank, discard, markup, stylesheet
 from clusterlab.widgets.selection import Selection
@@ -27,7 +28,7 @@ class Panel(w.VBox):
     def __init__(
         self, study: "Study | Panel", segments: Segments | None = None, *, banner: bool = True, visible: bool = True
     ) -> None:
-        self._selection = _selection(study, segments)
+        self.selection = _selection(study, segments)
         super().__init__()
         self._visible = visible
         self._stale = True  # what is drawn is not the current choice
@@ -35,30 +36,30 @@ class Panel(w.VBox):
         self._message = w.HTML().add_class("cl-message")
         self._progress = w.HTML().add_class("cl-progress")
         self.add_class("cl-panel")
-        self._banner = Banner(self._on(w.Button(description="Undo"), self._selection.undo)) if banner else None
+        self._banner = Banner(self._on(w.Button(description="Undo"), self.selection.undo)) if banner else None
         self.children = [*filter(None, [self._banner]), self._progress, *self._build()]
-        self._selection.listeners.append(self._follow)
+        self.selection.listeners.append(self._follow)
         with self._reporting():  # not yet on screen, so the cell shows any progress bar
             self._catch_up()
 
     @property
     def study(self) -> Study:
         """The study, with any changes made in the Data panel."""
-        return self._selection.study
+        return self.selection.study
 
     @property
     def segments(self) -> Segments:
         """The current choice, with its names and merges. Assign to it to show another."""
-        return self._selection.segments
+        return self.selection.segments
 
     @segments.setter
     def segments(self, segments: Segments) -> None:
-        self._selection.edit(segments)
+        self.selection.edit(segments)
 
     def close(self) -> None:
         """Release the panel and all its widgets."""
         if getattr(self, "comm", None) is not None:
-            self._selection.listeners.remove(self._follow)
+            self.selection.listeners.remove(self._follow)
             discard(*self.children, self.layout)
         super().close()
 
@@ -98,7 +99,8 @@ class Panel(w.VBox):
         if self._visible and not self._busy:
             self._act(lambda: None)
 
-    def _show(self, visible: bool) -> None:
+    def reveal(self, visible: bool) -> None:
+        """Say whether anyone can see the panel. One that comes into view catches up."""
         self._visible = visible
         if self._stale:
             self._follow()
@@ -115,7 +117,7 @@ class Panel(w.VBox):
             raise
         finally:
             if self._banner:
-                self._banner.draw(self._selection)
+                self._banner.draw(self.selection)
 
     @contextmanager
     def _reporting(self) -> Iterator[None]:
@@ -138,11 +140,11 @@ class Panel(w.VBox):
         """Fade the figures, and show any progress bar in the panel."""
         self._message.value = ""
         self.add_class("cl-working")
-        token = progress_stream.set(_LastLine(self._progress))
+        earlier, Progress.stream = Progress.stream, _LastLine(self._progress)
         try:
             yield
         finally:
-            progress_stream.reset(token)
+            Progress.stream = earlier
             self._progress.value = ""
             self.remove_class("cl-working")
 
@@ -169,7 +171,7 @@ def _selection(source: Study | Panel, segments: Segments | None) -> Selection:
     if isinstance(source, Panel):
         if segments is not None:
             source.segments = segments
-        return source._selection
+        return source.selection
     if not isinstance(source, Study):
         raise ClusterlabError(f"Expected a Study or another panel, not {type(source).__name__}. Use cl.Study(data).")
     selection = Selection(source)
@@ -194,16 +196,13 @@ class Banner(w.HBox):
         if segments is None:
             self._text.value = markup("unfitted")
             return
-        rows, sizes = segments._answer.profile.rows, segments.sizes
+        rows, sizes = segments.solution.profile.rows, segments.sizes
         shares = [(number, name, sizes.get(number, 0) / rows) for number, name in segments.names.items()]
-        if unassigned := segments._answer.profile.unassigned:
+        if unassigned := segments.solution.profile.unassigned:
             shares.append((NO_SEGMENT, NO_SEGMENT_NAME, unassigned / rows))
         self._text.value = markup("banner", heading=headline(segments), shares=shares, notice=notice)
 
 
 def headline(segments: Segments) -> str:
-    answer = segments._answer
-    clusters = len(answer.choice.numbers)
-    rows = answer.vocabulary.count(answer.profile.rows)
-    text = f"{segments.k} segments of {rows}, by {answer.title}"
+    text, clusters = overview.headline(segments.solution), len(segments.solution.choice.numbers)
     return f"{text}, merged from {clusters}" if clusters > segments.k else text

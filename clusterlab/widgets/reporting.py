@@ -1,5 +1,8 @@
 """The Report panel: leave with the report of the current choice, or with the code for it."""
 
+from clusterlab.report.study_file import StudyFile
+from clusterlab.report.outputs import caution
+from clusterlab.analysis.assignment import by_size
 from collections.abc import Sequence
 from pathlib import Path
 
@@ -8,8 +11,8 @@ import ipywidgets as w
 from clusterlab.core.errors import ClusterlabError
 from clusterlab.core.files import as_path
 from clusterlab.report.page import Page
-from clusterlab.results.front import title
-from clusterlab.results.segments import Segments
+from clusterlab.steps.overview import title
+from clusterlab.study import Segments
 from clusterlab.study import Study
 from clusterlab.widgets.controls import Screen, markup, row
 from clusterlab.widgets.panel import Panel, headline
@@ -23,8 +26,8 @@ class ReportPanel(Panel):
     def _build(self) -> list[w.Widget]:
         study = self.study
         self._title = self._on(w.Text(study.settings.title or "", description="Title", continuous_update=False))
-        self._title.placeholder = title(study._workspace)
-        name = next((path.name.partition(".")[0] for path in study._source.paths), "study")
+        self._title.placeholder = title(study.context)
+        name = next((path.name.partition(".")[0] for path in study.context.source.paths), "study")
         self._folder = self._on(w.Text(f"reports/{name}", description="Folder", continuous_update=False))
         self._button = w.Button(description="Build report", icon="file-text", button_style="primary")
         self._toggle = self._on(w.Button(description="Show code", icon="code"), self._toggle_code)
@@ -41,8 +44,8 @@ class ReportPanel(Panel):
             self._code.value = ""
             return
         study, folder = self._titled(), self._place()
-        segments = study._own(self.segments)
-        stored = study._source.study_file(segments, Path(folder)).text()
+        segments = Segments(study.solution(self.segments))
+        stored = StudyFile.of(segments.solution, Path(folder)).text()
         self._code.value = markup("code", python=python(study, segments, folder), stored=stored)
 
     def _toggle_code(self) -> None:
@@ -56,7 +59,7 @@ class ReportPanel(Panel):
             page = Page(study.report(self._place(), segments).resolve())
         finally:
             self._button.disabled, self._button.description = False, "Build report"
-        link = markup("built", page=page, what=headline(segments), caution=study._source.caution)
+        link = markup("built", page=page, what=headline(segments), caution=caution(study.context.source))
         self._link.outputs = ({"output_type": "display_data", "data": {"text/html": link}, "metadata": {}},)
 
     def _titled(self) -> Study:
@@ -83,12 +86,12 @@ def _study(study: Study) -> list[str]:
         written["k"] = f"range({ks[0]}, {ks[-1] + 1})"
 
     comments = []
-    if isinstance(study._source.rows, Path):
-        source = repr(_nearby(study._source.rows))
+    if isinstance(study.context.source.rows, Path):
+        source = repr(_nearby(study.context.source.rows))
     else:
         source = "data"
         comments.append("# `data` is the table that the study was made from.")
-    if custom := list(study._custom):
+    if custom := list(study.context.fits.custom):
         comments.append("# `clusterers` holds your own scikit-learn clusterers, by name.")
         names = dict.fromkeys([*options.get("algorithms", []), *custom])
         items = [f"clusterers[{name!r}]" if name in custom else repr(name) for name in names]
@@ -98,22 +101,22 @@ def _study(study: Study) -> list[str]:
 
 def _segments(segments: Segments) -> list[str]:
     """The lines that choose the fit, then merge and name its segments."""
-    answer = segments._answer
-    spec, groups = answer.spec, _groups(segments)
+    solution = segments.solution
+    spec, groups = solution.spec, _groups(segments)
     keywords = [f"{name}={value!r}" for name, value in [("algorithm", spec.algorithm), *spec.parameters]]
     lines = [_call("segments = study.segment", [f"k={spec.k}", *keywords] if spec.k else keywords)]
     lines += [f"segments = segments.merge({members})" for members in groups.values() if len(members) > 1]
-    if names := [f"{groups[number][0]}: {name!r}" for number, name in sorted(answer.given.items())]:
+    if names := [f"{groups[number][0]}: {name!r}" for number, name in sorted(solution.given.items())]:
         lines.append(_call("segments = segments.rename", names, "({", "})"))
     return lines
 
 
 def _groups(segments: Segments) -> dict[int, list[int]]:
     """By segment, the numbers that its parts have when the fit is first made."""
-    answer = segments._answer
-    fresh = answer.workspace.choice(answer.spec).numbers
+    solution = segments.solution
+    fresh = by_size(solution.fits, solution.spec).numbers
     groups: dict[int, list[int]] = {}
-    for part, number in sorted(zip(fresh, answer.choice.numbers, strict=True)):
+    for part, number in sorted(zip(fresh, solution.choice.numbers, strict=True)):
         groups.setdefault(number, []).append(part)
     return groups
 

@@ -1,5 +1,6 @@
 """What linked panels share: the study as it is now set up, the current segments, and the way back."""
 
+from clusterlab.analysis.recommend import recommend
 from collections import deque
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field, replace
@@ -8,9 +9,9 @@ from typing import Any
 from clusterlab.analysis.fits import Spec
 from clusterlab.core.errors import ClusterlabError
 from clusterlab.core.types import Scalar
-from clusterlab.report.record import StoredChoice
-from clusterlab.results.answer import Answer
-from clusterlab.results.segments import Segments
+from clusterlab.report.study_file import StoredChoice
+from clusterlab.steps.solution import Solution
+from clusterlab.study import Segments
 from clusterlab.study import Study
 
 UNDO_STEPS = 10  # a step back over a change to the data keeps that study's rows and fits in memory
@@ -42,7 +43,7 @@ class Selection:
         if self.state.segments is not None:
             return self.state.segments
         segments, notice = _carried(self.study, self.state.earlier)
-        self.state = State(self.study, segments, edited={segments._answer.spec: segments}, notice=notice)
+        self.state = State(self.study, segments, edited={segments.solution.spec: segments}, notice=notice)
         self._announce()
         return segments
 
@@ -50,8 +51,8 @@ class Selection:
     def recommended(self) -> Spec | None:
         """None if none of the study's own fits gives segments."""
         try:
-            workspace = self.study._workspace
-            return workspace.choice(workspace.recommendation().spec).spec
+            context = self.study.context
+            return Solution.of(context, recommend(context.fits, context.sweep).spec).spec
         except ClusterlabError:
             return None
 
@@ -60,13 +61,13 @@ class Selection:
         self._move(self.study.segment(k, algorithm, **parameters))
 
     def recommend(self) -> None:
-        workspace = self.study._workspace
-        self._move(Segments(Answer.of(workspace, workspace.recommendation().spec)))
+        context = self.study.context
+        self._move(Segments(Solution.of(context, recommend(context.fits, context.sweep).spec)))
 
     def edit(self, segments: Segments) -> None:
         """Take renamed or merged segments as the current ones."""
-        segments = self.study._own(segments)
-        self._step(State(self.study, segments, edited={**self.state.edited, segments._answer.spec: segments}))
+        segments = Segments(self.study.solution(segments))
+        self._step(State(self.study, segments, edited={**self.state.edited, segments.solution.spec: segments}))
 
     def change(self, **options: Any) -> None:
         """Set the study up differently. A setting that it refuses changes nothing."""
@@ -79,7 +80,7 @@ class Selection:
         self._announce()
 
     def _move(self, segments: Segments) -> None:
-        self.state = replace(self.state, segments=self.state.edited.get(segments._answer.spec, segments), notice="")
+        self.state = replace(self.state, segments=self.state.edited.get(segments.solution.spec, segments), notice="")
         self._announce()
 
     def _step(self, state: State) -> None:
@@ -94,14 +95,14 @@ class Selection:
 
 def _carried(study: Study, earlier: Segments | None) -> tuple[Segments, str]:
     """The analyst's own choice, made again in a changed study, and what could not be kept."""
-    if earlier is None or earlier._answer.is_recommendation:
+    if earlier is None or earlier.solution.is_recommendation:
         return study.segment(), ""
-    stored = StoredChoice.of(earlier)
+    stored = StoredChoice.of(earlier.solution)
     try:
         segments = study.segment(stored.k, stored.algorithm, **stored.parameters)
     except ClusterlabError as error:
         return study.segment(), f"Your earlier choice no longer works, so this is the recommendation. {error}"
     try:
-        return stored.segments(study._workspace), ""
+        return Segments(stored.solution(study.context)), ""
     except ClusterlabError:
         return segments, "The change gave other segments, so your names and merges were set aside. Undo restores them."

@@ -1,5 +1,6 @@
 """The Tuning panel: choose an algorithm and move through its fits."""
 
+from clusterlab.analysis.sweep import spec_for
 import math
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
@@ -15,10 +16,10 @@ from clusterlab.core.errors import ClusterlabError
 from clusterlab.core.settings import typed
 from clusterlab.core.types import Fit, Scalar
 from clusterlab.core.wording import capital
-from clusterlab.results.answer import Answer
-from clusterlab.results.exhibit import Exhibit, Exhibits, Shown
-from clusterlab.results.segments import Segments
-from clusterlab.results.tuning import Tuning
+from clusterlab.steps.solution import Solution
+from clusterlab.render.exhibit import Exhibit, Exhibits, Shown
+from clusterlab.study import Segments
+from clusterlab.steps.tuning import Tuning
 from clusterlab.scores import SCORES
 from clusterlab.widgets.controls import (
     CountSlider,
@@ -85,15 +86,15 @@ class TuningPanel(Panel):
         ]
 
     def _draw(self) -> None:
-        study, workspace = self.study, self.study._workspace
-        if self._attempt and self._attempt.beside is not self._selection.state.segments:
+        study, context = self.study, self.study.context
+        if self._attempt and self._attempt.beside is not self.selection.state.segments:
             self._attempt = None
         try:
             spec = self._spec
         except ClusterlabError as error:  # the study finds nothing by itself, so start from its first fit
-            spec = workspace.sweep.specs[0]
+            spec = context.sweep.specs[0]
             self._attempt = _Attempt(spec, str(error), None)
-        fit = workspace.fits.run([spec]).get(spec)
+        fit = context.fits.run([spec]).get(spec)
         self._draw_controls(spec, fit)
 
         # The k-distance graph needs no segments, and is most wanted when eps has found none.
@@ -105,24 +106,24 @@ class TuningPanel(Panel):
         else:
             self._draw_segments(self.segments, curve=not has_reach)
         if has_reach:
-            unchecked = Segments(Answer(workspace, workspace.fits.choice(spec)))
+            unchecked = Segments(Solution(context, context.fits.choice(spec)))
             self._curve.show(study, spec, lambda: _resized(study.tuning(unchecked).k_distances(), SIDE_INCHES))
 
     def _draw_controls(self, spec: Spec, fit: Fit | None) -> None:
-        workspace = self.study._workspace
-        algorithm = workspace.fits.algorithm(spec.algorithm)
+        context = self.study.context
+        algorithm = context.fits.algorithm(spec.algorithm)
         offer(self._algorithm, algorithm_options(self.study))
         self._algorithm.value = spec.algorithm
         suits = algorithm.suits if algorithm.takes_k else f"{algorithm.suits} It finds its own k."
         self._suits.value = markup("hint", text=suits)
-        self._k.offer(workspace.sweep.k, spec.k or (fit.k if fit else 0))
+        self._k.offer(context.sweep.k, spec.k or (fit.k if fit else 0))
         self._k.disabled = not algorithm.takes_k
         self._parameters.draw(algorithm, dict(spec.parameters), fit.parameters if fit else {})
-        self._recommend.disabled = self._selection.recommended in (spec, None)
-        offer(self._score, {capital(SCORES[name].title): name for name in [workspace.main_score, *SCORES]})
+        self._recommend.disabled = self.selection.recommended in (spec, None)
+        offer(self._score, {capital(SCORES[name].title): name for name in [context.sweep.picking_scores[0], *SCORES]})
 
     def _draw_segments(self, segments: Segments, *, curve: bool) -> None:
-        study, spec, view, score = self.study, segments._answer.spec, self._view.value, self._score.value
+        study, spec, view, score = self.study, segments.solution.spec, self._view.value, self._score.value
         tuning = study.tuning(segments)
         about = (spec.algorithm, spec.parameters) if view in ALIKE_AT_EVERY_K else identity(segments)
         self._picture.show(study, (view, score, about), lambda: VIEWS[view](tuning, segments, score))
@@ -131,13 +132,13 @@ class TuningPanel(Panel):
 
     @property
     def _spec(self) -> Spec:
-        return self._attempt.spec if self._attempt else self.segments._answer.spec
+        return self._attempt.spec if self._attempt else self.segments.solution.spec
 
     def _set_algorithm(self, name: str) -> None:
-        workspace, current = self.study._workspace, self._selection.state.segments
-        wanted = len(current._answer.choice.numbers) if current else self._k.value
-        nearest = min((k for k in workspace.sweep.k if k > 1), key=lambda k: abs(k - wanted))
-        spec = workspace.spec(name, nearest)
+        context, current = self.study.context, self.selection.state.segments
+        wanted = len(current.solution.choice.numbers) if current else self._k.value
+        nearest = min((k for k in context.sweep.k if k > 1), key=lambda k: abs(k - wanted))
+        spec = spec_for(context.fits, context.sweep, name, nearest)
         self._try(Spec.of(name, spec.k, self._remembered.get(name, dict(spec.parameters))))
 
     def _set_k(self, k: int) -> None:
@@ -146,23 +147,23 @@ class TuningPanel(Panel):
     def _set_parameter(self, name: str, value: Scalar) -> None:
         spec, study = self._spec, self.study
         parameters = dict(spec.parameters) | {name: value}
-        default = study._workspace.fits.algorithm(spec.algorithm).parameters[name].default
+        default = study.context.fits.algorithm(spec.algorithm).parameters[name].default
         if value == default and name not in study.settings.parameters.get(spec.algorithm, {}):
             del parameters[name]  # so that it is the fit that the study already has
         self._try(Spec.of(spec.algorithm, spec.k, parameters))
 
     def _go_to_recommendation(self) -> None:
         self._attempt = None
-        self._selection.recommend()
+        self.selection.recommend()
 
     def _try(self, spec: Spec) -> None:
         """Make `spec` the choice or, if it gives no segments, the attempt."""
-        current = self._selection.state.segments
+        current = self.selection.state.segments
         if current is not None:
-            self._remembered[current.algorithm] = dict(current._answer.spec.parameters)
+            self._remembered[current.algorithm] = dict(current.solution.spec.parameters)
         self._attempt = None
         try:
-            self._selection.choose(spec.algorithm, spec.k, dict(spec.parameters))
+            self.selection.choose(spec.algorithm, spec.k, dict(spec.parameters))
         except ClusterlabError as error:
             meanwhile = "" if current is None else " Meanwhile the current choice stays as it was."
             self._attempt = _Attempt(spec, f"{error}{meanwhile}", current)
@@ -177,14 +178,7 @@ def _map(segments: Segments) -> Exhibit:
 
 def _resized(exhibit: Exhibit, inches: tuple[float, float]) -> Exhibit:
     """The same figure on a smaller canvas, so that its lettering stays legible beside another."""
-
-    def draw() -> Any:
-        assert exhibit.draw is not None
-        drawn = exhibit.draw()
-        drawn.figure.set_size_inches(inches)
-        return drawn
-
-    return replace(exhibit, draw=draw)
+    return exhibit.restyled(lambda figure: figure.set_size_inches(inches))
 
 
 class Parameters(w.HBox):

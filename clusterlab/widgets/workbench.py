@@ -35,5 +35,5 @@ class Workbench(Panel):
         chosen = self._tabs.children[self._tabs.selected_index]
         # All are hidden first: showing one may fit the segments, which every visible panel would draw.
         for panel in self._tabs.children:
-            panel._show(False)
-        chosen._show(True)
+            panel.reveal(False)
+        chosen.reveal(True)

@@ -1,6 +1,6 @@
 import pytest
 
-from clusterlab.display.labels import label_and_unit
+from clusterlab.text.vocabulary import label_and_unit
 
 LABELS = {
     "CASH_ADVANCE_TRX": "Cash advance transactions",

@@ -7,7 +7,8 @@ import pandas as pd
 import pytest
 
 import clusterlab as cl
-from clusterlab.display import cards, personas
+from clusterlab.display import cards
+from clusterlab.text import personas
 
 NUMBER = r"−?[\d,]+(?:\.\d+)?"
 COLUMNS = ["income", "visits", "balance", "refunds", "rating", "age"]

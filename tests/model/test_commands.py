@@ -7,7 +7,10 @@ import pytest
 import clusterlab as cl
 from clusterlab.io import frames
 from clusterlab.report.outputs import write_results
-from clusterlab.report.record import DataFile, StoredChoice, StudyFile, checksum
+from clusterlab.report.study_file import DataFile
+from clusterlab.report.study_file import StoredChoice
+from clusterlab.report.study_file import StudyFile
+from clusterlab.report.study_file import checksum
 
 
 @pytest.fixture(scope="module")

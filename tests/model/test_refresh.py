@@ -4,7 +4,7 @@ import pytest
 
 import clusterlab as cl
 from clusterlab.io.writing import by_row, write
-from clusterlab.report.record import StoredChoice
+from clusterlab.report.study_file import StoredChoice
 
 CENTRES = {"A": (10, 10), "B": (30, 10), "C": (10, 30), "D": (30, 30), "far": (90, 90), "D2": (30, 38), "D3": (38, 28)}
 

@@ -12,7 +12,10 @@ import yaml
 import clusterlab as cl
 from clusterlab.core.settings import Settings
 from clusterlab.report import build
-from clusterlab.report.notebooks import OPENING, SECTIONS, find, tags
+from clusterlab.report.templates import OPENING
+from clusterlab.report.templates import SECTIONS
+from clusterlab.report.templates import find
+from clusterlab.report.templates import tags
 
 QUICK = ("--algorithms", "kmeans", "--k", "3-5")
 

@@ -13,7 +13,9 @@ from sklearn.cluster import Birch
 
 import clusterlab as cl
 from clusterlab.algorithms import ALGORITHMS
-from clusterlab.report.notebooks import OPENING, find, tags
+from clusterlab.report.templates import OPENING
+from clusterlab.report.templates import find
+from clusterlab.report.templates import tags
 from clusterlab.scores import SCORES
 
 pytestmark = pytest.mark.filterwarnings("error")

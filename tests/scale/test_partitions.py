@@ -12,7 +12,8 @@ import clusterlab as cl
 from clusterlab.io import parquet
 from clusterlab.large import chunks, cluster
 from clusterlab.large.chunks import Partitions
-from clusterlab.report.record import StoredChoice, StudyFile
+from clusterlab.report.study_file import StoredChoice
+from clusterlab.report.study_file import StudyFile
 
 HELD = 1_000
 

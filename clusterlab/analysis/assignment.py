@@ -1,0 +1,144 @@
+"""From a fit on a sample to a segment for every row, in memory or in chunks, and to the model that assigns more."""
+
+import hashlib
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import reduce
+from operator import add
+from typing import Any, Self
+
+import numpy as np
+import pandas as pd
+
+from clusterlab import algorithms
+from clusterlab.analysis.fits import Choice, Fits, Spec
+from clusterlab.core.cache import cached
+from clusterlab.core.types import NO_SEGMENT, Labels, Rows, contingency
+from clusterlab.data.dataset import Levels
+from clusterlab.data.loading import chunk_reader
+from clusterlab.io.casting import as_numbers, fold, positions_in
+from clusterlab.model import Model
+from clusterlab.model.building import build
+
+BATCH_ROWS = 65_536  # so that a worker never holds the coordinates of a whole chunk
+
+
+@dataclass(frozen=True, eq=False)
+class GroupTotals:
+    """Counts and sums that add up over chunks. Each array has a row per group, and a last for the rows in none."""
+
+    sizes: Rows
+    columns: dict[str, np.ndarray]  # for a number, the count and sum of amounts, then of codes; else counts by level
+
+    @classmethod
+    def of(cls, table: pd.DataFrame, labels: Labels, groups: int, levels: Levels) -> Self:
+        slots, columns = np.where(labels == NO_SEGMENT, groups, labels), {}
+        for name, own in levels.items():
+            if isinstance(own, tuple):
+                values = as_numbers(table[name])
+                coded = np.isin(values, own)
+                totals = [
+                    np.bincount(slots, weights, groups + 1)
+                    for rows in (~np.isnan(values) & ~coded, coded)
+                    for weights in (rows, np.where(rows, values, 0))
+                ]
+                columns[name] = np.column_stack(totals)
+            else:
+                columns[name] = contingency(labels, _codes(table[name], own), (groups, len(own)))[:, :-1]
+        return cls(np.bincount(slots, minlength=groups + 1), columns)
+
+    def __add__(self, other: "GroupTotals") -> "GroupTotals":
+        return GroupTotals(
+            self.sizes + other.sizes, {name: own + other.columns[name] for name, own in self.columns.items()}
+        )
+
+    def regrouped(self, numbers: Sequence[int]) -> "GroupTotals":
+        """With each group moved to, or merged into, the one that `numbers` gives."""
+        moves = np.eye(max(numbers) + 2, dtype=int)[:, [*numbers, NO_SEGMENT]]
+        return GroupTotals(moves @ self.sizes, {name: moves @ own for name, own in self.columns.items()})
+
+
+@cached
+def rule(fits: Fits, spec: Spec) -> algorithms.Rule:
+    return algorithms.rule(fits.sample(spec).points, fits.fit(spec))
+
+
+@cached
+def clusters(fits: Fits, spec: Spec) -> Labels:
+    """The fit's cluster for each row in memory, fitted on or not, in canonical order."""
+    view = fits.view(spec)
+    return fits.fit(spec).labels if len(view) == len(fits.sample(spec)) else rule(fits, spec).assign(view.points.X)
+
+
+@cached
+def by_size(fits: Fits, spec: Spec) -> Choice:
+    """A fit's clusters as segments, numbered by their size among all rows."""
+    if (k := fits.fit(spec).k) < 2:
+        raise fits.no_groups(spec)
+    if fits.view(spec).dataset.chunks:
+        sizes = group_totals(fits, spec).sizes[:-1]
+    else:
+        sizes = np.bincount(clusters(fits, spec) + 1, minlength=k + 1)[1:]
+    return Choice(spec, tuple(np.argsort(np.argsort(-sizes, kind="stable")).tolist()))
+
+
+@cached
+def group_totals(fits: Fits, spec: Spec) -> GroupTotals:
+    """By cluster, over every row of the table. Chunks are read in one pass."""
+    dataset, preparation = fits.view(spec).dataset, fits.view(spec).preparation
+    k, levels = fits.fit(spec).k, dataset.profiled
+    if not dataset.chunks:
+        return GroupTotals.of(dataset.table, clusters(fits, spec), k, levels)
+    read, assign = chunk_reader(dataset, preparation), rule(fits, spec).assign
+
+    def count(chunk: pd.DataFrame, _: int) -> GroupTotals:
+        table = read(chunk)
+        batches = (table.iloc[first : first + BATCH_ROWS] for first in range(0, len(table), BATCH_ROWS))
+        return reduce(add, (GroupTotals.of(rows, assign(preparation.transform(rows)), k, levels) for rows in batches))
+
+    return reduce(add, dataset.chunks.map(count, "Counting", fits.client))
+
+
+def fingerprint(fits: Fits, spec: Spec) -> str:
+    """Changes when the fit groups the rows differently, so that stored names cannot land on other segments."""
+    digest = hashlib.sha256(clusters(fits, spec).astype("<i4").tobytes())
+    digest.update(repr(sorted(fits.view(spec).dataset.names(use="builds"))).encode())
+    return digest.hexdigest()[:16]
+
+
+@cached
+def model(fits: Fits, choice: Choice) -> Model:
+    """The choice as plain data. Its segments are named by their numbers, since names are no part of an analysis."""
+    spec, sample = choice.spec, fits.sample(choice.spec)
+    return build(
+        sample.preparation,
+        rule(fits, spec),
+        sample.dataset.table,
+        sample.points.X,
+        fits.fit(spec).labels,
+        algorithm=spec.algorithm,
+        parameters=dict(spec.parameters),
+        **model_fields(fits, choice),
+    )
+
+
+def model_fields(fits: Fits, choice: Choice) -> dict[str, Any]:
+    """What every model of a choice has in common, whatever its rule."""
+    dataset = fits.view(choice.spec).dataset
+    return {
+        "numbers": choice.numbers,
+        "issued": choice.issued,
+        "names": {number: str(number) for number in choice.numbers},
+        "labels": choice.relabel(clusters(fits, choice.spec)),
+        "seed": fits.seed,
+        "id_column": dataset.id_column,
+        "rfm": dataset.rfm,
+    }
+
+
+def _codes(values: pd.Series, levels: pd.Index) -> Rows:
+    """Each value's position among `levels`, however it is spelt; -1 for a missing value or another value."""
+    same = isinstance(values.dtype, pd.CategoricalDtype) and values.cat.categories.equals(levels)
+    if same:
+        return values.cat.codes.to_numpy()
+    return positions_in({fold(level): place for place, level in enumerate(levels)}, values)

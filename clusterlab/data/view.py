@@ -1,0 +1,138 @@
+"""One way to see a dataset: the encoders fitted to it, and the points and distances that they give."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from typing import Literal, Self
+
+import numpy as np
+import pandas as pd
+
+from clusterlab.core.errors import ClusterlabError
+from clusterlab.core.settings import Distance, PrepareOptions
+from clusterlab.core.threads import ONE_THREAD
+from clusterlab.core.types import Matrix, Points, Rows, Vector
+from clusterlab.core.wording import counted, listed
+from clusterlab.data.dataset import Column, Dataset
+from clusterlab.data.encoder import SAMPLE, Encoder
+from clusterlab.data.preparation import Preparation, Projection
+from clusterlab.io.casting import NO, as_numbers, fold, without_codes
+
+Kind = Literal["interval", "nominal", "asymmetric"]
+
+BLOCK_CELLS = 2**16
+NOES = (*NO, "absent", "none")
+DISTANCES = {
+    "cosine": "Rows were compared by the mix of their values, whatever their overall size (cosine distance).",
+    "gower": (
+        "Methods that need only distances compared the original values column by column, leaving out gaps "
+        "(Gower distance)."
+    ),
+}
+
+
+@dataclass(frozen=True, eq=False)
+class View:
+    """All views of a dataset have its rows in its order, so that their labels compare."""
+
+    dataset: Dataset  # with each column's use and block as this view has them
+    preparation: Preparation
+    points: Points
+    steps: tuple[str, ...]  # the preparation, in plain sentences
+
+    @classmethod
+    def of(cls, dataset: Dataset, options: PrepareOptions, distance: Distance = "euclidean") -> Self:
+        """Fit an encoder to each kind of building column, then any principal components."""
+        table, steps = dataset.table, list[str]()
+        encoders: dict[str, Encoder] = {}
+        with ONE_THREAD.held():  # so that no stored number depends on the core count
+            for name, empty in Preparation.model_construct().encoders.items():
+                if columns := [column for column in dataset.building if column.role in empty.roles]:
+                    encoders[name], columns = empty.fit(table, columns, options, list(encoders.values()))
+                    steps += encoders[name].describe(table, columns, options)
+                    dataset = dataset.with_columns(columns)
+            preparation = Preparation.model_validate({**encoders, **dataset.habits})
+            if weights := [f"{c.name} by {c.weight:g}" for c in dataset.columns if c.weight and c.use == "builds"]:
+                steps.append(f"Weights were multiplied as asked: {listed(weights)}.")
+            projection = None
+            if options.pca is not None:
+                projection, share = Projection.fit(preparation.transform(table.iloc[:SAMPLE]), options.pca)
+                components = counted(len(projection.axes), "principal component")
+                steps.append(f"The columns were condensed into {components} ({share:.0%} of the variation).")
+        preparation = preparation.model_copy(update={"projection": projection, "unit_length": distance == "cosine"})
+        X = preparation.transform(table)
+        if (X[-1] == X[0]).all() and (X[0] == X).all():
+            raise ClusterlabError(
+                "Every row is the same in the columns that build the segments. Choose others with features=."
+            )
+        points = Points(X, Gower.of(dataset, preparation.columns) if distance == "gower" else None)
+        return cls(dataset, preparation, points, (*steps, *filter(None, [DISTANCES.get(distance)])))
+
+    def __len__(self) -> int:
+        return len(self.points)
+
+    def take(self, rows: Rows) -> Self:
+        return replace(self, dataset=self.dataset.take(rows), points=self.points.take(rows))
+
+
+@dataclass(frozen=True, eq=False)
+class Gower:
+    """Gower's (1971) distance: the weighted mean of a difference from 0 to 1, over the columns that both rows have."""
+
+    values: Matrix  # (columns, rows), NaN where missing; interval columns have a range of 1
+    kinds: tuple[Kind, ...]
+    weights: Vector
+
+    @classmethod
+    def of(cls, dataset: Dataset, names: Sequence[str]) -> Self:
+        by_name = {column.name: column for column in dataset.columns}
+        values, kinds = zip(*(_comparable(dataset.table[name], by_name[name]) for name in names), strict=True)
+        return cls(np.array(values), kinds, np.array([by_name[name].weight or 1.0 for name in names]))
+
+    def take(self, rows: Rows) -> Self:
+        return replace(self, values=self.values[:, rows])
+
+    def between(self, a: Rows, b: Rows) -> Matrix:
+        """Rows with nothing to compare are as far apart as any can be, unless they are identical."""
+        distances, others = np.empty((len(a), len(b))), self.values[:, b]
+        step = max(1, BLOCK_CELLS // max(1, len(b)))
+        for start in range(0, len(a), step):
+            distances[start : start + step] = self._block(self.values[:, a[start : start + step]], others)
+        return distances
+
+    def _block(self, left: Matrix, right: Matrix) -> Matrix:
+        total = np.zeros((left.shape[1], right.shape[1]))
+        counted = np.full_like(total, self.weights.sum())
+        for x, y, kind, weight in zip(left, right, self.kinds, self.weights, strict=True):
+            difference = np.abs(x[:, None] - y)
+            if kind != "interval":
+                np.minimum(difference, 1, out=difference)
+            if kind == "asymmetric":
+                difference[np.ix_(x == 0, y == 0)] = np.nan
+            if kind == "asymmetric" or np.isnan(x).any() or np.isnan(y).any():
+                skipped = np.isnan(difference)
+                difference[skipped] = 0
+                counted -= weight * skipped
+            difference *= weight
+            total += difference
+        i, j = np.nonzero(counted < self.weights.min() / 2)
+        total[i, j], counted[i, j] = (np.isnan(left[:, i]) != np.isnan(right[:, j])).any(axis=0), 1
+        return total / counted
+
+
+def _comparable(values: pd.Series, column: Column) -> tuple[Vector, Kind]:
+    if isinstance(values.dtype, pd.CategoricalDtype):
+        numbers = np.where(values.isna(), np.nan, values.cat.codes)
+        if column.asymmetric:
+            noes = [position for position, level in enumerate(values.cat.categories) if fold(level) in NOES]
+            if len(values.cat.categories) - len(noes) > 1:
+                raise ClusterlabError(
+                    f"Column {values.name!r} is in asymmetric, so it must hold 1 and 0, or yes and no."
+                )
+            return np.where(np.isnan(numbers), np.nan, ~np.isin(numbers, noes)), "asymmetric"
+        if not values.cat.ordered:
+            return numbers, "nominal"
+    else:
+        numbers = without_codes(as_numbers(values), column.codes)
+    present = numbers[~np.isnan(numbers)]
+    span = np.ptp(present) if len(present) else 0
+    return numbers / (span or 1), "interval"

@@ -1,1 +1,0 @@
-"""Sentences, tables and HTML from results. Nothing here fits or draws."""

@@ -1,0 +1,125 @@
+"""What an exhibit is made of. A block holds data and plain text; each renderer has a part for those that it shows."""
+
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Any, Literal
+
+import pandas as pd
+
+from clusterlab.core.types import Finding
+from clusterlab.text.vocabulary import written
+
+
+@dataclass(frozen=True, eq=False)
+class Block:
+    """In HTML a block is the macro of the same name in parts.j2, called with its fields."""
+
+
+@dataclass(frozen=True, eq=False)
+class Figure(Block):
+    draw: Callable[[], Any]  # makes it with Matplotlib, and returns its axes or grid
+
+
+@dataclass(frozen=True, eq=False)
+class Table(Block):
+    """A frame's columns, without its index."""
+
+    frame: pd.DataFrame
+    cell: Callable[[Any], str] = written
+    formats: Mapping[str, str] = field(default_factory=dict)  # Excel's number formats, by column
+
+
+@dataclass(frozen=True, eq=False)
+class Bullets(Block):
+    items: Sequence[str]
+
+
+@dataclass(frozen=True, eq=False)
+class Facts(Block):
+    pairs: Mapping[str, str]
+
+
+@dataclass(frozen=True, eq=False)
+class Code(Block):
+    text: str
+
+
+@dataclass(frozen=True, eq=False)
+class Checks(Block):
+    findings: Sequence[Finding]
+
+
+@dataclass(frozen=True, eq=False)
+class Masthead(Block):
+    title: str
+    byline: Sequence[str]
+    logo: str | None  # a data: URI
+    cautions: Sequence[str]
+
+
+@dataclass(frozen=True, eq=False)
+class Badge(Block):
+    """The verdict."""
+
+    kind: str
+    title: str
+    meaning: str
+
+
+@dataclass(frozen=True)
+class Bar:
+    segment: int
+    name: str
+    sentence: str
+    count: str
+    share: float  # of the rows
+    worth: float | None  # its share of the value
+
+
+@dataclass(frozen=True, eq=False)
+class Chart(Block):
+    """A bar for each segment's share of the rows, which are `noun`, and of any `value`."""
+
+    bars: Sequence[Bar]
+    noun: str
+    value: str | None
+
+
+@dataclass(frozen=True)
+class Span:
+    """Where most of a segment lies on one number: in words, and as percentiles of everyone."""
+
+    label: str
+    own: str
+    everyone: str
+    start: float
+    middle: float
+    end: float
+    stands_out: bool
+
+
+@dataclass(frozen=True, eq=False)
+class Card(Block):
+    segment: int
+    name: str
+    size: str
+    sentence: str
+    ranges: Sequence[Span]
+    facts: Mapping[str, str]
+    questions: Sequence[str]
+
+
+@dataclass(frozen=True)
+class Cell:
+    value: Any
+    look: Literal["text", "name", "figure", "centred", "above", "below", "overall", "segment"] = "text"
+    format: str = "General"  # as Excel writes it
+    segment: int = 0  # whose colour the look "segment" takes
+
+
+@dataclass(frozen=True, eq=False)
+class Grid(Block):
+    """A table laid out cell by cell, for a workbook. Its first row holds the heads."""
+
+    rows: Sequence[Sequence[Cell]]
+    widths: Sequence[int]  # in characters

@@ -1,0 +1,107 @@
+"""Exhibits as HTML. Everything passes through the autoescaped macros of parts.j2, so users' text stays text."""
+
+import base64
+import io
+import warnings
+from collections.abc import Callable, Sequence
+from functools import cache
+from importlib.resources import files
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+from jinja2 import Environment, FileSystemLoader, StrictUndefined
+from markupsafe import Markup
+
+from clusterlab.core.style import STYLE, colour
+from clusterlab.core.wording import percent
+from clusterlab.render.blocks import Block, Figure
+
+TEMPLATES = Path(str(files("clusterlab_templates")))
+FONTS = "system-ui,'Segoe UI',Roboto,Helvetica,Arial,sans-serif"
+RASTER_DPI = 170
+MOST_VECTOR_POINTS = 60  # a line with more markers than this is lighter as pixels
+PAGE = Markup(
+    '<!DOCTYPE html><html lang="en"><meta charset="utf-8"><meta name="viewport" content="width=device-width">'
+    '<title>{0}</title><body style="font-family:system-ui,sans-serif;color:#22272e;max-width:860px;margin:2em auto;'
+    'padding:0 1em"><h1>{0}</h1>{1}</body></html>\n'
+)
+
+_folders = [TEMPLATES / "html"]
+
+
+def render(exhibits: Sequence[Any]) -> str:
+    """A fragment that can stand alone, with its stylesheet; or nothing, if the exhibits are all empty."""
+    shown = [exhibit for exhibit in exhibits if exhibit.heading or exhibit.paragraphs or exhibit.blocks]
+    return str(stylesheet() + frame(Markup().join(map(_exhibit, shown)))) if shown else ""
+
+
+def page(title: str, exhibits: Sequence[Any]) -> str:
+    return PAGE.format(title, Markup(render(exhibits)))
+
+
+def frame(content: Markup) -> Markup:
+    return Markup(macros(_find("parts.j2")).frame(content))
+
+
+def stylesheet() -> Markup:
+    return Markup("<style>{}</style>").format(Markup(_find("parts.css").read_text("utf-8")))
+
+
+def prefer(folder: Path) -> None:
+    """From now on, take parts.j2 and parts.css from `folder` if it has them."""
+    _folders.insert(0, folder)
+
+
+@cache
+def macros(path: Path) -> Any:
+    environment = Environment(
+        loader=FileSystemLoader(path.parent),
+        autoescape=True,
+        undefined=StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+    )
+    environment.filters |= {"percent": percent, "colour": colour, "numeric": pd.api.types.is_numeric_dtype}
+    return environment.get_template(path.name).module
+
+
+def picture(draw: Callable[[], Any]) -> str:
+    """A figure as an SVG data: URI. Its text stays text, so that the browser's fonts cover every script."""
+    import matplotlib.pyplot as plt
+
+    before, buffer = set(plt.get_fignums()), io.StringIO()
+    try:
+        with plt.ioff(), plt.style.context(["default", dict(STYLE.rc)]), warnings.catch_warnings():
+            plt.rcParams.update({"svg.fonttype": "none", "svg.hashsalt": "clusterlab"})
+            warnings.filterwarnings("ignore", "Glyph .* missing|Matplotlib currently does not support")
+            figure = draw().figure
+            for ax in figure.axes:
+                dots = [line for line in ax.lines if line.get_linestyle() == "None"]
+                for line in dots if sum(len(line.get_xdata()) for line in dots) > MOST_VECTOR_POINTS else []:
+                    line.set_rasterized(True)
+            figure.savefig(
+                buffer, format="svg", dpi=RASTER_DPI, metadata=dict.fromkeys(("Date", "Creator", "Format", "Type"))
+            )
+    finally:
+        for number in set(plt.get_fignums()) - before:
+            plt.close(number)
+    fonts = f"'{STYLE.font}',{FONTS}" if STYLE.font else FONTS
+    svg = buffer.getvalue().replace("</svg>", f"<style>text,tspan{{font-family:{fonts}!important}}</style></svg>")
+    return "data:image/svg+xml;base64," + base64.b64encode(svg.encode()).decode()
+
+
+def _find(name: str) -> Path:
+    return next(folder / name for folder in _folders if (folder / name).is_file())
+
+
+def _exhibit(exhibit: Any) -> Markup:
+    parts = macros(_find("parts.j2"))
+
+    def part(block: Block) -> Markup:
+        if isinstance(block, Figure):
+            return parts.figure(picture(block.draw), exhibit.heading, exhibit.caption)
+        return getattr(parts, type(block).__name__.lower())(**vars(block))
+
+    caption = "" if exhibit.draw else exhibit.caption  # a figure has it beneath itself
+    return parts.exhibit(exhibit.heading, exhibit.paragraphs, map(part, exhibit.blocks), caption, exhibit.fold)

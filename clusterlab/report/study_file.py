@@ -1,0 +1,160 @@
+"""study.yaml: all that is needed to run a study again. It is plain data, and never names code."""
+
+import pandas as pd
+from pydantic import ValidationError
+from clusterlab.analysis.assignment import by_size, fingerprint
+from clusterlab.core.errors import invalid
+from clusterlab.core.files import checksum
+from clusterlab.data import Source
+from clusterlab.io.writing import parquet_bytes
+from clusterlab.steps.solution import Context, Solution
+import hashlib
+import os
+import platform
+from importlib.metadata import version
+from pathlib import Path
+from typing import Annotated, Any, Self
+
+import yaml
+from pydantic import AfterValidator, BaseModel, NonNegativeInt
+
+from clusterlab.analysis.fits import Choice, Spec
+from clusterlab.core.errors import ClusterlabError
+from clusterlab.core.files import PathLike, as_path, explained, read_stored
+from clusterlab.core.settings import Options, Settings, Text
+from clusterlab.core.types import Scalar
+from clusterlab.model.model import Issued, Number
+
+STUDY, DATA = "study.yaml", "data.parquet"
+LIBRARIES = ("clusterlab", "numpy", "pandas", "scipy", "scikit-learn", "numba")
+
+
+def _usable(path: str) -> str:
+    try:
+        path.encode("utf-8")  # to be stored
+        os.fsencode(path)  # to be opened
+    except UnicodeError:
+        raise ValueError("this system's encoding cannot spell it; set PYTHONUTF8=1, or rename the file") from None
+    if "\0" in path:
+        raise ValueError("no file has such a name")
+    return path
+
+
+class DataFile(Options):
+    path: Annotated[str, AfterValidator(_usable)]  # relative to study.yaml; empty for a Dask frame too large to keep
+    sha256: str
+    kept: bool = False  # we wrote this file, because the study was given a frame
+
+    @classmethod
+    def of(cls, source: Source, folder: Path, copy: Path | None = None) -> Self:
+        """For a study.yaml in `folder`. `copy` is the Parquet file of a frame, if it has been written."""
+        if isinstance(source.rows, pd.DataFrame):
+            sha256 = checksum(copy) if copy else hashlib.sha256(parquet_bytes(source.rows)).hexdigest()
+            return cls(path=DATA, sha256=sha256, kept=True)
+        try:
+            path = "" if source.rows is None else relative(source.rows, folder).as_posix()
+            return cls(path=path, sha256=source.sha256, kept=source.kept)
+        except ValidationError as error:
+            raise invalid("Cannot record where the data is", error) from None
+
+
+class StoredChoice(BaseModel):
+    """What the analyst chose in place of the recommendation, or did to it."""
+
+    model_config = Options.model_config
+
+    algorithm: str
+    k: int | None = None
+    parameters: dict[str, Scalar] = {}
+    numbers: tuple[Number, ...] | None = None  # each cluster's segment; merged clusters share one
+    issued: Issued = 0
+    names: dict[NonNegativeInt, Text] = {}
+    fingerprint: str | None = None  # of the clusters that the numbers and names belong to
+
+    @classmethod
+    def of(cls, solution: Solution) -> Self:
+        fits, choice, spec = solution.fits, solution.choice, solution.spec
+        return cls(
+            algorithm=spec.algorithm,
+            k=spec.k,
+            parameters=dict(spec.parameters),
+            numbers=None if choice == by_size(fits, spec) else choice.numbers,
+            issued=choice.issued,
+            names=dict(solution.given),
+            fingerprint=fingerprint(fits, spec),
+        )
+
+    def solution(self, context: Context) -> Solution:
+        """The choice, made again. Names and merges go only on the clusters that they were made for."""
+        choice = by_size(context.fits, Spec.of(self.algorithm, self.k, self.parameters))
+        if (self.numbers or self.names) and self.fingerprint not in (None, fingerprint(context.fits, choice.spec)):
+            raise ClusterlabError(
+                "The study now finds other segments than those that were named or merged: the data or the libraries "
+                "have changed. Carry the names over with `clusterlab refresh`, or delete `choice` from study.yaml."
+            )
+        numbers = self.numbers or choice.numbers
+        if len(numbers) != len(choice.numbers) or len(set(numbers)) < 2:
+            raise ClusterlabError(
+                f"The stored choice must put its {len(choice.numbers)} clusters in two or more segments."
+            )
+        return Solution(context, Choice(choice.spec, numbers, self.issued)).rename(dict(self.names.items()))
+
+
+class StudyFile(Options):
+    format: int = 1
+    data: DataFile
+    settings: Settings = Settings()
+    choice: StoredChoice | None = None  # None: the recommendation
+    versions: dict[str, Text] = {}
+
+    @classmethod
+    def of(cls, solution: Solution, folder: Path, copy: Path | None = None) -> Self:
+        """The study.yaml of a report of `solution` in `folder`."""
+        context, choice = solution.context, None if solution.is_recommendation else StoredChoice.of(solution)
+        return cls(data=DataFile.of(context.source, folder, copy), settings=context.settings, choice=choice)
+
+    @classmethod
+    def read(cls, path: PathLike) -> Self:
+        return read_stored(path, cls, "clusterlab study", parse_yaml)
+
+    def text(self) -> str:
+        content: dict[str, Any] = self.model_dump(mode="json") | {"versions": versions()}
+        if self.choice:
+            content["choice"]["names"] = self.choice.names  # JSON would turn the numbers into text
+        return yaml.safe_dump(content, sort_keys=False, allow_unicode=True, default_flow_style=False)
+
+
+def parse_yaml(raw: bytes) -> Any:
+    """Without aliases, which we never write: a few lines of them can stand for more values than memory holds."""
+    for event in yaml.parse(raw, yaml.SafeLoader):
+        if isinstance(event, yaml.AliasEvent):
+            raise ValueError("it refers to a value with *; write the value out")
+        if isinstance(event, yaml.ScalarEvent):
+            event.value.encode()  # fails for an escape that spells only half a character
+    return yaml.safe_load(raw)
+
+
+def is_study_file(source: Any) -> bool:
+    return isinstance(source, str | os.PathLike) and Path(source).suffix.lower() in (".yaml", ".yml")
+
+
+def find_study(source: Any) -> Path | None:
+    """The study.yaml that `source` is, or that it holds as a report's folder; None if `source` is data."""
+    if not isinstance(source, str | os.PathLike):
+        return None
+    path = as_path(source)
+    if is_study_file(path):
+        return path
+    return path / STUDY if os.path.isfile(path / STUDY) else None  # noqa: PTH113 (Path.is_file may raise)
+
+
+def relative(path: Path, folder: Path) -> Path:
+    """The way from `folder` to `path`. There is none between two Windows drives, so then it is absolute."""
+    target, start = path.resolve(), folder.resolve()
+    return Path(os.path.relpath(target, start)) if target.drive == start.drive else target
+
+
+
+
+def versions() -> dict[str, str]:
+    return {"python": platform.python_version()} | {name: version(name) for name in LIBRARIES}

@@ -1,0 +1,71 @@
+"""The short displays of a study before anything is fitted, and of its segments."""
+
+from datetime import date
+
+import pandas as pd
+
+from clusterlab.core.types import NO_SEGMENT, NO_SEGMENT_NAME
+from clusterlab.core.wording import agreeing, capital, out_of
+from clusterlab.data import View
+from clusterlab.render.blocks import Bar, Bullets, Chart, Masthead, Table
+from clusterlab.render.exhibit import Exhibit
+from clusterlab.steps.solution import Context, Solution
+from clusterlab.text import personas
+from clusterlab.text.vocabulary import NOUNS, Vocabulary
+
+USES = {"builds": "builds the segments", "describes": "describes them", "unused": "not used"}
+
+
+def title(context: Context) -> str:
+    noun = Vocabulary(context.dataset, context.settings).noun
+    usual = f"{capital(noun.removesuffix('s'))} segments" if noun in NOUNS.values() else "Segmentation report"
+    return context.settings.title or usual
+
+
+def masthead(context: Context) -> Exhibit:
+    settings, today = context.settings, date.today()
+    rows = Vocabulary(context.dataset, settings).count(context.dataset.rows)
+    byline = [part for part in (rows, settings.author, f"{today.day} {today:%B %Y}") if part]
+    cautions = [note.message for note in context.notes if note.status in ("advice", "failed")]
+    return Exhibit(blocks=[Masthead(title(context), byline, settings.logo, cautions)])
+
+
+def columns(context: Context, view: View) -> Exhibit:
+    dataset = view.dataset
+    building, total = len(dataset.building), len(dataset.columns)
+    ordered = sorted(dataset.columns, key=lambda column: list(USES).index(column.use))
+    table = pd.DataFrame(
+        [(column.name, column.role, USES[column.use], capital(column.reason)) for column in ordered],
+        columns=["Column", "Read as", "Use", "Why"],
+    )
+    subject = f"{capital(out_of(building, total))} columns" if total > 1 else "One column"
+    rows = Vocabulary(dataset, context.settings).count(dataset.rows)
+    heading = f"{subject} {agreeing(building, 'builds', 'build')} the segments of {rows}"
+    return Exhibit(heading, blocks=[Table(table)], table=table)
+
+
+def preparation(context: Context, view: View) -> Exhibit:
+    steps = [*(note.message for note in context.notes), *view.steps]
+    return Exhibit("How the data was prepared", blocks=[Bullets(steps)]) if steps else Exhibit()
+
+
+def headline(solution: Solution) -> str:
+    return f"{solution.k} segments of {solution.vocabulary.count(solution.dataset.rows)}, by {solution.title}"
+
+
+def shares(solution: Solution, *, numbered: bool = False) -> Chart:
+    """Each segment with its description and its share of the rows and of the value, largest first."""
+    profile, vocabulary, value = solution.profile, solution.vocabulary, solution.context.value
+    worth, bars = profile.value_shares, []
+    for segment, size in profile.sizes.sort_values(ascending=False, kind="stable").items():
+        name = f"{segment}. {solution.names[segment]}" if numbered else solution.names[segment]
+        sentence, own = personas.sentence(profile, vocabulary, segment), None if worth is None else worth[segment]
+        bars.append(Bar(segment, name, sentence, vocabulary.count(size), size / profile.rows, own))
+    if size := profile.unassigned:
+        sentence, own = "Too unlike the others to belong to any.", None if worth is None else 1 - worth.sum()
+        bars.append(Bar(NO_SEGMENT, NO_SEGMENT_NAME, sentence, vocabulary.count(size), size / profile.rows, own))
+    return Chart(bars, vocabulary.noun, vocabulary.phrase(value) if value and worth is not None else None)
+
+
+def segments(solution: Solution) -> Exhibit:
+    return Exhibit(headline(solution), blocks=[shares(solution, numbered=True)], about=solution)

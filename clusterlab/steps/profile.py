@@ -1,0 +1,199 @@
+"""Who is in each segment."""
+
+from collections.abc import Sequence
+from functools import partial
+
+import pandas as pd
+
+from clusterlab import plot
+from clusterlab.analysis.profile import favourites
+from clusterlab.core.errors import require_known
+from clusterlab.core.wording import capital, listed, percent, quoted, spanning
+from clusterlab.plot.scatter import MOST_POINTS, principal_plane
+from clusterlab.render.blocks import Figure
+from clusterlab.render.exhibit import Exhibit
+from clusterlab.steps import overview
+from clusterlab.steps.cards import cards
+from clusterlab.steps.solution import Solution, Step
+from clusterlab.text import personas
+
+MOST_PAIRED = 4
+MOST_LINES = 18
+MOST_PROFILED = 10
+RELATED = 0.3  # the rank correlation from which two measures are said to move together
+
+
+class Profile(Step):
+    """Each segment against the whole population. Its methods each give one exhibit."""
+
+    def __init__(self, solution: Solution) -> None:
+        super().__init__(solution)
+        self.numbers, self.vocabulary, self.names = solution.profile, solution.vocabulary, solution.names
+
+    @property
+    def table(self) -> pd.DataFrame:
+        """A row per segment and number (`mean`, `median`, `low` to `high`) or category level (`share`).
+
+        `effect` is the difference from everyone in standard deviations of rank. `direction` is its sign where it is
+        large and beyond chance, and otherwise 0. Codes such as 999 are left out, and dates are days since 1970.
+        """
+        table = self.numbers.table.sort_values("segment", kind="stable", ignore_index=True)
+        table.insert(1, "segment_name", table["segment"].map(self.names))
+        return table
+
+    @property
+    def sentences(self) -> dict[int, str]:
+        """A plain description of each segment."""
+        return {segment: personas.sentence(self.numbers, self.vocabulary, segment) for segment in self.names}
+
+    @property
+    def products(self) -> pd.DataFrame:
+        """For transactions with a product column, what each segment buys unusually often."""
+        purchases = self.solution.dataset.purchases
+        if purchases is None:
+            return pd.DataFrame(columns=["segment", "product", "share", "overall_share"])
+        return favourites(purchases, self.solution.input_labels.to_numpy())
+
+    def exhibits(self) -> Sequence[Exhibit]:
+        return [overview.segments(self.solution), self.heatmap()]
+
+    def cards(self) -> Exhibit:
+        """A card per segment: size, typical ranges, categories, a simple rule, products, stability and questions."""
+        return cards(self.solution, self.products)
+
+    def sizes(self) -> Exhibit:
+        sizes, noun = self.numbers.sizes, self.vocabulary.noun
+        largest, smallest = (percent(size / self.numbers.rows) for size in (sizes.max(), sizes.min()))
+        heading = f"The largest segment holds {largest} of {noun}, the smallest {smallest}"
+        if largest == smallest:
+            heading = f"Every segment holds {largest} of {noun}"
+        each = [f"{quoted(self.names[segment])} {size:,}" for segment, size in sizes.items()]
+        return self._exhibit(
+            heading, Figure(partial(plot.sizes, self)), caption=f"Number of {noun}: {listed(each, 3)}."
+        )
+
+    def heatmap(self) -> Exhibit:
+        """Each segment's median, or its share of a category, on the columns that differ most."""
+        profile, vocabulary = self.numbers, self.vocabulary
+        if not (columns := profile.columns()[:MOST_LINES]):
+            return Exhibit()
+        leader, total = columns[0], len(profile.columns())
+        numbers = profile.table[profile.table["level"].isna() & (profile.table["column"] == leader)]
+        medians = numbers["median"]
+        if medians.nunique() > 2 or (numbers["overall_median"] > numbers["overall_low"]).any():
+            ends = spanning(vocabulary.amount(leader, medians.min()), vocabulary.amount(leader, medians.max()))
+            figures = vocabulary.with_unit(leader, ends)
+            heading = f"The widest gap is in {vocabulary.phrase(leader)}, where typical members span {figures}"
+        else:
+            degree = "closely" if profile.drivers[leader] > 0.5 else "only in part"
+            heading = f"The segments line up {degree} with {vocabulary.phrase(leader)}"
+        caption = (
+            "The middle (median) member's value, unless marked, or the share in a category. "
+            "Orange is above the whole population and purple below; the deeper, the further."
+        )
+        if total > len(columns):
+            caption += f" These are the {len(columns)} of {total} measures that differ most."
+        figure = Figure(partial(plot.heatmap, self, columns=columns))
+        return self._exhibit(heading, figure, caption=caption, table=self.table)
+
+    def against_total(self) -> Exhibit:
+        """The segment profile plot."""
+        if not (columns := self.numbers.columns(numbers=True)[:MOST_PROFILED]):
+            return Exhibit()
+        shown = self.numbers.table[self.numbers.table["column"].isin(columns)]
+        furthest = shown["effect"].pow(2).groupby(shown["segment"]).sum().idxmax()
+        return self._exhibit(
+            f"{quoted(self.names[furthest])} is the segment furthest from the average",
+            Figure(partial(plot.profiles, self, columns=columns)),
+            caption="Where each segment ranks among everyone: the dot is its average member and the bar covers eight "
+            "in ten. Only real differences are in colour.",
+            table=self.table,
+        )
+
+    def drivers(self) -> Exhibit:
+        """Which columns the segments differ on: the share of each one's variance, in ranks, between segments."""
+        profile = self.numbers
+        if len(columns := profile.columns()[:MOST_LINES]) < 2:
+            return Exhibit()
+        building = profile.drivers[profile.columns(builds=True) or profile.columns()]
+        leaders = building[building >= 0.8 * building.iloc[0]].index
+        named = listed(map(self.vocabulary.phrase, leaders), 3)
+        heading = f"The segments differ most in {named}"
+        if len(leaders) == len(building) > 1:
+            heading = capital(f"{named} {'both' if len(leaders) == 2 else 'all'} shape the segments")
+        return self._exhibit(
+            heading,
+            Figure(partial(plot.drivers, self, columns=columns)),
+            caption="How much of each measure's variation lies between segments rather than within them. "
+            "Pale bars are measures that describe the segments but did not build them.",
+            table=profile.drivers.rename("explained").rename_axis("column").reset_index(),
+        )
+
+    def pairs(self, columns: Sequence[str] | None = None, *, coloured: bool = True) -> Exhibit:
+        """The pair plot of `columns`, by default four unlike ones that separate the segments."""
+        columns = [columns] if isinstance(columns, str) else [str(name) for name in columns or self._telling_columns()]
+        if not columns:
+            return Exhibit()
+        rows, ranked = self._rows(columns), [name for name in self.numbers.columns() if name in columns] or columns
+        opening = "Seen two measures at a time, the segments part most on" if ranked[1:] else "The segments along"
+        heading = f"{opening} {listed(map(self.vocabulary.phrase, ranked[:2]))}"
+        caption = (
+            f"Each dot is one of {'a random sample of ' if self.numbers.rows > MOST_POINTS else ''}the "
+            f"{self.vocabulary.noun}, on a pair of measures; the diagonal counts them along one. "
+            "Any long tail is compressed, and any stray extreme is drawn at the edge."
+        )
+        labels = self.solution.sample_labels if coloured else None
+        figure = Figure(partial(plot.pairs, rows, labels, columns=list(rows.columns), names=self.names))
+        return self._exhibit(
+            heading if coloured else f"Before grouping: {self._link(columns)}", figure, caption=caption
+        )
+
+    def projection(self) -> Exhibit:
+        """All the building columns on one flat map, by principal component analysis (PCA)."""
+        X = self.solution.sample.points.X
+        if X.shape[1] < 2:
+            return Exhibit()
+        kept = principal_plane(X)[1]
+        caption = "All the measures flattened to two by principal component analysis (PCA)."
+        if kept < 0.9:
+            caption += " Segments that overlap here may lie apart in directions that the map leaves out."
+        heading = f"One flat map shows {percent(min(round(kept, 2), 1))} of what sets the {self.vocabulary.noun} apart"
+        figure = Figure(partial(plot.projection, X, self.solution.sample_labels, names=self.names))
+        return self._exhibit(heading, figure, caption=caption)
+
+    def cube(self) -> Exhibit:
+        """Recency, frequency and monetary value in three dimensions, when those build the segments."""
+        if not self.vocabulary.rfm:
+            return Exhibit()
+        rows, spend = self._rows(["recency", "frequency", "monetary"]), self.numbers.table.query("column == 'monetary'")
+        return self._exhibit(
+            f"{quoted(self.names[spend.loc[spend['median'].idxmax(), 'segment']])} holds the highest spenders",
+            Figure(partial(plot.cube, rows, self.solution.sample_labels, names=self.names)),
+            caption=f"The {self.vocabulary.noun} by how recently, how often and how much they bought. "
+            "Long tails are compressed.",
+        )
+
+    def _link(self, columns: list[str]) -> str:
+        """The strongest rank correlation among `columns`, in words."""
+        related = self.numbers.correlation.index.intersection(columns)
+        links = self.numbers.correlation.loc[related, related].stack()
+        links = links[[first < second for first, second in links.index]]
+        if links.empty:
+            return f"how the {self.vocabulary.noun} are spread"
+        if links.abs().max() < RELATED:
+            return "the main measures are only weakly related"
+        first, second = links.abs().idxmax()
+        verb = "rise together" if links[first, second] > 0 else "move in opposite directions"
+        return f"{self.vocabulary.phrase(first)} and {self.vocabulary.phrase(second)} {verb}"
+
+    def _telling_columns(self) -> list[str]:
+        """Numbers if there are two, in the table's order."""
+        ranked = self.numbers.columns(builds=True, numbers=True)
+        taken = self.numbers.varied(ranked if len(ranked) > 1 else self.numbers.columns(builds=True), MOST_PAIRED)
+        return [name for name in self.solution.dataset.names() if name in taken]
+
+    def _rows(self, columns: Sequence[str]) -> pd.DataFrame:
+        dataset = self.solution.sample.dataset
+        require_known("column", columns, dataset.table.columns)
+        missing = {name: dict.fromkeys(codes, float("nan")) for name, codes in dataset.codes.items()}
+        return dataset.table[list(columns)].replace(missing).rename(columns=self.vocabulary.labels)

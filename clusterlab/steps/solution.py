@@ -1,0 +1,236 @@
+"""What every step, widget and writer receives: a solution, and the context of the study that it belongs to."""
+
+from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+from typing import Any, Self
+
+import numpy as np
+import pandas as pd
+
+from clusterlab.algorithms import Algorithm
+from clusterlab.analysis import assignment
+from clusterlab.analysis.fits import MAIN_VIEW, Choice, Fits, Spec
+from clusterlab.analysis.profile import Profile, profile
+from clusterlab.analysis.recommend import recommend_if_any
+from clusterlab.analysis.stability import bootstrap
+from clusterlab.analysis.sweep import Sweep, count_rows, plan
+from clusterlab.core.errors import ClusterlabError, require_known
+from clusterlab.core.settings import Settings
+from clusterlab.core.types import NO_SEGMENT_NAME, Finding, Fit, Labels
+from clusterlab.data import Dataset, Source, View
+from clusterlab.data.loading import chunk_reader
+from clusterlab.model import Model
+from clusterlab.render.blocks import Block
+from clusterlab.render.exhibit import Exhibit, Shown
+from clusterlab.text import naming
+from clusterlab.text.vocabulary import Vocabulary
+
+LONGEST_NAME = 200
+
+
+@dataclass(frozen=True, eq=False)
+class Context:
+    """What all the solutions of one study share. Settings that differ only in presentation share the `fits`."""
+
+    source: Source
+    settings: Settings
+    fits: Fits
+    sweep: Sweep
+    notes: tuple[Finding, ...]
+
+    @classmethod
+    def of(cls, source: Source, settings: Settings, custom: Mapping[str, Algorithm], client: Any) -> Self:
+        """Read and prepare the data and validate every setting, but fit nothing."""
+        source, dataset = source.read(settings, client)
+        views = {MAIN_VIEW: View.of(dataset, settings.preparation, settings.distance)}
+        fits = Fits(views, settings.random_state, custom, client)
+        sweep = plan(fits, settings)
+        return cls(source, settings, fits, sweep, (*dataset.notes, *_notes(dataset, fits, sweep, settings)))
+
+    def __post_init__(self) -> None:
+        settings = self.settings
+        require_known(
+            "column", [*settings.labels, *settings.units, *filter(None, [settings.value])], self.dataset.names()
+        )
+        if settings.value and settings.value not in self.dataset.names(role="number"):
+            raise ClusterlabError(f"The value column {settings.value!r} must hold numbers, such as revenue.")
+
+    @property
+    def view(self) -> View:
+        return self.fits.views[MAIN_VIEW]
+
+    @property
+    def dataset(self) -> Dataset:
+        return self.view.dataset
+
+    @property
+    def value(self) -> str | None:
+        """The column whose total the segments share. In a table made by `cl.rfm` that is the money."""
+        return self.settings.value or ("monetary" if "monetary" in self.dataset.names(role="number") else None)
+
+
+@dataclass(frozen=True)
+class Solution:
+    """A fit, with its merges and with the names that the analyst has `given`. It never changes."""
+
+    context: Context
+    choice: Choice
+    given: Mapping[int, str] = field(default_factory=dict, hash=False)
+
+    @classmethod
+    def of(cls, context: Context, spec: Spec) -> Self:
+        """A fit's clusters as they come: numbered by size, none merged or named."""
+        return cls(context, assignment.by_size(context.fits, spec))
+
+    @property
+    def fits(self) -> Fits:
+        return self.context.fits
+
+    @property
+    def spec(self) -> Spec:
+        return self.choice.spec
+
+    @property
+    def fit(self) -> Fit:
+        return self.fits.fit(self.spec)
+
+    @property
+    def dataset(self) -> Dataset:
+        return self.fits.view(self.spec).dataset
+
+    @property
+    def sample(self) -> View:
+        """The rows that were fitted on."""
+        return self.fits.sample(self.spec)
+
+    @property
+    def sampled(self) -> bool:
+        return len(self.sample) < self.dataset.rows
+
+    @property
+    def k(self) -> int:
+        """The number of segments, which merges make fewer than the fit's clusters."""
+        return len(set(self.choice.numbers))
+
+    @property
+    def title(self) -> str:
+        """The algorithm's."""
+        return self.fits.title(self.spec.algorithm)
+
+    @property
+    def is_recommendation(self) -> bool:
+        found = None if self.given else recommend_if_any(self.fits, self.context.sweep)
+        return found is not None and self.choice == assignment.by_size(self.fits, found.spec)
+
+    @cached_property
+    def labels(self) -> Labels:
+        """For every row in memory, in canonical order."""
+        return self.choice.relabel(assignment.clusters(self.fits, self.spec))
+
+    @property
+    def sample_labels(self) -> Labels:
+        return self.fits.labels(self.choice)
+
+    @property
+    def input_labels(self) -> pd.Series:
+        """`labels` on the input's index."""
+        return self.dataset.in_input_order(pd.DataFrame({"segment": self.labels}))["segment"]
+
+    @property
+    def profile(self) -> Profile:
+        return profile(self.fits, self.choice, self.context.value)
+
+    @property
+    def stability(self) -> dict[int, float]:
+        return bootstrap(self.fits, self.choice).jaccard
+
+    @cached_property
+    def vocabulary(self) -> Vocabulary:
+        return Vocabulary(self.dataset, self.context.settings)
+
+    @cached_property
+    def names(self) -> dict[int, str]:
+        return naming.names(self.profile, self.vocabulary, self.given)
+
+    @cached_property
+    def model(self) -> Model:
+        return assignment.model(self.fits, self.choice).model_copy(update={"names": dict(self.names)})
+
+    @cached_property
+    def table(self) -> pd.DataFrame:
+        """What the model assigns to each input row; for a dataset in chunks, a frame that is yet to be computed."""
+        dataset, model, fit = self.dataset, self.model, self.fit
+        if dataset.chunks:
+            read = chunk_reader(dataset, model.preparation)
+            return dataset.chunks.lazily(lambda chunk: model.assign_table(read(chunk)))
+        table = model.assign_table(dataset.table, assignment.clusters(self.fits, self.spec))
+        if fit.core is not None and not self.sampled:
+            table["kind"] = np.select([fit.labels < 0, fit.core], ["noise", "core"], "border")
+        if fit.agreement is not None and not self.sampled:
+            table["agreement"] = fit.agreement
+        return dataset.in_input_order(table)
+
+    def rename(self, names: Mapping[int | str, str]) -> Self:
+        if not hasattr(names, "items"):
+            raise ClusterlabError('Give the names as a dictionary, such as rename({0: "Regulars"}).')
+        tidied = {self._number(segment): " ".join(str(name).split()) for segment, name in names.items()}
+        given = {**self.given, **tidied}
+        for name in given.values():
+            if not 0 < len(name) <= LONGEST_NAME:
+                raise ClusterlabError(f"A segment's name must have 1 to {LONGEST_NAME} characters.")
+            if name.casefold() == NO_SEGMENT_NAME.casefold():
+                raise ClusterlabError(f"{name!r} is kept for the rows that belong to none. Choose another name.")
+            if sum(other.casefold() == name.casefold() for other in given.values()) > 1:
+                raise ClusterlabError(f"Two segments cannot both be called {name!r}. To make them one, use merge.")
+        return replace(self, given=given)
+
+    def merge(self, segments: Iterable[int | str], name: str | None = None) -> Self:
+        if isinstance(segments, str) or not isinstance(segments, Iterable):
+            raise ClusterlabError("Give the segments as one list, such as merge([3, 4]).")
+        members = sorted({self._number(segment) for segment in segments})
+        if not 2 <= len(members) < self.k:
+            raise ClusterlabError(f"A merge takes two or more segments, but not all {self.k}; got {members}.")
+        numbers = tuple(members[0] if number in members else number for number in self.choice.numbers)
+        given = {number: own for number, own in self.given.items() if number not in members}
+        merged = replace(self, choice=replace(self.choice, numbers=numbers), given=given)
+        name = name or next((self.given[number] for number in members if number in self.given), None)
+        return merged if name is None else merged.rename({members[0]: name})
+
+    def _number(self, segment: int | str) -> int:
+        if isinstance(segment, str):
+            numbers = {name: number for number, name in self.names.items()}
+            require_known("segment", [segment], numbers)
+            return numbers[segment]
+        if segment not in self.choice.numbers:
+            raise ClusterlabError(f"There is no segment {segment}. The numbers are {sorted(set(self.choice.numbers))}.")
+        return int(segment)
+
+
+class Step(Shown):
+    """The result of one step, about one solution. Its methods each give an exhibit."""
+
+    def __init__(self, solution: Solution) -> None:
+        self.solution = solution
+
+    def _exhibit(self, heading: str = "", *blocks: Block, **parts: Any) -> Exhibit:
+        return Exhibit(heading, blocks=blocks, about=self.solution, **parts)
+
+
+def _notes(dataset: Dataset, fits: Fits, sweep: Sweep, settings: Settings) -> Iterator[Finding]:
+    rows, different = count_rows(fits)
+    if rows < dataset.rows:
+        # A silhouette lies between -1 and 1, which bounds the error of a mean of them.
+        message = (
+            f"The segments were found, scored and tested on a random sample of {rows:,} of the {dataset.rows:,} rows, "
+            f"so a silhouette has a standard error of at most about {rows**-0.5:.3f}. Every row was then assigned, and "
+        )
+        ending = (
+            "sizes, means and shares cover them all. Medians, ranges, effect sizes and the preparation come from a "
+            f"random sample of {len(dataset):,} rows."
+        )
+        yield Finding("sampled", message + (ending if dataset.chunks else "sizes and profiles cover them all."))
+    if sweep.k != settings.k:
+        some = f", {different:,} of them distinct," if different < rows else ""
+        limit = f"cannot support more than {min(different, rows - 1)} segments"
+        yield Finding("k_trimmed", f"{rows:,} rows{some} {limit}, so no more than {sweep.k[-1]} were tried.")

@@ -1,0 +1,268 @@
+"""How many segments, and by which algorithm."""
+
+from collections import Counter
+from collections.abc import Callable, Iterator, Sequence
+from functools import cached_property, partial
+
+import numpy as np
+import pandas as pd
+
+from clusterlab import plot
+from clusterlab.analysis import curves
+from clusterlab.analysis.crosstab import crosstab
+from clusterlab.analysis.fits import Spec
+from clusterlab.analysis.recommend import Recommendation, recommend_if_any
+from clusterlab.analysis.sweep import lines
+from clusterlab.core.wording import agreeing, capital, counted, decimal, listed, numeral, out_of, percent
+from clusterlab.render.blocks import Bullets, Figure, Table
+from clusterlab.render.exhibit import Exhibit
+from clusterlab.scores import SCORES
+from clusterlab.steps.curves import crosses, curve_options, explained, fit_table, score_title
+from clusterlab.steps.profile import Profile
+from clusterlab.steps.solution import Context, Solution, Step
+from clusterlab.text.reasons import Phrasebook, Speaker
+
+MOST_ACROSS = 20
+MOST_NOTES = 12
+ACROSS = {2: 2, 3: 3, 4: 2, 5: 3, 6: 3}  # by the number of panels
+
+FIELD = "{fits} segmentations from {algorithms:algorithms}"
+SIZES = " (silhouette {silhouette:.2f}); its segments hold from {smallest:percent} to {largest:percent} of the rows."
+MERITS: Phrasebook = {
+    "only_candidate": "It is the only usable segmentation among those tried.",
+    "follows_valleys": lambda real, borders, **_: (
+        f"Of {FIELD}, this follows the gaps in the data best: the rows thin out along "
+        + (
+            f"{real} of its {borders} borders."
+            if real < borders
+            else agreeing(real, "its border.", "every one of its borders.")
+        )
+    ),
+    "beats_centroids": "Simply giving each row to the nearest centre puts the borders in more crowded places.",
+    "no_valleys": f"None of {FIELD} divides the data along clear gaps, so the most useful split was chosen.",
+    "shallow_valleys": (
+        f"Among {FIELD}, the gaps found are too shallow, or make too few segments, to settle the matter, "
+        "so the most useful split was chosen."
+    ),
+    "only_workable": "No other split is as workable in the number and size of its segments" + SIZES,
+    "most_distinct": (
+        "Of the splits with enough segments to say much, and of workable size, none is clearly more distinct" + SIZES
+    ),
+    "finer_unstable": "The finer splits do not come back reliably on other samples, and this one does" + SIZES,
+    "best_unstable": "The most distinct split does not come back reliably on other samples, and this one does" + SIZES,
+    "simplest": "The most distinct splits do not come back reliably on other samples, and this is the simplest" + SIZES,
+    "confirmed": "Almost the same segments are found by {algorithms:titles}.",
+}
+SILHOUETTES = "(silhouette {theirs:.3f} against {ours:.3f})"
+FAULTS: Phrasebook = {
+    "too_few": "Two segments say little more than high and low.",
+    "too_many": "That is many to act on.",
+    "too_large": "One segment would hold {share:percent} of the rows.",
+    "too_small": "One segment would hold only {share:percent} of the rows.",
+    "too_coarse": "With this many features, three segments say little more than high, middling and low.",
+    "hard_to_explain": "Its segments are harder to explain, and it finds no gaps clear enough to make up for that.",
+    "unstable": "Its segments change too much from one sample to another.",
+    "less_distinct": lambda ours, theirs: (
+        f"Its segments are {'slightly less' if theirs > 0.95 * ours else 'less'} distinct {SILHOUETTES}."
+    ),
+    "more_segments": f"It is a little more distinct {SILHOUETTES}, but has more segments.",
+    "lacks_valleys": lambda k, **_: (
+        f"There is no clear gap along {'its border' if k == 2 else '{missing} of its {borders} borders'}."
+    ),
+    "joins_groups": "It joins groups that have a gap between them.",
+    "shallower": "The gaps along its borders are less clear.",
+    "less_simple": "It is almost the same, and less simple to explain and apply.",
+    "unconfirmed": "It finds further gaps, but they set few rows apart or other algorithms do not confirm them.",
+}
+
+
+class Tuning(Step):
+    """Every algorithm at every k. `table` has a row per fit; the methods each give one exhibit."""
+
+    def __init__(self, context: Context, choose: Callable[[], Solution]) -> None:
+        self._fits, self._sweep, self._choose = context.fits, context.sweep, choose
+        self.table = fit_table(context.fits, context.sweep.specs, context.sweep.scores)
+
+    @cached_property
+    def solution(self) -> Solution:  # type: ignore[override]
+        """Only the exhibits need a choice, and making one takes longer than the table."""
+        return self._choose()
+
+    def exhibits(self) -> Sequence[Exhibit]:
+        return [self.curves(), self.choice(), self.fits().folded()]
+
+    def choice(self) -> Exhibit:
+        """Why this answer, with the runners-up and why they lost."""
+        solution, fits, found = self.solution, self._fits, recommend_if_any(self._fits, self._sweep)
+        title, k = solution.title, solution.k
+        overruled, alone = f"The analyst chose {title} with {k} segments", "Left to itself, the study"
+        if found is None:
+            return self._exhibit(overruled, text=f"{alone} finds no groups with the settings it was given.")
+        if (solution.spec, k) != (found.spec, own := fits.fit(found.spec).k):
+            text = f"{alone} would choose {fits.title(found.spec.algorithm)} with {own} segments."
+            return self._exhibit(overruled, text=text, table=found.table)
+        heading = f"{capital(title)} with {k} segments is the best-supported answer"
+        if self._sweep.k == (k,):
+            heading = f"The {k} segments that were asked for come from {title}"
+        speaker = Speaker(
+            {}, str, algorithms=partial(counted, noun="algorithm"), titles=lambda names: listed(map(fits.title, names))
+        )
+        suits = fits.algorithm(solution.spec.algorithm).suits
+        text = " ".join(speaker.say(reason, MERITS) for reason in found.reasons)
+        text += f" {capital(title)} is a method for {suits[0].lower()}{suits[1:]}"
+        others = self._alternatives(found, speaker)
+        return self._exhibit(heading, *([Table(others)] if len(others) else []), text=text, table=found.table)
+
+    def curves(self, score: str | None = None) -> Exhibit:
+        """A score (by default the study's first) against k, with the chosen k and the other peaks marked."""
+        name, specs = next(iter(self._lines.items()))
+        curve = curves.curve(self._fits, specs, score or self._sweep.picking_scores[0])
+        title, meaning = SCORES[curve.score].title, explained(curve.score)
+        if len(specs) < 2:
+            text = [f"Its {title} score is {numeral(value, 2)}. {meaning}" for value in curve.values.dropna()]
+            return self._exhibit("Only one number of segments was asked for, so no other was compared", text=text)
+        chosen = self.solution.spec.k if name == self.solution.spec.algorithm else None
+        finding = "singles out no number of segments" if curve.pick is None else f"points to {curve.pick} segments"
+        return self._exhibit(
+            f"For {self._fits.title(name)}, the {title} score {finding}",
+            Figure(partial(plot.curve, **curve_options(curve, chosen))),
+            text=" ".join(_on_peaks(curve, chosen)),
+            caption=f"{meaning} The solid dot is the chosen answer, and rings are other peaks.{crosses([curve])}",
+            table=self.table,
+        )
+
+    def algorithms(self, score: str | None = None) -> Exhibit:
+        """The same curve for every algorithm."""
+        if len(self._lines) < 2 or len(self._sweep.k) < 2:
+            return Exhibit()
+        score = score or self._sweep.picking_scores[0]
+        found = [curves.curve(self._fits, specs, score) for specs in self._lines.values()]
+        panels = {capital(self._fits.title(curve.algorithm)): curve_options(curve, curve.pick) for curve in found}
+        finding = "singles out no number of segments for any method"
+        if picks := Counter(curve.pick for curve in found if curve.pick):
+            [(k, votes)] = picks.most_common(1)
+            finding = f"points to {k} segments for {out_of(votes, len(found))} methods"
+        return self._exhibit(
+            f"The {SCORES[score].title} score {finding}",
+            Figure(partial(plot.curves, panels, across=ACROSS.get(len(panels), 4), same_scale=True)),
+            caption="The solid dot is the score's pick for each method. "
+            f"A score compares answers fairly within one method, but not between methods.{crosses(found)}",
+            table=self.table,
+        )
+
+    def elbow(self) -> Exhibit:
+        """The within-cluster sum of squares, as a share of the total, against k."""
+        name, specs = next(iter(self._lines.items()))
+        if len(specs) < 3:
+            return Exhibit()
+        between = curves.curve(self._fits, specs, "r2").values
+        remaining = pd.concat([pd.Series({1: 1.0}), 1 - between.drop(1, errors="ignore")])
+        heading, text = "Each extra segment helps a little less: there is no clear kink", ""
+        if (kink := curves.elbow(remaining)) is not None:
+            heading = f"The gain from more segments drops sharply after {kink}"
+            text = f"{kink} segments account for {percent(round(1 - remaining[kink], 3))} of the variation."
+        caption = (
+            f"The differences that {self._fits.title(name)} leaves inside its segments always shrink as segments are "
+            "added. A sharp bend, or elbow, would mark where more stop helping."
+        )
+        return self._exhibit(heading, Figure(partial(plot.elbow, remaining, kink=kink)), text=text, caption=caption)
+
+    def silhouettes(self) -> Exhibit:
+        """How well each row sits in its segment."""
+        solution, noun = self.solution, self.solution.vocabulary.noun
+        values = curves.silhouettes(self._fits, solution.choice)
+        placed = values[~np.isnan(values)]
+        who = f"All the {noun}" if (placed > 0).all() else f"{percent(float(np.mean(placed > 0)))} of {noun}"
+        X, labels = solution.sample.points.X, solution.sample_labels
+        return self._exhibit(
+            f"{who} {'in a segment ' * (len(placed) < len(values))}are closer to their own segment than to the next",
+            Figure(partial(plot.silhouettes, X, labels, values=values, names=solution.names)),
+            caption="One sliver per member, from the best placed to the worst; the average silhouette is "
+            f"{decimal(placed.mean())}. The measure favours round groups, and is low for long or curved ones however "
+            "distinct they are.",
+        )
+
+    def dendrogram(self) -> Exhibit:
+        """The chosen algorithm's tree with its cut, or Ward's as a cross-check if it has none."""
+        solution, labels, noun = self.solution, self.solution.sample_labels, self.solution.vocabulary.noun
+        spec = solution.spec if solution.fit.tree else Spec("ward", solution.k, view=solution.spec.view)
+        fit = self._fits.fit(spec)
+        assert fit.tree is not None
+        heading = f"The family tree of the {noun}, cut into {fit.k} branches, gives the segments"
+        if not solution.fit.tree:
+            matched = percent(crosstab(labels, fit.labels).matched)
+            heading = f"As a check, a tree of {fit.k} branches places {matched} of {noun} the same way"
+        caption = (
+            f"A dendrogram: {self._fits.title(spec.algorithm)} joins the most alike first (bottom) and the least alike "
+            "last (top). Long upright lines mean distinct groups. The strip beneath shows the segments in each twig."
+        )
+        if fit.fitted_rows:
+            caption += f" The tree was grown on a sample of {fit.fitted_rows:,}."
+        draw = partial(plot.dendrogram, fit.tree.linkage, fit.k, labels=labels[fit.tree.leaves], names=solution.names)
+        return self._exhibit(heading, Figure(draw), caption=caption)
+
+    def k_distances(self) -> Exhibit:
+        """The k-distance graph, from which DBSCAN takes its eps, when the study uses DBSCAN."""
+        fitted = self._fits.run([self.solution.spec, *self._sweep.specs]).values()
+        fit = next((fit for fit in fitted if fit.reach is not None), None)
+        if fit is None or fit.core is None:
+            return Exhibit()
+        eps, core, noise = float(fit.parameters["eps"] or 0), fit.core.mean(), (fit.labels < 0).mean()
+        isolated = f"{percent(noise)} of {self.solution.vocabulary.noun} are too isolated for any segment"
+        return self._exhibit(
+            f"With a reach of {numeral(eps)}, {isolated}",
+            Figure(partial(plot.k_distances, fit.reach, eps=eps)),
+            text=f"{percent(core)} are core members, in crowded places, "
+            f"and {percent(max(1 - core - noise, 0))} lie on a border.",
+            caption="DBSCAN links rows that lie within a reach, eps, of each other. The bend in this curve, where rows "
+            "stop being crowded, is the usual place for it.",
+        )
+
+    def pairs(self) -> Exhibit:
+        """The data before any grouping."""
+        return Profile(self.solution).pairs(coloured=False)
+
+    def fits(self) -> Exhibit:
+        """Every score of every fit, a grid per score, with what failed or was sampled."""
+        table = self.table.assign(algorithm=[capital(self._fits.title(name)) for name in self.table["algorithm"]])
+        grids = []
+        for name in self._sweep.scores:
+            grid = table.pivot_table(name, "algorithm", "k", sort=False).sort_index(axis=1).rename(columns=str)
+            grid = grid.T if len(grid.columns) > MOST_ACROSS else grid
+            grids.append(Table(grid.rename_axis(capital(score_title(name))).reset_index()))
+        noted = table[table["note"] != ""].groupby(["algorithm", "note"], sort=False)["k"]
+        notes = [f"{title} ({listed(ks.dropna(), 4) or 'its own number'}): {note}" for (title, note), ks in noted]
+        heading = "Every score, for each method and number of segments"
+        return Exhibit(heading, blocks=[*grids, Bullets(notes[:MOST_NOTES])], table=self.table)
+
+    @cached_property
+    def _lines(self) -> dict[str, list[Spec]]:
+        return lines(self._fits, self._sweep, self.solution.spec)
+
+    def _alternatives(self, found: Recommendation, speaker: Speaker) -> pd.DataFrame:
+        related = [("Finer", "split", found.finer), ("Coarser", "joined", found.coarser)]
+        told = {other.spec for _, _, other in related if other}
+        rows = []
+        for kind, verb, other in [
+            *related,
+            *(("Runner-up", "", own) for own in found.runners_up if own.spec not in told),
+        ]:
+            if other:
+                how = f"The {self.solution.k} can be {verb} into {other.k}. " if verb else ""
+                name = f"{kind}: {other.k} by {self._fits.title(other.spec.algorithm)}"
+                rows.append((name, how + speaker.say(other.fault, FAULTS)))
+        return pd.DataFrame(rows, columns=["Alternative", "Why not"])
+
+
+def _on_peaks(curve: curves.Curve, k: int | None) -> Iterator[str]:
+    """`k` is the chosen number of segments, if it lies on this curve."""
+    at = curve.values.dropna().map(partial(numeral, digits=2))
+    if curve.pick is not None:
+        others = [f"{peak} ({at[peak]})" for peak in curve.peaks if peak != curve.pick][:3]
+        company = f"with {agreeing(len(others), 'another peak', 'other peaks')} at {listed(others)}"
+        yield f"It is {at[curve.pick]} there, {company if others else 'the only peak'}."
+    if k != curve.pick and k in at.index:
+        yield f"At the {k} segments used here it is {at[k]}: one score is only part of the evidence."
+    if curve.on_edge:
+        last = curve.values.index[-1]
+        yield f"It is at its best at {last}, the most that were tried, so the true peak may lie beyond."

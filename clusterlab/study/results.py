@@ -1,0 +1,22 @@
+"""The steps that end in segments of their own."""
+
+from clusterlab.steps import refresh, search
+from clusterlab.study.segments import Segments
+
+
+class Search(search.Search):
+    """One algorithm over a space of parameters. `table` has a row per fit, and `best` is the winning segmentation."""
+
+    @property
+    def best(self) -> Segments:
+        """The best-scoring fit that does more than set outliers aside."""
+        return Segments(self.solution)
+
+
+class Refresh(refresh.Refresh):
+    """An earlier model against today's data. Its methods each give one exhibit."""
+
+    @property
+    def segments(self) -> Segments:
+        """A new fit under the earlier names and numbers."""
+        return Segments(self.solution)

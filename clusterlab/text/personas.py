@@ -1,0 +1,216 @@
+"""A sentence, some questions and a rule of thumb for each segment."""
+
+from collections.abc import Iterator, Mapping
+from decimal import Decimal
+from itertools import combinations
+
+import numpy as np
+import pandas as pd
+
+from clusterlab.analysis.profile import LEANING, NOTABLE_SHARE, Profile, Trait
+from clusterlab.analysis.segment_rules import SegmentRule
+from clusterlab.core.wording import agreeing, capital, listed, numeral, out_of, percent, quoted
+from clusterlab.model.conditions import Among, Condition, Range
+from clusterlab.text.naming import accord, clause, in_column_order, telling
+from clusterlab.text.vocabulary import Vocabulary
+
+MOST_TRAITS = 3
+MOST_TERMS = 6
+MOST_QUESTIONS = 3
+AT_ODDS = -0.2  # a rank correlation
+LOPSIDED = 1.5  # a share of value this many times above or below the share of rows is worth a question
+
+COUNTED_BELOW = 30  # members; a percentage of fewer, like any 100%, would claim more than the test shows
+
+
+def sentence(profile: Profile, vocabulary: Vocabulary, segment: int) -> str:
+    """Such as "Lower income (typically 24), mostly aged 20–35." Higher and lower are against everyone."""
+    if terms := profile.terms.get(segment):
+        return f"Typical words: {', '.join(terms[:MOST_TERMS])}."
+    numbers = [trait for trait in profile.traits[segment] if trait.builds and not trait.is_level]
+    ages = [trait for trait in numbers if _is_age(trait, vocabulary)]
+    told = [trait for trait in telling(profile, vocabulary, segment, builds=True) if trait not in ages]
+
+    parts = [clause(trait, vocabulary) + _figure(trait, vocabulary) for trait in in_column_order(told[:MOST_TRAITS])]
+    usual = [trait for trait in numbers if trait not in ages and not trait.direction and abs(trait.effect) < LEANING]
+    if usual and len(numbers) <= MOST_TRAITS + 1:
+        measures = (vocabulary.phrase(trait.column) + _figure(trait, vocabulary) for trait in usual)
+        parts.append(f"mid-range {listed(measures)}")
+    for age in ages:
+        narrow = age.high - age.low <= (age.overall_high - age.overall_low) / 2
+        if narrow or (age.direction and not age.leaning):
+            verb = "aged" if vocabulary.kind(age.column) == "age" else "born"
+            parts.append(f"mostly {verb} {vocabulary.span(age.column, age.low, age.high)}")
+
+    opening = capital(", ".join(parts) or "no measure stands out from the rest")
+    if "(averaging " not in opening:  # where every figure is a median, saying so once is enough
+        before, first, after = opening.partition("(typically ")
+        opening = before + first + after.replace("(typically ", "(")
+    return " ".join([f"{opening}.", *_across_the_board(numbers), *_codes(profile, vocabulary, segment)])
+
+
+def questions(
+    profile: Profile, vocabulary: Vocabulary, segment: int, names: Mapping[int, str], value: str | None
+) -> list[str]:
+    """The data cannot say why a segment is as it is or what would move it, so these are questions, not advice."""
+    asked = [
+        _on_value(profile, vocabulary, segment, value),
+        _on_combination(profile, vocabulary, segment),
+        _on_outcome(profile, vocabulary, segment, value),
+        _on_neighbour(profile, vocabulary, segment, names),
+    ]
+    return [question for question in asked if question][:MOST_QUESTIONS]
+
+
+def _is_age(trait: Trait, vocabulary: Vocabulary) -> bool:
+    return not trait.is_level and vocabulary.kind(trait.column) in ("age", "birth year")
+
+
+def _figure(trait: Trait, vocabulary: Vocabulary) -> str:
+    """The median, unless it is everyone's too, as in a column that is mostly zeros."""
+    if trait.is_level:
+        return ""
+    tied = trait.direction and trait.median == trait.overall_median and trait.mean != trait.median
+    figure = vocabulary.amount(trait.column, trait.mean if tied else trait.median)
+    if tied and abs(trait.mean) < 1:
+        figure = numeral(trait.mean, 2)
+    figure = vocabulary.with_unit(trait.column, figure)
+    if vocabulary.rfm and trait.column == "recency" and trait.direction:
+        figure += " days ago"
+    return f" ({'averaging' if tied else 'typically'} {figure})"
+
+
+def _across_the_board(numbers: list[Trait]) -> Iterator[str]:
+    for direction, word in ((1, "Higher"), (-1, "Lower")):
+        count = sum(trait.direction == direction and not trait.leaning for trait in numbers)
+        if count > max(len(numbers) / 2, MOST_TRAITS + 1):
+            yield f"{word} on {out_of(count, len(numbers))} measures."
+
+
+def _codes(profile: Profile, vocabulary: Vocabulary, segment: int) -> Iterator[str]:
+    for column, counts in list(profile.coded.items())[:MOST_TRAITS]:
+        share = counts[segment] / profile.sizes[segment]
+        if share > 0.5 and column in profile.columns(builds=True):
+            yield f"{vocabulary.bare[column]} is {vocabulary.coded(column)}, not measured, for {percent(share)}."
+
+
+def _on_value(profile: Profile, vocabulary: Vocabulary, segment: int, value: str | None) -> str | None:
+    if not value or profile.value_shares is None:
+        return None
+    share, worth = profile.sizes[segment] / profile.rows, profile.value_shares[segment]
+    fact = f"These {percent(share)} of {vocabulary.noun} bring {percent(worth)} of {vocabulary.phrase(value)}."
+    if worth >= LOPSIDED * share:
+        return f"{fact} What keeps them, and what would losing some cost?"
+    if worth <= share / LOPSIDED:
+        return f"{fact} Is there room to grow, or should they cost less to serve?"
+    return None
+
+
+def _on_combination(profile: Profile, vocabulary: Vocabulary, segment: int) -> str | None:
+    """Two traits that do not usually go together."""
+    told = telling(profile, vocabulary, segment, builds=True)
+    numbers = [trait for trait in told if not trait.is_level and not _is_age(trait, vocabulary)]
+    for first, second in combinations(numbers[:MOST_TRAITS], 2):
+        if accord(profile, first, second) < AT_ODDS:
+            return f"What explains the combination: {clause(first, vocabulary)}, yet {clause(second, vocabulary)}?"
+    return None
+
+
+def _on_outcome(profile: Profile, vocabulary: Vocabulary, segment: int, value: str | None) -> str | None:
+    """The largest difference in a column that only describes the segments."""
+    told = telling(profile, vocabulary, segment, builds=False)
+    large = (trait for trait in told if not trait.is_level or abs(trait.share - trait.overall_share) >= NOTABLE_SHARE)
+    trait = next(large, None)
+    if trait is None or trait.column == value or trait.leaning:
+        return None
+    if trait.is_level:
+        subject = f"{quoted(vocabulary.level(trait.column, trait.level))} holds for"
+        own, everyone = percent(trait.share), percent(trait.overall_share)
+    else:
+        subject = f"{vocabulary.labels[trait.column]} averages"
+        own, everyone = (vocabulary.amount(trait.column, mean) for mean in (trait.mean, trait.overall_mean))
+    return f"{subject} {own} here against {everyone} overall, yet did not build the segments. What lies behind that?"
+
+
+def _on_neighbour(profile: Profile, vocabulary: Vocabulary, segment: int, names: Mapping[int, str]) -> str | None:
+    """The most similar other segment, and what most separates the two."""
+    ours = {(trait.column, trait.level): trait for trait in profile.traits[segment] if trait.builds}
+    pairs = {
+        other: [(ours[trait.column, trait.level], trait) for trait in traits if (trait.column, trait.level) in ours]
+        for other, traits in profile.traits.items()
+        if other != segment
+    }
+    if len(pairs) < 2 or not all(pairs.values()):
+        return None
+
+    def distance(pair: tuple[Trait, Trait]) -> float:
+        return (pair[0].effect - pair[1].effect) ** 2
+
+    nearest = min(pairs, key=lambda other: sum(map(distance, pairs[other])))
+    own, theirs = max(pairs[nearest], key=distance)
+    if own.is_level:
+        detail = f"{vocabulary.answer(own.column, own.level)}: {percent(own.share)} against {percent(theirs.share)}"
+    elif own.median != theirs.median:
+        here, there = (vocabulary.amount(own.column, trait.median) for trait in (own, theirs))
+        detail = f"typically {here} against {there}"
+    else:
+        return None
+    return (
+        f"Their closest neighbour, {quoted(names[nearest])}, differs most in {vocabulary.phrase(own.column)} "
+        f"({detail}). Does that call for different treatment?"
+    )
+
+
+def describe_rule(rule: SegmentRule, vocabulary: Vocabulary) -> str:
+    """One sentence: the rule, and how it did on rows that had no part in making it."""
+    found, members, picked = rule.found, rule.members, rule.picked
+    if not rule.tested:
+        return f"Too few {vocabulary.noun} to make a rule and test it."
+    if not rule.works:
+        return "No simple rule picks them out reliably."
+    if members < COUNTED_BELOW or found in (members, picked):
+        share = "all" if found == members else f"{found:,} of the"
+        strays = picked - found
+        wrong = f"{strays:,} who {agreeing(strays, 'does', 'do')} not belong" if strays else "no others"
+        outcome = f"finds {share} {members:,} set aside for a test, and picks {wrong}"
+    else:
+        recall, precision = percent(rule.recall), percent(rule.precision)
+        outcome = f"finds {recall} of them, and {precision} of those it picks belong"
+    return f"{describe_conditions(rule.conditions, vocabulary)}: {outcome}."
+
+
+def describe_conditions(conditions: tuple[Condition, ...], vocabulary: Vocabulary) -> str:
+    clauses = [_levels(own, vocabulary) if isinstance(own, Among) else _range(own, vocabulary) for own in conditions]
+    joint = ", and " if any(" but " in clause or " or " in clause for clause in clauses[:-1]) else " and "
+    return capital(joint.join(filter(None, [", ".join(clauses[:-1]), *clauses[-1:]])))
+
+
+def _range(condition: Range, vocabulary: Vocabulary) -> str:
+    column, low, high = condition.column, condition.above, condition.up_to
+    words = ("after", "no later than") if condition.date else ("above", "at most")
+    limits = [
+        f"{word} {_limit(condition, limit, vocabulary)}"
+        for word, limit in zip(words, (low, high), strict=True)
+        if limit is not None
+    ]
+    if low is None and not condition.date and high == vocabulary.least(column):
+        limits = [limits[0].replace("at most", "exactly")]
+    codes = pd.DataFrame({column: vocabulary.codes.get(column, ())})
+    also = ["blank"] if condition.blank else []
+    if len(codes) and condition.holds(codes).all():
+        also.append(vocabulary.coded(column))
+    clause = f"{vocabulary.phrase(column)} {' but '.join(limits)}"
+    return f"{clause} (or {' or '.join(also)})" if also else clause
+
+
+def _limit(condition: Range, value: float, vocabulary: Vocabulary) -> str:
+    """Every digit: the rule that is read must be the rule that was tested."""
+    if condition.date:
+        return str(np.datetime64(int(value), "D"))
+    grouped = "," in vocabulary.amount(condition.column, value)
+    return vocabulary.with_unit(condition.column, numeral(Decimal(repr(value + 0.0)), grouped=grouped))
+
+
+def _levels(condition: Among, vocabulary: Vocabulary) -> str:
+    named = " or ".join(quoted(vocabulary.answer(condition.column, level)) for level in condition.levels)
+    return f"{vocabulary.phrase(condition.column)} {'other than' if condition.negated else 'is'} {named}"
