@@ -33,11 +33,14 @@ VALID = {
 MULTIPLES = {"k": 1e3, "K": 1e3, "M": 1e6, "B": 1e9, "bn": 1e9}
 
 MONTH = r"(?:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*\.?"
-TIME = r"(?:,?[ T]+\d{1,2}:\d\d.*)?"
-YEAR_FIRST = rf"(?:\d{{4}}[-/.]\d\d?[-/.]\d\d?{TIME}|(?:19|20)\d\d-[01]\d)"
-YEAR_LAST = rf"(?:\d\d?[-/.]\d\d?[-/.]\d{{4}}|\d\d?[-/]\d\d?[-/]\d\d|\d\d\.\d\d\.\d\d){TIME}"  # 5.6.16 is a version
 DAY = r"\d\d?(?:st|nd|rd|th)?"
-IN_WORDS = rf"(?:[a-z]+,? )?(?:{DAY}[- ]?{MONTH}[-, ]*\d{{2,4}}|{MONTH}[- ](?:{DAY},? )?\d{{4}}){TIME}"
+YEAR_FIRST = r"\d{4}[-/.]\d\d?[-/.]\d\d?|(?:19|20)\d\d-[01]\d"
+YEAR_LAST = r"\d\d?[-/.]\d\d?[-/.]\d{4}|\d\d?[-/]\d\d?[-/]\d\d|\d\d\.\d\d\.\d\d"  # 5.6.16 is a version
+IN_WORDS = rf"(?:[a-z]+,? )?(?:{DAY}[- ]?{MONTH}[-, ]*\d{{2,4}}|{MONTH}[- ](?:{DAY},? )?\d{{4}})"
+TIME = r"\d\d?:\d\d[\d:.,]*(?:\W*[ap](?:\.?m\.?|\b))?"
+ZONE = r"(?: ?(?:Z|UTC|[A-Z]{2,3}T|[-+]\d\d?(?::?\d\d)?(?: \(.*\))?))*"
+DATE = rf"(?i)^(?P<day>{YEAR_FIRST}|{YEAR_LAST}|{IN_WORDS})(?:,?[ T]+(?P<time>{TIME}){ZONE})?$"
+FIRST_YEAR = 1950  # of the hundred that a two-digit year can mean
 DURATION = r"[0-9]+(?::[0-5][0-9]){1,2}(?:\.[0-9]+)?"
 # The unit, the range of plausible counts, and the day they count from.
 EPOCHS = (("D", 15_000, 60_000, "1899-12-30"), ("s", 3e8, 4e9, "unix"), ("ms", 3e11, 4e12, "unix"))
@@ -66,8 +69,7 @@ class Amounts:
     def of(cls, cells: pd.Series) -> "Amounts":
         plain = pc.utf8_normalize(pa.array(cells), "NFKC")
         plain = pc.replace_substring(pc.replace_substring(plain, "−", "-"), "’", "'")
-        found = pc.extract_regex(plain, WRITTEN)
-        before, digits, unit, after = (pd.Series(pc.struct_field(found, [i]), dtype="str").fillna("") for i in range(4))
+        before, digits, unit, after = _groups(plain, WRITTEN)
         negative = before.str.contains("[-(]") | (after == "-")
         factors = np.where(negative, -1.0, 1.0) * unit.map(MULTIPLES).fillna(1).to_numpy(float)
         # One unit throughout is a measurement. Assorted letters are codes, or units that do not compare.
@@ -112,36 +114,49 @@ class Amounts:
 
 
 def look_like_dates(cells: pd.Series) -> pd.Series:
-    return cells.str.fullmatch(f"(?i)(?:{YEAR_FIRST}|{YEAR_LAST}|{IN_WORDS})")
+    return cells.str.match(DATE)
 
 
 def day_orders(cells: pd.Series) -> set[bool]:
     """The values of `dayfirst` that these distinct cells allow; empty when the question does not arise."""
-    cells = cells[cells.str.fullmatch(YEAR_LAST)]
-    first = cells.str.replace(r"\D.*", "", regex=True).astype(int)
-    second = cells.str.replace(r"^\d+\D(\d+).*", r"\1", regex=True).astype(int)
+    cells = cells[cells.str.match(rf"(?:{YEAR_LAST})(?:$|[, T])")]
+    first, mark, second = _groups(pa.array(cells), r"^(?P<first>\d+)(?P<mark>\D)(?P<second>\d+)")
+    first, second = first.astype(int), second.astype(int)
     if (first == second).all():
         return set()
     if (first > 12).any() or (second > 12).any():
         return {bool((first > 12).sum() >= (second > 12).sum())}
-    return {True} if cells.str.match(r"\d+\.").all() else {True, False}  # nobody writes month.day.year
+    return {True} if (mark == ".").all() else {True, False}  # nobody writes month.day.year
 
 
 def parse_dates(cells: pd.Series, dayfirst: bool) -> pd.Series:
-    """Local times as written, without their zones; NaT for what is not a date."""
-    cells = cells.where(look_like_dates(cells))
-    cells = cells.str.replace(r"(:\d\d(?:\.\d+)?) ?(?:Z|UTC|GMT|[-+]\d\d(?::?\d\d)?)$", r"\1", regex=True)
-    # Two-digit years get their century; the ~ only keeps the group's number apart from those digits.
-    cells = cells.str.replace(r"^(\d\d?[-/.]\d\d?[-/.])([0-4]\d)\b", r"\1~20\2", regex=True)
-    cells = cells.str.replace(r"^(\d\d?[-/.]\d\d?[-/.])([5-9]\d)\b", r"\1~19\2", regex=True)
-    # Spelt out in one order, so that no cell is read in the other because it would fit.
-    order = r"\3-\2-\1" if dayfirst else r"\3-\1-\2"
-    cells = cells.str.replace(r"^(\d\d?)[-/.](\d\d?)[-/.]~?(\d{4})", order, regex=True)
-    dates = pd.to_datetime(cells, format="ISO8601", errors="coerce", utc=True).dt.as_unit("us")
-    rest = dates.isna() & cells.notna() & ~cells.str.match(r"\d{4}-(?:1[3-9]|[2-9]\d)")
-    if rest.any():
-        dates[rest] = pd.to_datetime(cells[rest], format="mixed", errors="coerce", utc=True).dt.as_unit("us")
-    return dates.dt.tz_localize(None)
+    """Parse dates to local times as written, without their zones; NaT for what is not a date."""
+    day, time = _groups(pa.array(cells), DATE)
+    codes, days = pd.factorize(day)  # timestamps are many, and their days few
+    dates = _parse_days(pd.Series(days), dayfirst).to_numpy()[codes]
+    codes, times = pd.factorize(time)
+    since_midnight = _to_datetime("1970-01-01 " + pd.Series(times), "mixed") - np.datetime64(0, "s")
+    return pd.Series(dates + since_midnight.to_numpy()[codes], index=cells.index)
+
+
+def _parse_days(days: pd.Series, dayfirst: bool) -> pd.Series:
+    """Digits get explicit formats, since pandas' own `dayfirst` swaps day and month in any cell that does not fit."""
+    dates = _to_datetime(days.where(days.str.contains("[A-Za-z]")), "mixed")
+    order = "%d-%m" if dayfirst else "%m-%d"
+    dashed = days.str.replace("[/.]", "-", regex=True)
+    for form in ("ISO8601", f"{order}-%Y", f"{order}-%y"):
+        dates = dates.fillna(_to_datetime(dashed, form))
+    too_late = ~days.str.contains(r"\d{4}") & (dates.dt.year >= FIRST_YEAR + 100)
+    return dates.mask(too_late, dates - pd.DateOffset(years=100))
+
+
+def _to_datetime(cells: pd.Series, form: str) -> pd.Series:
+    return pd.to_datetime(cells, format=form, errors="coerce").dt.as_unit("us")
+
+
+def _groups(cells: pa.Array, pattern: str) -> list[pd.Series]:
+    """The text of each named group, empty where there is no match. `Series.str.extract` loops in Python."""
+    return [pd.Series(group, dtype="str").fillna("") for group in pc.extract_regex(cells, pattern).flatten()]
 
 
 def durations(name: str, cells: pd.Series) -> pd.Series | None:

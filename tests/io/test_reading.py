@@ -299,6 +299,34 @@ def test_an_ambiguous_date_names_its_option(save):
     assert read(path, dayfirst=True).day[0].month == 2 and read(path, dayfirst=False).day[0].month == 1
 
 
+@pytest.mark.parametrize("form", ["%d/%m/%y", "%m-%d-%y", "%d.%m.%y %H:%M", "%d-%b-%y", "%d %B %y", "%d%b%y"])
+def test_two_digit_years_run_from_1950_to_2049(save, form):
+    born = pd.to_datetime(["1950-01-31", "1958-07-14", "1968-02-29", "1999-12-01", "2000-02-29", "2049-03-04"])
+    table = pd.DataFrame({"born": born.as_unit("us"), "spend": CLEAN.spend[:6]})
+    pd.testing.assert_frame_equal(read(save(table.to_csv(index=False, date_format=form))), table)
+
+
+@pytest.mark.parametrize(
+    "form", ["%Y-%m-%dT%H:%M:%S.%f", "%Y/%m/%d %I:%M\u202f%p", "%d/%m/%Y %H:%M", "%a, %d %b %Y %X"]
+)
+@pytest.mark.parametrize("zone", ["", "Z", "-08:00", " +0530", " GMT+5:30", " UTC-3", " AEST", " GMT+0100 (Paris)"])
+def test_times_stay_as_written_in_any_zone(save, form, zone):
+    table = CLEAN.assign(joined=CLEAN.joined + pd.to_timedelta(CLEAN.index * 125, "min").as_unit("us"))
+    pd.testing.assert_frame_equal(read(save(table.to_csv(index=False, date_format=form + zone))), table)
+
+
+@pytest.mark.parametrize("cell", ["01/23/2024", "2024-23-01", "2024/23/01", "23/01/2024 25:00", "23/01/2024 9:15 pom."])
+def test_a_date_that_does_not_fit_its_column_is_counted_and_not_swapped(save, cell):
+    table = read(save(written(date_format="%d/%m/%Y").replace("23/01/2024", cell)))
+    pd.testing.assert_series_equal(table.joined, CLEAN.joined.where(CLEAN.index != 2))
+    assert "1 in joined" in messages(table)
+
+
+def test_a_column_may_mix_ways_of_writing_dates(save):
+    text = written(date_format="%d/%m/%Y").replace("05/01/2024", "2024-01-05").replace("01/02/2024", "Feb 1st 2024")
+    pd.testing.assert_frame_equal(read(save(text)), CLEAN)
+
+
 def test_another_encoding(save):
     assert read(save("город,n\nМосква,1\nТверь,2\n".encode("cp1251")), encoding="cp1251").iloc[0, 0] == "Москва"
 
