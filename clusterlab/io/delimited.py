@@ -150,6 +150,7 @@ def _parse(data: bytes, offset: int, separator: str, layout: Layout, lines: int)
     """Every row from `offset` on, and the positions of those that were short of cells."""
     schema = pa.schema([(name, pa.large_string()) for name in layout.names])
     if offset == len(data):
+        _check_quotes(data, separator, len(schema))
         return schema.empty_table().to_pandas(), []
     uneven: dict[int, str] = {}  # by position; Arrow can only skip a row that has the wrong number of cells
 

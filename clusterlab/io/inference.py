@@ -140,7 +140,7 @@ def _plain_numbers(text: pd.Series, kind: Kind | None) -> _Plain | None:
         cells = pc.ascii_trim_whitespace(cells)
         cells = pc.if_else(pc.is_in(pc.ascii_lower(cells), pa.array(NO_VALUE)), None, cells)
         floats = _floats(cells)
-        if floats is None and _any_match(cells[:PROBE], SURE_COMMA) and not _any_point(cells):
+        if floats is None and _any_match(cells[:PROBE], SURE_COMMA) and not _any_match(cells, r"\."):
             floats, mark = _floats(pc.replace_substring(cells, ",", ".")), ","
     if floats is None or (kind != "label" and _may_be_grouped(cells)):
         return None
@@ -158,10 +158,6 @@ def _any_match(cells: pa.Array, pattern: str) -> bool:
 
 def _all_match(cells: pa.Array, pattern: str) -> bool:
     return bool(pc.all(pc.match_substring_regex(cells, pattern), min_count=0).as_py())
-
-
-def _any_point(cells: pa.Array) -> bool:
-    return bool(pc.any(pc.match_substring(cells, ".")).as_py())
 
 
 def _floats(cells: pa.Array) -> np.ndarray | None:
@@ -186,7 +182,7 @@ def _are_codes(cells: pa.Array) -> bool:
 def _may_be_grouped(cells: pa.Array) -> bool:
     """Whether every point could be a thousands separator, as in 1.234."""
     form = r"^-?(?:\d{1,3}|[1-9]\d{0,2}\.\d{3})$"
-    return _all_match(cells[:PROBE], form) and _any_point(cells) and _all_match(cells, form)
+    return _all_match(cells[:PROBE], form) and _any_match(cells, r"\.") and _all_match(cells, form)
 
 
 def _are_dates(cells: _Cells) -> bool:

@@ -1,7 +1,6 @@
 """A file in, a typed frame out."""
 
 import gzip
-import re
 import zipfile
 import zlib
 from io import BufferedIOBase
@@ -13,7 +12,7 @@ import pandas as pd
 import pyarrow as pa
 
 from clusterlab.core.errors import ClusterlabError, unknown
-from clusterlab.core.files import as_path
+from clusterlab.core.files import as_path, explained
 from clusterlab.core.settings import ReadOptions
 from clusterlab.core.wording import counted, listed
 from clusterlab.io.delimited import read_cells
@@ -40,14 +39,11 @@ def typed_table(source: Any, options: ReadOptions, hints: Hints) -> pd.DataFrame
     if not isinstance(source, str | PathLike):
         return infer(as_frame(source), options, hints)
     path = as_path(source)
-    try:
-        table, separator = _cells(path, options)
-    except FileNotFoundError:
-        raise ClusterlabError(f"There is no file {str(path)!r}. Check the name and the folder.") from None
-    except (gzip.BadGzipFile, EOFError, zlib.error):
-        raise ClusterlabError(f"{path.name!r} is damaged or cut short. Copy or export it again.") from None
-    except OSError as error:
-        raise ClusterlabError(f"Cannot read {str(path)!r}: {error.strerror or error}.") from None
+    with explained("read", path):
+        try:
+            table, separator = _cells(path, options)
+        except (gzip.BadGzipFile, EOFError, zlib.error):
+            raise ClusterlabError(f"{path.name!r} is damaged or cut short. Copy or export it again.") from None
     table = infer(table, options, hints, separator)
     pa.default_memory_pool().release_unused()  # the text cells, which are several times the size of the numbers
     return table
@@ -72,15 +68,11 @@ def _cells(path: Path, options: ReadOptions) -> tuple[pd.DataFrame, str | None]:
 
 def _check_size(file: BufferedIOBase) -> None:
     """Measure a text file before any of it is kept, since a small one can unpack to any size."""
-    first_line = re.split(rb"[\r\n]", file.readline(CHUNK_BYTES), maxsplit=1)[0]
-    unquoted = re.sub(rb'"[^"]*"', b"", first_line)
-    columns = 1 + max(unquoted.count(separator) for separator in b",;\t|")
-    file.seek(0)
     rows = -1  # the names are no row
     while chunk := file.read(CHUNK_BYTES):
         rows += chunk.count(b"\n") or chunk.count(b"\r")
         check_bytes(file.tell())
-        check_shape(rows, columns)
+        check_shape(rows, 1)
 
 
 def read_sheet(path: Path, options: ReadOptions) -> pd.DataFrame:

@@ -5,10 +5,11 @@ import numpy as np
 import pandas as pd
 import pytest
 import xlsxwriter
+from pyarrow import csv as arrow_csv
 
 import clusterlab as cl
 from clusterlab.data import selection
-from clusterlab.io import frames, reading
+from clusterlab.io import frames
 
 TABLE = pd.DataFrame(np.random.default_rng(0).normal(size=(40, 6)), columns=list("abcdef"))
 WRITERS = {
@@ -22,7 +23,7 @@ WRITERS = {
 @pytest.fixture
 def unread(monkeypatch):
     """Fails a test in which a file's rows are loaded."""
-    for module, name in ((reading, "read_cells"), (pd, "read_parquet")):
+    for module, name in ((arrow_csv, "read_csv"), (pd, "read_parquet")):
         monkeypatch.setattr(module, name, lambda *_: pytest.fail("The file was loaded."))
 
 
@@ -42,6 +43,14 @@ def test_the_items_of_vectors_count_as_columns(tmp_path, unread):
     pd.DataFrame({"embedding": [np.zeros(5_001)] * 5}).to_parquet(tmp_path / "vectors.parquet")
     with pytest.raises(cl.ClusterlabError, match="5,001 columns"):
         cl.read(tmp_path / "vectors.parquet")
+
+
+@pytest.mark.parametrize("columns", [5_001, 400_000])
+def test_a_text_file_with_too_many_columns(tmp_path, unread, columns):
+    lines = [",".join(f"{row}{place}" for place in range(columns)) for row in ("x", 1, 2)]
+    (tmp_path / "wide.csv").write_text("\n".join(lines), encoding="utf-8")
+    with pytest.raises(cl.ClusterlabError, match="columns and the limit is 5,000"):
+        cl.read(tmp_path / "wide.csv")
 
 
 def test_size_is_measured_unpacked(tmp_path, monkeypatch, unread):

@@ -86,6 +86,7 @@ SAME = {
 SET_ASIDE = {
     "title": ("Customers, first quarter\n\n" + CSV, "1 line of titles"),
     "padded title": ("Customers,,,,\nExported,2024-06-01,,,\n,,,,\n" + CSV, "2 lines of titles"),
+    "title of two lines in one cell": ('"Customers\r\nfirst quarter"\r\n\r\n' + CSV, "1 line of titles"),
     "comments": ("# from the shop, by hand, in June\n# version 2\n" + CSV, "2 lines of titles"),
     "separator line": ("sep=;\n" + written(sep=";"), "1 line of titles"),
     "group names": ("Who,,,What,\n" + CSV, "1 line of titles"),
@@ -180,6 +181,16 @@ def test_spaces_part_words_and_times_as_their_writer_meant(save):
     pd.testing.assert_frame_equal(read(save(words.to_csv(index=False, sep=" "))), words)
 
 
+def test_aligned_names_may_hold_spaces_and_be_wider_than_their_values(save):
+    table = CLEAN.rename(columns={"age": "age at last visit"})
+    pd.testing.assert_frame_equal(read(save(table.to_string(index=False))), table)
+
+
+@pytest.mark.parametrize("end", ["", "\n"])
+def test_names_alone_are_a_table_with_no_rows(save, end):
+    assert read(save(HEADER + end)).shape == (0, 5)
+
+
 @pytest.mark.parametrize("separator", ",;\t|")
 def test_spaces_inside_every_cell_are_never_taken_for_the_separator(save, separator):
     waits = [f"{n + 2} days 0{n}:00:00" for n in range(9)]
@@ -222,6 +233,14 @@ def test_ditto_marks_do_not_pair_up_and_real_line_breaks_stay(save):
         read(save(CSV.replace("Besançon", '"', 2)))
     table = CLEAN.replace("New York", 'New York,\n"NY"')
     pd.testing.assert_frame_equal(read(save(table.to_csv(index=False))), table)
+
+
+@pytest.mark.parametrize("quoted", [False, True])
+def test_a_nul_byte_never_costs_a_row(save, quoted):
+    text = CSV.replace("New York", '"New York"') if quoted else CSV
+    for end in (place for place, character in enumerate(text) if character == "\n"):
+        for place in range(end - 8, end + 1):
+            assert len(read(save(f"{text[:place]}\0{text[place:]}"))) == len(CLEAN)
 
 
 def test_a_customer_called_total_is_kept(save):
@@ -392,10 +411,14 @@ REFUSED = {
     "blank": (b" \n\n", "empty"),
     "binary": (np.random.default_rng(0).bytes(4000), "text"),
     "zeros": (bytes(4000), "text"),
+    "utf-16 with no byte order mark": (CSV.encode("utf-16-le"), "text"),
+    "html": ("<html>" + CLEAN.to_html(), "HTML"),
+    "runs of tabs in the header": ("a\t\tb\n" + "1.5\t2\n" * 9, "separator=' '"),
     "json": ('[{"a": 1}, {"a": 2}]', "JSON"),
     "repeated names": (CSV.replace("age", "spend"), "2 columns named 'spend'"),
     "long row": (CSV + "0019,Paris,30,1,250.5,2024-06-01\n", "Line 14 has 6 cells"),
     "long first row": (CSV.replace("1250.5", "1,250.5"), "Line 2 has 6 cells"),
+    "open quote among the names": (CSV.replace("age", '"age'), "quotation mark on line 1 "),
     "open quote": (CSV.replace("0010,", '0010,"'), "line 5"),
     "open quote in the last column": (CSV.replace(",2024-02-01", ',"2024-02-01'), "line 5"),
     "cut gzip": (gzip.compress(CSV.encode())[:-30], "cut short"),
@@ -413,7 +436,7 @@ def test_a_bad_file_gets_one_line(save, fault):
 
 
 def test_no_file_a_folder_and_a_misspelt_option(tmp_path, save):
-    with pytest.raises(ClusterlabError, match="no file"):
+    with pytest.raises(ClusterlabError, match=r"Cannot read .*absent.csv"):
         read(tmp_path / "absent.csv")
     with pytest.raises(ClusterlabError, match="folder"):
         read(tmp_path)
