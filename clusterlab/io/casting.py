@@ -14,7 +14,7 @@ YES, NO = ("true", "1", "yes", "y", "t"), ("false", "0", "no", "n", "f")  # as `
 
 
 def as_numbers(values: pd.Series) -> Vector:
-    """Floats with NaN for gaps. Dates count days since 1970, and durations days."""
+    """Cast to floats, with NaN for missing values. Dates become days since 1970, and durations days."""
     if values.dtype.kind == "M":
         values = values.dt.tz_localize(None) - np.datetime64(0, "s")
     if values.dtype.kind == "m":
@@ -27,23 +27,12 @@ def as_numbers(values: pd.Series) -> Vector:
 
 
 def without_codes(values: Vector, codes: tuple[float, ...]) -> Vector:
-    """With NaN for codes such as 999."""
+    """Replace missing-value codes, such as 999, with NaN."""
     return np.where(np.isin(values, codes), np.nan, values) if codes else values
 
 
-def are_numerals(levels: Iterable[str]) -> bool:
-    """Where some levels are words, other rows that happen to hold only "1.10" must not make a number of it."""
-    return all(re.fullmatch(r"-?[\d.]+", level) for level in levels)
-
-
-def positions_in(places: Mapping[str, int], values: pd.Series) -> Rows:
-    """The place of each value's `fold`; -1 for a gap or another value."""
-    category = as_levels(values).cat
-    return np.array([*(places.get(fold(level), -1) for level in category.categories), -1])[category.codes]
-
-
 def as_text(values: pd.Series) -> pd.Series:
-    """Whole numbers lose the ".0" that a gap in their column gave them."""
+    """Cast to text. Whole numbers lose the ".0" that a missing value in their column gave them."""
     if values.dtype.kind == "f" and ((values.abs() >= 2**53) | (values % 1 > 0)).any():
         return values.astype("str").str.removesuffix(".0")
     if values.dtype.kind in "iuf":
@@ -53,7 +42,7 @@ def as_text(values: pd.Series) -> pd.Series:
 
 
 def as_levels(values: pd.Series) -> pd.Series:
-    """A category with text levels. Spellings that differ only in case or spacing go by the commonest of them."""
+    """Cast to a category of text. Spellings that differ only in case or spacing go by the commonest of them."""
     codes, distinct = pd.factorize(values, sort=True)
     spellings = as_text(pd.Series(np.asarray(distinct))).tolist()
     counts = np.bincount(codes[codes >= 0], minlength=len(spellings))
@@ -70,5 +59,16 @@ def as_levels(values: pd.Series) -> pd.Series:
 
 
 def fold(text: str) -> str:
-    """What two spellings of one level, or of one column name, have in common."""
+    """Normalise case, spacing and Unicode form, so that two spellings of a level or column name compare equal."""
     return " ".join(unicodedata.normalize("NFKC", text).casefold().split()).removesuffix(".")
+
+
+def positions_in(places: Mapping[str, int], values: pd.Series) -> Rows:
+    """Look up each value's `fold` in `places`; -1 for a missing or unknown value."""
+    category = as_levels(values).cat
+    return np.array([*(places.get(fold(level), -1) for level in category.categories), -1])[category.codes]
+
+
+def are_numerals(levels: Iterable[str]) -> bool:
+    """Whether every level spells a number. If not, a later "1.10" is a level too, and must stay text."""
+    return all(re.fullmatch(r"-?[\d.]+", level) for level in levels)

@@ -1,4 +1,4 @@
-"""A text file as a table of text cells."""
+"""A delimited or space-aligned text file as a table of text cells. CleverCSV finds the separator; Arrow parses."""
 
 import csv
 import io
@@ -27,6 +27,7 @@ HEAD_BYTES = 2**21
 SAMPLE_LINES, SAMPLE_CHARACTERS = 60, 12_000
 DOCUMENTS = ("{", "[{", "<?xml", "<!DOCTYPE", "<html", "%PDF")
 
+# For space-aligned text.
 WORD = re.compile(r'"(?:[^"]|"")*"|\S+')
 RULE = re.compile(r"[-=+ ]*")
 BEFORE_TIME = re.compile(r"(?<=\d[-/.]\d\d) (?=\d\d:\d\d)")  # a date and its time are one cell
@@ -35,21 +36,21 @@ MEASURED_LINES = 2_000
 
 
 def read_cells(content: bytes, options: ReadOptions) -> tuple[pd.DataFrame, str]:
-    """The cells of a text file, and the separator between them."""
+    """Parse a text file into text cells, and give the separator between them too."""
     data = _decode(content, options.encoding).encode()
     sample = _sample(data)
     _check_is_table(sample)
     separator = mark = options.separator or _separator(sample)
     if separator == " ":
         if not options.separator:
-            _check_is_spaced(sample)
-        data, mark = (with_tabs(data.decode()).encode(), "\t") if is_table(sample) else (data, UNBROKEN)
+            _check_only_spaces_separate(sample)
+        data, mark = (_with_tabs(data.decode()).encode(), "\t") if _has_columns(sample) else (data, UNBROKEN)
     elif f'{mark} "' in sample and f'{mark}"' not in sample:  # Arrow sees a quote only at the very start of a cell
         data = re.sub(re.escape(mark.encode()) + b' +"', mark.encode() + b'"', data)
 
     rows, offsets = _first_rows(data, mark, HEAD_ROWS + (options.header or 0))
     if options.separator is None and options.header is None:
-        _check_is_split(rows)
+        _check_header_is_split(rows)
     layout = find_layout(rows, options.header)
     lines = _count_lines(data) - layout.start
     check_shape(lines, len(layout.names))
@@ -82,6 +83,11 @@ def _decode(content: bytes, encoding: str | None) -> str:
     return str(match)
 
 
+def _sample(data: bytes) -> str:
+    lines = filter(bytes.strip, data[:SAMPLE_CHARACTERS].splitlines())
+    return b"\n".join(islice(lines, SAMPLE_LINES)).decode(errors="ignore")
+
+
 def _separator(sample: str) -> str:
     from clevercsv import Detector
 
@@ -89,12 +95,8 @@ def _separator(sample: str) -> str:
     return dialect.delimiter if dialect and dialect.delimiter else UNBROKEN
 
 
-def _sample(data: bytes) -> str:
-    lines = filter(bytes.strip, data[:SAMPLE_CHARACTERS].splitlines())
-    return b"\n".join(islice(lines, SAMPLE_LINES)).decode(errors="ignore")
-
-
 def _check_is_table(sample: str) -> None:
+    """Refuse binary files and documents, from which a CSV parser would make a table of junk."""
     if not sample:
         raise ClusterlabError("The file is empty. Export the table again.")
     if len(re.findall(r"[\x00-\x08\x0e-\x1a]", sample)) > max(4, len(sample) / 20):
@@ -105,7 +107,8 @@ def _check_is_table(sample: str) -> None:
         )
 
 
-def _check_is_spaced(sample: str) -> None:
+def _check_only_spaces_separate(sample: str) -> None:
+    """Refuse a guess of spaces if another separator is on every line: cells such as "2 days" invite it."""
     for other in SEPARATORS.replace(" ", ""):
         if all(other in line for line in sample.split("\n")[:10]):
             raise ClusterlabError(
@@ -113,8 +116,8 @@ def _check_is_spaced(sample: str) -> None:
             )
 
 
-def _check_is_split(rows: list[list[str]]) -> None:
-    """With the wrong separator, the column names stay together in one cell."""
+def _check_header_is_split(rows: list[list[str]]) -> None:
+    """Refuse column names that stayed together in one cell, which is the sign of a wrong separator."""
     first = next((row for row in rows if any(row)), [])
     one_column = all(len(row) < 2 for row in rows[len(rows) // 2 :])
     if len(first) == 1 and re.search(r"[,;\t|]" if one_column else r"(?:\S  +\S.*?){3}", first[0]):
@@ -125,7 +128,10 @@ def _check_is_split(rows: list[list[str]]) -> None:
 
 
 def _first_rows(data: bytes, separator: str, count: int) -> tuple[list[list[str]], list[int]]:
-    """Their stripped cells, and the byte at which each row starts."""
+    """Give the stripped cells of the first rows, and the byte at which each starts.
+
+    Arrow takes rows of one width only. Its `skip_rows_after_names` can skip a row too many after a NUL byte.
+    """
     lines = data[:HEAD_BYTES].splitlines(keepends=True)
     reader = csv.reader((line.decode(errors="ignore") for line in lines), delimiter=separator)
     rows, lines_read = [], [0]
@@ -147,7 +153,7 @@ def _count_lines(data: bytes) -> int:
 
 
 def _parse(data: bytes, offset: int, separator: str, layout: Layout, lines: int) -> tuple[pd.DataFrame, list[int]]:
-    """Every row from `offset` on, and the positions of those that were short of cells."""
+    """Parse every row from `offset` on, and give the positions of those that were short of cells too."""
     schema = pa.schema([(name, pa.large_string()) for name in layout.names])
     if offset == len(data):
         _check_quotes(data, separator, len(schema))
@@ -174,7 +180,7 @@ def _parse(data: bytes, offset: int, separator: str, layout: Layout, lines: int)
     except pa.ArrowInvalid:
         _check_quotes(data, separator, len(schema))
         raise ClusterlabError("The file has a row too long to read. Save the table as Parquet.") from None
-    if len(table) + len(uneven) < lines:
+    if len(table) + len(uneven) < lines:  # fewer rows came out than lines went in
         _check_quotes(data, separator, len(schema))
 
     rows = {at: _split(text, separator, len(schema), layout.start + at + 1) for at, text in uneven.items()}
@@ -183,6 +189,7 @@ def _parse(data: bytes, offset: int, separator: str, layout: Layout, lines: int)
 
 
 def _split(text: str, separator: str, width: int, line: int) -> list[str]:
+    """Split a row that Arrow skipped. Cells beyond `width` must be empty."""
     try:
         cells = next(csv.reader(io.StringIO(text, newline=""), delimiter=separator), [])
     except csv.Error:
@@ -196,7 +203,7 @@ def _split(text: str, separator: str, width: int, line: int) -> list[str]:
 
 
 def _put_back(table: pa.Table, rows: dict[int, list[str]]) -> pa.Table:
-    """The table with these rows at their positions, padded with gaps."""
+    """Insert the skipped rows at their positions, padded with missing values."""
     records = [dict(zip(table.column_names, (cell or None for cell in cells), strict=False)) for cells in rows.values()]
     whole = pa.concat_tables([table, pa.Table.from_pylist(records, table.schema)])
     if min(rows) == len(table):  # all at the end, as totals and notes are
@@ -206,7 +213,7 @@ def _put_back(table: pa.Table, rows: dict[int, list[str]]) -> pa.Table:
 
 
 def _check_quotes(data: bytes, separator: str, width: int) -> None:
-    """A cell may hold line breaks. But so does one whose stray quote swallows the rows below, and Arrow allows that."""
+    """Refuse a stray quote that swallows the rows below, which Arrow takes for a cell with line breaks."""
     mark = re.escape(separator).encode()
     quoted_cell = rb'(?<![^%b\r\n])"(?P<text>(?:[^"]++|"")*+)(?P<closed>" *(?![^%b\r\n]))?' % (mark, mark)
     for cell in re.finditer(quoted_cell, data):
@@ -219,8 +226,8 @@ def _check_quotes(data: bytes, separator: str, width: int) -> None:
             )
 
 
-def is_table(sample: str) -> bool:
-    """A single column of phrases has spaces too, but neither a number on each line nor as many words on each."""
+def _has_columns(sample: str) -> bool:
+    """Whether spaces part columns. A column of phrases has neither a number on each line nor as many words on each."""
     rows = [WORD.findall(line) for line in sample.splitlines()]
     body = rows[len(rows) // 2 :][:10]
     counts = {len(row) for row in [rows[0], *body]}
@@ -228,8 +235,8 @@ def is_table(sample: str) -> bool:
     return min(map(len, body)) > 1 and (numbered or len(counts) == 1)
 
 
-def with_tabs(text: str) -> str:
-    """The same lines, with a tab between cells."""
+def _with_tabs(text: str) -> str:
+    """Rewrite space-separated or fixed-width lines with a tab between cells."""
     lines = ["" if RULE.fullmatch(line) else line.expandtabs().rstrip() for line in re.split(r"\r\n?|\n", text)]
     rows = [WORD.findall(line) for line in lines]
     filled = [row for row in rows if row]
@@ -254,7 +261,7 @@ def with_tabs(text: str) -> str:
 
 
 def _column_starts(lines: list[str]) -> list[int]:
-    """Where columns of fixed width begin, when names or values hold spaces or are blank."""
+    """Find where fixed-width columns begin. `pd.read_fwf` would make three columns of "Annual Income (k$)"."""
     if not any("  " in line for line in lines):  # nothing is padded, so spaces line up only by chance
         return [0]
     width = max(map(len, lines))
@@ -262,13 +269,13 @@ def _column_starts(lines: list[str]) -> list[int]:
     inked = np.array([[character != " " for character in line.ljust(width)] for line in lines])
     anywhere, in_body = _outline(inked), _outline(inked[1:])
     starts = [0]
-    for gap in re.finditer(r"(?<=x) +(?=x)", in_body):
-        # A long name reaches into the gap between values: the cut is at the widest space that it leaves.
-        if spaces := list(re.finditer(" +", anywhere[gap.start() : gap.end()])):
-            starts.append(gap.start() + max(spaces, key=lambda run: len(run[0])).end())
+    for gutter in re.finditer(r"(?<=x) +(?=x)", in_body):
+        # A long name reaches into the gutter between values: the cut is at the widest space that it leaves.
+        if spaces := list(re.finditer(" +", anywhere[gutter.start() : gutter.end()])):
+            starts.append(gutter.start() + max(spaces, key=lambda run: len(run[0])).end())
     return starts
 
 
 def _outline(inked: np.ndarray) -> str:
-    """An x at each place where some line has a character."""
+    """Mark with an x each place where some line has a character."""
     return "".join(np.where(inked.any(axis=0), "x", " "))

@@ -18,49 +18,13 @@ MAX_COLUMNS = 5_000
 MAX_CELLS = 500_000_000
 MAX_CATEGORIES = 10_000  # levels of a category that builds the segments
 MAX_BYTES = 2 * 2**30  # of a text file or workbook, unpacked
-
 LARGER = "Study it as a folder of Parquet files, which need not fit in memory, or study a sample of the rows."
 
-KEY = "clusterlab"
-
-
-def check_shape(rows: int, columns: int) -> None:
-    """`rows` may be a count so far."""
-    if columns > MAX_COLUMNS:
-        raise ClusterlabError(f"The table has {columns:,} columns and the limit is {MAX_COLUMNS:,}. Keep fewer.")
-    if rows > MAX_ROWS:
-        raise ClusterlabError(f"The table has more than {MAX_ROWS:,} rows, which is the limit. {LARGER}")
-    if rows * columns > MAX_CELLS:
-        raise ClusterlabError(f"The table has more than {MAX_CELLS:,} cells, which is the limit. {LARGER}")
-
-
-def check_bytes(size: int) -> None:
-    if size > MAX_BYTES:
-        raise ClusterlabError(
-            f"The file holds more than {MAX_BYTES / 2**30:g} GB unpacked, which is the limit. {LARGER}"
-        )
-
-
-def recall(table: pd.DataFrame, name: str, default: Any = None) -> Any:
-    return table.attrs.get(KEY, {}).get(name, default)
-
-
-def remember(table: pd.DataFrame, **facts: Any) -> None:
-    table.attrs = {KEY: {**table.attrs.get(KEY, {}), **facts}}
-
-
-def note(table: pd.DataFrame, code: str, message: str, remedy: str = "") -> None:
-    entry, earlier = {"code": code, "message": message, "remedy": remedy}, recall(table, "notes", [])
-    if entry not in earlier:
-        remember(table, notes=[*earlier, entry])
-
-
-def findings(table: pd.DataFrame) -> list[Finding]:
-    return [Finding(entry["code"], entry["message"], remedy=entry["remedy"]) for entry in recall(table, "notes", [])]
+KEY = "clusterlab"  # of our entry in a frame's `attrs`
 
 
 def as_frame(source: Any) -> pd.DataFrame:
-    """A new frame, on the same index, that Parquet can hold. The source is left as it is."""
+    """Convert to a new frame, on the same index, of types that Parquet can hold. The source is left as it is."""
     frame = to_pandas(source)
     check_shape(*frame.shape)
     names = [_name(label) for label in frame.columns]
@@ -76,18 +40,12 @@ def as_frame(source: Any) -> pd.DataFrame:
 
 
 def snapshot(source: Any) -> pd.DataFrame:
-    """The source as a frame that `to_parquet` can write and that loads as the source does."""
+    """Convert to a frame that `to_parquet` can write and that loads as the source does."""
     table = as_frame(source)
     if isinstance(table.index, pd.MultiIndex) or table.index.dtype == object:
         table.index = pd.Index(table.index.to_flat_index().map(str), dtype="str", name=table.index.name)
     name = table.index.name
     return table.rename_axis(None if name is None or str(name) in table.columns else str(name))
-
-
-def check_names(names: Iterable[str]) -> None:
-    for name, count in Counter(names).items():
-        if count > 1:
-            raise ClusterlabError(f"There are {count} columns named {name!r}. Give each column a name of its own.")
 
 
 def to_pandas(source: Any) -> pd.DataFrame:
@@ -114,12 +72,12 @@ def to_pandas(source: Any) -> pd.DataFrame:
 
 
 def _name(label: object) -> str:
-    """The levels of a column's name are joined."""
+    """Spell a column label as text, joining the levels of a MultiIndex."""
     return " ".join(filter(None, map(str, label))) if isinstance(label, tuple) else str(label)
 
 
 def _plain(name: str, values: pd.Series) -> list[tuple[str, pd.Series]]:
-    """The column as floats, integers, booleans, times, text or a category; a column of vectors becomes several."""
+    """Cast to floats, integers, booleans, times, text or a category; a column of vectors becomes several."""
     dtype = values.dtype
     if isinstance(dtype, pd.CategoricalDtype):
         labels = as_text(pd.Series(dtype.categories))
@@ -152,9 +110,52 @@ def _from_objects(values: pd.Series) -> pd.Series:
 
 
 def _embedding(name: str, cells: pd.Series, index: pd.Index) -> list[tuple[str, pd.Series]]:
-    """A column of equally long vectors becomes the columns name[0], name[1], ..."""
+    """Expand a column of equally long vectors into the columns name[0], name[1], ..."""
     try:
         vectors = pd.DataFrame(np.array(cells.tolist(), float), index=cells.index).reindex(index)
     except (TypeError, ValueError):
         return [(name, cells.map(lambda cell: ", ".join(map(str, cell))).astype("str").reindex(index))]
     return [(f"{name}[{place}]", vectors[place]) for place in vectors.columns]
+
+
+def check_names(names: Iterable[str]) -> None:
+    for name, count in Counter(names).items():
+        if count > 1:
+            raise ClusterlabError(f"There are {count} columns named {name!r}. Give each column a name of its own.")
+
+
+def check_shape(rows: int, columns: int) -> None:
+    """Refuse a table that is over the limits. `rows` may be a count so far."""
+    if columns > MAX_COLUMNS:
+        raise ClusterlabError(f"The table has {columns:,} columns and the limit is {MAX_COLUMNS:,}. Keep fewer.")
+    if rows > MAX_ROWS:
+        raise ClusterlabError(f"The table has more than {MAX_ROWS:,} rows, which is the limit. {LARGER}")
+    if rows * columns > MAX_CELLS:
+        raise ClusterlabError(f"The table has more than {MAX_CELLS:,} cells, which is the limit. {LARGER}")
+
+
+def check_bytes(size: int) -> None:
+    if size > MAX_BYTES:
+        raise ClusterlabError(
+            f"The file holds more than {MAX_BYTES / 2**30:g} GB unpacked, which is the limit. {LARGER}"
+        )
+
+
+def remember(table: pd.DataFrame, **facts: Any) -> None:
+    """Keep facts about how the table was read, such as its decimal mark, in its `attrs`."""
+    table.attrs = {KEY: {**table.attrs.get(KEY, {}), **facts}}
+
+
+def recall(table: pd.DataFrame, name: str, default: Any = None) -> Any:
+    return table.attrs.get(KEY, {}).get(name, default)
+
+
+def note(table: pd.DataFrame, code: str, message: str, remedy: str = "") -> None:
+    """Add a note for the report to the table, once."""
+    entry, earlier = {"code": code, "message": message, "remedy": remedy}, recall(table, "notes", [])
+    if entry not in earlier:
+        remember(table, notes=[*earlier, entry])
+
+
+def findings(table: pd.DataFrame) -> list[Finding]:
+    return [Finding(entry["code"], entry["message"], remedy=entry["remedy"]) for entry in recall(table, "notes", [])]

@@ -16,12 +16,12 @@ from clusterlab.core.wording import listed
 from clusterlab.io import literals, names
 from clusterlab.io.casting import as_text
 from clusterlab.io.frames import note, recall, remember
-from clusterlab.io.literals import GAPS, NO_VALUE, Amounts, Mark
+from clusterlab.io.literals import MISSING, NO_VALUE, Amounts, Mark
 
 Kind = Literal["number", "date", "text", "label"]  # a label stays text unless every cell is a plain number
 
 PROBE = 200
-READABLE = 0.8  # of a column's filled cells; the rest become counted gaps
+READABLE = 0.8  # of a column's filled cells; the rest become missing values, and are counted
 SURE_COMMA = r",(?:\d\d?|\d{4,})$|^-?(?:0|\d{4,}),"  # that cannot be a thousands separator
 PADDING = " \t\r\n\0\u00a0\u200b\u3000\ufeff"
 
@@ -43,19 +43,19 @@ class _Cells:
     """A column as its distinct cells, so that each is parsed once."""
 
     distinct: pd.Series
-    codes: Labels  # -1 for a gap
+    codes: Labels  # -1 for a missing value
 
     @classmethod
     def of(cls, text: pd.Series, missing: tuple[str, ...]) -> "_Cells":
         codes, distinct = pd.factorize(text)
         tidy = pd.Series(distinct, dtype="str").str.strip(PADDING)
-        return cls(tidy, codes).without(tidy.str.lower().isin(GAPS) | tidy.isin(missing))
+        return cls(tidy, codes).without(tidy.str.lower().isin(MISSING) | tidy.isin(missing))
 
-    def without(self, gaps: pd.Series) -> "_Cells":
-        if not gaps.any():
+    def without(self, missing: pd.Series) -> "_Cells":
+        if not missing.any():
             return self
-        renumbered = np.append(np.where(gaps, -1, np.cumsum(~gaps) - 1), -1)
-        return _Cells(self.distinct[~gaps].reset_index(drop=True), renumbered[self.codes])
+        renumbered = np.append(np.where(missing, -1, np.cumsum(~missing) - 1), -1)
+        return _Cells(self.distinct[~missing].reset_index(drop=True), renumbered[self.codes])
 
     def count(self, chosen: Mask | pd.Series) -> int:
         return int(np.append(chosen, False)[self.codes].sum())
@@ -67,13 +67,19 @@ class _Cells:
         return pd.Series(values).array.take(self.codes, allow_fill=True)
 
 
+class _Plain(NamedTuple):
+    numbers: np.ndarray
+    mark: Mark | None
+    spelt_missing: bool
+
+
 def infer(table: pd.DataFrame, options: ReadOptions, hints: Hints, separator: str | None = None) -> pd.DataFrame:
     """Type the text columns of `table`, in place. `separator` is that of the file they came from, if any."""
     amounts: dict[str, tuple[_Cells, Amounts]] = {}
     days: dict[str, _Cells] = {}
     texts: dict[str, _Cells] = {}
     marks: set[Mark] = set()
-    na_is_gap = False  # as it is where the file writes words for its missing numbers
+    na_is_missing = False  # as it is where the file writes words for its missing numbers
     for name in table.columns:
         kind, values = hints.kinds.get(name), table[name]
         if isinstance(values.dtype, pd.CategoricalDtype) and kind in ("number", "date"):
@@ -83,7 +89,7 @@ def infer(table: pd.DataFrame, options: ReadOptions, hints: Hints, separator: st
         if kind != "text" and not options.missing and (plain := _plain_numbers(values, kind)):
             table[name] = plain.numbers
             marks.update([plain.mark] if plain.mark else [])
-            na_is_gap |= plain.spelt_gaps
+            na_is_missing |= plain.spelt_missing
             continue
         cells = _Cells.of(values, options.missing)
         filled = cells.without(cells.distinct.str.lower().isin(NO_VALUE))
@@ -93,14 +99,14 @@ def infer(table: pd.DataFrame, options: ReadOptions, hints: Hints, separator: st
             table[name] = filled.spread(lengths)
         elif kind not in ("text", "label") and (found := _amounts(name, filled, certain=kind is not None)):
             amounts[name] = filled, found
-            na_is_gap |= filled is not cells
+            na_is_missing |= filled is not cells
             marks.update([found.mark] if found.mark else [])
         else:
             texts[name] = cells
     unread = _set_amounts(table, amounts, options.decimal or _only(marks) or hints.decimal, separator, hints)
     unread |= _set_dates(table, days, options, hints)
     for name, cells in texts.items():
-        if na_is_gap and separator and not _are_abbreviations(cells.distinct):
+        if na_is_missing and separator and not _are_abbreviations(cells.distinct):
             cells = cells.without(cells.distinct == "NA")
         table[name] = cells.spread(cells.distinct)
     _set_numeric_dates(table, hints)
@@ -119,18 +125,12 @@ def _only(choices: set[Any]) -> Any:
 
 
 def _are_abbreviations(distinct: pd.Series) -> bool:
-    """Beside ZA and DE, NA is a country."""
+    """Whether a column holds short codes. Beside ZA and DE, NA is a country."""
     return bool(distinct[distinct != "NA"].str.fullmatch("[A-Z]{2,4}").any())
 
 
-class _Plain(NamedTuple):
-    numbers: np.ndarray
-    mark: Mark | None
-    spelt_gaps: bool
-
-
 def _plain_numbers(text: pd.Series, kind: Kind | None) -> _Plain | None:
-    """The quick way, for cells that a program wrote: bare digits, either decimal mark, and words for gaps."""
+    """Parse numbers that a program wrote, the quick way: bare digits, either decimal mark, and words for missing."""
     cells = written = pa.array(text)
     mark: Mark | None = None
     floats = _floats(cells)
@@ -152,14 +152,6 @@ def _plain_numbers(text: pd.Series, kind: Kind | None) -> _Plain | None:
     return _Plain(_narrowed(numbers), mark, cells.null_count > written.null_count)
 
 
-def _any_match(cells: pa.Array, pattern: str) -> bool:
-    return bool(pc.any(pc.match_substring_regex(cells, pattern)).as_py())
-
-
-def _all_match(cells: pa.Array, pattern: str) -> bool:
-    return bool(pc.all(pc.match_substring_regex(cells, pattern), min_count=0).as_py())
-
-
 def _floats(cells: pa.Array) -> np.ndarray | None:
     try:
         pc.cast(cells[:PROBE], pa.float64())  # a cast that fails is slow to give up
@@ -174,7 +166,7 @@ def _narrowed(numbers: np.ndarray) -> np.ndarray:
 
 
 def _are_codes(cells: pa.Array) -> bool:
-    """Digits that a number would not keep: a leading zero, or more of them than a float holds."""
+    """Whether a number would lose some digits: a leading zero, or more of them than a float holds."""
     suspects = cells.filter(pc.or_(pc.starts_with(cells, "0"), pc.greater(pc.binary_length(cells), 15)))
     return _any_match(suspects, r"^(?:0\d+|\d{16,})$")
 
@@ -185,14 +177,16 @@ def _may_be_grouped(cells: pa.Array) -> bool:
     return _all_match(cells[:PROBE], form) and _any_match(cells, r"\.") and _all_match(cells, form)
 
 
-def _are_dates(cells: _Cells) -> bool:
-    if not literals.look_like_dates(cells.distinct[:PROBE]).any():
-        return False
-    return cells.mostly(literals.look_like_dates(cells.distinct))
+def _any_match(cells: pa.Array, pattern: str) -> bool:
+    return bool(pc.any(pc.match_substring_regex(cells, pattern)).as_py())
+
+
+def _all_match(cells: pa.Array, pattern: str) -> bool:
+    return bool(pc.all(pc.match_substring_regex(cells, pattern), min_count=0).as_py())
 
 
 def _amounts(name: str, cells: _Cells, *, certain: bool) -> Amounts | None:
-    """The cells as amounts, unless they are codes or mostly words."""
+    """Take the cells for amounts, unless they are codes or mostly words."""
     if certain:
         return Amounts.of(cells.distinct)
     if not Amounts.of(cells.distinct[:PROBE]).readable.any() or _are_codes(pa.array(cells.distinct)):
@@ -240,13 +234,19 @@ def _implied_mark(found: Amounts, separator: str | None) -> Mark | None:
 
 
 def _likely_mark(name: str, cell: str, found: Amounts, separator: str | None) -> Mark:
-    """Programs write decimal points, except where they part cells with semicolons."""
+    """Choose the decimal mark, or ask. Programs write points, except where they part cells with semicolons."""
     if separator == "," or ("." in cell and separator != ";" and not found.grouped):
         return "."
     raise ClusterlabError(
         f"In column {name!r}, {cell} could be a whole number or have three decimals. "
         "Name the decimal mark with the read option decimal='.' or decimal=','."
     )
+
+
+def _are_dates(cells: _Cells) -> bool:
+    if not literals.look_like_dates(cells.distinct[:PROBE]).any():
+        return False
+    return cells.mostly(literals.look_like_dates(cells.distinct))
 
 
 def _set_dates(

@@ -41,7 +41,10 @@ class Layout:
 
 
 def find_layout(rows: Sequence[Row], header: int | None) -> Layout:
-    """`rows` are the first few hundred, stripped. `header` is the user's word, counted from 1."""
+    """Find the column names and the first row of data.
+
+    `rows` are the first few hundred, stripped. `header` is the read option, counted from 1.
+    """
     check_shape(0, max(map(len, rows), default=0))
     used = [position for position, row in enumerate(rows) if any(row)]
     if not used:
@@ -86,13 +89,13 @@ class _Head:
         first = self._first_with_numbers()
         if first is None:
             return self._names_above_text()
-        above = [at for at in self.wide if at < first and any(self._tally(at))]
+        above = [at for at in self.wide if at < first and any(self._numbers_and_words(at))]
         above = [at for at in above if not self._is_record(at)] or above
         if not above:
-            _, words = self._tally(first)
+            _, words = self._numbers_and_words(first)
             return (first, first + 1) if words else self._no_names(self.wide[0])
-        likeness = {at: self._likeness_to_names(at) for at in above}
-        top, *rivals = (at for at in above if likeness[at] == max(likeness.values()))
+        scores = {at: self._header_score(at) for at in above}
+        top, *rivals = (at for at in above if scores[at] == max(scores.values()))
         if rivals:
             raise _two_headers(top, rivals[0])
         units = [at for at in self.used if top < at < min(first, top + 3) and self._is_units(at)]
@@ -101,13 +104,13 @@ class _Head:
     def _first_with_numbers(self) -> int | None:
         """The first row with numbers where they belong, unless words follow there, as they do below a title."""
         for at, following in pairwise([*self.wide, self.wide[-1]]):
-            _, words_below = self._tally(following)
+            _, words_below = self._numbers_and_words(following)
             if self._is_data(at) and (self._is_data(following) or not words_below):
                 return at
         return None
 
     def _names_above_text(self) -> tuple[int | None, int]:
-        """With no numbers to go by, the first full row is the names, unless all its values come again."""
+        """Take the first full row for the names, unless all its values come again. For tables with no numbers."""
         top = next((at for at in self.wide[:20] if _filled(self.rows[at]) >= self.usual_filled), self.wide[0])
         if len(self.used) > 2 and all(cell in self._column(place) for place, cell in enumerate(self.rows[top])):
             return self._no_names(top)
@@ -126,15 +129,15 @@ class _Head:
     def _column(self, place: int) -> list[str]:
         return [_cell(row, place) for row in self.body]
 
-    def _tally(self, at: int) -> tuple[int, int]:
+    def _numbers_and_words(self, at: int) -> tuple[int, int]:
         """How many numbers, and how many words, a row has in the numeric columns. 1st and 2nd are words."""
         cells = [_cell(self.rows[at], place) for place in self.numeric]
         cells = [cell for cell in cells if cell.lower() not in NO_VALUE]
         numbers = sum(looks_numeric(cell) and (self.lettered or not LETTERS.search(cell)) for cell in cells)
         return numbers, len(cells) - numbers
 
-    def _likeness_to_names(self, at: int) -> float:
-        """Names are many and all different, are neither units nor sentences, and do not stand apart as titles do."""
+    def _header_score(self, at: int) -> float:
+        """Score a row as the header. Names are many and distinct, not units or sentences, and touch the data."""
         cells = set(self.rows[at]) - {""}
         units = sum(1 for cell in cells if UNIT.fullmatch(cell))
         explanations = sum(1 for cell in cells if EXPLANATION.fullmatch(cell))
@@ -145,11 +148,11 @@ class _Head:
         return self.rows[at][0].startswith(COMMENTS) and len(self.rows[at]) != len(self.body[0])
 
     def _is_data(self, at: int) -> bool:
-        numbers, words = self._tally(at)
+        numbers, words = self._numbers_and_words(at)
         return numbers >= max(1, words) and not self._is_series(self.rows[at])
 
     def _is_series(self, row: Row) -> bool:
-        """Names that are numbers: 0, 1, 2 or 2021, 2022, 2023."""
+        """Whether the row holds names that are numbers: 0, 1, 2 or 2021, 2022, 2023."""
         return self._counts_up(row) and not any(self._counts_up(other) for other in self.body if other is not row)
 
     def _counts_up(self, row: Row) -> bool:
@@ -161,7 +164,7 @@ class _Head:
         return consecutive and (numbers[0] == 0 or numbers[0] > 1900 or len(numbers) > 5)
 
     def _is_record(self, at: int) -> bool:
-        """Words where numbers belong, but beside values like those of the rows below: C7 is like C12."""
+        """Whether a row is data despite its words, since its other cells are like those below: C7 is like C12."""
         for place, cell in enumerate(self.rows[at]):
             if place not in self.numeric and re.search(r"\w", cell):
                 forms = [DIGITS.sub("0", other) for other in self._column(place)]
@@ -170,8 +173,8 @@ class _Head:
         return False
 
     def _is_units(self, at: int) -> bool:
-        """No numbers, and nothing that could say whose row it is."""
-        numbers, words = self._tally(at)
+        """Whether a row gives units or captions: no numbers, and nothing that could say whose row it is."""
+        numbers, words = self._numbers_and_words(at)
         worded = {place: cell for place, cell in enumerate(self.rows[at]) if re.search(r"\w", cell)}
         labels = [cell for place, cell in worded.items() if place not in self.numeric]
         described = not labels or any(UNIT.fullmatch(cell) or EXPLANATION.fullmatch(cell) for cell in worded.values())
@@ -183,14 +186,6 @@ def _two_headers(first: int, second: int) -> ClusterlabError:
         f"The column names could be on line {first + 1} or on line {second + 1}. "
         f"Say which with the read option header={first + 1} or header={second + 1}."
     )
-
-
-def _cell(row: Row, place: int) -> str:
-    return row[place] if place < len(row) else ""
-
-
-def _filled(row: Row) -> int:
-    return sum(map(bool, row))
 
 
 def _names(header: Row, body: list[Row], width: int) -> list[str]:
@@ -207,7 +202,7 @@ def _names(header: Row, body: list[Row], width: int) -> list[str]:
 
 
 def _qualified(names: list[str], groups: Row) -> list[str]:
-    """Repeated names take the name of the group above them, as in a header of two rows."""
+    """Prefix repeated names with the name of the group above them, as in a header of two rows."""
     if len(set(names)) == len(names) or _filled(groups) < 2:
         return names
     qualified, group = [], ""
@@ -217,8 +212,16 @@ def _qualified(names: list[str], groups: Row) -> list[str]:
     return qualified
 
 
+def _cell(row: Row, place: int) -> str:
+    return row[place] if place < len(row) else ""
+
+
+def _filled(row: Row) -> int:
+    return sum(map(bool, row))
+
+
 def trim(table: pd.DataFrame, layout: Layout) -> pd.DataFrame:
-    """The table without the rows and columns that hold no data, each kind counted in a note."""
+    """Drop the rows and columns that hold no data, and count each kind in a note."""
     empty = _rows_equal_to(table, [""] * table.shape[1])
     header = ["" if name.startswith("Unnamed: ") else name for name in layout.names]
     repeated = _rows_equal_to(table, header)
@@ -272,7 +275,7 @@ def _foot(table: pd.DataFrame, rows: Rows) -> int:
 
 
 def _is_note(row: Row, earlier: list[Row]) -> bool:
-    """One cell of words, unlike those above it, where rows have several cells."""
+    """Whether a row is a footnote: one cell of words, unlike those above it, where rows have several cells."""
     filled = [place for place, cell in enumerate(row) if cell]
     if filled not in ([0], [1]):
         return False
@@ -287,7 +290,7 @@ def _is_note(row: Row, earlier: list[Row]) -> bool:
 
 
 def _is_summary(row: Row, earlier: list[Row], table: pd.DataFrame, above: Rows) -> bool:
-    """A row of sums or means. The label alone is not enough: there is an oil company called Total."""
+    """Whether a row holds sums or means. The label alone is not enough: there is an oil company called Total."""
     numeric = {place for place in range(len(row)) if mostly_numbers([other[place] for other in earlier])}
     labels = {place for place, cell in enumerate(row) if SUMMARY.fullmatch(cell)}
     if labels & numeric:
@@ -303,7 +306,7 @@ def _is_summary(row: Row, earlier: list[Row], table: pd.DataFrame, above: Rows) 
         return abs(stated - total) <= 1e-3 * abs(total) or (bool(labels) and is_mean)
 
     def is_largest(place: int) -> bool:
-        """A cheap first test, which spares most files the summing."""
+        """Whether the figure tops those just above it: a cheap test that spares most files the summing."""
         values = np.nan_to_num(_numbers(pd.Series([other[place] for other in [*earlier, row]], dtype="str")))
         return values[-1] > values[:-1].max()
 

@@ -14,15 +14,16 @@ from clusterlab.io import names
 
 Mark = Literal[".", ","]
 
-GAPS = ("", "n/a", "#n/a", "nan", "null", "<na>", "\\n", "nat")  # in any column
+MISSING = ("", "n/a", "#n/a", "nan", "null", "<na>", "\\n", "nat")  # in any column
 SHEET_ERRORS = ("#div/0!", "#value!", "#ref!", "#num!", "#name?", "#null!", "#nv")
 DASHES = ("-", "--", "–", "—", "?", ".", "..", "$-", "$ -")
 INFINITIES = ("inf", "-inf", "infinity", "-infinity")
 NO_DATE = ("0000-00-00", "0000-00-00 00:00:00")
 # Among numbers and dates only: elsewhere NA is Namibia and None is an answer.
-NO_VALUE = (*GAPS, *SHEET_ERRORS, *DASHES, *INFINITIES, *NO_DATE, "na", "n.a.", "none", "nil", "missing", "unknown")
+NO_VALUE = (*MISSING, *SHEET_ERRORS, *DASHES, *INFINITIES, *NO_DATE, "na", "n.a.", "none", "nil", "missing", "unknown")
+
 CURRENCY = r"(?:[A-Z]{0,2}[$€£¥₹₩₽₺₪฿₫₦]|USD|EUR|GBP|CHF|JPY|CAD|AUD|INR|CNY|Rs\.?|kr\.?)"
-WRITTEN = (
+AMOUNT = (
     rf"^(?P<before>[-+(<>~≤≥ ]*(?:{CURRENCY} ?[-(]?)?)(?P<digits>[.,]?[0-9](?:[0-9.,' ]*[0-9])?(?:[eE][-+]?[0-9]+)?)\.?"
     rf" ?(?P<unit>%|{CURRENCY}|°?[A-Za-z]{{1,8}}[23]?|zł|Kč)?(?P<after>[-+)]?)$"
 )
@@ -47,18 +48,18 @@ EPOCHS = (("D", 15_000, 60_000, "1899-12-30"), ("s", 3e8, 4e9, "unix"), ("ms", 3
 
 
 def looks_numeric(cell: str) -> bool:
-    return re.match(WRITTEN, cell) is not None
+    return re.match(AMOUNT, cell) is not None
 
 
 def mostly_numbers(cells: list[str]) -> bool:
-    """Judged by the first few."""
+    """Whether over half of the first few filled cells look like numbers."""
     cells = [cell for cell in cells[:40] if cell.lower() not in NO_VALUE]
     return sum(map(looks_numeric, cells)) > len(cells) / 2
 
 
 @dataclass(frozen=True, eq=False)
 class Amounts:
-    """The distinct cells of a column, taken apart."""
+    """The distinct cells of a column of numbers, split into digits and a factor."""
 
     digits: pd.Series
     factors: Vector  # sign and multiple; NaN where the cell is not a number
@@ -69,7 +70,7 @@ class Amounts:
     def of(cls, cells: pd.Series) -> "Amounts":
         plain = pc.utf8_normalize(pa.array(cells), "NFKC")
         plain = pc.replace_substring(pc.replace_substring(plain, "−", "-"), "’", "'")
-        before, digits, unit, after = _groups(plain, WRITTEN)
+        before, digits, unit, after = _groups(plain, AMOUNT)
         negative = before.str.contains("[-(]") | (after == "-")
         factors = np.where(negative, -1.0, 1.0) * unit.map(MULTIPLES).fillna(1).to_numpy(float)
         # One unit throughout is a measurement. Assorted letters are codes, or units that do not compare.
@@ -104,13 +105,25 @@ class Amounts:
         return self.money or bool(self.digits.str.fullmatch("[1-9][0-9]{1,2}").sum() >= max(1, len(self.digits) // 50))
 
     def values(self, mark: Mark) -> Vector:
-        """A cell that only the other mark can read, as after a hand edit, is read with that."""
+        """Parse to floats. A cell that only the other mark can read, as after a hand edit, is read with that."""
         digits = self.digits.where(self.readable)
         by_point = digits.str.replace("[,' ]", "", regex=True)
         by_comma = digits.str.replace("[.' ]", "", regex=True).str.replace(",", ".")
         has_comma = self.valid[","] if mark == "," else ~self.valid["."]
         plain = by_comma.where(has_comma, by_point)
         return plain.astype("float64[pyarrow]").to_numpy(float, na_value=np.nan) * self.factors
+
+
+def durations(name: str, cells: pd.Series) -> pd.Series | None:
+    """Parse durations such as 1:30:00 or 12:45 in their leading unit; None for anything else, times of day too."""
+    if not len(cells) or ":" not in cells.iloc[0] or not cells.str.fullmatch(DURATION).all():
+        return None
+    if names.mentions(name, names.DATES) and not (names.is_measure(name) or names.mentions(name, names.ELAPSED)):
+        return None
+    parts = cells.str.split(":", expand=True).astype(float)
+    if parts.shape[1] == 3:  # beside 1:02:30, 59:10 is minutes and seconds
+        parts = parts.where(parts[2].notna(), parts.shift(1, axis=1))
+    return parts.fillna(0) @ 60.0 ** -np.arange(parts.shape[1])
 
 
 def look_like_dates(cells: pd.Series) -> pd.Series:
@@ -140,7 +153,7 @@ def parse_dates(cells: pd.Series, dayfirst: bool) -> pd.Series:
 
 
 def _parse_days(days: pd.Series, dayfirst: bool) -> pd.Series:
-    """Digits get explicit formats, since pandas' own `dayfirst` swaps day and month in any cell that does not fit."""
+    """Parse days. Digits get explicit formats, as pandas' `dayfirst` swaps day and month where a cell does not fit."""
     dates = _to_datetime(days.where(days.str.contains("[A-Za-z]")), "mixed")
     order = "%d-%m" if dayfirst else "%m-%d"
     dashed = days.str.replace("[/.]", "-", regex=True)
@@ -154,25 +167,8 @@ def _to_datetime(cells: pd.Series, form: str) -> pd.Series:
     return pd.to_datetime(cells, format=form, errors="coerce").dt.as_unit("us")
 
 
-def _groups(cells: pa.Array, pattern: str) -> list[pd.Series]:
-    """The text of each named group, empty where there is no match. `Series.str.extract` loops in Python."""
-    return [pd.Series(group, dtype="str").fillna("") for group in pc.extract_regex(cells, pattern).flatten()]
-
-
-def durations(name: str, cells: pd.Series) -> pd.Series | None:
-    """Lengths of time such as 1:30:00 or 12:45, in their leading unit; None for anything else, times of day too."""
-    if not len(cells) or ":" not in cells.iloc[0] or not cells.str.fullmatch(DURATION).all():
-        return None
-    if names.mentions(name, names.DATES) and not (names.is_measure(name) or names.mentions(name, names.ELAPSED)):
-        return None
-    parts = cells.str.split(":", expand=True).astype(float)
-    if parts.shape[1] == 3:  # beside 1:02:30, 59:10 is minutes and seconds
-        parts = parts.where(parts[2].notna(), parts.shift(1, axis=1))
-    return parts.fillna(0) @ 60.0 ** -np.arange(parts.shape[1])
-
-
 def from_numbers(values: pd.Series, *, certain: bool = False) -> pd.Series | None:
-    """Dates written as 20240131 or, if the name says date, as spreadsheet days or Unix time. 0 is "never"."""
+    """Parse dates written as 20240131 or, if the name says date, as spreadsheet days or Unix time. 0 is missing."""
     name, high = str(values.name), values.max()
     if not high >= EPOCHS[0][1] or (not certain and names.is_key(name)):
         return None
@@ -190,6 +186,11 @@ def from_numbers(values: pd.Series, *, certain: bool = False) -> pd.Series | Non
 
 
 def _named_as_date(name: str, unit: str) -> bool:
-    """Counts in the tens of thousands are common, so spreadsheet days need a clearer name than Unix time does."""
+    """Whether the name says date. Spreadsheet days need a clearer one, as counts of that size are common."""
     vocabulary = names.DATES - {"day", "time", "at", "on"} if unit == "D" else names.DATES
     return names.mentions(name, vocabulary) and not names.is_measure(name) and "to" not in names.words(name)
+
+
+def _groups(cells: pa.Array, pattern: str) -> list[pd.Series]:
+    """Extract each named group, empty where there is no match. `Series.str.extract` would loop in Python."""
+    return [pd.Series(group, dtype="str").fillna("") for group in pc.extract_regex(cells, pattern).flatten()]

@@ -51,7 +51,7 @@ PROSE = _any("text comment comments review note notes description feedback messa
 
 
 def words(name: str) -> list[str]:
-    """`CustomerID`, `customer_id` and `Customer id` are all customer, id."""
+    """Split a name into words: `CustomerID`, `customer_id` and `Customer id` all give customer, id."""
     spaced = re.sub(r"(?<=[a-z])(?=[A-Z])|(?<=[A-Z])(?=[A-Z][a-z]{2})", " ", name)
     return re.findall(r"[^\W\d_]+|#", fold(spaced))
 
@@ -61,23 +61,23 @@ def mentions(name: str, vocabulary: frozenset[str]) -> bool:
 
 
 def ends_with(name: str, vocabulary: frozenset[str]) -> bool:
-    """The last word says what a column is: "store type" is a type, and "store visits" are visits."""
+    """Whether the last word is in `vocabulary`. It says what a column is: "store type" is a type, not a store."""
     return not vocabulary.isdisjoint(words(name)[-1:])
 
 
 def is_measure(name: str) -> bool:
-    """As "total spend" and "no of children" are."""
+    """Whether it names an amount or a count, as "total spend" and "no of children" do."""
     parts = words(name)
     return (len(parts) > 1 and parts[0] in COUNTS) or mentions(name, MEASURES)
 
 
 def is_category(name: str) -> bool:
-    """As "payment method" is, and "spend per channel" and "years in job" are not."""
+    """Whether it names a category, as "payment method" does, and "spend per channel" and "years in job" do not."""
     return ends_with(name, CATEGORIES) and not mentions(name, LINKS) and words(name)[0] not in COUNTS
 
 
 def is_key(name: str) -> bool:
-    """Named as an identifier beyond doubt."""
+    """Whether it names an ID column beyond doubt."""
     parts = words(name)
     if not parts:
         return False
@@ -87,14 +87,14 @@ def is_key(name: str) -> bool:
 
 
 def is_serial(name: str) -> bool:
-    """Named as identifiers often are, and counts sometimes: "Policy No" and "customer", but not "logins number"."""
+    """Whether it names what is often an ID column: "Policy No" and "customer", but not "logins number"."""
     parts = words(name)
     plural = len(parts) > 1 and re.search("[^su]s$", parts[-2]) is not None
     return (ends_with(name, SERIALS | {"#"}) and not plural) or (len(parts) == 1 and parts[0] in ENTITIES)
 
 
 def is_contact(name: str, vocabulary: frozenset[str] = CONTACTS | POSTAL) -> bool:
-    """As "email" and "phone number" are, and "email clicks" is not."""
+    """Whether it names contact details, as "email" and "phone number" do, and "email clicks" does not."""
     parts = [part for part in words(name) if part not in SERIALS]
     return bool(parts) and parts[-1] in vocabulary and not is_measure(name) and words(name) != ["post"]
 

@@ -16,7 +16,6 @@ from clusterlab.core.wording import counted
 from clusterlab.io.frames import as_frame, check_shape, note
 
 PARQUET = b"PAR1"  # its first bytes
-
 PIECE_CELLS = 4_000_000
 UNNAMED_INDEX = r"__(index_level_\d+|null_dask_index)__"  # as pandas and Dask store one
 # How to tell each kind of table whose folder still holds the rows that were deleted from it.
@@ -24,7 +23,7 @@ LOGS = {"Delta": "_delta_log", "Iceberg": "metadata/*.metadata.json", "Hudi": ".
 
 
 def read_parquet(file: BinaryIO, name: str) -> pd.DataFrame:
-    """From an open file, since Arrow cannot open every path that Python can."""
+    """Read one Parquet file. It is passed open, since Arrow cannot open every path that Python can."""
     from pyarrow import parquet
 
     try:
@@ -37,7 +36,7 @@ def read_parquet(file: BinaryIO, name: str) -> pd.DataFrame:
 
 
 def _check_size(metadata: Any) -> None:
-    """A column of vectors counts as many columns as they are long."""
+    """Check the limits from the metadata alone. A column of vectors counts as many columns as they are long."""
     rows, columns = metadata.num_rows, metadata.num_columns
     lists = [place for place in range(columns) if metadata.schema.column(place).max_repetition_level]
     groups = [metadata.row_group(number) for number in range(metadata.num_row_groups)]
@@ -65,9 +64,10 @@ class Piece:
 
 
 class Folder:
-    """Its `pieces` are in natural order, with part-2 before part-10. Subfolders named like `year=2024` become columns.
+    """A folder of Parquet files as one table, in `pieces` of natural order: part-2 before part-10.
 
-    Files may differ as exports do: whole numbers in one and decimals in the next, or a column added later.
+    Subfolders named like `year=2024` become columns. Files may differ as exports do: whole numbers in one and
+    decimals in the next, or a column added later.
     """
 
     def __init__(self, path: Path) -> None:
@@ -86,7 +86,7 @@ class Folder:
         return self.noted(pd.concat([piece.read() for piece in self.pieces]))
 
     def noted(self, table: pd.DataFrame) -> pd.DataFrame:
-        """Rows from this folder, with its `remark` among their notes."""
+        """Add the folder's `remark` to the notes of rows that came from it."""
         if self.remark:
             note(table, "other_files", self.remark)
         return table
@@ -101,10 +101,24 @@ def _listing(folder: Path) -> tuple[list[str], int]:
                     f"{str(folder)!r} holds a {kind} table, which keeps deleted rows. Export it as Parquet."
                 )
         shown = [path for path in folder.rglob("*") if path.is_file() and not _is_hidden(path.relative_to(folder))]
-        files = sorted((path.as_posix() for path in shown if _is_parquet(path)), key=_natural)
+        files = sorted((path.as_posix() for path in shown if _is_parquet(path)), key=_natural_order)
     if not files:
         raise ClusterlabError(f"{str(folder)!r} is a folder with no Parquet files. Name the file that holds the table.")
     return files, len(shown) - len(files)
+
+
+def _is_hidden(path: Path) -> bool:
+    return any(part.startswith((".", "_")) for part in path.parts)
+
+
+def _is_parquet(path: Path) -> bool:
+    """Tell by first bytes or extension: warehouses write no extension, and a damaged file must not be skipped."""
+    with path.open("rb") as file:
+        return file.read(4) == PARQUET or path.suffix.lower() in (".parquet", ".parq", ".pq")
+
+
+def _natural_order(name: str) -> list[Any]:
+    return [int(part) if place % 2 else part for place, part in enumerate(re.split(r"(\d+)", name))]
 
 
 def _pieces(folder: Path, files: list[str]) -> Iterator[Piece]:
@@ -130,7 +144,7 @@ def _pieces(folder: Path, files: list[str]) -> Iterator[Piece]:
 
 
 def _named_index(fragment: Any) -> str | pd.RangeIndex | None:
-    """pandas stores an index as a column or, if its numbers are evenly spaced, only as their range."""
+    """Find the named index, which pandas stores as a column or, if evenly spaced, only as a range."""
     stored = (fragment.physical_schema.pandas_metadata or {}).get("index_columns", [])
     if len(stored) != 1:
         return None
@@ -143,7 +157,7 @@ def _named_index(fragment: Any) -> str | pd.RangeIndex | None:
 
 
 def _runs(groups: list[Any], most_rows: int) -> Iterator[list[Any]]:
-    """Neighbouring row groups, up to `most_rows` at a time."""
+    """Batch neighbouring row groups, up to `most_rows` at a time."""
     run: list[Any] = []
     for group in (group for group in groups if group.num_rows):
         if run and sum(earlier.num_rows for earlier in run) + group.num_rows > most_rows:
@@ -152,20 +166,6 @@ def _runs(groups: list[Any], most_rows: int) -> Iterator[list[Any]]:
         run.append(group)
     if run:
         yield run
-
-
-def _is_hidden(path: Path) -> bool:
-    return any(part.startswith((".", "_")) for part in path.parts)
-
-
-def _is_parquet(path: Path) -> bool:
-    """Warehouses write files with no extension; and a damaged file must be refused, not passed over."""
-    with path.open("rb") as file:
-        return file.read(4) == PARQUET or path.suffix.lower() in (".parquet", ".parq", ".pq")
-
-
-def _natural(name: str) -> list[Any]:
-    return [int(part) if place % 2 else part for place, part in enumerate(re.split(r"(\d+)", name))]
 
 
 @contextmanager

@@ -1,4 +1,4 @@
-"""A file in, a typed frame out."""
+"""A path as a typed frame: tell the format, read the cells, then infer their types."""
 
 import gzip
 import zipfile
@@ -26,16 +26,40 @@ CHUNK_BYTES = 2**22
 
 
 def read(path: str | PathLike[str], **options: Any) -> pd.DataFrame:
-    """Read a CSV, TSV or space-aligned file (gzipped or not), a workbook, or a Parquet file or folder of them.
+    """Read a table from a file, with numbers, dates and missing values recognised.
 
-    The options, needed only where a file is ambiguous, are `encoding`, `sheet`, `separator`, `header`, `decimal`,
-    `dayfirst` and `missing`. What was set aside is noted in the frame's `attrs`, and a study reports it.
+    Titles, units, totals and empty rows are set aside. The options are needed only where a file is ambiguous, and
+    the error then names the one to give.
+
+    Parameters
+    ----------
+    path : str or path
+        A CSV, TSV or space-aligned file (gzipped or not), a workbook, or a Parquet file or folder of them.
+    encoding : str, optional
+        The text encoding, if not UTF-8, UTF-16 or cp1252.
+    sheet : str, optional
+        The name of the workbook's sheet that holds the table.
+    separator : str, optional
+        The character between cells; " " for any run of spaces and tabs.
+    header : int, optional
+        The line that holds the column names, counting from 1; 0 if there is none.
+    decimal : {".", ","}, optional
+        The decimal mark, which settles what 1,234 means.
+    dayfirst : bool, optional
+        Whether 01/02/2024 is the first of February.
+    missing : list of str, optional
+        Further cell values that mean a missing value.
+
+    Returns
+    -------
+    pandas.DataFrame
+        What was set aside is noted in its `attrs`, and a study reports it.
     """
     return typed_table(path, ReadOptions.of(**options), Hints(dates_matter=lambda name: True))
 
 
 def typed_table(source: Any, options: ReadOptions, hints: Hints) -> pd.DataFrame:
-    """A path or a table in memory, with numbers and dates that were written as text read as such."""
+    """Load a path or a table in memory, and parse the numbers and dates that were written as text."""
     if not isinstance(source, str | PathLike):
         return infer(as_frame(source), options, hints)
     path = as_path(source)
@@ -50,7 +74,7 @@ def typed_table(source: Any, options: ReadOptions, hints: Hints) -> pd.DataFrame
 
 
 def _cells(path: Path, options: ReadOptions) -> tuple[pd.DataFrame, str | None]:
-    """A file is known by its first bytes: exports are often given the wrong extension."""
+    """Read the cells and their separator. The first bytes tell the format, as extensions are often wrong."""
     if path.is_dir():
         return Folder(path).read(), None
     with path.open("rb") as file:
@@ -58,7 +82,7 @@ def _cells(path: Path, options: ReadOptions) -> tuple[pd.DataFrame, str | None]:
         if start == PARQUET:
             return read_parquet(file, path.name), None
     if start in WORKBOOKS:
-        return read_sheet(path, options), ";"  # as in such a file, numbers typed as text may have either mark
+        return _read_sheet(path, options), ";"  # as in such a file, numbers typed as text may have either mark
     check_bytes(path.stat().st_size)
     with gzip.open(path) if start.startswith(GZIP) else path.open("rb") as text:
         _check_size(text)
@@ -75,7 +99,8 @@ def _check_size(file: BufferedIOBase) -> None:
         check_shape(rows, 1)
 
 
-def read_sheet(path: Path, options: ReadOptions) -> pd.DataFrame:
+def _read_sheet(path: Path, options: ReadOptions) -> pd.DataFrame:
+    """Read the sheet that holds a workbook's table, as text cells."""
     from python_calamine import CalamineError, CalamineWorkbook, SheetVisibleEnum
 
     try:
@@ -114,7 +139,7 @@ def read_sheet(path: Path, options: ReadOptions) -> pd.DataFrame:
 
 
 def _data_sheet(shapes: dict[str, tuple[int, int]]) -> str:
-    """The sheet that dwarfs the others."""
+    """Choose the sheet that dwarfs the others, or ask."""
     sizes = {name: rows * columns for name, (rows, columns) in shapes.items()}
     if not any(sizes.values()):
         raise ClusterlabError("The workbook is empty. Export the table again.")

@@ -263,7 +263,7 @@ def test_written_amounts(save):
     np.testing.assert_array_equal(table.a, [-35, -4.5, -3, -7, -2, 1500, 2e6, 3, 1000, 12, 1234567, np.nan, np.nan])
 
 
-def test_a_word_among_numbers_is_a_counted_gap(save):
+def test_a_word_among_numbers_is_missing_and_counted(save):
     table = read(save(CSV.replace(",41,", ",about forty,")))
     assert table.age.count() == 11 and "1 in age" in messages(table)
 
@@ -274,7 +274,7 @@ def test_codes_keep_their_letters_and_digits(save):
     assert table.InvoiceNo[3] == "C536368" and table.card.nunique() == 20
 
 
-def test_further_gap_values(save):
+def test_further_missing_values(save):
     assert read(save(CSV), missing=["41", "Zürich"]).count().tolist() == [12, 8, 11, 12, 12]
 
 
@@ -305,7 +305,7 @@ def test_thousands_in_one_column_settle_the_others(save):
 
 
 @pytest.mark.parametrize("never", [("%Y%m%d", "0"), ("%Y-%m-%d", "0000-00-00")])
-def test_zero_among_dates_is_a_gap(save, never):
+def test_zero_among_dates_is_missing(save, never):
     joined = CLEAN.joined.where(CLEAN.index % 2 == 0)
     table = read(save(CLEAN.assign(joined=joined).to_csv(index=False, date_format=never[0], na_rep=never[1])))
     pd.testing.assert_series_equal(table.joined, joined)
