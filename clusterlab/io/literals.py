@@ -14,15 +14,16 @@ from clusterlab.io import names
 
 Mark = Literal[".", ","]
 
-GAPS = ("", "n/a", "#n/a", "nan", "null", "<na>", "\\n", "nat")  # in any column
+MISSING = ("", "n/a", "#n/a", "nan", "null", "<na>", "\\n", "nat")  # in any column
 SHEET_ERRORS = ("#div/0!", "#value!", "#ref!", "#num!", "#name?", "#null!", "#nv")
 DASHES = ("-", "--", "–", "—", "?", ".", "..", "$-", "$ -")
 INFINITIES = ("inf", "-inf", "infinity", "-infinity")
 NO_DATE = ("0000-00-00", "0000-00-00 00:00:00")
 # Among numbers and dates only: elsewhere NA is Namibia and None is an answer.
-NO_VALUE = (*GAPS, *SHEET_ERRORS, *DASHES, *INFINITIES, *NO_DATE, "na", "n.a.", "none", "nil", "missing", "unknown")
+NO_VALUE = (*MISSING, *SHEET_ERRORS, *DASHES, *INFINITIES, *NO_DATE, "na", "n.a.", "none", "nil", "missing", "unknown")
+
 CURRENCY = r"(?:[A-Z]{0,2}[$€£¥₹₩₽₺₪฿₫₦]|USD|EUR|GBP|CHF|JPY|CAD|AUD|INR|CNY|Rs\.?|kr\.?)"
-WRITTEN = (
+AMOUNT = (
     rf"^(?P<before>[-+(<>~≤≥ ]*(?:{CURRENCY} ?[-(]?)?)(?P<digits>[.,]?[0-9](?:[0-9.,' ]*[0-9])?(?:[eE][-+]?[0-9]+)?)\.?"
     rf" ?(?P<unit>%|{CURRENCY}|°?[A-Za-z]{{1,8}}[23]?|zł|Kč)?(?P<after>[-+)]?)$"
 )
@@ -33,29 +34,32 @@ VALID = {
 MULTIPLES = {"k": 1e3, "K": 1e3, "M": 1e6, "B": 1e9, "bn": 1e9}
 
 MONTH = r"(?:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*\.?"
-TIME = r"(?:,?[ T]+\d{1,2}:\d\d.*)?"
-YEAR_FIRST = rf"(?:\d{{4}}[-/.]\d\d?[-/.]\d\d?{TIME}|(?:19|20)\d\d-[01]\d)"
-YEAR_LAST = rf"(?:\d\d?[-/.]\d\d?[-/.]\d{{4}}|\d\d?[-/]\d\d?[-/]\d\d|\d\d\.\d\d\.\d\d){TIME}"  # 5.6.16 is a version
 DAY = r"\d\d?(?:st|nd|rd|th)?"
-IN_WORDS = rf"(?:[a-z]+,? )?(?:{DAY}[- ]?{MONTH}[-, ]*\d{{2,4}}|{MONTH}[- ](?:{DAY},? )?\d{{4}}){TIME}"
+YEAR_FIRST = r"\d{4}[-/.]\d\d?[-/.]\d\d?|(?:19|20)\d\d-[01]\d"
+YEAR_LAST = r"\d\d?[-/.]\d\d?[-/.]\d{4}|\d\d?[-/]\d\d?[-/]\d\d|\d\d\.\d\d\.\d\d"  # 5.6.16 is a version
+IN_WORDS = rf"(?:[a-z]+,? )?(?:{DAY}[- ]?{MONTH}[-, ]*\d{{2,4}}|{MONTH}[- ](?:{DAY},? )?\d{{4}})"
+TIME = r"\d\d?:\d\d[\d:.,]*(?:\W*[ap](?:\.?m\.?|\b))?"
+ZONE = r"(?: ?(?:Z|UTC|[A-Z]{2,3}T|[-+]\d\d?(?::?\d\d)?(?: \(.*\))?))*"
+DATE = rf"(?i)^(?P<day>{YEAR_FIRST}|{YEAR_LAST}|{IN_WORDS})(?:,?[ T]+(?P<time>{TIME}){ZONE})?$"
+FIRST_YEAR = 1950  # of the hundred that a two-digit year can mean
 DURATION = r"[0-9]+(?::[0-5][0-9]){1,2}(?:\.[0-9]+)?"
 # The unit, the range of plausible counts, and the day they count from.
 EPOCHS = (("D", 15_000, 60_000, "1899-12-30"), ("s", 3e8, 4e9, "unix"), ("ms", 3e11, 4e12, "unix"))
 
 
 def looks_numeric(cell: str) -> bool:
-    return re.match(WRITTEN, cell) is not None
+    return re.match(AMOUNT, cell) is not None
 
 
 def mostly_numbers(cells: list[str]) -> bool:
-    """Judged by the first few."""
+    """Whether over half of the first few filled cells look like numbers."""
     cells = [cell for cell in cells[:40] if cell.lower() not in NO_VALUE]
     return sum(map(looks_numeric, cells)) > len(cells) / 2
 
 
 @dataclass(frozen=True, eq=False)
 class Amounts:
-    """The distinct cells of a column, taken apart."""
+    """The distinct cells of a column of numbers, split into digits and a factor."""
 
     digits: pd.Series
     factors: Vector  # sign and multiple; NaN where the cell is not a number
@@ -66,8 +70,7 @@ class Amounts:
     def of(cls, cells: pd.Series) -> "Amounts":
         plain = pc.utf8_normalize(pa.array(cells), "NFKC")
         plain = pc.replace_substring(pc.replace_substring(plain, "−", "-"), "’", "'")
-        found = pc.extract_regex(plain, WRITTEN)
-        before, digits, unit, after = (pd.Series(pc.struct_field(found, [i]), dtype="str").fillna("") for i in range(4))
+        before, digits, unit, after = _groups(plain, AMOUNT)
         negative = before.str.contains("[-(]") | (after == "-")
         factors = np.where(negative, -1.0, 1.0) * unit.map(MULTIPLES).fillna(1).to_numpy(float)
         # One unit throughout is a measurement. Assorted letters are codes, or units that do not compare.
@@ -102,7 +105,7 @@ class Amounts:
         return self.money or bool(self.digits.str.fullmatch("[1-9][0-9]{1,2}").sum() >= max(1, len(self.digits) // 50))
 
     def values(self, mark: Mark) -> Vector:
-        """A cell that only the other mark can read, as after a hand edit, is read with that."""
+        """Parse to floats. A cell that only the other mark can read, as after a hand edit, is read with that."""
         digits = self.digits.where(self.readable)
         by_point = digits.str.replace("[,' ]", "", regex=True)
         by_comma = digits.str.replace("[.' ]", "", regex=True).str.replace(",", ".")
@@ -111,41 +114,8 @@ class Amounts:
         return plain.astype("float64[pyarrow]").to_numpy(float, na_value=np.nan) * self.factors
 
 
-def look_like_dates(cells: pd.Series) -> pd.Series:
-    return cells.str.fullmatch(f"(?i)(?:{YEAR_FIRST}|{YEAR_LAST}|{IN_WORDS})")
-
-
-def day_orders(cells: pd.Series) -> set[bool]:
-    """The values of `dayfirst` that these distinct cells allow; empty when the question does not arise."""
-    cells = cells[cells.str.fullmatch(YEAR_LAST)]
-    first = cells.str.replace(r"\D.*", "", regex=True).astype(int)
-    second = cells.str.replace(r"^\d+\D(\d+).*", r"\1", regex=True).astype(int)
-    if (first == second).all():
-        return set()
-    if (first > 12).any() or (second > 12).any():
-        return {bool((first > 12).sum() >= (second > 12).sum())}
-    return {True} if cells.str.match(r"\d+\.").all() else {True, False}  # nobody writes month.day.year
-
-
-def parse_dates(cells: pd.Series, dayfirst: bool) -> pd.Series:
-    """Local times as written, without their zones; NaT for what is not a date."""
-    cells = cells.where(look_like_dates(cells))
-    cells = cells.str.replace(r"(:\d\d(?:\.\d+)?) ?(?:Z|UTC|GMT|[-+]\d\d(?::?\d\d)?)$", r"\1", regex=True)
-    # Two-digit years get their century; the ~ only keeps the group's number apart from those digits.
-    cells = cells.str.replace(r"^(\d\d?[-/.]\d\d?[-/.])([0-4]\d)\b", r"\1~20\2", regex=True)
-    cells = cells.str.replace(r"^(\d\d?[-/.]\d\d?[-/.])([5-9]\d)\b", r"\1~19\2", regex=True)
-    # Spelt out in one order, so that no cell is read in the other because it would fit.
-    order = r"\3-\2-\1" if dayfirst else r"\3-\1-\2"
-    cells = cells.str.replace(r"^(\d\d?)[-/.](\d\d?)[-/.]~?(\d{4})", order, regex=True)
-    dates = pd.to_datetime(cells, format="ISO8601", errors="coerce", utc=True).dt.as_unit("us")
-    rest = dates.isna() & cells.notna() & ~cells.str.match(r"\d{4}-(?:1[3-9]|[2-9]\d)")
-    if rest.any():
-        dates[rest] = pd.to_datetime(cells[rest], format="mixed", errors="coerce", utc=True).dt.as_unit("us")
-    return dates.dt.tz_localize(None)
-
-
 def durations(name: str, cells: pd.Series) -> pd.Series | None:
-    """Lengths of time such as 1:30:00 or 12:45, in their leading unit; None for anything else, times of day too."""
+    """Parse durations such as 1:30:00 or 12:45 in their leading unit; None for anything else, times of day too."""
     if not len(cells) or ":" not in cells.iloc[0] or not cells.str.fullmatch(DURATION).all():
         return None
     if names.mentions(name, names.DATES) and not (names.is_measure(name) or names.mentions(name, names.ELAPSED)):
@@ -156,8 +126,49 @@ def durations(name: str, cells: pd.Series) -> pd.Series | None:
     return parts.fillna(0) @ 60.0 ** -np.arange(parts.shape[1])
 
 
+def look_like_dates(cells: pd.Series) -> pd.Series:
+    return cells.str.match(DATE)
+
+
+def day_orders(cells: pd.Series) -> set[bool]:
+    """The values of `dayfirst` that these distinct cells allow; empty when the question does not arise."""
+    cells = cells[cells.str.match(rf"(?:{YEAR_LAST})(?:$|[, T])")]
+    first, mark, second = _groups(pa.array(cells), r"^(?P<first>\d+)(?P<mark>\D)(?P<second>\d+)")
+    first, second = first.astype(int), second.astype(int)
+    if (first == second).all():
+        return set()
+    if (first > 12).any() or (second > 12).any():
+        return {bool((first > 12).sum() >= (second > 12).sum())}
+    return {True} if (mark == ".").all() else {True, False}  # nobody writes month.day.year
+
+
+def parse_dates(cells: pd.Series, dayfirst: bool) -> pd.Series:
+    """Parse dates to local times as written, without their zones; NaT for what is not a date."""
+    day, time = _groups(pa.array(cells), DATE)
+    codes, days = pd.factorize(day)  # timestamps are many, and their days few
+    dates = _parse_days(pd.Series(days), dayfirst).to_numpy()[codes]
+    codes, times = pd.factorize(time)
+    since_midnight = _to_datetime("1970-01-01 " + pd.Series(times), "mixed") - np.datetime64(0, "s")
+    return pd.Series(dates + since_midnight.to_numpy()[codes], index=cells.index)
+
+
+def _parse_days(days: pd.Series, dayfirst: bool) -> pd.Series:
+    """Parse days. Digits get explicit formats, as pandas' `dayfirst` swaps day and month where a cell does not fit."""
+    dates = _to_datetime(days.where(days.str.contains("[A-Za-z]")), "mixed")
+    order = "%d-%m" if dayfirst else "%m-%d"
+    dashed = days.str.replace("[/.]", "-", regex=True)
+    for form in ("ISO8601", f"{order}-%Y", f"{order}-%y"):
+        dates = dates.fillna(_to_datetime(dashed, form))
+    too_late = ~days.str.contains(r"\d{4}") & (dates.dt.year >= FIRST_YEAR + 100)
+    return dates.mask(too_late, dates - pd.DateOffset(years=100))
+
+
+def _to_datetime(cells: pd.Series, form: str) -> pd.Series:
+    return pd.to_datetime(cells, format=form, errors="coerce").dt.as_unit("us")
+
+
 def from_numbers(values: pd.Series, *, certain: bool = False) -> pd.Series | None:
-    """Dates written as 20240131 or, if the name says date, as spreadsheet days or Unix time. 0 is "never"."""
+    """Parse dates written as 20240131 or, if the name says date, as spreadsheet days or Unix time. 0 is missing."""
     name, high = str(values.name), values.max()
     if not high >= EPOCHS[0][1] or (not certain and names.is_key(name)):
         return None
@@ -175,6 +186,11 @@ def from_numbers(values: pd.Series, *, certain: bool = False) -> pd.Series | Non
 
 
 def _named_as_date(name: str, unit: str) -> bool:
-    """Counts in the tens of thousands are common, so spreadsheet days need a clearer name than Unix time does."""
+    """Whether the name says date. Spreadsheet days need a clearer one, as counts of that size are common."""
     vocabulary = names.DATES - {"day", "time", "at", "on"} if unit == "D" else names.DATES
     return names.mentions(name, vocabulary) and not names.is_measure(name) and "to" not in names.words(name)
+
+
+def _groups(cells: pa.Array, pattern: str) -> list[pd.Series]:
+    """Extract each named group, empty where there is no match. `Series.str.extract` would loop in Python."""
+    return [pd.Series(group, dtype="str").fillna("") for group in pc.extract_regex(cells, pattern).flatten()]

@@ -86,6 +86,7 @@ SAME = {
 SET_ASIDE = {
     "title": ("Customers, first quarter\n\n" + CSV, "1 line of titles"),
     "padded title": ("Customers,,,,\nExported,2024-06-01,,,\n,,,,\n" + CSV, "2 lines of titles"),
+    "title of two lines in one cell": ('"Customers\r\nfirst quarter"\r\n\r\n' + CSV, "1 line of titles"),
     "comments": ("# from the shop, by hand, in June\n# version 2\n" + CSV, "2 lines of titles"),
     "separator line": ("sep=;\n" + written(sep=";"), "1 line of titles"),
     "group names": ("Who,,,What,\n" + CSV, "1 line of titles"),
@@ -180,6 +181,16 @@ def test_spaces_part_words_and_times_as_their_writer_meant(save):
     pd.testing.assert_frame_equal(read(save(words.to_csv(index=False, sep=" "))), words)
 
 
+def test_aligned_names_may_hold_spaces_and_be_wider_than_their_values(save):
+    table = CLEAN.rename(columns={"age": "age at last visit"})
+    pd.testing.assert_frame_equal(read(save(table.to_string(index=False))), table)
+
+
+@pytest.mark.parametrize("end", ["", "\n"])
+def test_names_alone_are_a_table_with_no_rows(save, end):
+    assert read(save(HEADER + end)).shape == (0, 5)
+
+
 @pytest.mark.parametrize("separator", ",;\t|")
 def test_spaces_inside_every_cell_are_never_taken_for_the_separator(save, separator):
     waits = [f"{n + 2} days 0{n}:00:00" for n in range(9)]
@@ -224,6 +235,14 @@ def test_ditto_marks_do_not_pair_up_and_real_line_breaks_stay(save):
     pd.testing.assert_frame_equal(read(save(table.to_csv(index=False))), table)
 
 
+@pytest.mark.parametrize("quoted", [False, True])
+def test_a_nul_byte_never_costs_a_row(save, quoted):
+    text = CSV.replace("New York", '"New York"') if quoted else CSV
+    for end in (place for place, character in enumerate(text) if character == "\n"):
+        for place in range(end - 8, end + 1):
+            assert len(read(save(f"{text[:place]}\0{text[place:]}"))) == len(CLEAN)
+
+
 def test_a_customer_called_total_is_kept(save):
     assert len(read(save(f"{CSV}0019,Total,40,5000.0,2024-06-01\n"))) == len(CLEAN) + 1
 
@@ -244,7 +263,7 @@ def test_written_amounts(save):
     np.testing.assert_array_equal(table.a, [-35, -4.5, -3, -7, -2, 1500, 2e6, 3, 1000, 12, 1234567, np.nan, np.nan])
 
 
-def test_a_word_among_numbers_is_a_counted_gap(save):
+def test_a_word_among_numbers_is_missing_and_counted(save):
     table = read(save(CSV.replace(",41,", ",about forty,")))
     assert table.age.count() == 11 and "1 in age" in messages(table)
 
@@ -255,7 +274,7 @@ def test_codes_keep_their_letters_and_digits(save):
     assert table.InvoiceNo[3] == "C536368" and table.card.nunique() == 20
 
 
-def test_further_gap_values(save):
+def test_further_missing_values(save):
     assert read(save(CSV), missing=["41", "Zürich"]).count().tolist() == [12, 8, 11, 12, 12]
 
 
@@ -286,7 +305,7 @@ def test_thousands_in_one_column_settle_the_others(save):
 
 
 @pytest.mark.parametrize("never", [("%Y%m%d", "0"), ("%Y-%m-%d", "0000-00-00")])
-def test_zero_among_dates_is_a_gap(save, never):
+def test_zero_among_dates_is_missing(save, never):
     joined = CLEAN.joined.where(CLEAN.index % 2 == 0)
     table = read(save(CLEAN.assign(joined=joined).to_csv(index=False, date_format=never[0], na_rep=never[1])))
     pd.testing.assert_series_equal(table.joined, joined)
@@ -297,6 +316,34 @@ def test_an_ambiguous_date_names_its_option(save):
     with pytest.raises(ClusterlabError, match="dayfirst=True"):
         read(path)
     assert read(path, dayfirst=True).day[0].month == 2 and read(path, dayfirst=False).day[0].month == 1
+
+
+@pytest.mark.parametrize("form", ["%d/%m/%y", "%m-%d-%y", "%d.%m.%y %H:%M", "%d-%b-%y", "%d %B %y", "%d%b%y"])
+def test_two_digit_years_run_from_1950_to_2049(save, form):
+    born = pd.to_datetime(["1950-01-31", "1958-07-14", "1968-02-29", "1999-12-01", "2000-02-29", "2049-03-04"])
+    table = pd.DataFrame({"born": born.as_unit("us"), "spend": CLEAN.spend[:6]})
+    pd.testing.assert_frame_equal(read(save(table.to_csv(index=False, date_format=form))), table)
+
+
+@pytest.mark.parametrize(
+    "form", ["%Y-%m-%dT%H:%M:%S.%f", "%Y/%m/%d %I:%M\u202f%p", "%d/%m/%Y %H:%M", "%a, %d %b %Y %X"]
+)
+@pytest.mark.parametrize("zone", ["", "Z", "-08:00", " +0530", " GMT+5:30", " UTC-3", " AEST", " GMT+0100 (Paris)"])
+def test_times_stay_as_written_in_any_zone(save, form, zone):
+    table = CLEAN.assign(joined=CLEAN.joined + pd.to_timedelta(CLEAN.index * 125, "min").as_unit("us"))
+    pd.testing.assert_frame_equal(read(save(table.to_csv(index=False, date_format=form + zone))), table)
+
+
+@pytest.mark.parametrize("cell", ["01/23/2024", "2024-23-01", "2024/23/01", "23/01/2024 25:00", "23/01/2024 9:15 pom."])
+def test_a_date_that_does_not_fit_its_column_is_counted_and_not_swapped(save, cell):
+    table = read(save(written(date_format="%d/%m/%Y").replace("23/01/2024", cell)))
+    pd.testing.assert_series_equal(table.joined, CLEAN.joined.where(CLEAN.index != 2))
+    assert "1 in joined" in messages(table)
+
+
+def test_a_column_may_mix_ways_of_writing_dates(save):
+    text = written(date_format="%d/%m/%Y").replace("05/01/2024", "2024-01-05").replace("01/02/2024", "Feb 1st 2024")
+    pd.testing.assert_frame_equal(read(save(text)), CLEAN)
 
 
 def test_another_encoding(save):
@@ -364,10 +411,14 @@ REFUSED = {
     "blank": (b" \n\n", "empty"),
     "binary": (np.random.default_rng(0).bytes(4000), "text"),
     "zeros": (bytes(4000), "text"),
+    "utf-16 with no byte order mark": (CSV.encode("utf-16-le"), "text"),
+    "html": ("<html>" + CLEAN.to_html(), "HTML"),
+    "runs of tabs in the header": ("a\t\tb\n" + "1.5\t2\n" * 9, "separator=' '"),
     "json": ('[{"a": 1}, {"a": 2}]', "JSON"),
     "repeated names": (CSV.replace("age", "spend"), "2 columns named 'spend'"),
     "long row": (CSV + "0019,Paris,30,1,250.5,2024-06-01\n", "Line 14 has 6 cells"),
     "long first row": (CSV.replace("1250.5", "1,250.5"), "Line 2 has 6 cells"),
+    "open quote among the names": (CSV.replace("age", '"age'), "quotation mark on line 1 "),
     "open quote": (CSV.replace("0010,", '0010,"'), "line 5"),
     "open quote in the last column": (CSV.replace(",2024-02-01", ',"2024-02-01'), "line 5"),
     "cut gzip": (gzip.compress(CSV.encode())[:-30], "cut short"),
@@ -385,7 +436,7 @@ def test_a_bad_file_gets_one_line(save, fault):
 
 
 def test_no_file_a_folder_and_a_misspelt_option(tmp_path, save):
-    with pytest.raises(ClusterlabError, match="no file"):
+    with pytest.raises(ClusterlabError, match=r"Cannot read .*absent.csv"):
         read(tmp_path / "absent.csv")
     with pytest.raises(ClusterlabError, match="folder"):
         read(tmp_path)
