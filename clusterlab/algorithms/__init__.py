@@ -3,17 +3,17 @@
 from clusterlab.algorithms.catalogue import ALGORITHMS
 from clusterlab.algorithms.fitting import fit
 from clusterlab.algorithms.record import Algorithm, Parameter
-from clusterlab.algorithms.rules import CentresRule, ExamplesRule, MixtureRule, Rule, rule
+from clusterlab.algorithms.rules import MixtureRule, StoredRule, rule
 from clusterlab.algorithms.sklearn_adapter import adopt, by_name
+from clusterlab.core.types import Rule
 
 __all__ = [
     "ALGORITHMS",
     "Algorithm",
-    "CentresRule",
-    "ExamplesRule",
     "MixtureRule",
     "Parameter",
     "Rule",
+    "StoredRule",
     "adopt",
     "by_name",
     "fit",

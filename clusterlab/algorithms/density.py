@@ -10,7 +10,7 @@ from scipy.spatial.distance import cdist
 from clusterlab.algorithms.hierarchy import cut, find, from_edges, shortest_links
 from clusterlab.algorithms.kmeans import best_centres
 from clusterlab.algorithms.record import distinct
-from clusterlab.algorithms.rules import nearest_centre
+from clusterlab.algorithms.rules import CentroidRule
 from clusterlab.core.errors import ClusterlabError
 from clusterlab.core.geometry import kernel, nearest, spanning_tree
 from clusterlab.core.types import NO_SEGMENT, Fit, Labels, Mask, Matrix, Points, Rows, Vector
@@ -243,8 +243,8 @@ def meanshift(points: Points, k: None, seed: int, *, bandwidth: float | None) ->
             kept.append(peak)
     if not kept:
         raise ClusterlabError(f"A bandwidth of {radius:g} is too small to hold any rows. Raise it.")
-    centres = peaks[kept] + origin
-    return Fit(nearest_centre(points.X, centres), {"bandwidth": radius}, centres=centres)
+    rule = CentroidRule(centres=peaks[kept] + origin)
+    return Fit(rule.assign(points.X), {"bandwidth": radius}, rule=rule)
 
 
 def _usual_bandwidth(X: Matrix, rng: np.random.Generator) -> float:

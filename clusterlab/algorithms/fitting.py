@@ -9,10 +9,10 @@ from dataclasses import replace
 import numpy as np
 
 from clusterlab.algorithms.record import MATRIX_ROWS, Algorithm, first_duplicates
-from clusterlab.algorithms.rules import modelled_labels
+from clusterlab.algorithms.rules import renumbered
 from clusterlab.core.errors import ClusterlabError
 from clusterlab.core.geometry import EXTREME, nearest
-from clusterlab.core.types import NO_SEGMENT, Fit, Labels, Matrix, Mixture, Points, Rows, Scalar, Tree
+from clusterlab.core.types import Fit, Labels, Matrix, Points, Rows, Scalar, Tree
 from clusterlab.core.wording import capital
 
 FEW_DISTINCT = 1_000
@@ -118,9 +118,8 @@ def _extended(found: Fit, points: Points, rows: Rows, by_matrix: bool, seed: int
         source[rows] = np.arange(len(rows))
         return source
 
-    labels = modelled_labels(points.X, found)
-    if labels is not None:
-        return replace(found, labels=labels, fitted_rows=len(rows))
+    if found.rule:
+        return replace(found, labels=found.rule.assign(points.X), fitted_rows=len(rows))
     source = points.memo.once(("closest in sample", len(rows), seed, by_matrix), closest)
     return replace(
         found,
@@ -137,20 +136,11 @@ def _numbered(found: Fit, points: Points) -> Fit:
     """Largest cluster first. A row halfway between two centres goes to the lower number, so sizes may shift."""
     while True:
         order = _by_size(found.labels)
-        numbers = np.full(found.k + 1, NO_SEGMENT)
-        numbers[order] = np.arange(len(order))
-        mixture = found.mixture
-        found = replace(
-            found,
-            labels=numbers[found.labels],
-            centres=None if found.centres is None else found.centres[order],
-            mixture=mixture and Mixture(mixture.weights[order], mixture.means[order], mixture.covariances[order]),
-        )
-        labels = modelled_labels(points.X, found)
-        if labels is None:
-            return found
-        found = replace(found, labels=labels)
-        sizes = np.bincount(labels, minlength=len(order))
+        if not found.rule:
+            return replace(found, labels=renumbered(found.labels, order))
+        rule = found.rule.take(order)
+        found = replace(found, labels=rule.assign(points.X), rule=rule)
+        sizes = np.bincount(found.labels, minlength=rule.k)
         if sizes.all() and (np.diff(sizes) <= 0).all():
             return found
 

@@ -4,6 +4,7 @@ import math
 
 import numpy as np
 
+from clusterlab.algorithms.rules import CentroidRule
 from clusterlab.core.geometry import BLOCK, kernel, squares_to, transposed, uint64
 from clusterlab.core.types import Fit, Labels, Matrix, Points, Vector
 
@@ -25,7 +26,7 @@ def kmeans(points: Points, k: int, seed: int, *, starts: int) -> Fit:
         centres, labels = _from_components(points, components, k, rng, starts)
     else:
         centres, labels = best_centres(points.X, k, rng, starts)
-    return Fit(labels, centres=centres)
+    return Fit(labels, rule=CentroidRule(centres=centres))
 
 
 def best_centres(X: Matrix, k: int, rng: np.random.Generator, starts: int) -> tuple[Matrix, Labels]:

@@ -4,6 +4,7 @@ import numpy as np
 from scipy.spatial.distance import squareform
 
 from clusterlab.algorithms.hierarchy import pair_distances
+from clusterlab.algorithms.rules import CentroidRule
 from clusterlab.core.geometry import kernel
 from clusterlab.core.types import Fit, Matrix, Points, Rows, Vector
 
@@ -14,7 +15,7 @@ def kmedoids(points: Points, k: int, seed: int, *, starts: int) -> Fit:
     for medoids in tried if k > 1 else []:
         _swap(D, medoids, np.empty(len(D), np.int64), np.empty((2, len(D))), np.empty((2, k)))
     best = min(tried, key=lambda medoids: D[medoids].min(axis=0).sum())
-    return Fit(D[best].argmin(axis=0), centres=None if points.dissimilarity else points.X[best])
+    return Fit(D[best].argmin(axis=0), rule=None if points.dissimilarity else CentroidRule(centres=points.X[best]))
 
 
 def _build(D: Matrix, k: int) -> Rows:

@@ -12,9 +12,9 @@ from dataclasses import dataclass
 import numpy as np
 
 from clusterlab.algorithms.kmeans import ROUGH, best_centres, converge, started
-from clusterlab.algorithms.rules import likeliest
+from clusterlab.algorithms.rules import MixtureRule
 from clusterlab.core.geometry import kernel, transposed, uint64
-from clusterlab.core.types import Fit, Labels, Matrix, Mixture, Points, Scalar, Vector
+from clusterlab.core.types import Fit, Labels, Matrix, Points, Scalar, Vector
 
 AUTOMATIC = "auto"  # the form of covariance with the best BIC
 MAX_DIMENSIONS = 16
@@ -85,11 +85,11 @@ def gmm(
             estimates[form] = improve(terms, rough.moments * n / len(rows), frame.scale, form, shrinkage, FINAL_STEPS)
     form = min(estimates, key=bic)
     if np.isfinite(bic(form)):
-        mixture = _in_columns(estimates[form], frame)
-        labels = likeliest(points.X, mixture)
+        rule = _in_columns(estimates[form], frame)
+        labels = rule.assign(points.X)
         if len(np.unique(labels)) == k:
             used: dict[str, Scalar] = {"dimensions": len(Z), "covariance": COVARIANCES[form]}
-            return Fit(labels, used, mixture=mixture, bic=bic(form))
+            return Fit(labels, used, rule=rule, bic=bic(form))
     return _equal_spheres(points.X, k, rng)
 
 
@@ -141,11 +141,12 @@ def _blur(column: Vector) -> Vector:
     return width**2 / 12
 
 
-def _in_columns(estimate: Estimate, frame: Frame) -> Mixture:
+def _in_columns(estimate: Estimate, frame: Frame) -> MixtureRule:
     back = frame.scale[:, None] * frame.axes
     covariances = back.T @ estimate.covariances @ back + frame.residual
     weights = estimate.moments[:, 0] / estimate.moments[:, 0].sum()
-    return Mixture(weights, frame.origin + estimate.means @ back, (covariances + covariances.mT) / 2)
+    means = frame.origin + estimate.means @ back
+    return MixtureRule(weights=weights, means=means, covariances=(covariances + covariances.mT) / 2)
 
 
 def _equal_spheres(X: Matrix, k: int, rng: np.random.Generator) -> Fit:
@@ -153,7 +154,8 @@ def _equal_spheres(X: Matrix, k: int, rng: np.random.Generator) -> Fit:
     centres, labels = best_centres(X, k, rng, 2)
     variance = np.mean((X - centres[labels]) ** 2) + RESIDUAL_FLOOR * (X.var(axis=0).mean() or 1.0)
     covariances = np.tile(variance * np.eye(X.shape[1]), (k, 1, 1))
-    return Fit(labels, {"covariance": "spherical"}, mixture=Mixture(np.full(k, 1 / k), centres, covariances))
+    rule = MixtureRule(weights=np.full(k, 1 / k), means=centres, covariances=covariances)
+    return Fit(labels, {"covariance": "spherical"}, rule=rule)
 
 
 def expansion(Z: Matrix, blur: Matrix) -> Matrix:

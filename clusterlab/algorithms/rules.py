@@ -1,41 +1,79 @@
-"""How a fit assigns rows that it has not seen. Rules are plain data, checked when loaded."""
+"""The kinds of `Rule`. To add one, subclass `ArrayRule` and list it in `StoredRule`.
 
-from collections.abc import Callable
-from typing import Annotated, Any, Literal, Self
+A rule is a dataclass of arrays, which costs a fit nothing to make. It is validated when it enters a model.
+"""
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
+from functools import partial
+from typing import Annotated, Any, ClassVar, Literal, Self
 
 import numpy as np
-from pydantic import BaseModel, ConfigDict, Field, model_validator
+from pydantic import AfterValidator, ConfigDict, Field, GetPydanticSchema, PlainSerializer, PositiveFloat
 from scipy.spatial.distance import cdist
 
 from clusterlab.core.errors import ClusterlabError
-from clusterlab.core.geometry import nearest
+from clusterlab.core.geometry import nearest, nearest_two
 from clusterlab.core.threads import each
-from clusterlab.core.types import NO_SEGMENT, Fit, Labels, Matrix, Mixture, Points
+from clusterlab.core.types import NO_SEGMENT, Fit, Labels, Matrix, Points, Rows, Rule, Sql, Vector
 
 CHUNK_ROWS = 32_768
+TIE = 1 - 1e-9
+MOST_SQL_TERMS = 12_000  # products in one query, which then stays well under the megabyte that BigQuery takes
 MAX_EXAMPLES = 20_000
 FIRST_EXAMPLES = 100  # from each cluster, so that its inside is covered as well as its border
 MISSED_SHARE = 0.002
 NEAREST_EXAMPLES = 5
 
-Numbers = Annotated[tuple[float, ...], Field(min_length=1)]
-Grid = Annotated[tuple[Numbers, ...], Field(min_length=1)]
+Grid = Annotated[list[Annotated[list[float], Field(min_length=1)]], Field(min_length=1)]
 
 
-class _Stored(BaseModel):
-    model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False)
+def stored_as(lists: Any) -> GetPydanticSchema:
+    """Mark an array that JSON holds as nested `lists`."""
+    return GetPydanticSchema(lambda _, schema: schema(Annotated[lists, PlainSerializer(np.ndarray.tolist)]))
 
 
-class CentresRule(_Stored):
-    """The nearest centre; on a tie, the lowest number."""
+class ArrayRule(ABC):
+    """What the kinds of rule share. Their fields are a `kind`, which names them in JSON, and arrays."""
+
+    __pydantic_config__ = ConfigDict(extra="forbid", allow_inf_nan=False)
+    centred: ClassVar[bool] = False
+
+    def __post_init__(self) -> None:
+        for name in vars(self).keys() - {"kind"}:
+            try:
+                object.__setattr__(self, name, np.asarray(getattr(self, name)))
+            except ValueError:
+                raise ValueError(f"the {name} do not all have the same number of entries") from None
+
+    def __eq__(self, other: object) -> bool:
+        return type(other) is type(self) and all(np.array_equal(own, vars(other)[n]) for n, own in vars(self).items())
+
+    def validated(self) -> Self:
+        """The rule itself, or a ValueError if its arrays do not agree."""
+        return self
+
+    @abstractmethod
+    def distances(self, X: Matrix) -> Matrix: ...
+
+    def place(self, X: Matrix, segments: Labels, clusters: Labels | None = None) -> tuple[Labels, Vector, Vector]:
+        distances = self.distances(X)
+        clusters = distances.argmin(axis=1) if clusters is None else clusters
+        own = segments[:, None] == np.append(segments, NO_SEGMENT)[clusters]
+        distances = np.ascontiguousarray(distances.T)
+        return clusters, np.where(own, distances, np.inf).min(axis=0), np.where(own, np.inf, distances).min(axis=0)
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class CentroidRule(ArrayRule):
+    """The nearest centroid, medoid or mode, by Euclidean distance; on a tie, the lowest number."""
 
     kind: Literal["centres"] = "centres"
-    centres: Grid
+    centres: Annotated[Matrix, stored_as(Grid)]  # (k, width)
 
-    @model_validator(mode="after")
-    def _check(self) -> Self:
-        _require_width(self.centres, self.width, "centres")
-        return self
+    centred = True
+    fits_in_sql = True
 
     @property
     def k(self) -> int:
@@ -43,33 +81,46 @@ class CentresRule(_Stored):
 
     @property
     def width(self) -> int:
-        return len(self.centres[0])
-
-    def distances(self, X: Matrix) -> Matrix:
-        """Straight-line distance to each centre."""
-        centres = np.array(self.centres)
-        return _in_chunks(lambda chunk: cdist(chunk, centres), X)
+        return self.centres.shape[1]
 
     def assign(self, X: Matrix) -> Labels:
-        return nearest_centre(X, np.array(self.centres))
+        return _in_chunks(lambda chunk: cdist(chunk, self.centres, "sqeuclidean").argmin(axis=1), X)
+
+    def distances(self, X: Matrix) -> Matrix:
+        return _in_chunks(lambda chunk: cdist(chunk, self.centres), X)
+
+    def place(self, X: Matrix, segments: Labels, clusters: Labels | None = None) -> tuple[Labels, Vector, Vector]:
+        """`clusters` is not needed: a fit's own labels are those of the nearest centroid too."""
+        found, own, other = nearest_two(X, self.centres, segments)
+        # The kernel may round otherwise than the fit did, which matters on a border.
+        if len(tied := np.flatnonzero(own >= TIE * other)):
+            found[tied] = self.assign(X[tied])
+        return found, own, other
+
+    def take(self, clusters: Rows) -> Self:
+        return replace(self, centres=self.centres[clusters])
+
+    def to_sql(self, sql: Sql, x: Sequence[str]) -> list[str]:
+        return [
+            sql.total([f"POWER({name} - {sql.real(value)}, 2)" for name, value in zip(x, centre, strict=True)])
+            for centre in self.centres
+        ]
 
 
-class MixtureRule(_Stored):
-    """The likeliest Gaussian component."""
+@dataclass(frozen=True, eq=False, kw_only=True)
+class MixtureRule(ArrayRule):
+    """The Gaussian component with the highest posterior probability."""
 
     kind: Literal["mixture"] = "mixture"
-    weights: tuple[Annotated[float, Field(gt=0)], ...]
-    means: Grid
-    covariances: tuple[Grid, ...]
+    weights: Annotated[Vector, stored_as(list[PositiveFloat])]  # (k,)
+    means: Annotated[Matrix, stored_as(Grid)]  # (k, width)
+    covariances: Annotated[Matrix, stored_as(list[Grid])]  # (k, width, width)
 
-    @model_validator(mode="after")
-    def _check(self) -> Self:
-        _require_width(self.means, self.width, "means")
-        _require_width((self.weights, self.covariances), self.k, "weights and covariances")
-        for covariance in self.covariances:
-            _require_width((covariance, *covariance), self.width, "covariances")
+    def validated(self) -> Self:
+        if self.weights.shape != (self.k,) or self.covariances.shape != (self.k, self.width, self.width):
+            raise ValueError("the weights and covariances do not match the means")
         try:
-            np.linalg.cholesky(np.array(self.covariances))
+            np.linalg.cholesky(self.covariances)
         except np.linalg.LinAlgError:
             raise ValueError("the covariances are not positive definite") from None
         return self
@@ -80,100 +131,106 @@ class MixtureRule(_Stored):
 
     @property
     def width(self) -> int:
-        return len(self.means[0])
+        return self.means.shape[1]
 
     @property
-    def mixture(self) -> Mixture:
-        return Mixture(np.array(self.weights), np.array(self.means), np.array(self.covariances))
+    def fits_in_sql(self) -> bool:
+        return self.k * self.width * (self.width + 3) // 2 <= MOST_SQL_TERMS
+
+    def assign(self, X: Matrix) -> Labels:
+        return self._from_squares(partial(np.argmin, axis=1), X)
 
     def distances(self, X: Matrix) -> Matrix:
         """Mahalanobis distance, lengthened for light or diffuse components so that the nearest is the likeliest."""
-        surprise = _surprise(self.mixture)
-        return _in_chunks(lambda chunk: np.sqrt(surprise(chunk)), X)
+        return self._from_squares(np.sqrt, X)
 
-    def assign(self, X: Matrix) -> Labels:
-        return likeliest(X, self.mixture)
+    def take(self, clusters: Rows) -> Self:
+        weights, means, covariances = self.weights[clusters], self.means[clusters], self.covariances[clusters]
+        return replace(self, weights=weights, means=means, covariances=covariances)
+
+    def to_sql(self, sql: Sql, x: Sequence[str]) -> list[str]:
+        whiteners = np.tril(np.linalg.inv(np.linalg.cholesky(self.covariances)))
+        offsets = np.linalg.slogdet(self.covariances)[1] - 2 * np.log(self.weights)
+        return [
+            sql.total([*(f"POWER({sql.affine(x, row, mean)}, 2)" for row in whitener), sql.real(offset)])
+            for mean, whitener, offset in zip(self.means, whiteners, offsets - offsets.min(), strict=True)
+        ]
+
+    def _from_squares(self, finish: Callable[[Matrix], Any], X: Matrix) -> Any:
+        """`finish` of minus twice the log of each weighted density, measured from the highest peak."""
+        factors = np.linalg.cholesky(self.covariances)
+        offsets = 2 * (np.log(np.diagonal(factors, axis1=1, axis2=2)).sum(axis=1) - np.log(self.weights))
+        whiteners = np.linalg.inv(factors)
+
+        def measure(chunk: Matrix) -> Any:
+            whitened = ((chunk - mean) @ whitener.T for mean, whitener in zip(self.means, whiteners, strict=True))
+            return finish(np.column_stack([np.einsum("ij,ij->i", Z, Z) for Z in whitened]) + (offsets - offsets.min()))
+
+        return _in_chunks(measure, X)
 
 
-class ExamplesRule(_Stored):
+@dataclass(frozen=True, eq=False, kw_only=True)
+class ExamplesRule(ArrayRule):
     """The label of the nearest kept row, which may be noise."""
 
     kind: Literal["examples"] = "examples"
-    examples: Annotated[Grid, Field(max_length=MAX_EXAMPLES)]
-    labels: tuple[Annotated[int, Field(ge=NO_SEGMENT, lt=MAX_EXAMPLES)], ...]
+    examples: Annotated[Matrix, stored_as(Annotated[Grid, Field(max_length=MAX_EXAMPLES)])]  # (examples, width)
+    labels: Annotated[Labels, stored_as(list[Annotated[int, Field(ge=NO_SEGMENT, lt=MAX_EXAMPLES)]])]
 
-    @model_validator(mode="after")
-    def _check(self) -> Self:
-        _require_width(self.examples, self.width, "examples")
-        _require_width((self.labels,), len(self.examples), "labels")
-        if not self.k or set(range(self.k)) - set(self.labels):
-            raise ValueError("every cluster needs an example")
+    fits_in_sql = False
+
+    def validated(self) -> Self:
+        if len(self.labels) != len(self.examples) or not self.k or set(range(self.k)) - set(self.labels.tolist()):
+            raise ValueError("every example needs a label, and every cluster an example")
         return self
 
     @property
     def k(self) -> int:
-        return max(self.labels) + 1
+        return int(self.labels.max()) + 1
 
     @property
     def width(self) -> int:
-        return len(self.examples[0])
+        return self.examples.shape[1]
+
+    def assign(self, X: Matrix) -> Labels:
+        return _in_chunks(lambda chunk: self.labels[nearest(chunk, self.examples)[0][:, 0]], X)
 
     def distances(self, X: Matrix) -> Matrix:
         """Mean distance to each cluster's few nearest examples."""
-        examples, labels = np.array(self.examples), np.array(self.labels)
-        groups = [examples[labels == cluster] for cluster in range(self.k)]
+        groups = [self.examples[self.labels == cluster] for cluster in range(self.k)]
         return _in_chunks(
             lambda chunk: np.column_stack([nearest(chunk, group, NEAREST_EXAMPLES)[1].mean(1) for group in groups]), X
         )
 
-    def assign(self, X: Matrix) -> Labels:
-        examples, labels = np.array(self.examples), np.array(self.labels)
-        return _in_chunks(lambda chunk: labels[nearest(chunk, examples)[0][:, 0]], X)
+    def place(self, X: Matrix, segments: Labels, clusters: Labels | None = None) -> tuple[Labels, Vector, Vector]:
+        return super().place(X, segments, self.assign(X) if clusters is None else clusters)
+
+    def take(self, clusters: Rows) -> Self:
+        return replace(self, labels=renumbered(self.labels, clusters))
+
+    def to_sql(self, sql: Sql, x: Sequence[str]) -> list[str]:
+        raise ClusterlabError("This model holds no rules for SQL. Save it again from its study.")
 
 
-Rule = Annotated[CentresRule | MixtureRule | ExamplesRule, Field(discriminator="kind")]
+StoredRule = Annotated[
+    CentroidRule | MixtureRule | ExamplesRule,
+    Field(discriminator="kind"),
+    AfterValidator(lambda rule: rule.validated()),
+]
 
 
-def rule(points: Points, partition: Fit) -> Rule:
-    """The rule that gives `points` the labels of `partition`."""
-    if not partition.k:
+def rule(points: Points, fit: Fit) -> Rule:
+    """The rule that gives `points` the labels of `fit`: its own exact one, or else one of nearest examples."""
+    if not fit.k:
         raise ClusterlabError("This fit left every row as noise. Change its parameters or try another algorithm.")
-    if partition.centres is not None:
-        return CentresRule(centres=partition.centres.tolist())
-    if mixture := partition.mixture:
-        return MixtureRule(
-            weights=mixture.weights.tolist(), means=mixture.means.tolist(), covariances=mixture.covariances.tolist()
-        )
-    return _condensed(points.X, partition.labels)
+    return fit.rule or _condensed(points.X, fit.labels)
 
 
-def modelled_labels(X: Matrix, partition: Fit) -> Labels | None:
-    """The labels that a partition's centres or mixture give, if it has either."""
-    if partition.centres is not None:
-        return nearest_centre(X, partition.centres)
-    return likeliest(X, partition.mixture) if partition.mixture else None
-
-
-def nearest_centre(X: Matrix, centres: Matrix) -> Labels:
-    return _in_chunks(lambda chunk: cdist(chunk, centres, "sqeuclidean").argmin(axis=1), X)
-
-
-def likeliest(X: Matrix, mixture: Mixture) -> Labels:
-    surprise = _surprise(mixture)
-    return _in_chunks(lambda chunk: surprise(chunk).argmin(axis=1), X)
-
-
-def _surprise(mixture: Mixture) -> Callable[[Matrix], Matrix]:
-    """Minus twice the log of each weighted density, measured from the highest peak."""
-    factors = np.linalg.cholesky(mixture.covariances)
-    offsets = 2 * (np.log(np.diagonal(factors, axis1=1, axis2=2)).sum(axis=1) - np.log(mixture.weights))
-    whiteners = np.linalg.inv(factors)
-
-    def surprise(X: Matrix) -> Matrix:
-        whitened = ((X - mean) @ whitener.T for mean, whitener in zip(mixture.means, whiteners, strict=True))
-        return np.column_stack([np.einsum("ij,ij->i", Z, Z) for Z in whitened]) + (offsets - offsets.min())
-
-    return surprise
+def renumbered(labels: Labels, clusters: Rows) -> Labels:
+    """Each label's position in `clusters`. Any other becomes noise."""
+    numbers = np.full(labels.max(initial=NO_SEGMENT) + 2, NO_SEGMENT)
+    numbers[clusters] = np.arange(len(clusters))
+    return numbers[labels]
 
 
 def _condensed(X: Matrix, labels: Labels) -> ExamplesRule:
@@ -192,15 +249,10 @@ def _condensed(X: Matrix, labels: Labels) -> ExamplesRule:
         missed = np.flatnonzero((given != labels) & (gap > 0))
         wanted = len(missed) // 4 + 1 if len(missed) > MISSED_SHARE * len(X) else 0
         added = missed[: min(wanted, MAX_EXAMPLES - len(kept))]
-    return ExamplesRule(examples=X[kept].tolist(), labels=labels[kept].tolist())
+    return ExamplesRule(examples=X[kept], labels=labels[kept])
 
 
 def _in_chunks(function: Callable[[Matrix], Any], X: Matrix) -> Any:
     if len(X) <= CHUNK_ROWS:
         return function(X)
     return np.concatenate(each(function, (X[start : start + CHUNK_ROWS] for start in range(0, len(X), CHUNK_ROWS))))
-
-
-def _require_width(rows: tuple[tuple[Any, ...], ...], width: int, subject: str) -> None:
-    if any(len(row) != width for row in rows):
-        raise ValueError(f"the {subject} do not all have {width} entries")

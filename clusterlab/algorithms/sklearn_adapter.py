@@ -8,7 +8,7 @@ import numpy as np
 from scipy.spatial.distance import cdist
 
 from clusterlab.algorithms.record import Algorithm, Parameter, distinct
-from clusterlab.algorithms.rules import nearest_centre
+from clusterlab.algorithms.rules import CentroidRule
 from clusterlab.core.errors import ClusterlabError
 from clusterlab.core.types import NO_SEGMENT, Fit, Points, Scalar
 
@@ -23,7 +23,7 @@ def affinity(points: Points, k: None, seed: int, *, penalty: float | None, dampi
     rows, position = distinct(points)
     X = points.X[rows]
     if len(X) == 1:
-        return Fit(position, centres=X)
+        return Fit(position, rule=CentroidRule(centres=X))
     squares = cdist(X, X, "sqeuclidean")
     squares /= np.median(squares[squares > 0])
     penalty = max(1.0, len(points) / 50) if penalty is None else penalty
@@ -33,8 +33,8 @@ def affinity(points: Points, k: None, seed: int, *, penalty: float | None, dampi
     model.set_params(convergence_iter=int(3 / (1 - damping))).fit(-squares * np.bincount(position)[:, None])
     if getattr(model, "n_iter_", 0) >= AFFINITY_ITERATIONS:
         raise ClusterlabError("Affinity propagation did not settle. Change its damping, or lower its penalty.")
-    centres = X[model.cluster_centers_indices_]
-    return Fit(nearest_centre(points.X, centres), {"penalty": penalty}, centres=centres)
+    rule = CentroidRule(centres=X[model.cluster_centers_indices_])
+    return Fit(rule.assign(points.X), {"penalty": penalty}, rule=rule)
 
 
 def by_name(given: Any) -> tuple[list[str], dict[str, Algorithm]]:
@@ -90,6 +90,6 @@ def _run_adopted(
 
     model = clone(template).set_params(**parameters, **dict.fromkeys(seed_keys, seed), **({k_key: k} if k_key else {}))
     labels = np.maximum(np.asarray(model.fit_predict(points.X.copy())).astype(np.int64), NO_SEGMENT)
-    centres = np.asarray(getattr(model, "cluster_centers_", ()), np.float64)
-    central = centres.shape[1:] == points.X.shape[1:] and np.array_equal(nearest_centre(points.X, centres), labels)
-    return Fit(labels, centres=centres if central else None)
+    rule = CentroidRule(centres=np.asarray(getattr(model, "cluster_centers_", ()), np.float64))
+    exact = rule.centres.shape[1:] == points.X.shape[1:] and np.array_equal(rule.assign(points.X), labels)
+    return Fit(labels, rule=rule if exact else None)

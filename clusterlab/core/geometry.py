@@ -12,9 +12,10 @@ import numpy as np
 from numba import njit
 from numba.extending import is_jitted
 
-from clusterlab.core.types import Matrix, Rows, Vector
+from clusterlab.core.types import Labels, Matrix, Rows, Vector
 
 BLOCK = 512  # rows whose distances stay in the fastest cache
+TRANSPOSED_BLOCK = 136  # rows; a power of two would make the block collide with itself in the cache
 EXTREME = 1e100  # sums of squares are safe for coordinates below this and spreads above its inverse
 CACHE_BYTES = 20_000_000  # ample for all the compiled kernels
 uint64: Any = np.uint64
@@ -95,6 +96,48 @@ def _nearest(X: Matrix, amongT: Matrix, rows: Rows, squares: Matrix, out: Vector
                             squares[i, place], rows[i, place] = squares[i, place - 1], rows[i, place - 1]
                             place -= 1
                         squares[i, place], rows[i, place] = out[j], start + j
+
+
+def nearest_two(X: Matrix, centres: Matrix, segments: Labels) -> tuple[Labels, Vector, Vector]:
+    """In one pass: each row's nearest centre, the distance to it, and that to the nearest centre of another segment."""
+    found, own, other = np.zeros(len(X), np.int64), np.full(len(X), np.inf), np.full(len(X), np.inf)
+    size = TRANSPOSED_BLOCK
+    scratch = np.empty((X.shape[1], size)), np.empty(size), np.empty(size, np.int64)
+    _nearest_two(plain(X), plain(centres), segments, found, own, other, *scratch)
+    return found, own, other
+
+
+@kernel
+def _nearest_two(
+    X: Matrix,
+    centres: Matrix,
+    numbers: Labels,
+    clusters: Labels,
+    own: Vector,
+    other: Vector,
+    block: Matrix,
+    squares: Vector,
+    segments: Labels,
+) -> None:
+    """Fill in `clusters`, `own` and `other`. The last three are scratch: rows go a block at a time, to vectorise."""
+    for start in range(0, len(X), TRANSPOSED_BLOCK):
+        count = min(TRANSPOSED_BLOCK, len(X) - start)
+        rows, found, best, second = X[start:], clusters[start:], own[start:], other[start:]
+        for j in range(count):
+            for c in range(X.shape[1]):
+                block[c, j] = rows[j, c]
+        for cluster in range(len(centres)):
+            squares_to(block, 0, count, centres, cluster, squares)
+            number = numbers[cluster]
+            for j in range(count):
+                square, least, runner_up, segment = squares[j], best[j], second[j], segments[j]
+                closer, loser = square < least, max(square, least)
+                second[j] = loser if (segment != number) & (loser < runner_up) else runner_up
+                best[j] = square if closer else least
+                found[j] = cluster if closer else found[j]
+                segments[j] = number if closer else segment
+        for j in range(count):
+            best[j], second[j] = np.sqrt(best[j]), np.sqrt(second[j])
 
 
 def spanning_tree(X: Matrix, core: Vector | None = None) -> tuple[Rows, Vector]:

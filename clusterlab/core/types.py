@@ -1,7 +1,8 @@
 """The arrays and records that pass between layers."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, field
-from typing import Any, Literal, Protocol, Self
+from typing import Any, ClassVar, Literal, Protocol, Self
 
 import numpy as np
 from numpy.typing import NDArray
@@ -69,13 +70,51 @@ class Tree:
     leaves: Rows  # the row that each leaf stands for
 
 
-@dataclass(frozen=True, eq=False)
-class Mixture:
-    """Gaussian components, one per cluster."""
+class Sql(Protocol):
+    """Arithmetic in one database's dialect, for a rule to write its formulas with."""
 
-    weights: Vector  # (k,)
-    means: Matrix  # (k, columns)
-    covariances: Matrix  # (k, columns, columns)
+    def real(self, value: float) -> str:
+        """A floating-point literal."""
+
+    def total(self, terms: Sequence[str]) -> str:
+        """The sum of any number of formulas."""
+
+    def affine(self, x: Sequence[str], slopes: Vector, origin: Vector) -> str:
+        """slopes @ (x - origin)."""
+
+
+class Rule(Protocol):
+    """How a fit assigns rows that it has not seen. `X` is always prepared coordinates: shape (rows, width)."""
+
+    centred: ClassVar[bool]  # whether a row goes to its nearest centroid
+
+    @property
+    def k(self) -> int: ...
+
+    @property
+    def width(self) -> int: ...
+
+    @property
+    def fits_in_sql(self) -> bool:
+        """Whether `to_sql` gives a query of a usable size. If not, a decision tree stands in for the rule."""
+
+    def assign(self, X: Matrix) -> Labels:
+        """Each row's cluster, or -1 for noise."""
+
+    def distances(self, X: Matrix) -> Matrix:
+        """How far each row lies from each cluster, by the rule's own measure: shape (rows, k)."""
+
+    def place(self, X: Matrix, segments: Labels, clusters: Labels | None = None) -> tuple[Labels, Vector, Vector]:
+        """Each row's cluster, its distance to its own segment, and its distance to the nearest other segment.
+
+        `segments` has the segment of each cluster. `clusters` has the rows' labels, if a fit has settled them.
+        """
+
+    def take(self, clusters: Rows) -> Self:
+        """The rule for just these clusters, renumbered from 0 in this order."""
+
+    def to_sql(self, sql: Sql, x: Sequence[str]) -> list[str]:
+        """For each cluster, a formula for the square of `distances`, from the columns `x` that hold the coordinates."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -85,8 +124,7 @@ class Fit:
     labels: Labels
     parameters: dict[str, Scalar] = field(default_factory=dict)  # as used, automatic values included
     fitted_rows: int | None = None  # set when the fit used a sample and the rest were assigned
-    centres: Matrix | None = None  # set when every label is exactly the nearest of these
-    mixture: Mixture | None = None  # set when every label is exactly the likeliest component
+    rule: Rule | None = None  # set when it gives every label exactly
     bic: float | None = None
     tree: Tree | None = None
     core: Mask | None = None  # density methods: core rows, as against border rows and noise
@@ -102,6 +140,19 @@ class Fit:
     @property
     def sizes(self) -> Rows:
         return np.bincount(self.labels[self.labels >= 0], minlength=self.k)
+
+    @property
+    def centred(self) -> bool:
+        """Whether every label is exactly that of the nearest centroid."""
+        return self.rule is not None and self.rule.centred
+
+    @property
+    def centres(self) -> Matrix | None:
+        return getattr(self.rule, "centres", None)
+
+    @property
+    def mixture(self) -> Rule | None:
+        return None if self.centred else self.rule
 
 
 def contingency(a: Labels, b: Labels, shape: tuple[int, int] = (0, 0)) -> Rows:

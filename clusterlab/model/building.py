@@ -5,8 +5,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from clusterlab.algorithms import Rule
-from clusterlab.core.types import NO_SEGMENT, Labels, Matrix
+from clusterlab.core.types import NO_SEGMENT, Labels, Matrix, Rule
 from clusterlab.data import Preparation
 from clusterlab.model.baseline import Baseline
 from clusterlab.model.model import Model
@@ -14,7 +13,6 @@ from clusterlab.model.tree import grow
 
 REACH_QUANTILE = 0.99
 REACH_MARGIN = 1.25  # so that a fresh sample of the same population is seldom flagged
-MOST_SQL_TERMS = 12_000  # products in one query, which then stays well under the megabyte that BigQuery takes
 
 
 def build(
@@ -31,7 +29,7 @@ def build(
 ) -> Model:
     """`table`, `X` and `clusters` are the same rows, perhaps a sample of those whose segments are `labels`."""
     sampled = np.array([*numbers, NO_SEGMENT])[clusters]
-    needs_tree = not preparation.texts and not _fits_in_sql(rule)
+    needs_tree = not preparation.texts and not rule.fits_in_sql
     model = Model(
         numbers=numbers,
         reach=_reach(rule, X, clusters),
@@ -43,11 +41,6 @@ def build(
     )
     unusual = float(model.assign_table(table, clusters)["unusual"].mean())
     return model.model_copy(update={"baseline": model.baseline.model_copy(update={"unusual": unusual})})
-
-
-def _fits_in_sql(rule: Rule) -> bool:
-    terms = rule.k * rule.width * (rule.width + 3) // 2
-    return rule.kind == "centres" or (rule.kind == "mixture" and terms <= MOST_SQL_TERMS)
 
 
 def _reach(rule: Rule, X: Matrix, clusters: Labels) -> tuple[float, ...]:

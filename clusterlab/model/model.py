@@ -12,7 +12,7 @@ from pydantic import Field, FiniteFloat, model_validator
 from pydantic_core import from_json
 
 from clusterlab import data
-from clusterlab.algorithms import Rule
+from clusterlab.algorithms import StoredRule
 from clusterlab.core.errors import ClusterlabError
 from clusterlab.core.files import PathLike, as_path, read_stored, replacing
 from clusterlab.core.settings import MAX_K, DataSettings, Options, ReadOptions, RfmOptions
@@ -22,7 +22,6 @@ from clusterlab.io.parquet import Folder
 from clusterlab.io.writing import by_row, write
 from clusterlab.large.chunks import Partitions, is_dask, mapped
 from clusterlab.model.baseline import Baseline
-from clusterlab.model.closeness import closeness
 from clusterlab.model.conditions import Range
 from clusterlab.model.query import Case
 from clusterlab.model.tree import Tree
@@ -48,7 +47,7 @@ class Model(Options):
     id_column: str | None = None
     rfm: RfmOptions | None = None
     preparation: data.Preparation
-    rule: Rule
+    rule: StoredRule
     baseline: Baseline
     tree: Tree | None = None  # for SQL, where that cannot express the rule
 
@@ -155,7 +154,7 @@ class Model(Options):
     @np.errstate(all="ignore")  # an absurd value may overflow; its row is flagged
     def _place(self, table: pd.DataFrame, clusters: Labels | None) -> tuple[Labels, Vector, Mask]:
         """Each row's cluster, its confidence, and whether it is unusual."""
-        found, own, other = closeness(self.rule, np.array(self.numbers), self.preparation.transform(table), clusters)
+        found, own, other = self.rule.place(self.preparation.transform(table), np.array(self.numbers), clusters)
         absurd, blank = self.baseline.faults(self.preparation, table)
         within_reach = own <= np.append(self.reach, -1).take(found)  # noise never is, and nor is NaN
         confidence = 1 - own / other

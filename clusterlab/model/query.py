@@ -5,9 +5,11 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Literal, get_args
 
+import numpy as np
 from sqlglot import exp
 
 from clusterlab.core.errors import ClusterlabError, require_known, unknown
+from clusterlab.core.types import Vector
 
 Case = Literal["exact", "upper", "lower"]
 
@@ -162,6 +164,16 @@ class Query:
         """A column of decimals writes 1.5 as '1.500' and 2 as '2.000'. This makes them '1.5' and '2.'."""
         return f"CASE WHEN {text} LIKE '%.%' THEN {self._dialect.without_last_zeros.format(text)} ELSE {text} END"
 
+    def total(self, terms: Sequence[str], operator: str = "+") -> str:
+        if len(terms) > AT_ONCE:
+            return self.total([f"({self.total(batch, operator)})" for batch in _batches(terms)], operator)
+        return f" {operator} ".join(terms)
+
+    def affine(self, x: Sequence[str], slopes: Sequence[float] | Vector, origin: Sequence[float] | Vector) -> str:
+        """slopes @ (x - origin)."""
+        terms = [f"{self.real(slope)} * {name}" for slope, name in zip(slopes, x, strict=True) if slope]
+        return self.total([*terms, self.real(-np.dot(slopes, origin))])
+
     def least(self, terms: Sequence[str]) -> str:
         """No term may be NULL or NaN: databases disagree on what that gives."""
         if len(terms) > AT_ONCE:
@@ -193,12 +205,6 @@ class Query:
         if self._case != "exact" and re.fullmatch(PLAIN_NAME, name):
             name = name.upper() if self._case == "upper" else name.lower()
         return exp.to_identifier(name, quoted=True).sql(self._name)
-
-
-def total(terms: Sequence[str], operator: str = "+") -> str:
-    if len(terms) > AT_ONCE:
-        return total([f"({total(batch, operator)})" for batch in _batches(terms)], operator)
-    return f" {operator} ".join(terms)
 
 
 def lookup(key: str, values: Iterable[tuple[object, object]], otherwise: str = "NULL") -> str:

@@ -14,7 +14,7 @@ from clusterlab.data.numbers import NumberStep
 from clusterlab.io.casting import NO, YES, fold
 from clusterlab.model.conditions import Among, Condition
 from clusterlab.model.model import DECIMALS, Model
-from clusterlab.model.query import Case, Query, lookup, total
+from clusterlab.model.query import Case, Query, lookup
 from clusterlab.model.tree import Tree
 
 FAR = 1e308
@@ -36,8 +36,6 @@ def to_sql(model: Model, table: str, dialect: str, keep: Sequence[str] | str | N
             f"These segments are built from the text in {preparation.texts[0].column!r}, which SQL cannot read. "
             "Score the rows with assign."
         )
-    if model.rule.kind == "examples" and not model.tree:
-        raise ClusterlabError("This model holds no rules for SQL. Save it again from its study.")
     if keep is None:
         keep = [model.id_column] if model.id_column else preparation.columns
     sql = Query(table, dialect, [keep] if isinstance(keep, str) else list(dict.fromkeys(map(str, keep))), case)
@@ -67,7 +65,7 @@ def _remarks(model: Model) -> list[str]:
 
 def _exactly(sql: Query, model: Model) -> dict[str, str]:
     """Add steps that end with each row's segment as `placed`, and give formulas for the other results."""
-    squares = _squared_distances(sql, model, coordinates(sql, model))
+    squares = {f"d{at}": formula for at, formula in enumerate(model.rule.to_sql(sql, coordinates(sql, model)))}
     sql.step("distances", squares, FAULTS)
     sql.step("least", {"own": sql.least(list(squares))}, [*FAULTS, *squares])
     placed = {
@@ -86,20 +84,6 @@ def _exactly(sql: Query, model: Model) -> dict[str, str]:
         "confidence": sql.double(f"CASE WHEN blank OR runner_up <= own THEN 0e0 ELSE {rounded} END"),
         "unusual": "(absurd OR blank OR SQRT(own) > reach)",
     }
-
-
-def _squared_distances(sql: Query, model: Model, x: list[str]) -> dict[str, str]:
-    """From each cluster, as the rule measures them."""
-    rule, sums = model.rule, []
-    if rule.kind == "centres":
-        for centre in rule.centres:
-            sums.append([f"POWER({name} - {sql.real(value)}, 2)" for name, value in zip(x, centre, strict=True)])
-    elif rule.kind == "mixture":
-        whiteners = np.tril(np.linalg.inv(np.linalg.cholesky(np.array(rule.covariances))))
-        offsets = np.linalg.slogdet(np.array(rule.covariances))[1] - 2 * np.log(rule.weights)
-        for mean, whitener, offset in zip(rule.means, whiteners, offsets - offsets.min(), strict=True):
-            sums.append([*(f"POWER({affine(sql, x, row, mean)}, 2)" for row in whitener), sql.real(offset)])
-    return {f"d{cluster}": total(terms) for cluster, terms in enumerate(sums)}
 
 
 def _by_rules(sql: Query, model: Model, tree: Tree) -> dict[str, str]:
@@ -158,8 +142,8 @@ def coordinates(sql: Query, model: Model) -> list[str]:
     spreads = {at: model.baseline.numbers[step.column] for at, step in numbers.items()}
     beyond = [f"v{at} < {sql.real(own.low)} OR v{at} > {sql.real(own.high)}" for at, own in spreads.items()]
     faults = {
-        "absurd": f"COALESCE({total(beyond, 'OR')}, FALSE)" if beyond else "FALSE",
-        "blank": f"({total([f'{name} IS NULL' for name in amounts | positions], 'AND')})",
+        "absurd": f"COALESCE({sql.total(beyond, 'OR')}, FALSE)" if beyond else "FALSE",
+        "blank": f"({sql.total([f'{name} IS NULL' for name in amounts | positions], 'AND')})",
     }
     scaled = {f"z{at}": _standardised(sql, f"v{at}", step) for at, step in numbers.items()}
     sql.step("scaled", scaled | faults, positions)
@@ -172,11 +156,9 @@ def coordinates(sql: Query, model: Model) -> list[str]:
     x = _numbered_step(sql, "prepared", "x", formulas)
 
     if projection := preparation.projection:
-        x = _numbered_step(
-            sql, "components", "p", [affine(sql, x, axis, projection.centre) for axis in projection.axes]
-        )
+        x = _numbered_step(sql, "components", "p", [sql.affine(x, axis, projection.centre) for axis in projection.axes])
     if preparation.unit_length:
-        length = f"SQRT({total([f'POWER({name}, 2)' for name in x])}) + {sql.real(1e-300)}"
+        length = f"SQRT({sql.total([f'POWER({name}, 2)' for name in x])}) + {sql.real(1e-300)}"
         sql.step("length", {"norm": length}, [*FAULTS, *x])
         x = _numbered_step(sql, "direction", "u", [f"{name} / norm" for name in x])
     return x
@@ -191,12 +173,6 @@ def amount(sql: Query, name: str, codes: Sequence[float] = ()) -> str:
         f"WHEN ABS({name}) - {sql.real(1e308)} < {sql.real(1e308)} THEN SIGN({name}) * {sql.real(LARGEST)}",
     ]
     return f"CASE {' '.join(cases)} END"
-
-
-def affine(sql: Query, x: list[str], slopes: Sequence[float], origin: Sequence[float]) -> str:
-    """slopes @ (x - origin)."""
-    terms = [f"{sql.real(slope)} * {name}" for slope, name in zip(slopes, x, strict=True) if slope]
-    return total([*terms, sql.real(-np.dot(slopes, origin))])
 
 
 def is_among(sql: Query, name: str, levels: Sequence[str], category: CategoryStep) -> str:
@@ -240,7 +216,7 @@ def _standardised(sql: Query, name: str, step: NumberStep) -> str:
 
 def _filled(sql: Query, z: dict[str, str], step: NumberStep) -> str:
     terms = [f"{sql.real(slope)} * COALESCE({z[column]}, 0e0)" for column, slope in step.predictors.items()]
-    filled = f"COALESCE({z[step.column]}, {total([*terms, sql.real(step.fill)])})"
+    filled = f"COALESCE({z[step.column]}, {sql.total([*terms, sql.real(step.fill)])})"
     return filled if step.weight == 1 else f"{filled} * {sql.real(step.weight)}"
 
 

@@ -38,7 +38,7 @@ def test_it_gets_the_seed_and_its_own_parameters():
     for seed in (1, 2):
         found = fit(algorithm, Points(X), 9, {"init": "random", "n_init": 1}, seed)
         assert adjusted_rand(found.labels, KMeans(9, init="random", n_init=1, random_state=seed).fit_predict(X)) == 1
-        assert np.shape(found.centres) == (9, 3)
+        assert np.shape(found.rule.centres) == (9, 3)
 
 
 @pytest.mark.parametrize("thing", [KMeans, PCA(), 3])

@@ -13,7 +13,7 @@ from sklearn.cluster import Birch, KMeans
 from threadpoolctl import threadpool_limits
 
 import clusterlab as cl
-from clusterlab.algorithms import ALGORITHMS, Rule, adopt, fit, rule
+from clusterlab.algorithms import ALGORITHMS, StoredRule, adopt, fit, rule
 from clusterlab.core.errors import ClusterlabError
 from clusterlab.core.types import Fit, Points
 from clusterlab.scores import adjusted_rand
@@ -43,7 +43,7 @@ def assert_well_formed(algorithm, X, found):
     assert (found.labels == found.labels[first][twin]).all()
     if found.k:
         agreement = np.mean(rule(Points(X), found).assign(X) == found.labels)
-        assert agreement >= (1 if algorithm.centre_based or found.mixture else 0.98)
+        assert agreement >= (1 if algorithm.centre_based or found.rule else 0.98)
 
 
 def test_the_names_are_the_public_ones():
@@ -64,6 +64,7 @@ def test_finds_plain_groups_in_any_units(algorithm, X):
     assert_well_formed(algorithm, X, found)
     assert np.mean(found.labels == TRUTH) > 0.9
     assert found.fitted_rows is None
+    assert found.centred or not algorithm.centre_based
     assert (found.tree is not None) == algorithm.hierarchical
     assert found.parameters.keys() == algorithm.parameters.keys()
 
@@ -147,7 +148,7 @@ def test_the_threads_of_linear_algebra_change_nothing(name):
 @every
 def test_its_rule_survives_json_and_assigns_new_rows(algorithm):
     found = run(algorithm, BLOBS)
-    adapter = TypeAdapter(Rule)
+    adapter = TypeAdapter(StoredRule)
     stored = adapter.validate_json(adapter.dump_json(rule(Points(BLOBS), found)))
     assert (stored.k, stored.width) == (found.k, 3)
     new = BLOBS + np.random.default_rng(5).normal(0, 0.01, BLOBS.shape)

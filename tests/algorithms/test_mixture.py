@@ -31,7 +31,7 @@ def ovals(n, seed=0):
 def test_without_shrinkage_it_is_scikit_learns(ours, theirs, n):
     X, _ = ovals(n)
     found = fit(GMM, Points(X), 3, {"covariance": ours, "shrinkage": 0})
-    model = GaussianMixture(3, covariance_type=theirs, tol=1e-6, means_init=found.mixture.means, random_state=0).fit(X)
+    model = GaussianMixture(3, covariance_type=theirs, tol=1e-6, means_init=found.rule.means, random_state=0).fit(X)
     assert found.bic == pytest.approx(model.bic(X), rel=5e-4)
     assert adjusted_rand(found.labels, model.predict(X)) > 0.99
 
@@ -39,7 +39,7 @@ def test_without_shrinkage_it_is_scikit_learns(ours, theirs, n):
 def test_labels_are_the_likeliest_components():
     X = np.random.default_rng(0).lognormal(size=(500, 30))
     found = fit(GMM, Points(X), 3)
-    parts = zip(found.mixture.weights, found.mixture.means, found.mixture.covariances, strict=True)
+    parts = zip(found.rule.weights, found.rule.means, found.rule.covariances, strict=True)
     logs = np.array([np.log(weight) + multivariate_normal(mean, spread).logpdf(X) for weight, mean, spread in parts])
     assert np.array_equal(logs.argmax(axis=0), found.labels)
     assert np.isfinite(logsumexp(logs, axis=0)).all()
@@ -74,7 +74,7 @@ def test_bic_can_be_compared_across_dimensions():
 
 def test_no_component_shrinks_onto_a_few_rows():
     X = np.random.default_rng(0).normal(size=(60, 4))
-    assert np.linalg.eigvalsh(fit(GMM, Points(X), 10).mixture.covariances).min() > 0.01
+    assert np.linalg.eigvalsh(fit(GMM, Points(X), 10).rule.covariances).min() > 0.01
 
 
 @pytest.mark.parametrize("n", [200, 1500])

@@ -39,7 +39,7 @@ def test_trees(case, name):
 def test_kmedoids_is_no_worse_than_pam(case, seed):
     points, _, expected = case
     for k, wanted in expected["pam"].items():
-        apart = cdist(points.X, fit(ALGORITHMS["kmedoids"], points, int(k), seed=seed).centres)
+        apart = cdist(points.X, fit(ALGORITHMS["kmedoids"], points, int(k), seed=seed).rule.centres)
         assert (apart.min(axis=0) == 0).all()
         assert apart.min(axis=1).sum() <= wanted["total_distance"] * (1 + 1e-9)
 

@@ -6,7 +6,7 @@ import sqlglot
 from sqlglot import exp
 
 import clusterlab as cl
-from clusterlab.model import building
+from clusterlab.algorithms import rules
 from clusterlab.model.query import DIALECTS
 
 
@@ -76,7 +76,7 @@ def test_other_models_become_rules_that_are_as_accurate_as_stated(mixed, run_sql
 
 
 def test_a_mixture_too_large_for_a_query_becomes_rules(shoppers, monkeypatch):
-    monkeypatch.setattr(building, "MOST_SQL_TERMS", 10)
+    monkeypatch.setattr(rules, "MOST_SQL_TERMS", 10)
     assert "Approximate" in cl.Study(shoppers).segment(k=3, algorithm="gmm").to_sql()
 
 
