@@ -2,10 +2,10 @@
 
 from functools import partial
 
-from clusterlab.algorithms import density, hierarchy, sklearn_adapter
+from clusterlab.algorithms import density, sklearn_adapter
 from clusterlab.algorithms.composite import ensemble, two_stage
 from clusterlab.algorithms.density import SELECTIONS, hdbscan, meanshift
-from clusterlab.algorithms.hierarchy import divisive, genie
+from clusterlab.algorithms.hierarchy import agglomerative, divisive, genie
 from clusterlab.algorithms.kmeans import kmeans
 from clusterlab.algorithms.medoids import kmedoids
 from clusterlab.algorithms.mixture import AUTOMATIC, COVARIANCES, gmm
@@ -31,7 +31,12 @@ def _min_cluster_size(default: str) -> Parameter:
 
 
 _NOISE = Parameter("keep", "Leave sparse rows unassigned, or give them to the nearest cluster.", ("keep", "nearest"))
-_linkage = partial(Algorithm, hierarchical=True, uses_dissimilarity=True)
+
+
+def _linkage(name: str, title: str, suits: str, max_rows: int) -> Algorithm:
+    run = partial(agglomerative, method=name)
+    return Algorithm(name, title, suits, run, max_rows, hierarchical=True, uses_dissimilarity=True)
+
 
 _RECORDS = (
     Algorithm(
@@ -54,31 +59,19 @@ _RECORDS = (
         uses_dissimilarity=True,
         parameters={"starts": _starts(10)},
     ),
-    _linkage("ward", "Ward linkage", "Round groups that nest inside larger ones.", hierarchy.ward, USUAL_ROWS),
-    _linkage(
-        "complete",
-        "complete linkage",
-        "Compact groups of similar diameter, without outliers.",
-        partial(hierarchy.linkage, method="complete"),
-        MATRIX_ROWS,
-    ),
-    _linkage(
-        "average",
-        "average linkage",
-        "Compact groups of unequal size; sets outliers apart.",
-        partial(hierarchy.linkage, method="average"),
-        MATRIX_ROWS,
-    ),
-    _linkage(
-        "single", "single linkage", "Groups of any shape with empty space between them.", hierarchy.single, USUAL_ROWS
-    ),
-    _linkage(
+    _linkage("ward", "Ward linkage", "Round groups that nest inside larger ones.", USUAL_ROWS),
+    _linkage("complete", "complete linkage", "Compact groups of similar diameter, without outliers.", MATRIX_ROWS),
+    _linkage("average", "average linkage", "Compact groups of unequal size; sets outliers apart.", MATRIX_ROWS),
+    _linkage("single", "single linkage", "Groups of any shape with empty space between them.", USUAL_ROWS),
+    Algorithm(
         "divisive",
         "divisive clustering",
         "A few broad, compact groups, found from the top down.",
         divisive,
-        2_000,
+        max_rows=2_000,
         slow=True,
+        hierarchical=True,
+        uses_dissimilarity=True,
     ),
     Algorithm(
         "genie",

@@ -12,7 +12,7 @@ from clusterlab.algorithms.fitting import fit
 from clusterlab.algorithms.hierarchy import cut
 from clusterlab.algorithms.kmeans import best_centres
 from clusterlab.algorithms.record import Algorithm, distinct, first_duplicates
-from clusterlab.core.cache import Memo
+from clusterlab.core.cache import Cache
 from clusterlab.core.errors import ClusterlabError
 from clusterlab.core.types import Fit, Labels, Mask, Matrix, Points, Rows, Vector, contingency
 
@@ -154,9 +154,10 @@ def ensemble(points: Points, k: int, seed: int, *, members: Sequence[Algorithm],
 
     n, rng = len(points), np.random.default_rng(seed)
     size = max(min(int(RUN_SHARE * n), RUN_ROWS), 2 * k)
-    opinions = []
+    opinions, shared = [], Points(points.X)
+    first_duplicates(shared)  # the runs share this, but their samples are not worth keeping
     for run in range(runs):
-        fresh = Points(points.X, memo=Memo({"twins": first_duplicates(points)}))  # the samples are not worth keeping
+        fresh = Points(points.X, cache=Cache(shared.cache.done.copy()))
         with suppress(ClusterlabError):
             member = replace(members[run % len(members)], max_rows=size)
             opinions.append(fit(member, fresh, k, None, int(rng.integers(2**31))).labels)

@@ -11,6 +11,7 @@ from clusterlab.algorithms.hierarchy import cut, find, from_edges, shortest_link
 from clusterlab.algorithms.kmeans import best_centres
 from clusterlab.algorithms.record import distinct
 from clusterlab.algorithms.rules import CentroidRule
+from clusterlab.core.cache import cached
 from clusterlab.core.errors import ClusterlabError
 from clusterlab.core.geometry import kernel, nearest, spanning_tree
 from clusterlab.core.types import NO_SEGMENT, Fit, Labels, Mask, Matrix, Points, Rows, Vector
@@ -54,13 +55,14 @@ def optics(
     smallest = min_cluster_size or max(count, n // 20)
     labels = np.full(n, NO_SEGMENT)
     if 2 <= smallest <= n:
-        order, reach, before = points.memo.once(("ordering", count), lambda: _ordering(points, count))
+        order, reach, before = _ordering(points, count)
         labels = cluster_optics_xi(
             reachability=reach, predecessor=before, ordering=order, min_samples=count, min_cluster_size=smallest, xi=xi
         )[0]
     return Fit(with_noise(points, labels, noise), {"min_samples": count, "min_cluster_size": smallest})
 
 
+@cached
 def _ordering(points: Points, count: int) -> tuple[Rows, Vector, Rows]:
     """OPTICS's walk, always on to the row easiest to reach; each row's reachability; the row it was reached from."""
     X, core, n = points.X, core_distances(points, count), len(points)
@@ -80,21 +82,17 @@ def _usual_samples(points: Points) -> int:
     return max(3, min(2 * points.X.shape[1], len(points) // 4, MOST_SAMPLES))
 
 
+@cached
 def core_distances(points: Points, count: int) -> Vector:
     """How far each row must reach to hold `count` rows, itself included."""
-
-    def compute() -> Vector:
-        blocks = np.array_split(points.X, len(points) * min(count, len(points)) // 1_000_000 + 1)
-        return np.concatenate([nearest(block, points.X, count)[1][:, -1].copy() for block in blocks])
-
-    return points.memo.once(("core distances", count), compute)
+    blocks = np.array_split(points.X, len(points) * min(count, len(points)) // 1_000_000 + 1)
+    return np.concatenate([nearest(block, points.X, count)[1][:, -1].copy() for block in blocks])
 
 
+@cached
 def density_tree(points: Points, count: int) -> Matrix:
-    """Single linkage in which no link is shorter than the core distance of either end."""
-    return points.memo.once(
-        ("density tree", count), lambda: from_edges(*spanning_tree(points.X, core_distances(points, count)))
-    )
+    """Single linkage on mutual reachability: no link is shorter than the core distance of either end."""
+    return from_edges(*spanning_tree(points.X, core_distances(points, count)))
 
 
 def with_noise(points: Points, labels: Labels, noise: str) -> Labels:
@@ -143,8 +141,7 @@ def hdbscan(
 ) -> Fit:
     smallest = min_cluster_size or max(5, math.isqrt(len(points) // 2))
     neighbours = min(min_samples or min(smallest, 5 if clusters else 10), len(points))
-    merges = density_tree(points, neighbours)
-    tree = points.memo.once(("condensed tree", neighbours, smallest), lambda: _condense(merges, smallest))
+    tree = _condensed_tree(points, neighbours, smallest)
     chosen = _strongest_peaks(tree, clusters) if clusters else SELECTIONS[selection](tree, smallest)
     label = np.where(chosen, np.arange(len(chosen)), NO_SEGMENT)
     for cluster, parent in enumerate(tree.parent):
@@ -153,7 +150,9 @@ def hdbscan(
     return Fit(with_noise(points, label[tree.last], noise), {"min_cluster_size": smallest, "min_samples": neighbours})
 
 
-def _condense(merges: Matrix, smallest: int) -> Condensed:
+@cached
+def _condensed_tree(points: Points, neighbours: int, smallest: int) -> Condensed:
+    merges = density_tree(points, neighbours)
     n, heights = len(merges) + 1, merges[:, 2]
     # Identical rows would be infinitely dense; the data cannot resolve less than its shortest distance.
     levels = (1 / np.maximum(heights, heights[heights > 0].min(initial=heights.max(initial=0) or 1))).tolist()

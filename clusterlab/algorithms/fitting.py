@@ -8,8 +8,9 @@ from dataclasses import replace
 
 import numpy as np
 
-from clusterlab.algorithms.record import MATRIX_ROWS, Algorithm, first_duplicates
+from clusterlab.algorithms.record import MATRIX_ROWS, Algorithm, distinct, first_duplicates
 from clusterlab.algorithms.rules import renumbered
+from clusterlab.core.cache import cached
 from clusterlab.core.errors import ClusterlabError
 from clusterlab.core.geometry import EXTREME, nearest
 from clusterlab.core.types import Fit, Labels, Matrix, Points, Rows, Scalar, Tree
@@ -44,19 +45,18 @@ def fit(
             f"{capital(algorithm.title)} takes at most {algorithm.max_columns} columns, not {width:,}. "
             "Reduce them with prepare={'pca': 50}."
         )
-    twins = first_duplicates(points)
     if algorithm.takes_k:
-        _check_k(algorithm, k, int((twins == np.arange(len(twins))).sum()))
+        _check_k(algorithm, k, len(distinct(points)[0]))
     by_matrix = algorithm.uses_dissimilarity and points.dissimilarity is not None
     limit = min(algorithm.max_rows, MATRIX_ROWS) if by_matrix else algorithm.max_rows
     with _guarded(algorithm):
         if len(points) <= limit:
             found = algorithm.run(points, k, seed, **values)
         else:
-            rows = points.memo.once(("sample rows", limit, seed), lambda: _sample(twins, limit, seed))
-            sample = points.memo.once(("sample", limit, seed), lambda: points.take(rows))
-            found = _extended(algorithm.run(sample, k, seed, **values), points, rows, by_matrix, seed)
-        found = _numbered(replace(found, labels=found.labels[twins], parameters=values | found.parameters), points)
+            sample = _sample(points, limit, seed)[1]
+            found = _extended(algorithm.run(sample, k, seed, **values), points, limit, seed, by_matrix)
+        labels = found.labels[first_duplicates(points)]
+        found = _numbered(replace(found, labels=labels, parameters=values | found.parameters), points)
     if algorithm.takes_k and found.k != k:
         raise ClusterlabError(
             f"Asked for {k} clusters, {algorithm.title} found {found.k}. Try another k or another algorithm."
@@ -72,11 +72,11 @@ def _check_values(X: Matrix) -> None:
         raise ClusterlabError(f"Values of size {largest:g} cannot be clustered. Rescale the columns.")
 
 
-def _check_k(algorithm: Algorithm, k: int | None, distinct: int) -> None:
+def _check_k(algorithm: Algorithm, k: int | None, most: int) -> None:
     if not isinstance(k, int | np.integer) or k < 1:
         raise ClusterlabError(f"Give {algorithm.title} a whole number of clusters, k, of 1 or more (got {k!r}).")
-    if k > distinct:
-        raise ClusterlabError(f"{distinct:,} distinct rows cannot make {k} clusters. Use k={distinct} or fewer.")
+    if k > most:
+        raise ClusterlabError(f"{most:,} distinct rows cannot make {k} clusters. Use k={most} or fewer.")
 
 
 @contextmanager
@@ -98,33 +98,38 @@ def _guarded(algorithm: Algorithm) -> Iterator[None]:
         _thread.fitting = outer
 
 
-def _sample(twins: Rows, size: int, seed: int) -> Rows:
-    priority = np.random.default_rng(seed).random(len(twins))
-    distinct = np.unique(twins)
-    if len(distinct) <= min(FEW_DISTINCT, size):
-        priority[distinct] = -1  # or the sample might not support a k that the data does
-    return np.sort(np.argpartition(priority, size)[:size])
+@cached
+def _sample(points: Points, size: int, seed: int) -> tuple[Rows, Points]:
+    """A random sample's rows and their points, whose own cache then serves every fit on it."""
+    priority = np.random.default_rng(seed).random(len(points))
+    firsts = distinct(points)[0]
+    if len(firsts) <= min(FEW_DISTINCT, size):
+        priority[firsts] = -1  # or the sample might not support a k that the data does
+    rows = np.sort(np.argpartition(priority, size)[:size])
+    return rows, points.take(rows)
 
 
-def _extended(found: Fit, points: Points, rows: Rows, by_matrix: bool, seed: int) -> Fit:
-    """A fit on `rows`, carried over to every row."""
+@cached
+def _nearest_in_sample(points: Points, size: int, seed: int, by_matrix: bool) -> Rows:
+    rows, sample = _sample(points, size, seed)
+    if by_matrix and points.dissimilarity:
+        blocks = np.array_split(np.arange(len(points)), len(points) // 500 + 1)
+        source = np.concatenate([points.dissimilarity.between(block, rows).argmin(axis=1) for block in blocks])
+    else:
+        source = nearest(points.X, sample.X)[0][:, 0]
+    source[rows] = np.arange(size)
+    return source
 
-    def closest() -> Rows:
-        if by_matrix and points.dissimilarity:
-            blocks = np.array_split(np.arange(len(points)), len(points) // 500 + 1)
-            source = np.concatenate([points.dissimilarity.between(block, rows).argmin(axis=1) for block in blocks])
-        else:
-            source = nearest(points.X, points.X[rows])[0][:, 0]
-        source[rows] = np.arange(len(rows))
-        return source
 
+def _extended(found: Fit, points: Points, size: int, seed: int, by_matrix: bool) -> Fit:
+    """Carry a fit on the sample over to every row, by its rule or else from each row's nearest neighbour."""
     if found.rule:
-        return replace(found, labels=found.rule.assign(points.X), fitted_rows=len(rows))
-    source = points.memo.once(("closest in sample", len(rows), seed, by_matrix), closest)
+        return replace(found, labels=found.rule.assign(points.X), fitted_rows=size)
+    rows, source = _sample(points, size, seed)[0], _nearest_in_sample(points, size, seed, by_matrix)
     return replace(
         found,
         labels=found.labels[source],
-        fitted_rows=len(rows),
+        fitted_rows=size,
         tree=found.tree and Tree(found.tree.linkage, rows[found.tree.leaves]),
         core=None if found.core is None else found.core[source],
         agreement=None if found.agreement is None else found.agreement[source],

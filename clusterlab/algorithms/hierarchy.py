@@ -1,35 +1,28 @@
 """Hierarchical clustering, agglomerative and divisive: each tree is built once and cut at every k."""
 
-from collections.abc import Callable, Hashable
-
 import numpy as np
 from scipy.spatial.distance import pdist, squareform
 
+from clusterlab.core.cache import cached
 from clusterlab.core.geometry import BLOCK, LARGEST_BITS, bits, kernel, spanning_tree, squares_to, transposed, uint64
 from clusterlab.core.types import Fit, Labels, Mask, Matrix, Points, Rows, Tree, Vector
 
 
-def ward(points: Points, k: int, seed: int) -> Fit:
-    if points.dissimilarity:
-        return linkage(points, k, seed, method="ward")
-    return cut_shared(points, "ward", lambda: ward_tree(points.X), k)
+def agglomerative(points: Points, k: int, seed: int, *, method: str) -> Fit:
+    return _cut_fit(_linkage_tree(points, method), k)
 
 
-def single(points: Points, k: int, seed: int) -> Fit:
-    if points.dissimilarity:
-        return linkage(points, k, seed, method="single")
-    return cut_shared(points, "single", lambda: from_edges(*shortest_links(points)), k)
+@cached
+def _linkage_tree(points: Points, method: str) -> Tree:
+    if len(points) == 1:
+        return _tree(np.empty((0, 4)))
+    if method == "ward" and not points.dissimilarity:
+        return _tree(ward_tree(points.X))
+    if method == "single" and not points.dissimilarity:
+        return _tree(from_edges(*shortest_links(points)))
+    import fastcluster
 
-
-def linkage(points: Points, k: int, seed: int, *, method: str) -> Fit:
-    def build() -> Matrix:
-        import fastcluster
-
-        if len(points) == 1:
-            return np.empty((0, 4))
-        return fastcluster.linkage(pair_distances(points), method, preserve_input=False)
-
-    return cut_shared(points, method, build, k)
+    return _tree(fastcluster.linkage(pair_distances(points), method, preserve_input=False))
 
 
 def pair_distances(points: Points) -> Vector:
@@ -42,12 +35,17 @@ def pair_distances(points: Points) -> Vector:
     return np.concatenate(parts, dtype=np.float64)
 
 
+@cached
 def shortest_links(points: Points) -> tuple[Rows, Vector]:
-    return points.memo.once("spanning tree", lambda: spanning_tree(points.X))
+    """The minimum spanning tree's edges and their lengths."""
+    return spanning_tree(points.X)
 
 
-def cut_shared(points: Points, key: Hashable, build: Callable[[], Matrix], k: int) -> Fit:
-    tree = points.memo.once(("tree", key), lambda: Tree(build(), np.arange(len(points))))
+def _tree(merges: Matrix) -> Tree:
+    return Tree(merges, np.arange(len(merges) + 1))
+
+
+def _cut_fit(tree: Tree, k: int) -> Fit:
     return Fit(cut(tree.linkage, k), tree=tree)
 
 
@@ -163,15 +161,17 @@ def _ward_chain(
 
 
 def genie(points: Points, k: int, seed: int, *, gini: float) -> Fit:
-    def build() -> Matrix:
-        edges, lengths = shortest_links(points)
-        n = len(points)
-        order, census = np.empty(n - 1, np.int64), np.zeros(n + 1, np.int64)
-        state = np.arange(n), np.ones(n, np.int64), census, np.zeros(n - 1, bool)
-        _merge_order(edges, int((lengths == 0).sum()), gini, *state, order)
-        return from_edges(edges[order], np.maximum.accumulate(lengths[order]))
+    return _cut_fit(_genie_tree(points, gini), k)
 
-    return cut_shared(points, ("genie", gini), build, k)
+
+@cached
+def _genie_tree(points: Points, gini: float) -> Tree:
+    edges, lengths = shortest_links(points)
+    n = len(points)
+    order, census = np.empty(n - 1, np.int64), np.zeros(n + 1, np.int64)
+    state = np.arange(n), np.ones(n, np.int64), census, np.zeros(n - 1, bool)
+    _merge_order(edges, int((lengths == 0).sum()), gini, *state, order)
+    return _tree(from_edges(edges[order], np.maximum.accumulate(lengths[order])))
 
 
 @kernel
@@ -210,12 +210,13 @@ def _merge_order(
 
 
 def divisive(points: Points, k: int, seed: int) -> Fit:
-    return cut_shared(points, "divisive", lambda: _tree(squareform(pair_distances(points))), k)
+    return _cut_fit(_divisive_tree(points), k)
 
 
-def _tree(distances: Matrix) -> Matrix:
+@cached
+def _divisive_tree(points: Points) -> Tree:
     splits: list[tuple[int, int, float]] = []
-    waiting = [(np.arange(len(distances)), distances)]
+    waiting = [(np.arange(len(points)), squareform(pair_distances(points)))]
     while waiting:
         rows, D = waiting.pop()
         diameter = D.max()
@@ -228,7 +229,7 @@ def _tree(distances: Matrix) -> Matrix:
     # Read backwards, the splits are merges; where diameters tie, a part must be merged before its whole.
     merges = np.array(splits[::-1]).reshape(-1, 3)
     merges = merges[np.argsort(merges[:, 2], kind="stable")]
-    return from_edges(merges[:, :2].astype(np.int64), merges[:, 2])
+    return _tree(from_edges(merges[:, :2].astype(np.int64), merges[:, 2]))
 
 
 def _splinter(D: Matrix) -> Mask:

@@ -5,6 +5,7 @@ import math
 import numpy as np
 
 from clusterlab.algorithms.rules import CentroidRule
+from clusterlab.core.cache import cached
 from clusterlab.core.geometry import BLOCK, kernel, squares_to, transposed, uint64
 from clusterlab.core.types import Fit, Labels, Matrix, Points, Vector
 
@@ -50,16 +51,21 @@ def _from_components(
     points: Points, count: int, k: int, rng: np.random.Generator, starts: int
 ) -> tuple[Matrix, Labels]:
     """k centres span few directions, so the search is made in the leading principal components and finished in all."""
+    origin = points.X.mean(axis=0, dtype=np.float64)
+    projected, axes = _principal_components(points, count)
+    centres = best_centres(projected, k, rng, starts)[0] @ axes
+    labels = converge(transposed(points.X - origin), np.ones(len(points)), centres, FINE)[1]
+    return centres + origin, labels
+
+
+@cached
+def _principal_components(points: Points, count: int) -> tuple[Matrix, Matrix]:
+    """The rows' scores, shape (rows, count), and the axes, shape (count, columns)."""
     from sklearn.utils.extmath import randomized_svd
 
-    origin = points.X.mean(axis=0, dtype=np.float64)
-    X = points.X - origin
-    left, scales, axes = points.memo.once(
-        ("components", count), lambda: randomized_svd(X, count, n_iter=2, random_state=0)
-    )
-    centres = best_centres(left * scales, k, rng, starts)[0] @ axes
-    labels = converge(transposed(X), np.ones(len(X)), centres, FINE)[1]
-    return centres + origin, labels
+    X = points.X - points.X.mean(axis=0, dtype=np.float64)
+    left, scales, axes = randomized_svd(X, count, n_iter=2, random_state=0)
+    return left * scales, axes
 
 
 def _search(XT: Matrix, weights: Vector, candidates: list[Matrix], moves: int, rng: np.random.Generator) -> Matrix:

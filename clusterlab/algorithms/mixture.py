@@ -13,6 +13,7 @@ import numpy as np
 
 from clusterlab.algorithms.kmeans import ROUGH, best_centres, converge, started
 from clusterlab.algorithms.rules import MixtureRule
+from clusterlab.core.cache import cached
 from clusterlab.core.geometry import kernel, transposed, uint64
 from clusterlab.core.types import Fit, Labels, Matrix, Points, Scalar, Vector
 
@@ -57,7 +58,7 @@ def gmm(
     n, width = points.X.shape
     if dimensions is None:
         dimensions = width if width <= MAX_DIMENSIONS else int(np.clip(np.sqrt(n / 4), 4, MAX_DIMENSIONS))
-    frame = points.memo.once(("mixture frame", dimensions), lambda: _frame(points.X, dimensions))
+    frame = _frame(points, dimensions)
     rng = np.random.default_rng(seed)
     size = max(SCREENING_ROWS, 20 * k)
     rows = np.sort(rng.choice(n, size, replace=False)) if n > 1.5 * size else np.arange(n)
@@ -106,7 +107,9 @@ def _starts(Z: Matrix, frame: Frame, k: int, rng: np.random.Generator, starts: i
     return found
 
 
-def _frame(X: Matrix, dimensions: int) -> Frame:
+@cached
+def _frame(points: Points, dimensions: int) -> Frame:
+    X = points.X
     origin = X.mean(axis=0, dtype=np.float64)
     columns = transposed(X - origin)
     varying = np.ptp(X, axis=0) > 0

@@ -7,6 +7,7 @@ from numbers import Real
 
 import numpy as np
 
+from clusterlab.core.cache import cached
 from clusterlab.core.errors import ClusterlabError, require_known, unknown
 from clusterlab.core.types import Fit, Points, Rows, Scalar
 
@@ -67,16 +68,13 @@ class Algorithm:
         return values
 
 
+@cached
 def first_duplicates(points: Points) -> Rows:
     """For each row, the first row that is identical to it."""
-
-    def compute() -> Rows:
-        X = np.ascontiguousarray(points.X + 0.0)  # -0.0 becomes 0.0
-        records = X.view(np.dtype((np.void, X.itemsize * X.shape[1]))).ravel()
-        _, first, inverse = np.unique(records, return_index=True, return_inverse=True)
-        return first[inverse]
-
-    return points.memo.once("twins", compute)
+    X = np.ascontiguousarray(points.X + 0.0)  # -0.0 becomes 0.0
+    records = X.view(np.dtype((np.void, X.itemsize * X.shape[1]))).ravel()
+    _, first, inverse = np.unique(records, return_index=True, return_inverse=True)
+    return first[inverse]
 
 
 def distinct(points: Points) -> tuple[Rows, Rows]:

@@ -5,6 +5,7 @@ from scipy import sparse
 
 from clusterlab.algorithms.kmeans import best_centres
 from clusterlab.algorithms.record import distinct
+from clusterlab.core.cache import cached
 from clusterlab.core.geometry import nearest, spanning_tree
 from clusterlab.core.types import Fit, Matrix, Points
 
@@ -19,15 +20,17 @@ def spectral(points: Points, k: int, seed: int, *, neighbours: int) -> Fit:
     if k in (1, len(rows)):
         return Fit(position % k)
     count = min(VECTORS * -(-k // VECTORS), len(rows))
-    vectors = points.memo.once(("embedding", neighbours, count), lambda: _embedding(points.X[rows], neighbours, count))
+    vectors = _embedding(points, neighbours, count)
     directions = vectors[:, :k] / np.linalg.norm(vectors[:, :k], axis=1, keepdims=True)
     return Fit(best_centres(directions[position], k, np.random.default_rng(seed), STARTS)[1])
 
 
-def _embedding(X: Matrix, neighbours: int, count: int) -> Matrix:
+@cached
+def _embedding(points: Points, neighbours: int, count: int) -> Matrix:
     """The normalised Laplacian's `count` smoothest eigenvectors."""
     from scipy.sparse.linalg import LinearOperator, eigsh, splu
 
+    X = points.X[distinct(points)[0]]
     n = len(X)
     others, apart = nearest(X, X, neighbours + 1)
     others, apart = others[:, 1:], apart[:, 1:]

@@ -7,7 +7,7 @@ from typing import Any, ClassVar, Literal, Protocol, Self
 import numpy as np
 from numpy.typing import NDArray
 
-from clusterlab.core.cache import Memo
+from clusterlab.core.cache import Cache
 
 Matrix = NDArray[np.floating[Any]]  # (rows, columns)
 Vector = NDArray[np.floating[Any]]  # (rows,)
@@ -53,7 +53,7 @@ class Points:
 
     X: Matrix
     dissimilarity: Dissimilarity | None = None  # for the algorithms that need distances only
-    memo: Memo = field(default_factory=Memo, repr=False)
+    cache: Cache = field(default_factory=Cache, repr=False)
 
     def __len__(self) -> int:
         return len(self.X)
