@@ -2,15 +2,8 @@
 
 from functools import partial
 
-from clusterlab.algorithms import density, sklearn_adapter
-from clusterlab.algorithms.composite import ensemble, two_stage
-from clusterlab.algorithms.density import SELECTIONS, hdbscan, meanshift
-from clusterlab.algorithms.hierarchy import agglomerative, divisive, genie
-from clusterlab.algorithms.kmeans import kmeans
-from clusterlab.algorithms.medoids import kmedoids
-from clusterlab.algorithms.mixture import AUTOMATIC, COVARIANCES, gmm
+from clusterlab.algorithms import composite, density, hierarchy, kmeans, mixture, pairwise
 from clusterlab.algorithms.record import MATRIX_ROWS, Algorithm, Parameter
-from clusterlab.algorithms.spectral import spectral
 from clusterlab.core.geometry import EXTREME
 
 USUAL_ROWS = 20_000  # the most rows that an algorithm is fitted on, unless it is especially fast or slow
@@ -34,7 +27,7 @@ _NOISE = Parameter("keep", "Leave sparse rows unassigned, or give them to the ne
 
 
 def _linkage(name: str, title: str, suits: str, max_rows: int) -> Algorithm:
-    run = partial(agglomerative, method=name)
+    run = partial(hierarchy.agglomerative, method=name)
     return Algorithm(name, title, suits, run, max_rows, hierarchical=True, uses_dissimilarity=True)
 
 
@@ -43,7 +36,7 @@ _RECORDS = (
         "kmeans",
         "k-means",
         "Round groups of similar spread; the easiest to explain and to deploy.",
-        kmeans,
+        kmeans.kmeans,
         max_rows=200_000,
         centre_based=True,
         parameters={"starts": _starts(20)},
@@ -52,7 +45,7 @@ _RECORDS = (
         "kmedoids",
         "k-medoids",
         "Round groups with outliers or mixed column types, each represented by a real row.",
-        kmedoids,
+        pairwise.kmedoids,
         max_rows=2_000,
         slow=True,
         centre_based=True,
@@ -67,7 +60,7 @@ _RECORDS = (
         "divisive",
         "divisive clustering",
         "A few broad, compact groups, found from the top down.",
-        divisive,
+        hierarchy.divisive,
         max_rows=2_000,
         slow=True,
         hierarchical=True,
@@ -77,7 +70,7 @@ _RECORDS = (
         "genie",
         "Genie",
         "Groups of any shape and comparable size, even with stray rows between them.",
-        genie,
+        hierarchy.genie,
         USUAL_ROWS,
         hierarchical=True,
         parameters={
@@ -90,12 +83,14 @@ _RECORDS = (
         "gmm",
         "Gaussian mixture",
         "Oval groups of differing size, spread and direction, which may overlap.",
-        gmm,
+        mixture.gmm,
         USUAL_ROWS,
         max_columns=400,  # each component holds a covariance of every two columns
         parameters={
             "covariance": Parameter(
-                "full", "The shapes that components may take; auto chooses by BIC.", (*COVARIANCES, AUTOMATIC)
+                "full",
+                "The shapes that components may take; auto chooses by BIC.",
+                (*mixture.COVARIANCES, mixture.AUTOMATIC),
             ),
             "starts": _starts(7),
             "shrinkage": Parameter(
@@ -115,7 +110,7 @@ _RECORDS = (
         "spectral",
         "spectral clustering",
         "Connected groups of any shape and comparable size, which may touch.",
-        spectral,
+        pairwise.spectral,
         max_rows=3_000,
         slow=True,
         parameters={
@@ -146,14 +141,16 @@ _RECORDS = (
         "hdbscan",
         "HDBSCAN",
         "Dense groups of any shape and differing density amid noise, in up to about 20 columns.",
-        hdbscan,
+        density.hdbscan,
         USUAL_ROWS,
         takes_k=False,
         parameters={
             "min_cluster_size": _min_cluster_size("the square root of half of them, at least 5"),
             "min_samples": _min_samples("min_cluster_size, at most 10 (5 with clusters)"),
             "selection": Parameter(
-                "eom", "Keep the clusters of most mass, the finest, or those that persist most.", tuple(SELECTIONS)
+                "eom",
+                "Keep the clusters of most mass, the finest, or those that persist most.",
+                tuple(density.SELECTIONS),
             ),
             "clusters": Parameter(
                 None,
@@ -186,7 +183,7 @@ _RECORDS = (
         "meanshift",
         "mean shift",
         "Round peaks of similar width, in up to about 10 columns.",
-        meanshift,
+        density.meanshift,
         max_rows=5_000,
         slow=True,
         takes_k=False,
@@ -201,7 +198,7 @@ _RECORDS = (
         "affinity",
         "affinity propagation",
         "Many small round groups in a small table, each represented by a real row.",
-        sklearn_adapter.affinity,
+        pairwise.affinity,
         max_rows=1_000,
         slow=True,
         takes_k=False,
@@ -220,7 +217,7 @@ _RECORDS = (
         "two_stage",
         "two-stage clustering",
         "One large mass with small outlying groups, where every segment must be of a workable size.",
-        two_stage,
+        composite.two_stage,
         max_rows=200_000,
         parameters={
             "min_share": Parameter(
@@ -239,7 +236,7 @@ ALGORITHMS["ensemble"] = Algorithm(
     "ensemble",
     "ensemble clustering",
     "Compact groups on which single runs disagree; it shows which rows are in doubt.",
-    partial(ensemble, members=tuple(ALGORITHMS[name] for name in ("kmeans", "gmm", "ward"))),
+    partial(composite.ensemble, members=tuple(ALGORITHMS[name] for name in ("kmeans", "gmm", "ward"))),
     USUAL_ROWS,
     slow=True,
     parameters={"runs": Parameter(30, "How many runs to reconcile.", low=2, high=1000, whole=True, usual=(10, 100))},

@@ -17,7 +17,7 @@ from clusterlab.core.errors import ClusterlabError
 from clusterlab.core.types import Fit, Labels, Mask, Matrix, Points, Rows, Vector, contingency
 
 MIN_SHARE, MAX_SHARE = 0.05, 0.35
-STARTS = 3
+PIECE_STARTS = 3
 
 RUN_SHARE, RUN_ROWS = 0.8, 2_000
 TREE_ROWS, SHOWN_ROWS = 1_000, 200
@@ -48,7 +48,7 @@ def two_stage(
             f"Raise max_share to {math.ceil(100 * commonest / n) / 100:g} or more."
         )
     X = points.X - points.X.mean(axis=0)
-    piece = best_centres(X, min(pieces * k, len(rows)), rng, STARTS)[1]
+    piece = best_centres(X, min(pieces * k, len(rows)), rng, PIECE_STARTS)[1]
     while len(_halve(X, piece, np.bincount(piece) > limits.high / 2, rng)):
         pass
     segment = _merge(*_summary(X, piece), k, limits)

@@ -8,23 +8,6 @@ from clusterlab.core.geometry import BLOCK, LARGEST_BITS, bits, kernel, spanning
 from clusterlab.core.types import Fit, Labels, Mask, Matrix, Points, Rows, Tree, Vector
 
 
-def agglomerative(points: Points, k: int, seed: int, *, method: str) -> Fit:
-    return _cut_fit(_linkage_tree(points, method), k)
-
-
-@cached
-def _linkage_tree(points: Points, method: str) -> Tree:
-    if len(points) == 1:
-        return _tree(np.empty((0, 4)))
-    if method == "ward" and not points.dissimilarity:
-        return _tree(ward_tree(points.X))
-    if method == "single" and not points.dissimilarity:
-        return _tree(from_edges(*shortest_links(points)))
-    import fastcluster
-
-    return _tree(fastcluster.linkage(pair_distances(points), method, preserve_input=False))
-
-
 def pair_distances(points: Points) -> Vector:
     """Every distance, in SciPy's condensed order."""
     if not points.dissimilarity:
@@ -88,7 +71,24 @@ def _join(edges: Rows, parent: Rows, merges: Matrix) -> None:
         merges[step, 3] = (merges[a - n, 3] if a >= n else 1.0) + (merges[b - n, 3] if b >= n else 1.0)
 
 
-def ward_tree(X: Matrix) -> Matrix:
+def agglomerative(points: Points, k: int, seed: int, *, method: str) -> Fit:
+    return _cut_fit(_linkage_tree(points, method), k)
+
+
+@cached
+def _linkage_tree(points: Points, method: str) -> Tree:
+    if len(points) == 1:
+        return _tree(np.empty((0, 4)))
+    if method == "ward" and not points.dissimilarity:
+        return _tree(_ward_merges(points.X))
+    if method == "single" and not points.dissimilarity:
+        return _tree(from_edges(*shortest_links(points)))
+    import fastcluster
+
+    return _tree(fastcluster.linkage(pair_distances(points), method, preserve_input=False))
+
+
+def _ward_merges(X: Matrix) -> Matrix:
     """Ward's exact tree in linear memory, by following chains of nearest neighbours among the centroids."""
     n = len(X)
     edges, costs = np.empty((n - 1, 2), np.int64), np.empty(n - 1)

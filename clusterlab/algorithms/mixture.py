@@ -63,13 +63,13 @@ def gmm(
     size = max(SCREENING_ROWS, 20 * k)
     rows = np.sort(rng.choice(n, size, replace=False)) if n > 1.5 * size else np.arange(n)
     Z = np.ascontiguousarray(frame.Z[:, rows])
-    few = expansion(Z, frame.blur[:, rows])
-    beginnings = [moments_of(few, labels, k) for labels in _starts(Z, frame, k, rng, starts)]
+    few = _terms(Z, frame.blur[:, rows])
+    beginnings = [_moments(few, labels, k) for labels in _starts(Z, frame, k, rng, starts)]
 
     def screen(form: int) -> Estimate:
-        tried = [improve(few, moments, frame.scale, form, shrinkage, SCREENING_STEPS) for moments in beginnings]
+        tried = [_em(few, moments, frame.scale, form, shrinkage, SCREENING_STEPS) for moments in beginnings]
         tried.sort(key=lambda estimate: -estimate.likelihood)
-        finished = [improve(few, e.moments, frame.scale, form, shrinkage, SAMPLE_STEPS) for e in tried[:2]]
+        finished = [_em(few, e.moments, frame.scale, form, shrinkage, SAMPLE_STEPS) for e in tried[:2]]
         return max(finished, key=lambda estimate: estimate.likelihood)
 
     def bic(form: int) -> float:
@@ -81,9 +81,9 @@ def gmm(
     forms = range(len(COVARIANCES)) if covariance == AUTOMATIC else [COVARIANCES.index(covariance)]
     estimates = {form: screen(form) for form in forms}
     if len(rows) < n:
-        terms = expansion(frame.Z, frame.blur)
+        terms = _terms(frame.Z, frame.blur)
         for form, rough in estimates.items():
-            estimates[form] = improve(terms, rough.moments * n / len(rows), frame.scale, form, shrinkage, FINAL_STEPS)
+            estimates[form] = _em(terms, rough.moments * n / len(rows), frame.scale, form, shrinkage, FINAL_STEPS)
     form = min(estimates, key=bic)
     if np.isfinite(bic(form)):
         rule = _in_columns(estimates[form], frame)
@@ -161,7 +161,7 @@ def _equal_spheres(X: Matrix, k: int, rng: np.random.Generator) -> Fit:
     return Fit(labels, {"covariance": "spherical"}, rule=rule)
 
 
-def expansion(Z: Matrix, blur: Matrix) -> Matrix:
+def _terms(Z: Matrix, blur: Matrix) -> Matrix:
     """The terms of each row, in blocks padded with zeros: shape (blocks, terms, rows in a block)."""
     d, n = Z.shape
     blocks = -(-n // BLOCK)
@@ -170,13 +170,13 @@ def expansion(Z: Matrix, blur: Matrix) -> Matrix:
     return terms
 
 
-def moments_of(terms: Matrix, labels: Labels, k: int) -> Matrix:
+def _moments(terms: Matrix, labels: Labels, k: int) -> Matrix:
     padded = np.zeros(terms.shape[0] * terms.shape[2], int)
     padded[: len(labels)] = labels
     return np.ascontiguousarray((terms @ np.eye(k)[padded.reshape(len(terms), -1)]).sum(axis=0).T)
 
 
-def improve(terms: Matrix, moments: Matrix, scale: Vector, form: int, shrinkage: float, steps: int) -> Estimate:
+def _em(terms: Matrix, moments: Matrix, scale: Vector, form: int, shrinkage: float, steps: int) -> Estimate:
     """Up to `steps` steps from `moments`. Stops at convergence, or before a component loses its last row."""
     k, d, rows = len(moments), len(scale), moments[:, 0].sum()
     coefficients, work, shares = np.empty(moments.shape), np.empty((3, d, d)), np.empty((k, terms.shape[2]))

@@ -1,40 +1,17 @@
-"""Clusterers that scikit-learn runs: affinity propagation, and any that a user brings."""
+"""A user's own scikit-learn clusterer as an algorithm."""
 
 from collections.abc import Iterable
 from functools import partial
 from typing import Any
 
 import numpy as np
-from scipy.spatial.distance import cdist
 
-from clusterlab.algorithms.record import Algorithm, Parameter, distinct
+from clusterlab.algorithms.record import Algorithm, Parameter
 from clusterlab.algorithms.rules import CentroidRule
 from clusterlab.core.errors import ClusterlabError
 from clusterlab.core.types import NO_SEGMENT, Fit, Points, Scalar
 
 ADOPTED_ROWS = 5_000  # an unknown clusterer may hold every distance
-AFFINITY_ITERATIONS = 1_000
-
-
-def affinity(points: Points, k: None, seed: int, *, penalty: float | None, damping: float) -> Fit:
-    """Identical rows would pass messages back and forth for ever, so they go in once, with their combined weight."""
-    from sklearn.cluster import AffinityPropagation
-
-    rows, position = distinct(points)
-    X = points.X[rows]
-    if len(X) == 1:
-        return Fit(position, rule=CentroidRule(centres=X))
-    squares = cdist(X, X, "sqeuclidean")
-    squares /= np.median(squares[squares > 0])
-    penalty = max(1.0, len(points) / 50) if penalty is None else penalty
-    model = AffinityPropagation(
-        affinity="precomputed", preference=-penalty, damping=damping, max_iter=AFFINITY_ITERATIONS, random_state=seed
-    )
-    model.set_params(convergence_iter=int(3 / (1 - damping))).fit(-squares * np.bincount(position)[:, None])
-    if getattr(model, "n_iter_", 0) >= AFFINITY_ITERATIONS:
-        raise ClusterlabError("Affinity propagation did not settle. Change its damping, or lower its penalty.")
-    rule = CentroidRule(centres=X[model.cluster_centers_indices_])
-    return Fit(rule.assign(points.X), {"penalty": penalty}, rule=rule)
 
 
 def by_name(given: Any) -> tuple[list[str], dict[str, Algorithm]]:

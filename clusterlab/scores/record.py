@@ -8,11 +8,9 @@ from typing import Literal
 import numpy as np
 
 from clusterlab.core.threads import each
-from clusterlab.core.types import Fit, Labels, Matrix, Points, Rows
+from clusterlab.core.types import Fit, Labels, Matrix, Points
 
-EXACT_ROWS = 20_000
 THREADED_ROWS = 2_000
-LEAST_PER_CLUSTER = 50
 
 
 @dataclass(frozen=True)
@@ -81,13 +79,3 @@ def one_by_one(measure: Callable[[Case], float | Value]) -> Compute:
         return each(attempt, cases, "Scoring") if heavy else [attempt(case) for case in cases]
 
     return compute
-
-
-def stratified(labels: Labels, size: int, rng: np.random.Generator) -> list[Rows]:
-    """About `size` rows, by cluster, in proportion to its size; but never too few to speak for a small cluster."""
-    sizes = np.bincount(labels[labels >= 0])
-    order = np.argsort(labels, kind="stable")[len(labels) - sizes.sum() :]
-    least = max(2, min(LEAST_PER_CLUSTER, size // len(sizes)))
-    wanted = np.minimum(sizes, np.maximum(least, sizes * size // sizes.sum()))
-    groups = np.split(order, np.cumsum(sizes)[:-1])
-    return [np.sort(rng.choice(rows, count, replace=False)) for rows, count in zip(groups, wanted, strict=True)]

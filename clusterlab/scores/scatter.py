@@ -11,7 +11,7 @@ from scipy.spatial.distance import cdist, pdist
 from clusterlab.core.errors import ClusterlabError
 from clusterlab.core.geometry import kernel, plain
 from clusterlab.core.threads import each
-from clusterlab.core.types import Labels, Matrix, Points, Rows, Vector
+from clusterlab.core.types import Fit, Labels, Matrix, Points, Rows, Vector
 from clusterlab.scores.record import Case, Undefined, Value
 
 NO_SPREAD = "The rows within each cluster are identical."
@@ -30,22 +30,18 @@ class Scatter:
     between: float
 
 
-def scatter(X: Matrix, labels: Labels) -> Scatter:
-    """Noise is left out."""
-    sizes = np.bincount(labels[labels >= 0])
-    anchors, centres, sums = (
-        np.empty((len(sizes), X.shape[1])),
-        np.zeros((len(sizes), X.shape[1])),
-        np.zeros(len(sizes)),
-    )
-    within = _scatter(plain(X), np.array(labels, np.int64), sizes, anchors, centres, sums)
+def _scatter(points: Points, fit: Fit) -> Scatter:
+    """The sums of squares within and between clusters. Noise is left out."""
+    sizes, shape = fit.sizes, (fit.k, points.X.shape[1])
+    anchors, centres, sums = np.empty(shape), np.zeros(shape), np.zeros(fit.k)
+    within = _sum_squares(plain(points.X), np.array(fit.labels, np.int64), sizes, anchors, centres, sums)
     centres += anchors - anchors[0]
     between = sizes @ ((centres - sizes @ centres / sizes.sum()) ** 2).sum(axis=1)
     return Scatter(sizes, centres, sums / sizes, within, float(between))
 
 
 @kernel
-def _scatter(X: Matrix, labels: Labels, sizes: Rows, anchors: Matrix, centres: Matrix, sums: Vector) -> float:
+def _sum_squares(X: Matrix, labels: Labels, sizes: Rows, anchors: Matrix, centres: Matrix, sums: Vector) -> float:
     """Each cluster is measured from one of its own rows, so that identical rows have exactly no spread."""
     within = 0.0
     for stage in range(3):
@@ -65,23 +61,19 @@ def _scatter(X: Matrix, labels: Labels, sizes: Rows, anchors: Matrix, centres: M
     return within
 
 
-def _of(case: Case) -> Scatter:
-    return scatter(case.points.X, case.partition.labels)
-
-
 def inertia(case: Case) -> float:
-    return _of(case).within
+    return _scatter(case.points, case.partition).within
 
 
 def r2(case: Case) -> float:
-    s = _of(case)
+    s = _scatter(case.points, case.partition)
     if not s.within + s.between:
         raise Undefined("All rows are identical.")
     return s.between / (s.within + s.between)
 
 
 def calinski_harabasz(case: Case) -> float:
-    s = _of(case)
+    s = _scatter(case.points, case.partition)
     if not s.within:
         raise Undefined(NO_SPREAD)
     k = len(s.sizes)
@@ -89,7 +81,7 @@ def calinski_harabasz(case: Case) -> float:
 
 
 def davies_bouldin(case: Case) -> float:
-    s = _of(case)
+    s = _scatter(case.points, case.partition)
     worst = []
     for block in np.array_split(np.arange(len(s.sizes)), len(s.sizes) // 500 + 1):
         apart = cdist(s.centres[block], s.centres)
@@ -102,7 +94,7 @@ def davies_bouldin(case: Case) -> float:
 
 def centroid_dunn(case: Case) -> float:
     """The least distance between two centres, over twice the largest mean radius (Bezdek and Pal 1998)."""
-    s = _of(case)
+    s = _scatter(case.points, case.partition)
     if not s.within:
         raise Undefined(NO_SPREAD)
     return pdist(s.centres).min() / (2 * s.radii.max())
@@ -132,7 +124,7 @@ def cubic_criterion(variances: Vector, n: int, k: int, explained: float) -> tupl
     return np.log((1 - expected) / (1 - explained)) * np.sqrt(n * split / 2) / (0.001 + expected) ** 1.2, expected
 
 
-def gaps(cases: Sequence[Case], *, rotate: bool) -> list[Value]:
+def gap_statistic(cases: Sequence[Case], *, rotate: bool) -> list[Value]:
     """Reference sets are uniform in the box around the rows: along their principal axes, or along the columns."""
     X = cases[0].points.X - cases[0].points.X.mean(axis=0)
     axes = np.linalg.eigh(X.T @ X)[1] if rotate else np.eye(X.shape[1])
@@ -166,12 +158,12 @@ def _log_inertia(case: Case, points: Points) -> float:
     except ClusterlabError:
         return math.nan
     comparable = found.k == case.partition.k and found.labels.min() >= 0
-    within = scatter(points.X, found.labels).within if comparable else 0
+    within = _scatter(points, found).within if comparable else 0
     return math.log(within) if within else math.nan
 
 
 def _gap(case: Case, logs: np.ndarray, count: int) -> Value:
-    within = scatter(case.points.X, case.partition.labels).within
+    within = inertia(case)
     if not within:
         return Undefined(NO_SPREAD).value
     if len(logs) <= count / 2 or case.partition.labels.min() < 0:
