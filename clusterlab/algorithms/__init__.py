@@ -1,4 +1,4 @@
-"""Clustering algorithms behind one interface: points in, a partition out."""
+"""Clustering algorithms behind one interface: `Points` in, a `Fit` out."""
 
 from clusterlab.algorithms.catalogue import ALGORITHMS
 from clusterlab.algorithms.fitting import fit

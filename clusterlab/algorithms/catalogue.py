@@ -1,4 +1,4 @@
-"""Every algorithm, one record each."""
+"""Every algorithm, one record each. A parameter's meaning, default and range are given here."""
 
 from functools import partial
 
@@ -10,11 +10,11 @@ USUAL_ROWS = 20_000  # the most rows that an algorithm is fitted on, unless it i
 
 
 def _starts(default: int) -> Parameter:
-    return Parameter(default, "How many starting points to try.", low=1, high=1000, whole=True, usual=(1, 30))
+    return Parameter(default, "How many initialisations to try.", low=1, high=1000, whole=True, usual=(1, 30))
 
 
 def _min_samples(default: str) -> Parameter:
-    text = f"Rows in a neighbourhood, itself included, that make a row dense. By default {default}."
+    text = f"Rows in a neighbourhood, itself included, that make a core row. By default {default}."
     return Parameter(None, text, low=2, high=density.MOST_SAMPLES, whole=True, usual=(3, 50))
 
 
@@ -23,7 +23,7 @@ def _min_cluster_size(default: str) -> Parameter:
     return Parameter(None, text, low=2, whole=True, usual=(5, 200))
 
 
-_NOISE = Parameter("keep", "Leave sparse rows unassigned, or give them to the nearest cluster.", ("keep", "nearest"))
+_NOISE = Parameter("keep", "Leave noise rows unassigned, or give them to the nearest cluster.", ("keep", "nearest"))
 
 
 def _linkage(name: str, title: str, suits: str, max_rows: int) -> Algorithm:
@@ -75,7 +75,7 @@ _RECORDS = (
         hierarchical=True,
         parameters={
             "gini": Parameter(
-                0.3, "How unequal the sizes may grow; 1 is single linkage.", low=0, high=1, usual=(0.1, 0.9)
+                0.3, "The limit on the Gini index of sizes; 1 is single linkage.", low=0, high=1, usual=(0.1, 0.9)
             )
         },
     ),
@@ -89,12 +89,12 @@ _RECORDS = (
         parameters={
             "covariance": Parameter(
                 "full",
-                "The shapes that components may take; auto chooses by BIC.",
+                "The components' covariance type; auto chooses by BIC.",
                 (*mixture.COVARIANCES, mixture.AUTOMATIC),
             ),
             "starts": _starts(7),
             "shrinkage": Parameter(
-                2.0, "Rows' worth of the typical shape blended into each component.", low=0, usual=(0.1, 50)
+                2.0, "Rows' worth of the typical covariance blended into each component.", low=0, usual=(0.1, 50)
             ),
             "dimensions": Parameter(
                 None,
@@ -115,7 +115,7 @@ _RECORDS = (
         slow=True,
         parameters={
             "neighbours": Parameter(
-                10, "How many others each row is linked to.", low=2, high=500, whole=True, usual=(5, 50)
+                10, "Nearest neighbours of a row in the graph.", low=2, high=500, whole=True, usual=(5, 50)
             )
         },
     ),
@@ -149,7 +149,7 @@ _RECORDS = (
             "min_samples": _min_samples("min_cluster_size, at most 10 (5 with clusters)"),
             "selection": Parameter(
                 "eom",
-                "Keep the clusters of most mass, the finest, or those that persist most.",
+                "Select clusters by excess of mass, as the leaves, or by persistence.",
                 tuple(density.SELECTIONS),
             ),
             "clusters": Parameter(
@@ -190,7 +190,7 @@ _RECORDS = (
         centre_based=True,
         parameters={
             "bandwidth": Parameter(
-                None, "The radius averaged over. By default it holds 15% of the rows.", low=1 / EXTREME, usual=(0.3, 4)
+                None, "The flat kernel's radius. By default it holds 15% of the rows.", low=1 / EXTREME, usual=(0.3, 4)
             )
         },
     ),

@@ -10,7 +10,7 @@ from scipy.spatial.distance import cdist
 
 from clusterlab.algorithms.fitting import fit
 from clusterlab.algorithms.hierarchy import cut
-from clusterlab.algorithms.kmeans import best_centres
+from clusterlab.algorithms.kmeans import best_centroids
 from clusterlab.algorithms.record import Algorithm, distinct, first_duplicates
 from clusterlab.core.cache import Cache
 from clusterlab.core.errors import ClusterlabError
@@ -38,6 +38,7 @@ class Limits:
 def two_stage(
     points: Points, k: int, seed: int, *, min_share: float | None, max_share: float | None, pieces: int
 ) -> Fit:
+    """Merge `pieces` * k k-means clusters by Ward's criterion, into shares from `min_share` to `max_share`."""
     n, rng = len(points), np.random.default_rng(seed)
     limits = _limits(n, k, min_share, max_share)
     rows, position = distinct(points)
@@ -48,14 +49,14 @@ def two_stage(
             f"Raise max_share to {math.ceil(100 * commonest / n) / 100:g} or more."
         )
     X = points.X - points.X.mean(axis=0)
-    piece = best_centres(X, min(pieces * k, len(rows)), rng, PIECE_STARTS)[1]
+    piece = best_centroids(X, min(pieces * k, len(rows)), rng, PIECE_STARTS)[1]
     while len(_halve(X, piece, np.bincount(piece) > limits.high / 2, rng)):
         pass
-    segment = _merge(*_summary(X, piece), k, limits)
+    segment = _merge(*_centroids(X, piece), k, limits)
     while True:
-        centres, sizes = _summary(X, piece)
-        _exchange(centres, sizes, segment, limits)
-        breach = limits.breach(_summary(centres, segment, sizes)[1])
+        centroids, sizes = _centroids(X, piece)
+        _exchange(centroids, sizes, segment, limits)
+        breach = limits.breach(_centroids(centroids, segment, sizes)[1])
         if not breach.any():
             return Fit(segment[piece], {"min_share": limits.low / n, "max_share": limits.high / n})
         # No whole piece can mend it, so the pieces are made finer.
@@ -89,7 +90,7 @@ def _limits(n: int, k: int, min_share: float | None, max_share: float | None) ->
     return Limits(low, high)
 
 
-def _summary(X: Matrix, labels: Labels, weights: Vector | None = None) -> tuple[Matrix, Vector]:
+def _centroids(X: Matrix, labels: Labels, weights: Vector | None = None) -> tuple[Matrix, Vector]:
     weights = np.ones(len(X)) if weights is None else weights
     sizes = np.bincount(labels, weights).astype(float)
     return np.column_stack([np.bincount(labels, column * weights) for column in X.T]) / sizes[:, None], sizes
@@ -101,15 +102,15 @@ def _halve(X: Matrix, piece: Labels, wanted: Mask, rng: np.random.Generator) -> 
     for parent in np.flatnonzero(wanted):
         rows = np.flatnonzero(piece == parent)
         if np.ptp(X[rows], axis=0).any():
-            piece[rows[best_centres(X[rows], 2, rng, 1)[1] == 1]] = len(wanted) + len(parents)
+            piece[rows[best_centroids(X[rows], 2, rng, 1)[1] == 1]] = len(wanted) + len(parents)
             parents.append(int(parent))
     return np.array(parents, int)
 
 
-def _merge(centres: Matrix, sizes: Vector, k: int, limits: Limits) -> Labels:
+def _merge(centroids: Matrix, sizes: Vector, k: int, limits: Limits) -> Labels:
     """Ward's merges, cheapest first, passing over those too large and leaving enough merges for the too small."""
     segment, alive = np.arange(len(sizes)), np.ones(len(sizes), bool)
-    costs = cdist(centres, centres, "sqeuclidean") / (1 / sizes + 1 / sizes[:, None])
+    costs = cdist(centroids, centroids, "sqeuclidean") / (1 / sizes + 1 / sizes[:, None])
     np.fill_diagonal(costs, np.inf)
     for left in range(len(sizes) - k, 0, -1):
         small = np.flatnonzero(alive & (sizes < limits.low))
@@ -118,22 +119,22 @@ def _merge(centres: Matrix, sizes: Vector, k: int, limits: Limits) -> Labels:
         fitting = np.where(sizes[firsts, None] + sizes <= limits.high, options, np.inf)
         first, b = divmod((fitting if fitting.min() < np.inf else options).argmin(), len(sizes))
         a = firsts[first]
-        centres[a] += (centres[b] - centres[a]) * sizes[b] / (sizes[a] + sizes[b])
+        centroids[a] += (centroids[b] - centroids[a]) * sizes[b] / (sizes[a] + sizes[b])
         sizes[a] += sizes[b]
         alive[b], segment[segment == b] = False, a
         costs[a] = costs[:, a] = np.where(
-            alive, ((centres - centres[a]) ** 2).sum(1) / (1 / sizes + 1 / sizes[a]), np.inf
+            alive, ((centroids - centroids[a]) ** 2).sum(1) / (1 / sizes + 1 / sizes[a]), np.inf
         )
         costs[b] = costs[:, b] = costs[a, a] = np.inf
     return np.unique(segment, return_inverse=True)[1]
 
 
-def _exchange(centres: Matrix, sizes: Vector, segment: Labels, limits: Limits) -> None:
+def _exchange(centroids: Matrix, sizes: Vector, segment: Labels, limits: Limits) -> None:
     """Move pieces between segments, in place: first to mend breaches at least cost, then to tighten the segments."""
     pieces, weight = np.arange(len(sizes)), sizes[:, None]
     while True:
-        means, totals = _summary(centres, segment, sizes)
-        squares, home = cdist(centres, means, "sqeuclidean"), totals[segment, None]
+        means, totals = _centroids(centroids, segment, sizes)
+        squares, home = cdist(centroids, means, "sqeuclidean"), totals[segment, None]
         saved = squares[pieces, segment, None] * weight * home / (home - weight)
         cost = squares * weight * totals / (totals + weight) - saved
         mended = (
@@ -149,7 +150,10 @@ def _exchange(centres: Matrix, sizes: Vector, segment: Labels, limits: Limits) -
 
 
 def ensemble(points: Points, k: int, seed: int, *, members: Sequence[Algorithm], runs: int) -> Fit:
-    """The `members` take turns, each run on its own sample. Only a sample's co-assignments are ever held."""
+    """Consensus clustering by evidence accumulation (Fred and Jain 2005) over `runs` runs of the `members` in turn.
+
+    Each run has its own sample. The co-association matrix is only ever held for a sample of the rows.
+    """
     import fastcluster
 
     n, rng = len(points), np.random.default_rng(seed)

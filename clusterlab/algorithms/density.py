@@ -8,7 +8,7 @@ import numpy as np
 from scipy.spatial.distance import cdist
 
 from clusterlab.algorithms.hierarchy import cut, find, from_edges, shortest_links
-from clusterlab.algorithms.kmeans import best_centres
+from clusterlab.algorithms.kmeans import best_centroids
 from clusterlab.algorithms.record import distinct
 from clusterlab.algorithms.rules import CentroidRule
 from clusterlab.core.cache import cached
@@ -65,11 +65,16 @@ def _flood(edges: Rows, parent: Rows, labels: Labels) -> None:
 
 
 def dbscan(points: Points, k: None, seed: int, *, eps: float | None, min_samples: int | None, noise: str) -> Fit:
-    """Core rows are grouped by cutting the density tree at eps; a border row joins its nearest core row."""
+    """DBSCAN (Ester, Kriegel, Sander and Xu 1996): a core row has `min_samples` rows within `eps`.
+
+    Core rows are grouped by cutting the density tree at `eps`; a border row joins its nearest core row.
+    """
     count = min_samples or _usual_samples(points)
     distances = _core_distances(points, count)
     reach = np.sort(distances)
-    eps = _knee(reach) if eps is None else eps
+    if eps is None:  # the knee: furthest below the chord across the last quarter of the k-distances, less the top 1%
+        upper = reach[3 * len(reach) // 4 : len(reach) - len(reach) // 100]
+        eps = float(upper[np.argmax(np.linspace(upper[0], upper[-1], len(upper)) - upper)])
     core, labels = (distances <= eps) & (count <= len(points)), np.full(len(points), NO_SEGMENT)
     if core.any():
         merges = _density_tree(points, count)
@@ -79,15 +84,10 @@ def dbscan(points: Points, k: None, seed: int, *, eps: float | None, min_samples
     return Fit(_with_noise(points, labels, noise), {"eps": eps, "min_samples": count}, core=core, reach=reach)
 
 
-def _knee(reach: Vector) -> float:
-    """Where sorted distances turn upward: furthest below the chord across their last quarter, less the top 1%."""
-    upper = reach[3 * len(reach) // 4 : len(reach) - len(reach) // 100]
-    return float(upper[np.argmax(np.linspace(upper[0], upper[-1], len(upper)) - upper)])
-
-
 def optics(
     points: Points, k: None, seed: int, *, min_samples: int | None, min_cluster_size: int | None, xi: float, noise: str
 ) -> Fit:
+    """OPTICS (Ankerst, Breunig, Kriegel and Sander 1999): clusters end where reachability jumps by a share `xi`."""
     from sklearn.cluster import cluster_optics_xi
 
     n = len(points)
@@ -119,7 +119,7 @@ def _ordering(points: Points, count: int) -> tuple[Rows, Vector, Rows]:
 
 @dataclass(frozen=True)
 class Condensed:
-    """The splits that leave enough rows on both sides. Cluster 0 is everything; the sides of a split are adjacent."""
+    """HDBSCAN's condensed tree. Cluster 0 is everything; the two sides of a split are adjacent."""
 
     parent: list[int]
     size: list[int]
@@ -139,6 +139,11 @@ def hdbscan(
     clusters: int | None,
     noise: str,
 ) -> Fit:
+    """HDBSCAN (Campello, Moulavi and Sander 2013): the clusters that last longest as the density level rises.
+
+    The density tree for `min_samples` is condensed by `min_cluster_size`. Clusters are picked by `selection`, or as the
+    `clusters` strongest peaks.
+    """
     smallest = min_cluster_size or max(5, math.isqrt(len(points) // 2))
     neighbours = min(min_samples or min(smallest, 5 if clusters else 10), len(points))
     tree = _condensed_tree(points, neighbours, smallest)
@@ -154,7 +159,7 @@ def hdbscan(
 def _condensed_tree(points: Points, neighbours: int, smallest: int) -> Condensed:
     merges = _density_tree(points, neighbours)
     n, heights = len(merges) + 1, merges[:, 2]
-    # Identical rows would be infinitely dense; the data cannot resolve less than its shortest distance.
+    # Duplicate rows would be infinitely dense; the data cannot resolve less than its shortest distance.
     levels = (1 / np.maximum(heights, heights[heights > 0].min(initial=heights.max(initial=0) or 1))).tolist()
     children, rows = merges[:, :2].astype(int).tolist(), [1] * n + merges[:, 3].astype(int).tolist()
     parent, size, mass, contrast, born = [0], [n], [0.0], [0.0], [min(levels, default=1.0)]
@@ -223,10 +228,11 @@ SELECTIONS: dict[str, Callable[[Condensed, int], Mask]] = {
 
 
 def meanshift(points: Points, k: None, seed: int, *, bandwidth: float | None) -> Fit:
+    """Mean shift (Comaniciu and Meer 2002) with a flat kernel of radius `bandwidth`, from many k-means centroids."""
     rng, origin = np.random.default_rng(seed), points.X.mean(axis=0, dtype=np.float64)
     X = points.X - origin
     radius = bandwidth or _usual_bandwidth(X, rng)
-    peaks = best_centres(X, min(SEEDS, len(distinct(points)[0])), rng, 1)[0]
+    peaks = best_centroids(X, min(SEEDS, len(distinct(points)[0])), rng, 1)[0]
     heights, moving = np.zeros(len(peaks)), np.arange(len(peaks))
     for _ in range(MAX_STEPS):
         near = cdist(peaks[moving], X) <= radius
@@ -247,7 +253,7 @@ def meanshift(points: Points, k: None, seed: int, *, bandwidth: float | None) ->
 
 
 def _usual_bandwidth(X: Matrix, rng: np.random.Generator) -> float:
-    """The mean radius that holds a set share of the rows; if identical rows fill that share, half the least gap."""
+    """The mean radius that holds a set share of the rows; if duplicates fill that share, half the least distance."""
     apart = cdist(X[rng.permutation(len(X))[:PROBES]], X)
     if not apart.any():
         return 1.0

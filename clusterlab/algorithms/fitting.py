@@ -1,4 +1,4 @@
-"""What every fit goes through: checks, sampling, silence, identical rows and numbering."""
+"""What every fit goes through: checks, sampling, silenced warnings, duplicate rows and numbering."""
 
 import threading
 import warnings
@@ -13,7 +13,7 @@ from clusterlab.algorithms.rules import renumbered
 from clusterlab.core.cache import cached
 from clusterlab.core.errors import ClusterlabError
 from clusterlab.core.geometry import EXTREME, nearest
-from clusterlab.core.types import Fit, Labels, Matrix, Points, Rows, Scalar, Tree
+from clusterlab.core.types import Fit, Labels, Points, Rows, Scalar, Tree
 from clusterlab.core.wording import capital
 
 FEW_DISTINCT = 1_000
@@ -37,16 +37,13 @@ def fit(
     parameters: Mapping[str, Scalar] | None = None,
     seed: int = 0,
 ) -> Fit:
-    """Run `algorithm`, or say why it cannot be run. Safe to call from several threads."""
+    """Run `algorithm` on `points.X`, shape (rows, columns), or say why it cannot be run. Safe on several threads.
+
+    The labels have shape (rows,), largest cluster first, with -1 for noise; duplicate rows share one. `k` is None for
+    an algorithm that finds its own. Past `algorithm.max_rows` it is run on a sample, and the rest are assigned.
+    """
     values = algorithm.validate(parameters or {})
-    _check_values(points.X)
-    if (width := points.X.shape[1]) > algorithm.max_columns:
-        raise ClusterlabError(
-            f"{capital(algorithm.title)} takes at most {algorithm.max_columns} columns, not {width:,}. "
-            "Reduce them with prepare={'pca': 50}."
-        )
-    if algorithm.takes_k:
-        _check_k(algorithm, k, len(distinct(points)[0]))
+    _check(algorithm, points, k)
     by_matrix = algorithm.uses_dissimilarity and points.dissimilarity is not None
     limit = min(algorithm.max_rows, MATRIX_ROWS) if by_matrix else algorithm.max_rows
     with _guarded(algorithm):
@@ -64,18 +61,22 @@ def fit(
     return found
 
 
-def _check_values(X: Matrix) -> None:
-    if not X.size:
+def _check(algorithm: Algorithm, points: Points, k: int | None) -> None:
+    if not points.X.size:
         raise ClusterlabError("There is nothing to cluster: the table needs at least one row and one column.")
-    largest = max(float(X.max()), -float(X.min()))
+    largest = max(float(points.X.max()), -float(points.X.min()))
     if not largest < EXTREME or 0 < largest < 1 / EXTREME:
         raise ClusterlabError(f"Values of size {largest:g} cannot be clustered. Rescale the columns.")
-
-
-def _check_k(algorithm: Algorithm, k: int | None, most: int) -> None:
+    if (width := points.X.shape[1]) > algorithm.max_columns:
+        raise ClusterlabError(
+            f"{capital(algorithm.title)} takes at most {algorithm.max_columns} columns, not {width:,}. "
+            "Reduce them with prepare={'pca': 50}."
+        )
+    if not algorithm.takes_k:
+        return
     if not isinstance(k, int | np.integer) or k < 1:
         raise ClusterlabError(f"Give {algorithm.title} a whole number of clusters, k, of 1 or more (got {k!r}).")
-    if k > most:
+    if k > (most := len(distinct(points)[0])):
         raise ClusterlabError(f"{most:,} distinct rows cannot make {k} clusters. Use k={most} or fewer.")
 
 
@@ -138,7 +139,7 @@ def _extended(found: Fit, points: Points, size: int, seed: int, by_matrix: bool)
 
 
 def _numbered(found: Fit, points: Points) -> Fit:
-    """Largest cluster first. A row halfway between two centres goes to the lower number, so sizes may shift."""
+    """Renumber by size. A rule gives a tied row to the lower number, so sizes may shift and need another round."""
     while True:
         order = _by_size(found.labels)
         if not found.rule:

@@ -33,7 +33,7 @@ def _cut_fit(tree: Tree, k: int) -> Fit:
 
 
 def cut(merges: Matrix, k: int) -> Labels:
-    """The clusters that stand before the last k - 1 merges."""
+    """Cut a linkage matrix into the k clusters that stand before its last k - 1 merges."""
     n = len(merges) + 1
     top = np.arange(2 * n - k)
     top[merges[: n - k, :2].astype(int)] = np.arange(n, 2 * n - k)[:, None]
@@ -72,6 +72,10 @@ def _join(edges: Rows, parent: Rows, merges: Matrix) -> None:
 
 
 def agglomerative(points: Points, k: int, seed: int, *, method: str) -> Fit:
+    """Merge the closest clusters by the linkage `method`: "ward" (Ward 1963), "complete", "average" or "single".
+
+    The fit's tree holds the linkage matrix: shape (rows - 1, 4).
+    """
     return _cut_fit(_linkage_tree(points, method), k)
 
 
@@ -89,7 +93,7 @@ def _linkage_tree(points: Points, method: str) -> Tree:
 
 
 def _ward_merges(X: Matrix) -> Matrix:
-    """Ward's exact tree in linear memory, by following chains of nearest neighbours among the centroids."""
+    """Ward's exact linkage matrix in linear memory, by the nearest-neighbour chain among the centroids."""
     n = len(X)
     edges, costs = np.empty((n - 1, 2), np.int64), np.empty(n - 1)
     centroids = transposed(X - np.median(X[:: n // 100 + 1], axis=0))
@@ -161,6 +165,7 @@ def _ward_chain(
 
 
 def genie(points: Points, k: int, seed: int, *, gini: float) -> Fit:
+    """Genie (Gagolewski, Bartoszuk and Cena 2016): single linkage that holds the Gini index of sizes to `gini`."""
     return _cut_fit(_genie_tree(points, gini), k)
 
 
@@ -176,11 +181,11 @@ def _genie_tree(points: Points, gini: float) -> Tree:
 
 @kernel
 def _merge_order(
-    edges: Rows, twins: int, gini: float, parent: Rows, sizes: Rows, census: Rows, used: Mask, order: Rows
+    edges: Rows, duplicates: int, gini: float, parent: Rows, sizes: Rows, census: Rows, used: Mask, order: Rows
 ) -> None:
     """Take the shortest edge; but while the sizes' Gini index exceeds `gini`, the shortest from a smallest cluster.
 
-    `census` counts clusters by size. The first `twins` edges join identical rows and always go first.
+    `census` counts clusters by size. The first `duplicates` edges join duplicate rows and always go first.
     """
     n = len(parent)
     census[1] = n
@@ -189,7 +194,7 @@ def _merge_order(
         while used[shortest]:
             shortest += 1
         edge = shortest
-        if step >= twins and differences > gini * (n - step - 1) * n:
+        if step >= duplicates and differences > gini * (n - step - 1) * n:
             while used[scan] or smallest < min(
                 sizes[find(parent, edges[scan, 0])], sizes[find(parent, edges[scan, 1])]
             ):
@@ -210,6 +215,7 @@ def _merge_order(
 
 
 def divisive(points: Points, k: int, seed: int) -> Fit:
+    """DIANA (Kaufman and Rousseeuw 1990): keep splitting the widest cluster around its most remote row."""
     return _cut_fit(_divisive_tree(points), k)
 
 
@@ -233,7 +239,7 @@ def _divisive_tree(points: Points) -> Tree:
 
 
 def _splinter(D: Matrix) -> Mask:
-    """Rows leave one by one while some row is closer, on average, to the leavers than to the rest."""
+    """The splinter group: rows leave one by one while some row is closer, on average, to it than to the rest."""
     leaving = np.zeros(len(D), bool)
     to_rest, to_leavers = D.sum(axis=1), np.zeros(len(D))
     row = to_rest.argmax()

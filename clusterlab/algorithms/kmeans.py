@@ -1,4 +1,4 @@
-"""k-means: greedy k-means++ starts, Lloyd's iterations, Hartigan's moves, and a search around the best start."""
+"""k-means: greedy k-means++ starts, Lloyd's iterations, Hartigan's moves, and a local search around the best start."""
 
 import math
 
@@ -17,21 +17,25 @@ PROMISING = 0.004  # a rough optimum this near the best is worth finishing
 SMALL_CLUSTER = 60  # below this many rows a cluster, Lloyd's iterations stall where single moves still help
 ROUGH, CLOSE, FINE = 3e-4, 1e-5, 0.0  # an iteration that gains less than this share of the inertia is the last
 MAX_ITERATIONS = 300
-OVERSHOOT = 0.7  # once centres only drift, moving them past their means gets them there sooner
+OVERSHOOT = 0.7  # once centroids only drift, moving them past their means gets them there sooner
 
 
 def kmeans(points: Points, k: int, seed: int, *, starts: int) -> Fit:
+    """Minimise the inertia (Lloyd 1982) from `starts` k-means++ starts (Arthur and Vassilvitskii 2007).
+
+    The rule holds the centroids: shape (k, columns).
+    """
     rng = np.random.default_rng(seed)
     components = COMPONENTS * math.ceil(2 * k / COMPONENTS)
     if k > 1 and min(points.X.shape) > WIDE * components:
-        centres, labels = _from_components(points, components, k, rng, starts)
+        centroids, labels = _from_components(points, components, k, rng, starts)
     else:
-        centres, labels = best_centres(points.X, k, rng, starts)
-    return Fit(labels, rule=CentroidRule(centres=centres))
+        centroids, labels = best_centroids(points.X, k, rng, starts)
+    return Fit(labels, rule=CentroidRule(centres=centroids))
 
 
-def best_centres(X: Matrix, k: int, rng: np.random.Generator, starts: int) -> tuple[Matrix, Labels]:
-    """On many rows, the starts are first worked through on a weighted sample, so that few passes need every row."""
+def best_centroids(X: Matrix, k: int, rng: np.random.Generator, starts: int) -> tuple[Matrix, Labels]:
+    """The best centroids found, and their labels. On many rows the starts are first screened on a coreset."""
     origin = X.mean(axis=0, dtype=np.float64)
     if k == 1:
         return origin[None], np.zeros(len(X), int)
@@ -39,7 +43,7 @@ def best_centres(X: Matrix, k: int, rng: np.random.Generator, starts: int) -> tu
     size = max(SCREENING_ROWS, SCREENING_ROWS_PER_CLUSTER * k)
     screened = len(X) > 1.5 * size
     sampleT, weights = _coreset(XT, size, rng) if screened else (XT, ones)
-    candidates = [started(sampleT, weights, np.empty((0, len(XT))), k, rng) for _ in range(starts)]
+    candidates = [plus_plus(sampleT, weights, np.empty((0, len(XT))), k, rng) for _ in range(starts)]
     if screened:
         candidates.append(_search(sampleT, weights, candidates, 3 * starts // 2, rng).copy())
     best = _search(XT, ones, candidates, 3 * starts // 4, rng)
@@ -50,12 +54,12 @@ def best_centres(X: Matrix, k: int, rng: np.random.Generator, starts: int) -> tu
 def _from_components(
     points: Points, count: int, k: int, rng: np.random.Generator, starts: int
 ) -> tuple[Matrix, Labels]:
-    """k centres span few directions, so the search is made in the leading principal components and finished in all."""
+    """Search in the leading principal components, then converge in all columns: k centroids span few directions."""
     origin = points.X.mean(axis=0, dtype=np.float64)
     projected, axes = _principal_components(points, count)
-    centres = best_centres(projected, k, rng, starts)[0] @ axes
-    labels = converge(transposed(points.X - origin), np.ones(len(points)), centres, FINE)[1]
-    return centres + origin, labels
+    centroids = best_centroids(projected, k, rng, starts)[0] @ axes
+    labels = converge(transposed(points.X - origin), np.ones(len(points)), centroids, FINE)[1]
+    return centroids + origin, labels
 
 
 @cached
@@ -69,49 +73,49 @@ def _principal_components(points: Points, count: int) -> tuple[Matrix, Matrix]:
 
 
 def _search(XT: Matrix, weights: Vector, candidates: list[Matrix], moves: int, rng: np.random.Generator) -> Matrix:
-    """Converge each candidate in place, then try `moves` times to improve the best by putting one centre elsewhere."""
+    """Converge each candidate in place, then try `moves` times to improve the best by relocating one centroid."""
     least, best, k = np.inf, candidates[0], len(candidates[0])
 
-    def consider(centres: Matrix, inertia: float) -> None:
+    def consider(centroids: Matrix, inertia: float) -> None:
         nonlocal least, best
         # One that is level with the best already is, in all likelihood, the same optimum.
         if inertia < least * (1 + PROMISING) and abs(inertia - least) > CLOSE * inertia:
-            inertia = converge(XT, weights, centres, CLOSE)[0]
+            inertia = converge(XT, weights, centroids, CLOSE)[0]
         if inertia < least:
-            least, best = inertia, centres
+            least, best = inertia, centroids
 
-    rough = [converge(XT, weights, centres, ROUGH)[0] for centres in candidates]
+    rough = [converge(XT, weights, centroids, ROUGH)[0] for centroids in candidates]
     for position in np.argsort(rough, kind="stable"):
         consider(candidates[position], rough[position])
     for move in range(moves):
-        centres = started(XT, weights, best, k + 1, rng)
+        centroids = plus_plus(XT, weights, best, k + 1, rng)
         if move % 2:
-            centres[rng.integers(k)] = centres[k]
+            centroids[rng.integers(k)] = centroids[k]
         else:
-            _join_cheapest(centres, converge(XT, weights, centres, 10 * ROUGH)[2])
-        consider(centres[:k], converge(XT, weights, centres[:k], ROUGH)[0])
+            _join_cheapest(centroids, converge(XT, weights, centroids, 10 * ROUGH)[2])
+        consider(centroids[:k], converge(XT, weights, centroids[:k], ROUGH)[0])
     return best
 
 
-def started(XT: Matrix, weights: Vector, centres: Matrix, k: int, rng: np.random.Generator) -> Matrix:
-    """`centres`, brought up to `k` by greedy k-means++."""
+def plus_plus(XT: Matrix, weights: Vector, centroids: Matrix, k: int, rng: np.random.Generator) -> Matrix:
+    """`centroids`, brought up to `k` by greedy k-means++."""
     grown = np.empty((k, len(XT)))
-    grown[: len(centres)] = centres
-    _seed(XT, weights, grown, len(centres), rng.random((k, 2 + int(np.log(k)))), np.empty((4, len(weights))))
+    grown[: len(centroids)] = centroids
+    _seed(XT, weights, grown, len(centroids), rng.random((k, 2 + int(np.log(k)))), np.empty((4, len(weights))))
     return grown
 
 
-def converge(XT: Matrix, weights: Vector, centres: Matrix, tolerance: float) -> tuple[float, Labels, Vector]:
-    """Move `centres`, in place, to a local optimum. Returns its inertia, labels and cluster weights."""
-    labels, sums, sizes = np.full(len(weights), -1), np.zeros(centres.shape), np.zeros(len(centres))
-    inertia = _lloyd(XT, weights, centres, tolerance, labels, sums, sizes, np.empty((2, BLOCK)), np.empty(BLOCK, int))
-    if len(weights) < SMALL_CLUSTER * len(centres):
-        inertia -= _hartigan(XT, weights, centres, labels, sizes)
+def converge(XT: Matrix, weights: Vector, centroids: Matrix, tolerance: float) -> tuple[float, Labels, Vector]:
+    """Move `centroids`, in place, to a local optimum. Returns its inertia, labels and cluster weights."""
+    labels, sums, sizes = np.full(len(weights), -1), np.zeros(centroids.shape), np.zeros(len(centroids))
+    inertia = _lloyd(XT, weights, centroids, tolerance, labels, sums, sizes, np.empty((2, BLOCK)), np.empty(BLOCK, int))
+    if len(weights) < SMALL_CLUSTER * len(centroids):
+        inertia -= _hartigan(XT, weights, centroids, labels, sizes)
     return inertia, labels, sizes
 
 
 def _coreset(XT: Matrix, size: int, rng: np.random.Generator) -> tuple[Matrix, Vector]:
-    """Rows far from the mean are drawn more often and weigh less, so that small remote groups are not missed."""
+    """A weighted sample that favours rows far from the mean, so that small remote groups are not missed."""
     squares = np.einsum("ij,ij->j", XT, XT)
     chance = np.minimum(1, size / 2 * (1 / len(squares) + squares / squares.sum()))
     rows = np.flatnonzero(rng.random(len(chance)) < chance)
@@ -119,51 +123,53 @@ def _coreset(XT: Matrix, size: int, rng: np.random.Generator) -> tuple[Matrix, V
 
 
 @kernel
-def _join_cheapest(centres: Matrix, sizes: Vector) -> None:
-    """Join the two clusters whose union adds least inertia, leaving the last centre spare."""
+def _join_cheapest(centroids: Matrix, sizes: Vector) -> None:
+    """Join the two clusters whose union adds least inertia, leaving the last centroid spare."""
     least, a, b = np.inf, 0, 1
-    for i in range(len(centres)):
-        for j in range(i + 1, len(centres)):
+    for i in range(len(centroids)):
+        for j in range(i + 1, len(centroids)):
             square = 0.0
-            for c in range(centres.shape[1]):
-                square += (centres[i, c] - centres[j, c]) ** 2
+            for c in range(centroids.shape[1]):
+                square += (centroids[i, c] - centroids[j, c]) ** 2
             cost = square * sizes[i] * sizes[j] / (sizes[i] + sizes[j] + 1e-9)
             if cost < least:
                 least, a, b = cost, i, j
-    for c in range(centres.shape[1]):
-        centres[a, c] += (centres[b, c] - centres[a, c]) * sizes[b] / (sizes[a] + sizes[b] + 1e-9)
-        centres[b, c] = centres[-1, c]
+    for c in range(centroids.shape[1]):
+        centroids[a, c] += (centroids[b, c] - centroids[a, c]) * sizes[b] / (sizes[a] + sizes[b] + 1e-9)
+        centroids[b, c] = centroids[-1, c]
 
 
 @kernel
-def _seed(XT: Matrix, weights: Vector, centres: Matrix, given: int, draws: Matrix, work: Matrix) -> None:
+def _seed(XT: Matrix, weights: Vector, centroids: Matrix, given: int, draws: Matrix, work: Matrix) -> None:
     n, zero = len(weights), np.int64(0)
     closest, out, running = work[0], work[1], work[2]
     for j in range(n):
         closest[j] = np.inf
-    for centre in range(len(centres)):
-        if centre >= given:
+    for centroid in range(len(centroids)):
+        if centroid >= given:
             total = 0.0
             for j in range(n):
-                total += weights[j] * (closest[j] if centre else 1.0)
+                total += weights[j] * (closest[j] if centroid else 1.0)
                 running[j] = total
             least, chosen = np.inf, 0
-            for trial in range(draws.shape[1] if centre else 1):
+            for trial in range(draws.shape[1] if centroid else 1):
                 row, high = 0, n - 1
                 while row < high:
                     middle = (row + high) // 2
-                    row, high = (row, middle) if running[middle] > draws[centre, trial] * total else (middle + 1, high)
+                    row, high = (
+                        (row, middle) if running[middle] > draws[centroid, trial] * total else (middle + 1, high)
+                    )
                 for c in range(len(XT)):
-                    centres[centre, c] = XT[c, row]
-                squares_to(XT, zero, n, centres, centre, out)
+                    centroids[centroid, c] = XT[c, row]
+                squares_to(XT, zero, n, centroids, centroid, out)
                 cost = 0.0
                 for j in range(uint64(n)):
                     cost += weights[j] * min(out[j], closest[j])
                 if cost < least:
                     least, chosen = cost, row
             for c in range(len(XT)):
-                centres[centre, c] = XT[c, chosen]
-        squares_to(XT, zero, n, centres, centre, out)
+                centroids[centroid, c] = XT[c, chosen]
+        squares_to(XT, zero, n, centroids, centroid, out)
         for j in range(uint64(n)):
             closest[j] = min(closest[j], out[j])
 
@@ -172,7 +178,7 @@ def _seed(XT: Matrix, weights: Vector, centres: Matrix, given: int, draws: Matri
 def _lloyd(
     XT: Matrix,
     weights: Vector,
-    centres: Matrix,
+    centroids: Matrix,
     tolerance: float,
     labels: Labels,
     sums: Matrix,
@@ -181,7 +187,7 @@ def _lloyd(
     winner: Labels,
 ) -> float:
     out, closest, inertia, previous = work[0], work[1], 0.0, np.inf
-    refills = len(centres)  # there may be fewer distinct rows than centres
+    refills = len(centroids)  # there may be fewer distinct rows than centroids
     for iteration in range(MAX_ITERATIONS):
         inertia, moved = 0.0, 0
         for start in range(0, len(weights), BLOCK):
@@ -189,11 +195,11 @@ def _lloyd(
             first, count = uint64(start), uint64(stop - start)
             for j in range(count):
                 closest[j], winner[j] = np.inf, 0
-            for centre in range(len(centres)):
-                squares_to(XT, start, stop, centres, centre, out)
+            for centroid in range(len(centroids)):
+                squares_to(XT, start, stop, centroids, centroid, out)
                 for j in range(count):
                     if out[j] < closest[j]:
-                        closest[j], winner[j] = out[j], centre
+                        closest[j], winner[j] = out[j], centroid
             for j in range(count):
                 inertia += weights[first + j] * closest[j]
             for j in range(count):
@@ -209,24 +215,24 @@ def _lloyd(
                         for c in range(len(XT)):
                             sums[old, c] -= weight * XT[c, first + j]
         gain, empty = 0.0, -1
-        for centre in range(len(centres)):
-            if sizes[centre] < 0.5:  # no row weighs less than 1
-                empty = centre if refills else -1
+        for centroid in range(len(centroids)):
+            if sizes[centroid] < 0.5:  # no row weighs less than 1
+                empty = centroid if refills else -1
                 continue
             for c in range(len(XT)):
-                gain += sizes[centre] * (sums[centre, c] / sizes[centre] - centres[centre, c]) ** 2
+                gain += sizes[centroid] * (sums[centroid, c] / sizes[centroid] - centroids[centroid, c]) ** 2
         inertia -= gain
         done = iteration == MAX_ITERATIONS - 1 or (
             empty < 0 and (previous - inertia <= tolerance * inertia or not moved)
         )
         overshoot = OVERSHOOT if gain < 0.01 * inertia and moved > 10 and not done else 0.0
         if empty >= 0:
-            _refill(XT, centres, labels, empty)
+            _refill(XT, centroids, labels, empty)
             refills -= 1
-        for centre in range(len(centres)):
-            for c in range(len(XT) if sizes[centre] > 0.5 else 0):
-                mean = sums[centre, c] / sizes[centre]
-                centres[centre, c] = mean + overshoot * (mean - centres[centre, c])
+        for centroid in range(len(centroids)):
+            for c in range(len(XT) if sizes[centroid] > 0.5 else 0):
+                mean = sums[centroid, c] / sizes[centroid]
+                centroids[centroid, c] = mean + overshoot * (mean - centroids[centroid, c])
         if done:
             break
         previous = inertia
@@ -234,22 +240,22 @@ def _lloyd(
 
 
 @kernel
-def _refill(XT: Matrix, centres: Matrix, labels: Labels, empty: int) -> None:
-    """Put an empty cluster's centre on the row that is worst served."""
+def _refill(XT: Matrix, centroids: Matrix, labels: Labels, empty: int) -> None:
+    """Put an empty cluster's centroid on the row that is worst served."""
     worst, row = -1.0, 0
     for j in range(len(labels)):
         square = 0.0
         for c in range(len(XT)):
-            square += (XT[c, j] - centres[labels[j], c]) ** 2
+            square += (XT[c, j] - centroids[labels[j], c]) ** 2
         if square > worst:
             worst, row = square, j
     for c in range(len(XT)):
-        centres[empty, c] = XT[c, row]
+        centroids[empty, c] = XT[c, row]
 
 
 @kernel
-def _hartigan(XT: Matrix, weights: Vector, centres: Matrix, labels: Labels, sizes: Vector) -> float:
-    """Move single rows while that lowers the inertia, allowing for the shift of both centres. Returns the gain."""
+def _hartigan(XT: Matrix, weights: Vector, centroids: Matrix, labels: Labels, sizes: Vector) -> float:
+    """Move single rows while that lowers the inertia, allowing for the shift of both centroids. Returns the gain."""
     gain = 0.0
     for _ in range(MAX_ITERATIONS):
         before = gain
@@ -258,22 +264,22 @@ def _hartigan(XT: Matrix, weights: Vector, centres: Matrix, labels: Labels, size
             if sizes[old] - weight < 0.5:
                 continue
             saved, least, new = 0.0, np.inf, old
-            for centre in range(len(centres)):
+            for centroid in range(len(centroids)):
                 square = 0.0
                 for c in range(len(XT)):
-                    square += (XT[c, j] - centres[centre, c]) ** 2
-                if centre == old:
+                    square += (XT[c, j] - centroids[centroid, c]) ** 2
+                if centroid == old:
                     saved = square * sizes[old] / (sizes[old] - weight)
-                elif square * sizes[centre] < least * (sizes[centre] + weight):
-                    least, new = square * sizes[centre] / (sizes[centre] + weight), centre
+                elif square * sizes[centroid] < least * (sizes[centroid] + weight):
+                    least, new = square * sizes[centroid] / (sizes[centroid] + weight), centroid
             if least < saved * (1 - 1e-9):
                 gain += weight * (saved - least)
                 labels[j] = new
                 sizes[old] -= weight
                 sizes[new] += weight
                 for c in range(len(XT)):
-                    centres[old, c] -= (XT[c, j] - centres[old, c]) * weight / sizes[old]
-                    centres[new, c] += (XT[c, j] - centres[new, c]) * weight / sizes[new]
+                    centroids[old, c] -= (XT[c, j] - centroids[old, c]) * weight / sizes[old]
+                    centroids[new, c] += (XT[c, j] - centroids[new, c]) * weight / sizes[new]
         if gain == before:
             break
     return gain

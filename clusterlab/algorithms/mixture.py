@@ -4,14 +4,14 @@ A value that many rows share is taken to stand for an interval, so a component g
 Wide tables are modelled in their leading principal components, and all components share the remaining directions.
 
 A Gaussian's log density is linear in a row's terms: 1, each coordinate and each product of two. So is what the
-next estimate needs to know (the moments). Each step is therefore two matrix products with the same table of terms.
+next estimate needs to know (the moments). Each EM step is therefore two matrix products with the same table of terms.
 """
 
 from dataclasses import dataclass
 
 import numpy as np
 
-from clusterlab.algorithms.kmeans import ROUGH, best_centres, converge, started
+from clusterlab.algorithms.kmeans import ROUGH, best_centroids, converge, plus_plus
 from clusterlab.algorithms.rules import MixtureRule
 from clusterlab.core.cache import cached
 from clusterlab.core.geometry import kernel, transposed, uint64
@@ -55,6 +55,11 @@ class Frame:
 def gmm(
     points: Points, k: int, seed: int, *, covariance: str, starts: int, shrinkage: float, dimensions: int | None
 ) -> Fit:
+    """Fit k Gaussians by EM (Dempster, Laird and Rubin 1977), from `starts` k-means starts, and give the BIC.
+
+    Each covariance is of type `covariance`, differs from the others in `dimensions` principal components, and is shrunk
+    by `shrinkage` rows' worth of a typical one. The rule holds them in full: shape (k, columns, columns).
+    """
     n, width = points.X.shape
     if dimensions is None:
         dimensions = width if width <= MAX_DIMENSIONS else int(np.clip(np.sqrt(n / 4), 4, MAX_DIMENSIONS))
@@ -97,13 +102,13 @@ def gmm(
 def _starts(Z: Matrix, frame: Frame, k: int, rng: np.random.Generator, starts: int) -> list[Labels]:
     """k-means labels: the best in the data's own units, then single runs in those, standardised and whitened."""
     given = Z * (frame.scale / frame.scale.max())[:, None]
-    found = [best_centres(given.T, k, rng, 2)[1]]
+    found = [best_centroids(given.T, k, rng, 2)[1]]
     values, vectors = np.linalg.eigh(Z @ Z.T / Z.shape[1])
     views = (np.ascontiguousarray((vectors / np.sqrt(np.maximum(values, 0.01))).T @ Z), Z, given)
     ones = np.ones(Z.shape[1])
     for start in range(starts - 1 if k > 1 else 0):
         view = views[start % len(views)]
-        found.append(converge(view, ones, started(view, ones, np.empty((0, len(Z))), k, rng), 10 * ROUGH)[1])
+        found.append(converge(view, ones, plus_plus(view, ones, np.empty((0, len(Z))), k, rng), 10 * ROUGH)[1])
     return found
 
 
@@ -153,11 +158,11 @@ def _in_columns(estimate: Estimate, frame: Frame) -> MixtureRule:
 
 
 def _equal_spheres(X: Matrix, k: int, rng: np.random.Generator) -> Fit:
-    """When no richer mixture keeps a row in each of k components, the plainest one does. It has no comparable BIC."""
-    centres, labels = best_centres(X, k, rng, 2)
-    variance = np.mean((X - centres[labels]) ** 2) + RESIDUAL_FLOOR * (X.var(axis=0).mean() or 1.0)
+    """k-means as a mixture, for when no richer one keeps a row in each of k components. It has no comparable BIC."""
+    centroids, labels = best_centroids(X, k, rng, 2)
+    variance = np.mean((X - centroids[labels]) ** 2) + RESIDUAL_FLOOR * (X.var(axis=0).mean() or 1.0)
     covariances = np.tile(variance * np.eye(X.shape[1]), (k, 1, 1))
-    rule = MixtureRule(weights=np.full(k, 1 / k), means=centres, covariances=covariances)
+    rule = MixtureRule(weights=np.full(k, 1 / k), means=centroids, covariances=covariances)
     return Fit(labels, {"covariance": "spherical"}, rule=rule)
 
 
@@ -177,7 +182,7 @@ def _moments(terms: Matrix, labels: Labels, k: int) -> Matrix:
 
 
 def _em(terms: Matrix, moments: Matrix, scale: Vector, form: int, shrinkage: float, steps: int) -> Estimate:
-    """Up to `steps` steps from `moments`. Stops at convergence, or before a component loses its last row."""
+    """Up to `steps` EM steps from `moments`. Stops at convergence, or before a component loses its last row."""
     k, d, rows = len(moments), len(scale), moments[:, 0].sum()
     coefficients, work, shares = np.empty(moments.shape), np.empty((3, d, d)), np.empty((k, terms.shape[2]))
     part, spare, units = np.empty(moments.shape), np.empty((2, terms.shape[2])), (scale / scale.max()) ** 2
@@ -215,7 +220,7 @@ def _expand(Z: Matrix, blur: Matrix, terms: Matrix) -> None:
 def _maximise(
     moments: Matrix, units: Vector, form: int, shrinkage: float, means: Matrix, covariances: Matrix, typical: Matrix
 ) -> None:
-    """Each covariance is blended with `shrinkage` rows' worth of a typical one, which no huge component can sway."""
+    """The M step. Each covariance is shrunk towards a typical one, which no huge component can sway."""
     k, d = means.shape
     rows, log_size = 0.0, 0.0
     for a in range(d):
@@ -304,7 +309,7 @@ def _exp(x: float) -> float:
 def _expect(
     terms: Matrix, coefficients: Matrix, moments: Matrix, shares: Matrix, part: Matrix, spare: Matrix, owned: Vector
 ) -> float:
-    """Share each row among the components and add up their `moments`. Returns the log likelihood."""
+    """The E step: add up each component's `moments`, weighted by responsibility. Returns the log likelihood."""
     k, size = len(shares), uint64(shares.shape[1])
     top, total, likelihood = spare[0], spare[1], 0.0
     for block in range(len(terms)):

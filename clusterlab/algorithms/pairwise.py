@@ -5,7 +5,7 @@ from scipy import sparse
 from scipy.spatial.distance import cdist, squareform
 
 from clusterlab.algorithms.hierarchy import pair_distances
-from clusterlab.algorithms.kmeans import best_centres
+from clusterlab.algorithms.kmeans import best_centroids
 from clusterlab.algorithms.record import distinct
 from clusterlab.algorithms.rules import CentroidRule
 from clusterlab.core.cache import cached
@@ -22,6 +22,10 @@ EMBEDDING_STARTS = 5
 
 
 def kmedoids(points: Points, k: int, seed: int, *, starts: int) -> Fit:
+    """k-medoids by FasterPAM (Schubert and Rousseeuw 2021), from PAM's start and `starts` - 1 random ones.
+
+    The rule holds the medoids, shape (k, columns), unless the distance is not Euclidean.
+    """
     D, rng = squareform(pair_distances(points)), np.random.default_rng(seed)
     tried = [_build(D, k)] + [_spread_out(D, k, rng) for _ in range(starts - 1 if k > 1 else 0)]
     for medoids in tried if k > 1 else []:
@@ -32,20 +36,20 @@ def kmedoids(points: Points, k: int, seed: int, *, starts: int) -> Fit:
 
 def _build(D: Matrix, k: int) -> Rows:
     """PAM's own start: each medoid is the row that lowers the total most."""
-    medoids, gap = np.empty(k, np.int64), np.full(len(D), np.inf)
+    medoids, closest = np.empty(k, np.int64), np.full(len(D), np.inf)
     for position in range(k):
-        medoids[position] = _best_addition(D, gap)
-        gap = np.minimum(gap, D[medoids[position]])
+        medoids[position] = _best_addition(D, closest)
+        closest = np.minimum(closest, D[medoids[position]])
     return medoids
 
 
 @kernel
-def _best_addition(D: Matrix, gap: Vector) -> int:
+def _best_addition(D: Matrix, closest: Vector) -> int:
     least, best = np.inf, 0
     for row in range(len(D)):
         total = 0.0
         for j in range(len(D)):
-            total += min(D[row, j], gap[j])
+            total += min(D[row, j], closest[j])
         if total < least:
             least, best = total, row
     return best
@@ -54,18 +58,18 @@ def _best_addition(D: Matrix, gap: Vector) -> int:
 def _spread_out(D: Matrix, k: int, rng: np.random.Generator) -> Rows:
     """Each medoid is drawn in proportion to its distance from those before it."""
     medoids = [int(rng.integers(len(D)))]
-    gap = D[medoids[0]]
+    closest = D[medoids[0]]
     while len(medoids) < k:
-        medoids.append(min(int(np.searchsorted(np.cumsum(gap), rng.random() * gap.sum(), "right")), len(D) - 1))
-        gap = np.minimum(gap, D[medoids[-1]])
+        medoids.append(min(int(np.searchsorted(np.cumsum(closest), rng.random() * closest.sum(), "right")), len(D) - 1))
+        closest = np.minimum(closest, D[medoids[-1]])
     return np.array(medoids, np.int64)
 
 
 @kernel
-def _swap(D: Matrix, medoids: Rows, owner: Rows, gaps: Matrix, losses: Matrix) -> None:
+def _swap(D: Matrix, medoids: Rows, owner: Rows, distances: Matrix, losses: Matrix) -> None:
     """Offer each row in turn the place of its best medoid to replace, until a whole round changes nothing."""
-    first, second, removal, change = gaps[0], gaps[1], losses[0], losses[1]
-    total, row, idle = _survey(D, medoids, owner, first, second, removal), 0, 0
+    first, second, removal, change = distances[0], distances[1], losses[0], losses[1]
+    total, row, idle = _two_nearest(D, medoids, owner, first, second, removal), 0, 0
     while idle < len(D):
         for m in range(len(medoids)):
             change[m] = removal[m]
@@ -80,17 +84,17 @@ def _swap(D: Matrix, medoids: Rows, owner: Rows, gaps: Matrix, losses: Matrix) -
         idle += 1
         if change[out] + shared < -1e-10 * total:
             old, medoids[out] = medoids[out], row
-            after = _survey(D, medoids, owner, first, second, removal)
+            after = _two_nearest(D, medoids, owner, first, second, removal)
             if after < total:
                 total, idle = after, 0
             else:  # the gain was rounding
                 medoids[out] = old
-                _survey(D, medoids, owner, first, second, removal)
+                _two_nearest(D, medoids, owner, first, second, removal)
         row = (row + 1) % len(D)
 
 
 @kernel
-def _survey(D: Matrix, medoids: Rows, owner: Rows, first: Vector, second: Vector, removal: Vector) -> float:
+def _two_nearest(D: Matrix, medoids: Rows, owner: Rows, first: Vector, second: Vector, removal: Vector) -> float:
     """Each row's two nearest medoids, and what losing each medoid would cost. Returns the total distance."""
     for j in range(len(D)):
         first[j] = second[j] = np.inf
@@ -108,7 +112,10 @@ def _survey(D: Matrix, medoids: Rows, owner: Rows, first: Vector, second: Vector
 
 
 def affinity(points: Points, k: None, seed: int, *, penalty: float | None, damping: float) -> Fit:
-    """Identical rows would pass messages back and forth for ever, so they go in once, with their combined weight."""
+    """Affinity propagation (Frey and Dueck 2007) with a preference of -`penalty`, and messages slowed by `damping`.
+
+    Duplicate rows would pass messages back and forth for ever, so they go in once, with their combined weight.
+    """
     from sklearn.cluster import AffinityPropagation
 
     rows, position = distinct(points)
@@ -129,18 +136,19 @@ def affinity(points: Points, k: None, seed: int, *, penalty: float | None, dampi
 
 
 def spectral(points: Points, k: int, seed: int, *, neighbours: int) -> Fit:
+    """Spectral clustering (Ng, Jordan and Weiss 2001) on the graph of each row's nearest `neighbours`."""
     rows, position = distinct(points)
     if k in (1, len(rows)):
         return Fit(position % k)
     count = min(VECTORS * -(-k // VECTORS), len(rows))
     vectors = _embedding(points, neighbours, count)
     directions = vectors[:, :k] / np.linalg.norm(vectors[:, :k], axis=1, keepdims=True)
-    return Fit(best_centres(directions[position], k, np.random.default_rng(seed), EMBEDDING_STARTS)[1])
+    return Fit(best_centroids(directions[position], k, np.random.default_rng(seed), EMBEDDING_STARTS)[1])
 
 
 @cached
 def _embedding(points: Points, neighbours: int, count: int) -> Matrix:
-    """The normalised Laplacian's `count` smoothest eigenvectors."""
+    """The normalised Laplacian's `count` smoothest eigenvectors, for the distinct rows. They serve every k."""
     from scipy.sparse.linalg import LinearOperator, eigsh, splu
 
     X = points.X[distinct(points)[0]]

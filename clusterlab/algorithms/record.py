@@ -44,7 +44,7 @@ class Parameter:
 
 @dataclass(frozen=True)
 class Algorithm:
-    """`run(points, k, seed, **parameters)` gives clusters in any order; `fit` does the rest."""
+    """One algorithm. `run(points, k, seed, **parameters)` numbers its clusters in any order; `fit` does the rest."""
 
     name: str
     title: str
@@ -53,7 +53,7 @@ class Algorithm:
     max_rows: int  # beyond this it is fitted on a sample
     max_columns: float = math.inf  # beyond this it is refused
     takes_k: bool = True
-    centre_based: bool = False
+    centre_based: bool = False  # a cluster is the rows nearest to a centroid, medoid or mode
     hierarchical: bool = False
     slow: bool = False  # resampling and simulation give it fewer rows and repeats
     uses_dissimilarity: bool = False  # follows `Points.dissimilarity`, on at most MATRIX_ROWS rows
@@ -70,7 +70,7 @@ class Algorithm:
 
 @cached
 def first_duplicates(points: Points) -> Rows:
-    """For each row, the first row that is identical to it."""
+    """For each row, the first of its duplicate rows, which may be itself."""
     X = np.ascontiguousarray(points.X + 0.0)  # -0.0 becomes 0.0
     records = X.view(np.dtype((np.void, X.itemsize * X.shape[1]))).ravel()
     _, first, inverse = np.unique(records, return_index=True, return_inverse=True)
@@ -78,7 +78,7 @@ def first_duplicates(points: Points) -> Rows:
 
 
 def distinct(points: Points) -> tuple[Rows, Rows]:
-    """The first of each set of identical rows, and for every row the position of its set among those."""
-    twins = first_duplicates(points)
-    first = twins == np.arange(len(twins))
-    return np.flatnonzero(first), (np.cumsum(first) - 1)[twins]
+    """The first of each set of duplicate rows, and for every row the position of its set among those."""
+    duplicates = first_duplicates(points)
+    first = duplicates == np.arange(len(duplicates))
+    return np.flatnonzero(first), (np.cumsum(first) - 1)[duplicates]

@@ -102,8 +102,8 @@ class CentroidRule(ArrayRule):
 
     def to_sql(self, sql: Sql, x: Sequence[str]) -> list[str]:
         return [
-            sql.total([f"POWER({name} - {sql.real(value)}, 2)" for name, value in zip(x, centre, strict=True)])
-            for centre in self.centres
+            sql.total([f"POWER({name} - {sql.real(value)}, 2)" for name, value in zip(x, centroid, strict=True)])
+            for centroid in self.centres
         ]
 
 
@@ -234,19 +234,19 @@ def renumbered(labels: Labels, clusters: Rows) -> Labels:
 
 
 def _condensed(X: Matrix, labels: Labels) -> ExamplesRule:
-    """Hart's condensed nearest neighbours: keep adding rows that the kept rows would mislabel."""
+    """Condensed nearest neighbours (Hart 1968): keep adding rows that the kept rows would mislabel."""
     shuffled = np.random.default_rng(0).permutation(len(X))
     X, labels = X[shuffled], labels[shuffled]
     clusters = np.unique(labels)
     share = max(1, min(FIRST_EXAMPLES, MAX_EXAMPLES // (4 * len(clusters))))
     added = np.concatenate([np.flatnonzero(labels == cluster)[:share] for cluster in clusters])
-    kept, given, gap = added[:0], np.empty_like(labels), np.full(len(X), np.inf)
+    kept, given, closest = added[:0], np.empty_like(labels), np.full(len(X), np.inf)
     while len(added):
         kept = np.concatenate([kept, added])
         source, distance = nearest(X, X[added])
-        closer = distance[:, 0] < gap
-        given[closer], gap[closer] = labels[added[source[closer, 0]]], distance[closer, 0]
-        missed = np.flatnonzero((given != labels) & (gap > 0))
+        closer = distance[:, 0] < closest
+        given[closer], closest[closer] = labels[added[source[closer, 0]]], distance[closer, 0]
+        missed = np.flatnonzero((given != labels) & (closest > 0))
         wanted = len(missed) // 4 + 1 if len(missed) > MISSED_SHARE * len(X) else 0
         added = missed[: min(wanted, MAX_EXAMPLES - len(kept))]
     return ExamplesRule(examples=X[kept], labels=labels[kept])

@@ -98,19 +98,19 @@ def _nearest(X: Matrix, amongT: Matrix, rows: Rows, squares: Matrix, out: Vector
                         squares[i, place], rows[i, place] = out[j], start + j
 
 
-def nearest_two(X: Matrix, centres: Matrix, segments: Labels) -> tuple[Labels, Vector, Vector]:
-    """In one pass: each row's nearest centre, the distance to it, and that to the nearest centre of another segment."""
+def nearest_two(X: Matrix, centroids: Matrix, segments: Labels) -> tuple[Labels, Vector, Vector]:
+    """Each row's nearest centroid, the distance to it, and that to the nearest centroid of another segment."""
     found, own, other = np.zeros(len(X), np.int64), np.full(len(X), np.inf), np.full(len(X), np.inf)
     size = TRANSPOSED_BLOCK
     scratch = np.empty((X.shape[1], size)), np.empty(size), np.empty(size, np.int64)
-    _nearest_two(plain(X), plain(centres), segments, found, own, other, *scratch)
+    _nearest_two(plain(X), plain(centroids), segments, found, own, other, *scratch)
     return found, own, other
 
 
 @kernel
 def _nearest_two(
     X: Matrix,
-    centres: Matrix,
+    centroids: Matrix,
     numbers: Labels,
     clusters: Labels,
     own: Vector,
@@ -126,8 +126,8 @@ def _nearest_two(
         for j in range(count):
             for c in range(X.shape[1]):
                 block[c, j] = rows[j, c]
-        for cluster in range(len(centres)):
-            squares_to(block, 0, count, centres, cluster, squares)
+        for cluster in range(len(centroids)):
+            squares_to(block, 0, count, centroids, cluster, squares)
             number = numbers[cluster]
             for j in range(count):
                 square, least, runner_up, segment = squares[j], best[j], second[j], segments[j]

@@ -38,7 +38,7 @@ class Finding:
 
 
 class Dissimilarity(Protocol):
-    """A distance between rows that is not the straight line, such as Gower's."""
+    """A distance between rows that is not Euclidean, such as Gower's."""
 
     def take(self, rows: Rows) -> Self: ...
 
@@ -119,7 +119,7 @@ class Rule(Protocol):
 
 @dataclass(frozen=True, eq=False)
 class Fit:
-    """A label for every row, from 0, largest cluster first, with whatever else the algorithm learned."""
+    """A label for every row, from 0, largest cluster first; the rule that gives them; and any diagnostics."""
 
     labels: Labels
     parameters: dict[str, Scalar] = field(default_factory=dict)  # as used, automatic values included
@@ -156,7 +156,7 @@ class Fit:
 
 
 def contingency(a: Labels, b: Labels, shape: tuple[int, int] = (0, 0)) -> Rows:
-    """Rows with each pair of labels, for at least `shape` labels. A last row and column count label -1."""
+    """Count the rows with each pair of labels, for at least `shape` labels. A last row and column count label -1."""
     a, b = np.asarray(a, np.int64) + 1, np.asarray(b, np.int64) + 1
     height, width = a.max(initial=shape[0]) + 1, b.max(initial=shape[1]) + 1
     counts = np.bincount(a * width + b, minlength=height * width).reshape(height, width)
@@ -164,13 +164,16 @@ def contingency(a: Labels, b: Labels, shape: tuple[int, int] = (0, 0)) -> Rows:
 
 
 def jaccard(counts: Rows) -> Matrix:
-    """From a contingency table, the rows that each two clusters share, over those in either. Noise matches nothing."""
+    """The Jaccard index of each two clusters, from their contingency table. Noise matches nothing."""
     either = counts.sum(axis=1, keepdims=True) + counts.sum(axis=0) - counts
     return (counts / np.maximum(either, 1))[:-1, :-1]
 
 
 def adjusted_rand(a: Labels, b: Labels) -> float:
-    """1 for the same partition, about 0 for unrelated ones. Noise counts as one more label."""
+    """The adjusted Rand index (Hubert and Arabie 1985): 1 for the same clustering, about 0 for unrelated ones.
+
+    Noise counts as one more label.
+    """
     counts = contingency(a, b)
     both, first, second = _pairs(counts), _pairs(counts.sum(axis=1)), _pairs(counts.sum(axis=0))
     if both == first == second:

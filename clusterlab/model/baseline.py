@@ -1,4 +1,4 @@
-"""What the rows looked like when the segments were built: to notice an absurd value, and drift."""
+"""The training rows' distribution, kept to detect out-of-range values and drift."""
 
 import math
 from collections.abc import Sequence
@@ -23,7 +23,7 @@ Count = Annotated[NonNegativeInt, Field(lt=2**53)]
 
 
 class Spread(Options):
-    """A column of numbers. `counts` has the rows up to each cut in turn, those above the last, then gaps and codes."""
+    """A histogram of one column. `counts` has the rows up to each cut, those above the last, then missing values."""
 
     low: FiniteFloat  # outside low to high a value is absurd
     high: FiniteFloat
@@ -60,7 +60,7 @@ class Baseline(Options):
     sizes: dict[int, Count]  # by segment; -1 is "no segment"
     unusual: Annotated[float, Field(ge=0, le=1)] = 0  # the share of rows
     numbers: dict[str, Spread]
-    categories: dict[str, tuple[Count, ...]]  # the rows of each of the preparation's levels, then of gaps and others
+    categories: dict[str, tuple[Count, ...]]  # rows by the preparation's levels, then those missing or unseen
 
     @classmethod
     def seen(cls, preparation: Preparation, table: pd.DataFrame, sizes: dict[int, int]) -> Self:
@@ -80,7 +80,7 @@ class Baseline(Options):
         )
 
     def faults(self, preparation: Preparation, table: pd.DataFrame) -> tuple[Mask, Mask]:
-        """The rows with an absurd value, which a cap might hide; and those whose numbers and categories say nothing."""
+        """The rows with an absurd value, which winsorising might hide; and those in which nothing is known."""
         absurd, blank = np.zeros(len(table), bool), np.ones(len(table), bool)
         for step in preparation.numbers:
             values, spread = amounts(step, table[step.column]), self.numbers[step.column]
@@ -103,17 +103,17 @@ def _as_printed(value: float) -> float:
 
 
 def amounts(step: NumberStep, column: pd.Series) -> Vector:
-    """NaN for gaps and for codes such as 999."""
+    """The column as numbers, with NaN for missing values and for codes such as 999."""
     return without_codes(as_numbers(column), step.codes)
 
 
 def tally(values: Vector, cuts: Sequence[float]) -> Rows:
-    """In the order of `Spread.counts`."""
+    """Count the values in each bin, in the order of `Spread.counts`."""
     bins = np.where(np.isnan(values), len(cuts) + 1, np.searchsorted(cuts, values))
     return np.bincount(bins, minlength=len(cuts) + 2)
 
 
 def level_tally(step: CategoryStep, column: pd.Series) -> Rows:
-    """In the order of `Baseline.categories`."""
+    """Count the rows of each level, in the order of `Baseline.categories`."""
     size = len(step.levels) + 1
     return np.bincount(step.positions(column) % size, minlength=size)

@@ -27,7 +27,10 @@ def build(
     seed: int,
     **fields: Any,
 ) -> Model:
-    """`table`, `X` and `clusters` are the same rows, perhaps a sample of those whose segments are `labels`."""
+    """Make a model of a rule: measure each cluster's reach and the baseline, and grow a tree if SQL needs one.
+
+    `table`, `X` and `clusters` are the same rows, perhaps a sample of those whose segments are `labels`.
+    """
     sampled = np.array([*numbers, NO_SEGMENT])[clusters]
     needs_tree = not preparation.texts and not rule.fits_in_sql
     model = Model(

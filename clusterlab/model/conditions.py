@@ -22,7 +22,7 @@ class Range(Options):
     column: str
     above: FiniteFloat | None = None
     up_to: FiniteFloat | None = None
-    blank: bool = False  # whether a gap passes
+    blank: bool = False  # whether a missing value passes
     date: bool = False
 
     def holds(self, table: pd.DataFrame) -> Mask:
@@ -32,7 +32,7 @@ class Range(Options):
 
 
 class Among(Options):
-    """The value is one of `levels`; or, if `negated`, anything else, a gap included."""
+    """The value is one of `levels`; or, if `negated`, anything else, a missing value included."""
 
     column: str
     levels: tuple[str, ...]
@@ -53,7 +53,7 @@ def all_hold(conditions: tuple[Condition, ...], table: pd.DataFrame) -> Mask:
 
 @dataclass(frozen=True, eq=False)
 class Binned:
-    """A column cut at round thresholds, or into its commonest `levels`. The last bin holds gaps and other levels."""
+    """A column cut at round thresholds, or into its commonest `levels`. The last bin is missing or other values."""
 
     column: str
     bins: Rows
@@ -85,7 +85,7 @@ class Binned:
         if self.levels:
             named = tuple(level for level, passes in zip(self.levels, passing, strict=False) if passes != rest)
             return Among(column=self.column, levels=named, negated=rest)
-        ends = [0, 0]  # an empty range, which lets only gaps through
+        ends = [0, 0]  # an empty range, which lets only missing values through
         if len(inside):
             ends = self.edges[[inside[0], inside[-1] + 1]].tolist()
         low, high = (None if np.isinf(edge) else edge for edge in ends)
@@ -99,7 +99,7 @@ def binned(table: pd.DataFrame, labels: Labels) -> list[Binned]:
 
 
 def split(labels: Labels, share: float, most: int, seed: int) -> tuple[Rows, Rows]:
-    """Rows to learn from, `share` of each segment but about `most` at most; and the rest, to test on."""
+    """A stratified train-test split: `share` of each segment to train on, but about `most` rows at most."""
     order = np.random.default_rng(seed).permutation(len(labels))
     by_segment = pd.Series(order).groupby(labels[order])
     learn = (by_segment.cumcount() < by_segment.transform("size") * min(share, most / len(labels))).to_numpy()

@@ -35,7 +35,11 @@ Issued = Annotated[int, Field(ge=0, le=MOST_NUMBERS)]
 
 
 class Model(Options):
-    """A stored segmentation: the preparation, the assignment rule and the names. It holds no code."""
+    """A fitted segmentation as plain data: the preparation, the assignment rule and the names. It holds no code.
+
+    Get one from `segments.model` or `cl.load`. `names` maps each segment's number to its name. Where SQL cannot express
+    the rule, `tree` is a decision tree that imitates it, and `tree.accuracy` its held-out accuracy.
+    """
 
     format: int = 1
     algorithm: str
@@ -81,13 +85,17 @@ class Model(Options):
         return max(self.issued, len(self.numbers), max(self.numbers) + 1)
 
     def assign(self, rows: Any, **options: Any) -> pd.DataFrame:
-        """Put each of `rows` (a file, a Parquet folder, a frame, an array, or one row as a dictionary) in a segment.
+        """Assign new rows to segments. Missing values are imputed as they were in training.
 
         Gives `segment`, `segment_name`, `confidence` and `unusual` on the input's index. Confidence is one minus the
-        ratio of the distance to the row's own segment and that to the next: 0 on a border, 1 at the heart.
-        `unusual` marks a row that lies far from its segment, holds an absurd value or says nothing at all.
-        Keywords are those of `cl.read` and, for transactions, `as_of`. A Dask frame gives a Dask frame, yet to be
-        computed; but a log of transactions is summarised in memory.
+        ratio of the distance to the row's own segment and that to the next: 0 on a border, 1 at a centroid.
+        `unusual` marks a row that lies far from its segment, holds an absurd value or has nothing known.
+
+        Parameters
+        ----------
+        rows : a file, a Parquet folder, a frame, an array of shape (rows, columns), or one row as a dictionary.
+            A Dask frame gives a lazy Dask frame; but a log of transactions is summarised in memory
+        **options : those of `cl.read` and, for transactions, `as_of`: the day from which recency counts back
         """
         if is_dask(rows):
             if self.rfm and not set(self.preparation.columns) <= set(rows.columns):
@@ -100,7 +108,7 @@ class Model(Options):
         return self.assign_table(self.table(rows, **options))
 
     def table(self, rows: Any, *, as_of: Any = None, **read: Any) -> pd.DataFrame:
-        """New rows, read the way the training table was. A log of transactions becomes a row per customer."""
+        """Read `rows` as the training table was read. A log of transactions becomes a row per customer, at `as_of`."""
         if as_of is not None and not self.rfm:
             raise ClusterlabError("as_of is for segments that were built from transactions. Leave it out.")
         rfm = self.rfm and RfmOptions.of(**dict(self.rfm) | {"as_of": as_of, "product": None})
@@ -109,7 +117,7 @@ class Model(Options):
         return data.to_table(rows, settings, like=self.preparation)
 
     def assign_table(self, table: pd.DataFrame, clusters: Labels | None = None) -> pd.DataFrame:
-        """What `assign` gives, for rows that have been read, and whose `clusters` a fit may have settled."""
+        """`assign` for a `table` that has been read. `clusters`, shape (rows,), are its labels if a fit has them."""
         self.preparation.require(table)
         size = len(table)
         found, confidence, unusual = np.empty(size, np.int64), np.empty(size), np.empty(size, bool)
@@ -132,16 +140,23 @@ class Model(Options):
         keep: Sequence[str] | str | None = None,
         case: Case | None = None,
     ) -> str:
-        """A query that scores `table` inside a database, and passes on the columns in `keep`: by default the id.
+        """Write one SELECT that assigns rows inside a database.
 
-        It is exact for centres and mixtures. For other models it is a set of rules, whose accuracy heads the query.
-        `case` is how the database stores plain names: "exact", "lower" or, by default in Snowflake, "upper".
+        It is exact for centroids and mixtures. For other models it is a decision tree, whose accuracy heads the query.
+
+        Parameters
+        ----------
+        table : the table's name without quotes, such as "sales.customers"
+        dialect : "duckdb", "sqlite", "postgres", "spark", "snowflake" or "bigquery"
+        keep : the columns to pass on; by default the ID column or, without one, the model's columns
+        case : how the database stores plain names: "exact", "lower" or, by default in Snowflake, "upper"
         """
         from clusterlab.model.sql import to_sql
 
         return to_sql(self, table, dialect, keep, case)
 
     def save(self, path: PathLike) -> None:
+        """Write the model to `path` as JSON, for `cl.load`. A failure leaves any earlier file as it was."""
         with replacing(path) as draft:
             draft.write_text(self.model_dump_json() + "\n", encoding="utf-8", newline="")
 
@@ -163,7 +178,7 @@ class Model(Options):
 
 
 def load(path: PathLike) -> Model:
-    """Open a `model.json`, or the one in a report's folder, to assign new rows with it."""
+    """Load the `Model` at `path`: a `model.json`, or a report's folder. It is validated, and no code is run."""
     if not isinstance(path, str | os.PathLike):
         raise ClusterlabError(f"Expected the path of a model.json; got a {type(path).__name__}.")
     return read_stored(model_file(path), Model, "clusterlab model", lambda raw: from_json(raw.decode("utf-8-sig")))

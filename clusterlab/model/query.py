@@ -1,4 +1,4 @@
-"""What each database says in its own way."""
+"""A query in steps, in one database's dialect. Users' names and values enter it only through SQLGlot's quoting."""
 
 import re
 from collections.abc import Iterable, Mapping, Sequence

@@ -23,6 +23,7 @@ FEWEST_TESTED = 10
 # Values are held between these. In PostgreSQL and BigQuery one row whose square overflows stops the whole query, and
 # in PostgreSQL so does one whose square underflows.
 SMALLEST, LARGEST = 1e-100, 1e100
+
 FAULTS = ("absurd", "blank")
 NUMERAL = r"-?\d+(\.\d+)?"
 ASCII_LOWER = str.maketrans(string.ascii_uppercase, string.ascii_lowercase)
@@ -39,7 +40,7 @@ def to_sql(model: Model, table: str, dialect: str, keep: Sequence[str] | str | N
     if keep is None:
         keep = [model.id_column] if model.id_column else preparation.columns
     sql = Query(table, dialect, [keep] if isinstance(keep, str) else list(dict.fromkeys(map(str, keep))), case)
-    read_columns(sql, model)
+    _read_columns(sql, model)
     results = _by_rules(sql, model, model.tree) if model.tree else _exactly(sql, model)
     names = [(number, sql.text(name)) for number, name in model.names.items()]
     named = {"segment": "placed", "segment_name": lookup("placed", names, sql.text(NO_SEGMENT_NAME))}
@@ -63,9 +64,120 @@ def _remarks(model: Model) -> list[str]:
     return remarks
 
 
+def _read_columns(sql: Query, model: Model) -> None:
+    """The first step: `n0`, `n1`... for the numbers, and `t0`, `t1`... for the text of the categories."""
+    made = {}
+    for at, step in enumerate(model.preparation.numbers):
+        if step.date:
+            made[f"n{at}"] = sql.date_column(step.column)
+        elif model.baseline.numbers[step.column].is_flag:
+            made[f"n{at}"] = sql.flag_column(step.column)
+        else:
+            made[f"n{at}"] = sql.number_column(step.column)
+    for at, category in enumerate(model.preparation.categories):
+        text = sql.text_column(category.column)
+        made[f"t{at}"] = sql.unpadded(text) if _is_numeric(category) else text
+    sql.step("input", made)
+
+
+def _coordinates(sql: Query, model: Model) -> list[str]:
+    """Add the steps that follow `_read_columns`, and give the names of the coordinates. `FAULTS` travel with them."""
+    preparation = model.preparation
+    numbers, categories = dict(enumerate(preparation.numbers)), dict(enumerate(preparation.categories))
+    amounts = {f"v{at}": _amount(sql, f"n{at}", step.codes) for at, step in numbers.items()}
+    positions = {f"c{at}": _position(sql, f"t{at}", category) for at, category in categories.items()}
+    sql.step("cleaned", amounts | positions)
+
+    spreads = {at: model.baseline.numbers[step.column] for at, step in numbers.items()}
+    beyond = [f"v{at} < {sql.real(own.low)} OR v{at} > {sql.real(own.high)}" for at, own in spreads.items()]
+    faults = {
+        "absurd": f"COALESCE({sql.total(beyond, 'OR')}, FALSE)" if beyond else "FALSE",
+        "blank": f"({sql.total([f'{name} IS NULL' for name in amounts | positions], 'AND')})",
+    }
+    scaled = {f"z{at}": _standardised(sql, f"v{at}", step) for at, step in numbers.items()}
+    sql.step("scaled", scaled | faults, positions)
+
+    z = {step.column: f"z{at}" for at, step in numbers.items()}
+    formulas = [_imputed(sql, z, step) for step in preparation.numbers]
+    for name, category in zip(positions, preparation.categories, strict=True):
+        for axis in category.places[:-1].T:
+            formulas.append(sql.double(lookup(name, enumerate(map(sql.real, axis)), "0e0")))
+    x = _numbered_step(sql, "prepared", "x", formulas)
+
+    if projection := preparation.projection:
+        x = _numbered_step(sql, "components", "p", [sql.affine(x, axis, projection.centre) for axis in projection.axes])
+    if preparation.unit_length:
+        length = f"SQRT({sql.total([f'POWER({name}, 2)' for name in x])}) + {sql.real(1e-300)}"
+        sql.step("length", {"norm": length}, [*FAULTS, *x])
+        x = _numbered_step(sql, "direction", "u", [f"{name} / norm" for name in x])
+    return x
+
+
+def _amount(sql: Query, name: str, codes: Sequence[float] = ()) -> str:
+    """NULL for a code, an infinity or NaN, which fails every `<` in every database."""
+    cases = [f"WHEN {name} = {sql.real(code)} THEN NULL" for code in codes]
+    cases += [
+        f"WHEN ABS({name}) < {sql.real(SMALLEST)} THEN 0",
+        f"WHEN ABS({name}) < {sql.real(LARGEST)} THEN {name}",
+        f"WHEN ABS({name}) - {sql.real(1e308)} < {sql.real(1e308)} THEN SIGN({name}) * {sql.real(LARGEST)}",
+    ]
+    return f"CASE {' '.join(cases)} END"
+
+
+def _is_among(sql: Query, name: str, levels: Sequence[str], category: CategoryStep) -> str:
+    """Whether the text in `name` spells one of `levels`, which belong to `category`."""
+    if _is_numeric(category):
+        levels = [level.rstrip("0") if "." in level else level for level in levels]
+    spellings = [spelling for level in levels for spelling in _spellings(level, category)]
+    return f"{name} IN ({', '.join(map(sql.text, dict.fromkeys(spellings)))})" if spellings else "FALSE"
+
+
+def _is_numeric(category: CategoryStep) -> bool:
+    return all(re.fullmatch(NUMERAL, level) for level in category.levels)
+
+
+def _spellings(level: str, category: CategoryStep) -> list[str]:
+    """What a level may look like in a `text_column`. SQLite lowers A to Z only, and so may PostgreSQL."""
+    plain = " ".join(level.split()).removesuffix(".")
+    found = [fold(level), plain.lower(), *(own.translate(ASCII_LOWER) for own in (plain, plain.upper(), plain.title()))]
+    dotted = [f"{spelling}." for spelling in found]  # `fold` drops one full stop
+    found = dotted if plain.endswith(".") else found + dotted
+    if category.is_yes_no:  # a database may well load Yes and No as booleans
+        found += YES if fold(level) in YES else NO
+    return found
+
+
+def _position(sql: Query, name: str, category: CategoryStep) -> str:
+    """The level's place in the category; NULL for a missing or unseen one."""
+    cases = [f"WHEN {_is_among(sql, name, [level], category)} THEN {at}" for at, level in enumerate(category.levels)]
+    return f"CASE {' '.join(cases)} END"
+
+
+def _standardised(sql: Query, name: str, step: NumberStep) -> str:
+    """Winsorise, take the log and scale. A CASE keeps a missing value NULL in every database; LEAST does not."""
+    limits = {sign: sql.real(limit) for sign, limit in (("<", step.floor), (">", step.cap)) if limit is not None}
+    cases = [f"WHEN {name} {sign} {limit} THEN {limit}" for sign, limit in limits.items()]
+    value = f"CASE {' '.join(cases)} ELSE {name} END" if cases else name
+    if step.log:
+        value = f"ASINH(({value} - {sql.real(step.log.origin)}) / {sql.real(step.log.unit)})"
+    return f"({value} - {sql.real(step.centre)}) / {sql.real(step.scale)}"
+
+
+def _imputed(sql: Query, z: dict[str, str], step: NumberStep) -> str:
+    terms = [f"{sql.real(slope)} * COALESCE({z[column]}, 0e0)" for column, slope in step.predictors.items()]
+    imputed = f"COALESCE({z[step.column]}, {sql.total([*terms, sql.real(step.fill)])})"
+    return imputed if step.weight == 1 else f"{imputed} * {sql.real(step.weight)}"
+
+
+def _numbered_step(sql: Query, name: str, letter: str, formulas: list[str]) -> list[str]:
+    made = {f"{letter}{at}": formula for at, formula in enumerate(formulas)}
+    sql.step(name, made, FAULTS)
+    return list(made)
+
+
 def _exactly(sql: Query, model: Model) -> dict[str, str]:
     """Add steps that end with each row's segment as `placed`, and give formulas for the other results."""
-    squares = {f"d{at}": formula for at, formula in enumerate(model.rule.to_sql(sql, coordinates(sql, model)))}
+    squares = {f"d{at}": formula for at, formula in enumerate(model.rule.to_sql(sql, _coordinates(sql, model)))}
     sql.step("distances", squares, FAULTS)
     sql.step("least", {"own": sql.least(list(squares))}, [*FAULTS, *squares])
     placed = {
@@ -90,7 +202,7 @@ def _by_rules(sql: Query, model: Model, tree: Tree) -> dict[str, str]:
     """Like `_exactly`, but a tree has no other results."""
     preparation = model.preparation
     amounts = {
-        f"v{at}": f"FLOOR({amount(sql, f'n{at}')})" if step.date else amount(sql, f"n{at}")
+        f"v{at}": f"FLOOR({_amount(sql, f'n{at}')})" if step.date else _amount(sql, f"n{at}")
         for at, step in enumerate(preparation.numbers)
     }
     texts = [f"t{at}" for at in range(len(preparation.categories))]
@@ -107,120 +219,9 @@ def _by_rules(sql: Query, model: Model, tree: Tree) -> dict[str, str]:
 def _test(sql: Query, model: Model, condition: Condition, name: str) -> str:
     if isinstance(condition, Among):
         category = next(step for step in model.preparation.categories if step.column == condition.column)
-        test = is_among(sql, name, condition.levels, category)
+        test = _is_among(sql, name, condition.levels, category)
         return f"({name} IS NULL OR NOT ({test}))" if condition.negated else test
     limits = ((">", condition.above), ("<=", condition.up_to))
     test = " AND ".join(f"{name} {sign} {sql.real(limit)}" for sign, limit in limits if limit is not None)
     test = test or f"{name} IS NOT NULL"
     return f"({name} IS NULL OR {test})" if condition.blank else test
-
-
-def read_columns(sql: Query, model: Model) -> None:
-    """The first step: `n0`, `n1`... for the numbers, and `t0`, `t1`... for the text of the categories."""
-    made = {}
-    for at, step in enumerate(model.preparation.numbers):
-        if step.date:
-            made[f"n{at}"] = sql.date_column(step.column)
-        elif model.baseline.numbers[step.column].is_flag:
-            made[f"n{at}"] = sql.flag_column(step.column)
-        else:
-            made[f"n{at}"] = sql.number_column(step.column)
-    for at, category in enumerate(model.preparation.categories):
-        text = sql.text_column(category.column)
-        made[f"t{at}"] = sql.unpadded(text) if _is_numeric(category) else text
-    sql.step("input", made)
-
-
-def coordinates(sql: Query, model: Model) -> list[str]:
-    """Add the steps that follow `read_columns`, and give the names of the coordinates. `FAULTS` travel with them."""
-    preparation = model.preparation
-    numbers, categories = dict(enumerate(preparation.numbers)), dict(enumerate(preparation.categories))
-    amounts = {f"v{at}": amount(sql, f"n{at}", step.codes) for at, step in numbers.items()}
-    positions = {f"c{at}": _position(sql, f"t{at}", category) for at, category in categories.items()}
-    sql.step("cleaned", amounts | positions)
-
-    spreads = {at: model.baseline.numbers[step.column] for at, step in numbers.items()}
-    beyond = [f"v{at} < {sql.real(own.low)} OR v{at} > {sql.real(own.high)}" for at, own in spreads.items()]
-    faults = {
-        "absurd": f"COALESCE({sql.total(beyond, 'OR')}, FALSE)" if beyond else "FALSE",
-        "blank": f"({sql.total([f'{name} IS NULL' for name in amounts | positions], 'AND')})",
-    }
-    scaled = {f"z{at}": _standardised(sql, f"v{at}", step) for at, step in numbers.items()}
-    sql.step("scaled", scaled | faults, positions)
-
-    z = {step.column: f"z{at}" for at, step in numbers.items()}
-    formulas = [_filled(sql, z, step) for step in preparation.numbers]
-    for name, category in zip(positions, preparation.categories, strict=True):
-        for axis in category.places[:-1].T:
-            formulas.append(sql.double(lookup(name, enumerate(map(sql.real, axis)), "0e0")))
-    x = _numbered_step(sql, "prepared", "x", formulas)
-
-    if projection := preparation.projection:
-        x = _numbered_step(sql, "components", "p", [sql.affine(x, axis, projection.centre) for axis in projection.axes])
-    if preparation.unit_length:
-        length = f"SQRT({sql.total([f'POWER({name}, 2)' for name in x])}) + {sql.real(1e-300)}"
-        sql.step("length", {"norm": length}, [*FAULTS, *x])
-        x = _numbered_step(sql, "direction", "u", [f"{name} / norm" for name in x])
-    return x
-
-
-def amount(sql: Query, name: str, codes: Sequence[float] = ()) -> str:
-    """NULL for a code, an infinity or NaN, which fails every `<` in every database."""
-    cases = [f"WHEN {name} = {sql.real(code)} THEN NULL" for code in codes]
-    cases += [
-        f"WHEN ABS({name}) < {sql.real(SMALLEST)} THEN 0",
-        f"WHEN ABS({name}) < {sql.real(LARGEST)} THEN {name}",
-        f"WHEN ABS({name}) - {sql.real(1e308)} < {sql.real(1e308)} THEN SIGN({name}) * {sql.real(LARGEST)}",
-    ]
-    return f"CASE {' '.join(cases)} END"
-
-
-def is_among(sql: Query, name: str, levels: Sequence[str], category: CategoryStep) -> str:
-    """Whether the text in `name` spells one of `levels`, which belong to `category`."""
-    if _is_numeric(category):
-        levels = [level.rstrip("0") if "." in level else level for level in levels]
-    spellings = [spelling for level in levels for spelling in _spellings(level, category)]
-    return f"{name} IN ({', '.join(map(sql.text, dict.fromkeys(spellings)))})" if spellings else "FALSE"
-
-
-def _is_numeric(category: CategoryStep) -> bool:
-    return all(re.fullmatch(NUMERAL, level) for level in category.levels)
-
-
-def _spellings(level: str, category: CategoryStep) -> list[str]:
-    """What a level may look like in a `text_column`. SQLite lowers A to Z only, and so may PostgreSQL."""
-    plain = " ".join(level.split()).removesuffix(".")
-    found = [fold(level), plain.lower(), *(own.translate(ASCII_LOWER) for own in (plain, plain.upper(), plain.title()))]
-    dotted = [f"{spelling}." for spelling in found]  # `fold` drops one full stop
-    found = dotted if plain.endswith(".") else found + dotted
-    if category.is_yes_no:  # a database may well load Yes and No as booleans
-        found += YES if fold(level) in YES else NO
-    return found
-
-
-def _position(sql: Query, name: str, category: CategoryStep) -> str:
-    """The level's place in the category; NULL for a gap or an unseen one."""
-    cases = [f"WHEN {is_among(sql, name, [level], category)} THEN {at}" for at, level in enumerate(category.levels)]
-    return f"CASE {' '.join(cases)} END"
-
-
-def _standardised(sql: Query, name: str, step: NumberStep) -> str:
-    """A cap is a CASE, which leaves a gap a gap in every database; LEAST does not."""
-    limits = {sign: sql.real(limit) for sign, limit in (("<", step.floor), (">", step.cap)) if limit is not None}
-    cases = [f"WHEN {name} {sign} {limit} THEN {limit}" for sign, limit in limits.items()]
-    value = f"CASE {' '.join(cases)} ELSE {name} END" if cases else name
-    if step.log:
-        value = f"ASINH(({value} - {sql.real(step.log.origin)}) / {sql.real(step.log.unit)})"
-    return f"({value} - {sql.real(step.centre)}) / {sql.real(step.scale)}"
-
-
-def _filled(sql: Query, z: dict[str, str], step: NumberStep) -> str:
-    terms = [f"{sql.real(slope)} * COALESCE({z[column]}, 0e0)" for column, slope in step.predictors.items()]
-    filled = f"COALESCE({z[step.column]}, {sql.total([*terms, sql.real(step.fill)])})"
-    return filled if step.weight == 1 else f"{filled} * {sql.real(step.weight)}"
-
-
-def _numbered_step(sql: Query, name: str, letter: str, formulas: list[str]) -> list[str]:
-    made = {f"{letter}{at}": formula for at, formula in enumerate(formulas)}
-    sql.step(name, made, FAULTS)
-    return list(made)

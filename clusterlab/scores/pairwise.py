@@ -36,10 +36,11 @@ FEWEST_ROWS = 3  # a smaller cluster has no inside
 
 
 def silhouettes(cases: Sequence[Case]) -> list[Value]:
+    """The mean silhouette (Rousseeuw 1987) of each clustering, all in one pass over the distances."""
     X = cases[0].points.X
     if len(X) > EXACT_ROWS:
         return [_estimate(case) for case in cases]
-    widths = _widths(X, [case.partition.labels for case in cases], np.arange(len(X)))
+    widths = _widths(X, [case.fit.labels for case in cases], np.arange(len(X)))
     return [Value(float(np.nanmean(row))) for row in widths]
 
 
@@ -50,7 +51,7 @@ def row_silhouettes(points: Points, labels: Labels) -> Vector:
 
 def _estimate(case: Case) -> Value:
     """The exact silhouettes of a stratified sample of rows, weighted by the sizes of their clusters."""
-    labels, sizes = case.partition.labels, case.partition.sizes
+    labels, sizes = case.fit.labels, case.fit.sizes
     size = int(np.clip(SAMPLED_PAIRS / len(labels), LEAST_SAMPLE, EXACT_ROWS / 2))
     strata = _stratified(labels, size, np.random.default_rng(case.seed))
     taken = np.array([len(rows) for rows in strata])
@@ -62,7 +63,12 @@ def _estimate(case: Case) -> Value:
 
 
 def _widths(X: Matrix, labellings: Sequence[Labels], rows: Rows) -> Matrix:
-    """The silhouettes of `rows` under each labelling: shape (labellings, rows)."""
+    """The silhouettes of `rows` under each labelling: shape (labellings, rows).
+
+    Rows that every labelling puts together form a cell. Distances are summed by cell. Each cell's sum is added to its
+    class in each family, a family being labellings that together draw few classes, such as the cuts of one tree.
+    The sums of classes then give those of clusters.
+    """
     # Each labelling gets a run of slots: one for its noise, then one for each cluster.
     bounds = np.cumsum([0] + [int(labels.max()) + 2 for labels in labellings])
     slots = np.column_stack(labellings).astype(np.int64) + bounds[:-1] + 1
@@ -89,11 +95,11 @@ def _families(slots: Rows, count: int) -> tuple[Rows, sparse.csr_array]:
     classes, joint = [], np.zeros(len(slots), np.int64)
     for labelling, column in enumerate(slots.T):
         own = column - column.min()
-        finer = _packed(joint * (own.max() + 1) + own)
+        finer = np.unique(joint * (own.max() + 1) + own, return_inverse=True)[1]
         if members[-1] and finer.max() >= FAMILY_CLASSES:
             classes.append(joint)
             members.append([])
-            finer = _packed(own)
+            finer = np.unique(own, return_inverse=True)[1]
         members[-1].append(labelling)
         joint = finer
     classes.append(joint)
@@ -106,10 +112,6 @@ def _families(slots: Rows, count: int) -> tuple[Rows, sparse.csr_array]:
     sources = np.repeat(np.arange(len(targets)), [len(target) for target in targets])
     adder = sparse.csr_array((np.ones(len(sources)), (np.concatenate(targets), sources)), (count, offsets[-1]))
     return np.column_stack(classes) + offsets[:-1], adder
-
-
-def _packed(codes: Rows) -> Rows:
-    return np.unique(codes, return_inverse=True)[1]
 
 
 @kernel
@@ -147,7 +149,7 @@ def _compare(sums: Matrix, sizes: Rows, bounds: Rows, slots: Rows, widths: Matri
 
 
 def dunn(case: Case) -> Value:
-    """The least distance between rows of different clusters, over the largest diameter."""
+    """The least distance between rows of different clusters, over the largest diameter (Dunn 1974)."""
 
     def measure(groups: list[Matrix]) -> float:
         diameter = max(_diameter(group) for group in groups)
@@ -171,7 +173,7 @@ def dbcv(case: Case, *, power: int) -> Value:
         spread = np.array(sparseness) ** power
         scale = np.maximum(separation, spread)
         validity = np.divide(separation - spread, scale, out=np.zeros(len(valid)), where=scale > 0)
-        return float(case.partition.sizes[valid] @ validity / len(case.points))
+        return float(case.fit.sizes[valid] @ validity / len(case.points))
 
     return _exact_or_sampled(case, measure)
 
@@ -185,10 +187,6 @@ def _exact_or_sampled(case: Case, measure: Callable[[list[Matrix]], float]) -> V
     values = np.array([measure([X[rows] for rows in sample]) for sample in samples])
     rows = sum(len(rows) for rows in samples[0])
     return Value(float(values.mean()), error=float(values.std(ddof=1) / np.sqrt(SAMPLES)), sampled_rows=rows)
-
-
-def _members(labels: Labels) -> list[Rows]:
-    return np.split(np.argsort(labels, kind="stable"), np.cumsum(np.bincount(labels))[:-1])
 
 
 def _diameter(X: Matrix) -> float:
@@ -207,28 +205,23 @@ def _diameter(X: Matrix) -> float:
 
 def _inside(X: Matrix, power: int) -> tuple[Matrix, Vector, float]:
     """A cluster's inner rows, their core distances, and the longest link between two of them."""
-    core = _all_points_core(X, power * X.shape[1])
+    core = np.zeros(len(X))
+    _all_points_core(plain(X), transposed(X), power * X.shape[1], core, np.empty(len(X)), np.empty(len(X)))
     edges, lengths = spanning_tree(X, core)
     inner = np.bincount(edges.ravel()) > 1
     links = inner[edges].all(axis=1)
     return X[inner], core[inner], (lengths[links] if links.any() else lengths).max()
 
 
-def _all_points_core(X: Matrix, exponent: int) -> Vector:
-    core = np.zeros(len(X))
-    _power_means(plain(X), transposed(X), exponent, core, np.empty(len(X)), np.empty(len(X)))
-    return core
-
-
 @kernel
-def _power_means(X: Matrix, XT: Matrix, exponent: int, core: Vector, ratios: Vector, powers: Vector) -> None:
+def _all_points_core(X: Matrix, XT: Matrix, exponent: int, core: Vector, ratios: Vector, powers: Vector) -> None:
     """Each row's power mean of distances to the others, taken relative to the nearest so that it cannot overflow."""
     n, zero = uint64(len(X)), np.int64(0)
     for row in range(len(X)):
         squares_to(XT, zero, len(X), X, row, ratios)
         least = LARGEST_BITS
         for j in range(n):
-            ratios[j] = ratios[j] or np.inf  # the row itself and its twins do not count
+            ratios[j] = ratios[j] or np.inf  # the row itself and its duplicates do not count
             least = min(least, bits(ratios[j]))
         closest = np.int64(least).view(np.float64)
         if closest == np.inf:
@@ -256,11 +249,14 @@ def _separations(insides: tuple[Matrix, ...], cores: tuple[Vector, ...]) -> Vect
     return least
 
 
+def _members(labels: Labels) -> list[Rows]:
+    """The rows of each cluster."""
+    return np.split(np.argsort(labels, kind="stable"), np.cumsum(np.bincount(labels + 1))[:-1])[1:]
+
+
 def _stratified(labels: Labels, size: int, rng: np.random.Generator) -> list[Rows]:
     """About `size` rows, by cluster, in proportion to its size; but never too few to speak for a small cluster."""
     sizes = np.bincount(labels[labels >= 0])
-    order = np.argsort(labels, kind="stable")[len(labels) - sizes.sum() :]
     least = max(2, min(LEAST_PER_CLUSTER, size // len(sizes)))
     wanted = np.minimum(sizes, np.maximum(least, sizes * size // sizes.sum()))
-    groups = np.split(order, np.cumsum(sizes)[:-1])
-    return [np.sort(rng.choice(rows, count, replace=False)) for rows, count in zip(groups, wanted, strict=True)]
+    return [np.sort(rng.choice(rows, n, replace=False)) for rows, n in zip(_members(labels), wanted, strict=True)]

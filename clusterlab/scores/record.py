@@ -24,25 +24,21 @@ class Value:
 
 
 class Undefined(Exception):
-    """A score has no value for this partition; the message says why."""
-
-    @property
-    def value(self) -> Value:
-        return Value(math.nan, str(self))
+    """A score has no value for this clustering; the message says why."""
 
 
 @dataclass(frozen=True)
 class Case:
-    """One partition to score."""
+    """One clustering to score."""
 
     points: Points
-    partition: Fit
+    fit: Fit
     seed: int
     refit: Callable[[Points], Fit] | None = None
 
     def clustered(self) -> tuple[Matrix, Labels]:
         """The rows that are not noise, and their labels."""
-        X, labels = np.asarray(self.points.X, np.float64), self.partition.labels
+        X, labels = np.asarray(self.points.X, np.float64), self.fit.labels
         return (X, labels) if labels.min() >= 0 else (X[labels >= 0], labels[labels >= 0])
 
 
@@ -51,7 +47,7 @@ Compute = Callable[[Sequence[Case]], list[Value]]
 
 @dataclass(frozen=True)
 class Score:
-    """`compute` takes all the partitions of one set of points together, so that they can share work."""
+    """`compute` takes all the clusterings of one set of points together, so that they can share work."""
 
     name: str
     title: str
@@ -67,11 +63,13 @@ class Score:
 
 
 def one_by_one(measure: Callable[[Case], float | Value]) -> Compute:
+    """Make a `Compute` of a function that scores one clustering, or raises `Undefined`."""
+
     def attempt(case: Case) -> Value:
         try:
             result = measure(case)
         except Undefined as undefined:
-            return undefined.value
+            return Value(math.nan, str(undefined))
         return result if isinstance(result, Value) else Value(float(result))
 
     def compute(cases: Sequence[Case]) -> list[Value]:

@@ -24,8 +24,8 @@ FEWEST_REFERENCES, MOST_REFERENCES = 5, 100
 @dataclass(frozen=True, eq=False)
 class Scatter:
     sizes: Rows
-    centres: Matrix
-    radii: Vector  # each cluster's mean distance to its centre
+    centroids: Matrix
+    radii: Vector  # each cluster's mean distance to its centroid
     within: float
     between: float
 
@@ -33,16 +33,16 @@ class Scatter:
 def _scatter(points: Points, fit: Fit) -> Scatter:
     """The sums of squares within and between clusters. Noise is left out."""
     sizes, shape = fit.sizes, (fit.k, points.X.shape[1])
-    anchors, centres, sums = np.empty(shape), np.zeros(shape), np.zeros(fit.k)
-    within = _sum_squares(plain(points.X), np.array(fit.labels, np.int64), sizes, anchors, centres, sums)
-    centres += anchors - anchors[0]
-    between = sizes @ ((centres - sizes @ centres / sizes.sum()) ** 2).sum(axis=1)
-    return Scatter(sizes, centres, sums / sizes, within, float(between))
+    anchors, centroids, sums = np.empty(shape), np.zeros(shape), np.zeros(fit.k)
+    within = _sum_squares(plain(points.X), np.array(fit.labels, np.int64), sizes, anchors, centroids, sums)
+    centroids += anchors - anchors[0]
+    between = sizes @ ((centroids - sizes @ centroids / sizes.sum()) ** 2).sum(axis=1)
+    return Scatter(sizes, centroids, sums / sizes, within, float(between))
 
 
 @kernel
-def _sum_squares(X: Matrix, labels: Labels, sizes: Rows, anchors: Matrix, centres: Matrix, sums: Vector) -> float:
-    """Each cluster is measured from one of its own rows, so that identical rows have exactly no spread."""
+def _sum_squares(X: Matrix, labels: Labels, sizes: Rows, anchors: Matrix, centroids: Matrix, sums: Vector) -> float:
+    """Each cluster is measured from one of its own rows, so that duplicate rows have exactly no spread."""
     within = 0.0
     for stage in range(3):
         for i in range(len(X)):
@@ -53,27 +53,30 @@ def _sum_squares(X: Matrix, labels: Labels, sizes: Rows, anchors: Matrix, centre
                 if stage == 0:
                     anchors[g, c] = X[i, c]
                 elif stage == 1:
-                    centres[g, c] += (X[i, c] - anchors[g, c]) / sizes[g]
+                    centroids[g, c] += (X[i, c] - anchors[g, c]) / sizes[g]
                 else:
-                    square += (X[i, c] - anchors[g, c] - centres[g, c]) ** 2
+                    square += (X[i, c] - anchors[g, c] - centroids[g, c]) ** 2
             sums[g] += np.sqrt(square)
             within += square
     return within
 
 
 def inertia(case: Case) -> float:
-    return _scatter(case.points, case.partition).within
+    """W: the sum of squared distances from rows to their centroids."""
+    return _scatter(case.points, case.fit).within
 
 
 def r2(case: Case) -> float:
-    s = _scatter(case.points, case.partition)
+    """B / (B + W), for the sums of squares between and within clusters."""
+    s = _scatter(case.points, case.fit)
     if not s.within + s.between:
         raise Undefined("All rows are identical.")
     return s.between / (s.within + s.between)
 
 
 def calinski_harabasz(case: Case) -> float:
-    s = _scatter(case.points, case.partition)
+    """(B / (k - 1)) / (W / (n - k)): the variance ratio criterion (Calinski and Harabasz 1974)."""
+    s = _scatter(case.points, case.fit)
     if not s.within:
         raise Undefined(NO_SPREAD)
     k = len(s.sizes)
@@ -81,10 +84,11 @@ def calinski_harabasz(case: Case) -> float:
 
 
 def davies_bouldin(case: Case) -> float:
-    s = _scatter(case.points, case.partition)
+    """The mean of each cluster's worst ratio of two radii to their centroids' distance (Davies and Bouldin 1979)."""
+    s = _scatter(case.points, case.fit)
     worst = []
     for block in np.array_split(np.arange(len(s.sizes)), len(s.sizes) // 500 + 1):
-        apart = cdist(s.centres[block], s.centres)
+        apart = cdist(s.centroids[block], s.centroids)
         apart[np.arange(len(block)), block] = np.inf
         if not apart.all():
             raise Undefined("Two clusters have the same centre.")
@@ -93,19 +97,19 @@ def davies_bouldin(case: Case) -> float:
 
 
 def centroid_dunn(case: Case) -> float:
-    """The least distance between two centres, over twice the largest mean radius (Bezdek and Pal 1998)."""
-    s = _scatter(case.points, case.partition)
+    """The least distance between two centroids, over twice the largest mean radius (Bezdek and Pal 1998)."""
+    s = _scatter(case.points, case.fit)
     if not s.within:
         raise Undefined(NO_SPREAD)
-    return pdist(s.centres).min() / (2 * s.radii.max())
+    return pdist(s.centroids).min() / (2 * s.radii.max())
 
 
 def ccc(case: Case, *, rotate: bool) -> float:
-    """On the principal axes, as PROC CLUSTER, or on the columns as they are, as PROC FASTCLUS."""
+    """The cubic clustering criterion (Sarle 1983). With `rotate` as SAS's PROC CLUSTER; without, as FASTCLUS."""
     X, _ = case.clustered()
     covariance = np.atleast_2d(np.cov(X - X[0], rowvar=False))
     variances = np.linalg.eigvalsh(covariance) if rotate else covariance.diagonal()
-    return cubic_criterion(variances, len(X), case.partition.k, r2(case))[0]
+    return cubic_criterion(variances, len(X), case.fit.k, r2(case))[0]
 
 
 def cubic_criterion(variances: Vector, n: int, k: int, explained: float) -> tuple[float, float]:
@@ -125,7 +129,10 @@ def cubic_criterion(variances: Vector, n: int, k: int, explained: float) -> tupl
 
 
 def gap_statistic(cases: Sequence[Case], *, rotate: bool) -> list[Value]:
-    """Reference sets are uniform in the box around the rows: along their principal axes, or along the columns."""
+    """The reference sets' mean log inertia, less the data's (Tibshirani, Walther and Hastie 2001).
+
+    Reference sets are uniform in the box around the rows: along their principal axes if `rotate`, else the columns.
+    """
     X = cases[0].points.X - cases[0].points.X.mean(axis=0)
     axes = np.linalg.eigh(X.T @ X)[1] if rotate else np.eye(X.shape[1])
     low, high = (X @ axes).min(axis=0), (X @ axes).max(axis=0)
@@ -140,7 +147,7 @@ def gap_statistic(cases: Sequence[Case], *, rotate: bool) -> list[Value]:
 
 
 def one_error_rule(ks: Sequence[int], values: Sequence[Value]) -> int:
-    """The smallest k whose gap is within one standard error of the next one's, or above it; else the largest k."""
+    """The smallest k whose gap statistic is at least the next one's less its standard error; else the largest k."""
     known = sorted((k, v.value, v.error or 0.0) for k, v in zip(ks, values, strict=True) if math.isfinite(v.value))
     if not known:
         raise ClusterlabError("The gap statistic is undefined for every k tried. Use another score.")
@@ -157,7 +164,7 @@ def _log_inertia(case: Case, points: Points) -> float:
         found = case.refit(points)
     except ClusterlabError:
         return math.nan
-    comparable = found.k == case.partition.k and found.labels.min() >= 0
+    comparable = found.k == case.fit.k and found.labels.min() >= 0
     within = _scatter(points, found).within if comparable else 0
     return math.log(within) if within else math.nan
 
@@ -165,7 +172,7 @@ def _log_inertia(case: Case, points: Points) -> float:
 def _gap(case: Case, logs: np.ndarray, count: int) -> Value:
     within = inertia(case)
     if not within:
-        return Undefined(NO_SPREAD).value
-    if len(logs) <= count / 2 or case.partition.labels.min() < 0:
-        return Undefined("It needs an algorithm that splits any data into k clusters, without noise.").value
+        return Value(math.nan, NO_SPREAD)
+    if len(logs) <= count / 2 or case.fit.labels.min() < 0:
+        return Value(math.nan, "It needs an algorithm that splits any data into k clusters, without noise.")
     return Value(float(logs.mean() - math.log(within)), error=float(logs.std(ddof=1) * math.sqrt(1 + 1 / len(logs))))

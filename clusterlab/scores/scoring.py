@@ -22,9 +22,10 @@ LEAST_CLUSTERED = 0.5
 
 
 def _bic(case: Case) -> float:
-    if case.partition.bic is None:
+    """The Bayesian information criterion (Schwarz 1978), which the fit has worked out."""
+    if case.fit.bic is None:
         raise Undefined("Only a Gaussian mixture with enough rows for its components has a likelihood.")
-    return case.partition.bic
+    return case.fit.bic
 
 
 _RECORDS = (
@@ -151,19 +152,19 @@ SCORES = {score.name: score for score in _RECORDS}
 def evaluate(
     name: str,
     points: Points,
-    partitions: Sequence[Fit],
+    fits: Sequence[Fit],
     *,
     seed: int = 0,
     refit: Callable[[int, Points], Fit] | None = None,
 ) -> list[Value]:
-    """One score of each partition. `refit(position, other_points)` repeats that partition's fit on other rows."""
+    """Compute one score for each of `fits`. `refit(position, other_points)` repeats that fit on other rows."""
     record = _named(name)
-    values = {i: Value(math.nan, why) for i, found in enumerate(partitions) if (why := _objection(record, found))}
-    todo = [i for i in range(len(partitions)) if i not in values]
-    cases = [Case(points, partitions[i], seed, partial(refit, i) if refit else None) for i in todo]
+    values = {i: Value(math.nan, why) for i, found in enumerate(fits) if (why := _objection(record, found))}
+    todo = [i for i in range(len(fits)) if i not in values]
+    cases = [Case(points, fits[i], seed, partial(refit, i) if refit else None) for i in todo]
     for i, value in zip(todo, record.compute(cases) if cases else [], strict=True):
-        values[i] = _charged_for_noise(record, value, float(np.mean(partitions[i].labels >= 0)))
-    return [values[i] for i in range(len(partitions))]
+        values[i] = _charged_for_noise(record, value, float(np.mean(fits[i].labels >= 0)))
+    return [values[i] for i in range(len(fits))]
 
 
 class Result(float):
@@ -183,10 +184,19 @@ class Result(float):
 
 
 def score(X: Any, labels: Any, name: str, *, random_state: int = 0, **options: str) -> float:
-    """Score any labelling of the rows of `X`, taken as they are. The label -1, or a missing one, marks noise.
+    """Score any clustering of the rows of `X`, which are taken as they are, without scaling.
 
-    An undefined score is NaN, and its `.reason` says why. Beyond 20,000 rows, scores that compare every pair of rows
-    are estimated; `.sampled_rows` and `.error` then say how well.
+    An undefined score is NaN, and its `.reason` says why. Past 20,000 rows "silhouette", "dunn" and "dbcv" are
+    estimated; `.sampled_rows` and `.error`, a standard error, then say how well.
+
+    Parameters
+    ----------
+    X : finite numbers, shape (rows, columns)
+    labels : labels of any type, shape (rows,); -1 or a missing value marks noise
+    name : "silhouette" (Rousseeuw 1987), "calinski_harabasz" (1974), "davies_bouldin" (1979), "dunn" (1974),
+        "ccc" (Sarle 1983), "dbcv" (Moulavi et al. 2014), "inertia" or "r2"
+    random_state : seeds the sample for an estimate
+    **options : `form="centroid"` for "dunn", `form="fastclus"` for "ccc", or `metric="sqeuclidean"` for "dbcv"
     """
     record = _named(name)
     variants = record.variants
@@ -211,15 +221,15 @@ def _named(name: str) -> Score:
     return SCORES[name]
 
 
-def _objection(record: Score, partition: Fit) -> str | None:
-    clustered = int(partition.sizes.sum())
+def _objection(record: Score, fit: Fit) -> str | None:
+    clustered = int(fit.sizes.sum())
     if not clustered:
         return "Every row is noise."
-    if clustered < LEAST_CLUSTERED * len(partition.labels):
-        return f"Most rows ({1 - clustered / len(partition.labels):.0%}) are noise."
-    if partition.k < record.min_k:
+    if clustered < LEAST_CLUSTERED * len(fit.labels):
+        return f"Most rows ({1 - clustered / len(fit.labels):.0%}) are noise."
+    if fit.k < record.min_k:
         return "There is only one cluster."
-    if record.min_k > 1 and partition.k == clustered:
+    if record.min_k > 1 and fit.k == clustered:
         return "Every cluster is a single row."
     return None
 
@@ -241,7 +251,7 @@ def as_matrix(X: Any) -> Matrix:
     if matrix.ndim != 2 or not matrix.size:
         raise ClusterlabError(f"X must have rows and columns (got shape {matrix.shape}).")
     if not -EXTREME < matrix.min() <= matrix.max() < EXTREME:
-        raise ClusterlabError("X has missing, infinite or enormous values. Fill them, or drop those rows.")
+        raise ClusterlabError("X has missing, infinite or enormous values. Impute them, or drop those rows.")
     return matrix
 
 

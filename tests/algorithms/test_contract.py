@@ -39,8 +39,8 @@ def assert_well_formed(algorithm, X, found):
     assert found.labels.min() >= (0 if algorithm.takes_k else -1)
     assert found.sizes.all()
     assert (np.diff(found.sizes) <= 0).all()
-    _, first, twin = np.unique(X, axis=0, return_index=True, return_inverse=True)
-    assert (found.labels == found.labels[first][twin]).all()
+    _, first, duplicate = np.unique(X, axis=0, return_index=True, return_inverse=True)
+    assert (found.labels == found.labels[first][duplicate]).all()
     if found.k:
         agreement = np.mean(rule(Points(X), found).assign(X) == found.labels)
         assert agreement >= (1 if algorithm.centre_based or found.rule else 0.98)
@@ -90,7 +90,7 @@ def test_copes_with_awkward_tables(algorithm, X):
 
 @every
 @pytest.mark.parametrize("rows", [1, 2, 30])
-def test_identical_rows_make_at_most_one_cluster(algorithm, rows):
+def test_duplicate_rows_make_at_most_one_cluster(algorithm, rows):
     X = np.ones((rows, 2))
     found = run(algorithm, X, k=1)
     assert_well_formed(algorithm, X, found)

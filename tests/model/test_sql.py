@@ -37,7 +37,7 @@ def fresh(mixed):
         ("gmm", {}),
     ],
 )
-def test_centres_and_mixtures_score_exactly_as_assign_does(mixed, fresh, run_sql, algorithm, options):
+def test_centroids_and_mixtures_score_exactly_as_assign_does(mixed, fresh, run_sql, algorithm, options):
     table = mixed(400, 0)
     options = options | {"prepare": {"codes": {"last_call": [999]}, **options.get("prepare", {})}}
     model = cl.Study(table, features=everything(table), **options).segment(k=5, algorithm=algorithm).merge([1, 3]).model
@@ -159,7 +159,7 @@ def test_a_flag_that_counts_as_a_number_may_be_boolean(run_sql):
         assert_same(run_sql(model, rows), model.assign(table))
 
 
-def test_a_word_among_sqlites_numbers_is_a_gap_and_not_zero(study, shoppers, sqlite):
+def test_a_word_among_sqlites_numbers_is_missing_and_not_zero(study, shoppers, sqlite):
     model = study.segment(k=4, algorithm="kmeans").model
     rows = shoppers.head(40).astype({"age": "str"})
     rows.loc[:9, "age"] = "n/a"

@@ -35,7 +35,7 @@ def test_the_true_k_beats_too_few_and_if_it_picks_k_too_many(name):
 
 @every
 @pytest.mark.parametrize("rows", [X, np.ones((120, 3)), np.repeat(X[:3], 40, axis=0)], ids=["blobs", "same", "piles"])
-def test_degenerate_partitions_give_a_finite_value_or_a_reason(name, rows):
+def test_degenerate_clusterings_give_a_finite_value_or_a_reason(name, rows):
     position = np.arange(120)
     labellings = [0 * position, 0 * position - 1, position, position // 40, position % 2, np.minimum(position, 2)]
     values = evaluate(name, Points(rows), [Fit(labels) for labels in labellings])

@@ -67,7 +67,7 @@ def test_dbcv(shared, reference, dataset):
 
 
 @pytest.mark.parametrize("dataset", ["moons_noise", "rings_noise"])
-def test_dbcv_prefers_the_density_partition_where_silhouette_does_not(shared, reference, dataset):
+def test_dbcv_prefers_the_density_clustering_where_silhouette_does_not(shared, reference, dataset):
     X, labels = load(shared, reference["dbcv"][dataset])
     dense, central = (fit(ALGORITHMS[name], Points(X), 2).labels for name in ("dbscan", "kmeans"))
     assert adjusted_rand(dense, labels["truth"]) > 0.7
