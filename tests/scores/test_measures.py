@@ -6,16 +6,7 @@ from sklearn import metrics
 from clusterlab.algorithms import ALGORITHMS, fit
 from clusterlab.core.errors import ClusterlabError
 from clusterlab.core.types import Fit, Points
-from clusterlab.scores import (
-    Value,
-    adjusted_rand,
-    evaluate,
-    one_error_rule,
-    row_silhouettes,
-    score,
-    separation,
-    silhouette,
-)
+from clusterlab.scores import Value, adjusted_rand, evaluate, one_error_rule, pairwise, row_silhouettes, score
 
 rng = np.random.default_rng(0)
 X = rng.normal(size=(1500, 5))
@@ -40,7 +31,7 @@ def test_a_sampled_silhouette_sees_a_tiny_cluster_and_knows_its_error(monkeypatc
     labels = np.repeat([0, 1], [6000, 12])
     exact = score(rows, labels, "silhouette")
     assert exact.sampled_rows is None
-    monkeypatch.setattr(silhouette, "EXACT_ROWS", 4000)
+    monkeypatch.setattr(pairwise, "EXACT_ROWS", 4000)
     estimates = [score(rows, labels, "silhouette", random_state=seed) for seed in range(12)]
     assert estimates[0].sampled_rows < 2100
     assert "sampled rows, standard error" in repr(estimates[0])
@@ -60,8 +51,8 @@ def test_centroid_dunn():
 def test_sampling_is_disclosed(name, monkeypatch):
     rows = X + 30 * np.eye(5)[LABELS]
     exact = score(rows, LABELS, name)
-    monkeypatch.setattr(separation, "EXACT_ROWS", 1000)
-    monkeypatch.setattr(separation, "SAMPLE_ROWS", 800)
+    monkeypatch.setattr(pairwise, "EXACT_ROWS", 1000)
+    monkeypatch.setattr(pairwise, "SAMPLE_ROWS", 800)
     estimate = score(rows, LABELS, name)
     assert estimate.sampled_rows <= 800
     assert estimate.error > 0
