@@ -8,8 +8,8 @@ import pandas as pd
 from clusterlab.core.types import NO_SEGMENT, Labels, Matrix, Rule
 from clusterlab.data import Preparation
 from clusterlab.model.baseline import Baseline
+from clusterlab.model.conditions import grow
 from clusterlab.model.model import Model
-from clusterlab.model.tree import grow
 
 REACH_QUANTILE = 0.99
 REACH_MARGIN = 1.25  # so that a fresh sample of the same population is seldom flagged

@@ -1,19 +1,25 @@
-"""Tests on one column that a person can apply by eye, and the round thresholds to choose them from."""
+"""Conditions on one column, at round thresholds that a person can apply by eye; and decision trees made of them."""
 
 import math
+import warnings
 from dataclasses import dataclass
 from itertools import pairwise
+from typing import Annotated, Self
 
 import numpy as np
 import pandas as pd
-from pydantic import FiniteFloat
+from pydantic import Field, FiniteFloat, NonNegativeInt, model_validator
 
 from clusterlab.core.settings import Options
-from clusterlab.core.types import Labels, Mask, Rows, Vector
+from clusterlab.core.types import NO_SEGMENT, Labels, Mask, Matrix, Rows, Vector, contingency
 from clusterlab.io.casting import as_levels, as_numbers, fold
 
 BINS = 48
 FEWEST = 5  # rows of a level below which no rule names it: it might single someone out
+
+LEARN_SHARE, LEARN_ROWS = 0.75, 10_000
+MOST_LEAVES, MOST_COLUMNS = 200, 40
+LEAST_GAIN = 0.9  # in rows of Gini impurity: a split must at least set one row right
 
 
 class Range(Options):
@@ -78,6 +84,12 @@ class Binned:
     @property
     def size(self) -> int:
         return len(self.levels) + 1 if self.levels else len(self.edges)
+
+    def encodings(self) -> Matrix:
+        """Each bin as features for a tree, shape (features, bins): one-hot levels, or ranks with NaN for missing."""
+        if self.levels:
+            return np.eye(len(self.levels), self.size, dtype=np.float32)
+        return np.array([[*range(self.size - 1), np.nan]], np.float32)
 
     def condition(self, passing: Mask) -> Condition:
         """The condition that lets just these bins through."""
@@ -144,3 +156,81 @@ def _month_end(low: float, high: float) -> tuple[float, float]:
         if cut >= low:
             return cut, days
     return low, 1
+
+
+Path = dict[Binned, Mask]  # for each column tested on the way down a tree, the bins that got through
+
+
+class Leaf(Options):
+    segment: Annotated[int, Field(ge=NO_SEGMENT)]
+    conditions: tuple[Condition, ...]
+
+
+class Tree(Options):
+    """A row belongs to the first leaf whose conditions all hold. The last leaf takes whatever is left."""
+
+    leaves: tuple[Leaf, ...] = Field(min_length=1)
+    tested: NonNegativeInt  # rows that had no part in growing it
+    correct: NonNegativeInt
+
+    @model_validator(mode="after")
+    def _is_complete(self) -> Self:
+        if self.leaves[-1].conditions or self.correct > self.tested:
+            raise ValueError("its last leaf has conditions, or more rows were right than were tested")
+        return self
+
+    @property
+    def accuracy(self) -> float:
+        return self.correct / max(self.tested, 1)
+
+    def assign(self, table: pd.DataFrame) -> Labels:
+        segments = np.full(len(table), self.leaves[-1].segment)
+        for leaf in reversed(self.leaves[:-1]):
+            segments[all_hold(leaf.conditions, table)] = leaf.segment
+        return segments
+
+
+def grow(table: pd.DataFrame, labels: Labels, seed: int) -> Tree:
+    """Fit a decision tree that stands in for a rule in SQL, and test it on held-out rows."""
+    learn, test = split(labels, LEARN_SHARE, LEARN_ROWS, seed)
+    segments, classes = np.unique(labels[learn], return_inverse=True)
+    columns = sorted(binned(table.take(learn), labels[learn]), key=lambda column: -_purity(column, classes))
+    found = _paths(columns[:MOST_COLUMNS], classes) if columns else [(int(np.bincount(classes).argmax()), {})]
+    commonest = np.bincount([own for own, _ in found]).argmax()  # its leaves need not be spelt out
+    leaves = [
+        Leaf(segment=segments[own], conditions=tuple(column.condition(bins) for column, bins in path.items()))
+        for own, path in sorted(found, key=lambda leaf: leaf[0])
+        if own != commonest
+    ]
+    tree = Tree(leaves=(*leaves, Leaf(segment=segments[commonest], conditions=())), tested=len(test), correct=0)
+    return tree.model_copy(update={"correct": int((tree.assign(table.take(test)) == labels[test]).sum())})
+
+
+def _purity(column: Binned, classes: Labels) -> float:
+    """The rows that the column's bins alone put right, by Gini's measure."""
+    counts = contingency(column.bins, classes)
+    return float(((counts**2).sum(axis=1) / counts.sum(axis=1).clip(1)).sum())
+
+
+def _paths(columns: list[Binned], classes: Labels) -> list[tuple[int, Path]]:
+    """Each leaf's class and path. The tree sees only bins, so that every threshold is a round one."""
+    from sklearn.tree import DecisionTreeClassifier
+
+    features = [(column, codes) for column in columns for codes in column.encodings()]
+    X = np.column_stack([codes[column.bins] for column, codes in features])
+    model = DecisionTreeClassifier(
+        max_leaf_nodes=MOST_LEAVES, min_impurity_decrease=LEAST_GAIN / len(X), random_state=0
+    )
+    with warnings.catch_warnings(action="ignore"):  # it takes many tiny segments for a regression
+        tree = model.fit(X, classes).tree_
+
+    def below(node: int, path: Path) -> list[tuple[int, Path]]:
+        if tree.children_left[node] < 0:
+            return [(int(tree.value[node].argmax()), path)]
+        column, codes = features[tree.feature[node]]
+        left = np.where(np.isnan(codes), bool(tree.missing_go_to_left[node]), codes <= tree.threshold[node])
+        leaves = below(tree.children_left[node], path | {column: left & path.get(column, True)})
+        leaves += below(tree.children_right[node], path | {column: ~left & path.get(column, True)})
+        return leaves if len({own for own, _ in leaves}) > 1 else [(leaves[0][0], path)]  # undo a needless split
+
+    return below(0, {})

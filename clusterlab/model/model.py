@@ -22,9 +22,8 @@ from clusterlab.io.parquet import Folder
 from clusterlab.io.writing import by_row, write
 from clusterlab.large.chunks import Partitions, is_dask, mapped
 from clusterlab.model.baseline import Baseline
-from clusterlab.model.conditions import Range
+from clusterlab.model.conditions import Range, Tree
 from clusterlab.model.query import Case
-from clusterlab.model.tree import Tree
 
 CHUNK_CELLS = 5_000_000  # coordinates that a thread holds at once; with fewer, threads mostly wait for each other
 DECIMALS = 4

@@ -12,10 +12,9 @@ from clusterlab.core.wording import percent
 from clusterlab.data.categories import CategoryStep
 from clusterlab.data.numbers import NumberStep
 from clusterlab.io.casting import NO, YES, fold
-from clusterlab.model.conditions import Among, Condition
+from clusterlab.model.conditions import Among, Condition, Tree
 from clusterlab.model.model import DECIMALS, Model
 from clusterlab.model.query import Case, Query, lookup
-from clusterlab.model.tree import Tree
 
 FAR = 1e308
 FEWEST_TESTED = 10

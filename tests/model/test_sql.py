@@ -7,6 +7,7 @@ from sqlglot import exp
 
 import clusterlab as cl
 from clusterlab.algorithms import rules
+from clusterlab.model.conditions import Range, grow
 from clusterlab.model.query import DIALECTS
 
 
@@ -73,6 +74,25 @@ def test_other_models_become_rules_that_are_as_accurate_as_stated(mixed, run_sql
     assert scored.tolist() == model.tree.assign(model.table(rows)).tolist()
     assert (scored == model.assign(rows)["segment"]).mean() == pytest.approx(model.tree.accuracy, abs=0.06)
     assert f"held-out rows they put {model.tree.accuracy:.0%}" in model.to_sql()
+
+
+def test_the_tree_has_round_thresholds_and_a_branch_for_missing_values():
+    rng = np.random.default_rng(0)
+    income = rng.choice([*range(100, 480), *range(520, 900), *[np.nan] * 200], 2000)
+    table = pd.DataFrame({"income": income, "region": pd.Categorical(rng.choice(["N", "S", None], 2000))})
+    labels = np.select([np.isnan(income), income > 500, table["region"] == "N"], [7, -1, 2], 0)
+    tree = grow(table, labels, 0)
+    assert tree == grow(table, labels, 0)
+    assert tree.accuracy > 0.98
+    assert (tree.assign(table)[np.isnan(income)] == 7).all()
+    ranges = [own for leaf in tree.leaves for own in leaf.conditions if isinstance(own, Range)]
+    assert all(limit % 5 == 0 for own in ranges for limit in (own.above, own.up_to) if limit is not None)
+
+
+@pytest.mark.filterwarnings("error")
+@pytest.mark.parametrize("values", [np.ones(40), np.arange(40.0)], ids=["constant", "a segment a row"])
+def test_a_tree_grows_on_a_degenerate_table(values):
+    assert grow(pd.DataFrame({"x": values}), np.arange(40), 0).leaves
 
 
 def test_a_mixture_too_large_for_a_query_becomes_rules(shoppers, monkeypatch):
