@@ -3,14 +3,21 @@
 python benchmarks/libraries.py
 
 Both sides run on one thread, as each fit of a study does. One that does not clearly win should give way to the library.
+fast_hdbscan is compared too if it is installed. Its ratio is for warm calls; import and compilation are timed apart.
 """
 
+import os
+import subprocess
+import sys
+import tempfile
 import warnings
 from functools import partial
+from importlib.util import find_spec
 
 import fastcluster
+import numba
 import numpy as np
-from scipy.cluster.hierarchy import cut_tree
+from scipy.cluster.hierarchy import fcluster
 from sklearn import cluster, metrics, mixture, neighbors, preprocessing
 from speed import KS, customers, timed
 from threadpoolctl import threadpool_limits
@@ -23,6 +30,11 @@ from clusterlab.core.types import Points
 K = 6
 SPECTRAL_ROWS = algorithms.ALGORITHMS["spectral"].max_rows
 SHAPES = [(500, 3), (4_000, 8)]
+FIRST_FITS = {
+    "fast_hdbscan": "from fast_hdbscan import HDBSCAN; HDBSCAN(min_cluster_size=15, min_samples=9).fit(X)",
+    "clusterlab": "from clusterlab.algorithms import ALGORITHMS, fit; from clusterlab.core.types import Points; "
+    "fit(ALGORITHMS['hdbscan'], Points(X))",
+}
 
 
 def pairs(X):
@@ -43,6 +55,12 @@ def pairs(X):
 
     eps, bandwidth = ours("dbscan")().parameters["eps"], ours("meanshift")().parameters["bandwidth"]
     tree, labels = fastcluster.linkage_vector(X, "ward"), ours("kmeans", K)().labels
+    our_hdbscan, optional = ours("hdbscan", min_cluster_size=15, min_samples=10), {}
+    if find_spec("fast_hdbscan"):
+        from fast_hdbscan import HDBSCAN
+
+        # Its min_samples does not count the row itself.
+        optional["HDBSCAN, against fast_hdbscan"] = theirs(HDBSCAN(min_cluster_size=15, min_samples=9)), our_hdbscan
     return {
         "k-means": (theirs(cluster.KMeans(K, n_init=20)), ours("kmeans", K)),
         "Ward's tree": (lambda: fastcluster.linkage_vector(X, "ward"), ours("ward", K)),
@@ -51,13 +69,14 @@ def pairs(X):
         "spectral clustering": (partial(their_spectral, [K]), partial(our_spectral, [K])),
         "the same, k = 2 to 12": (partial(their_spectral, KS), partial(our_spectral, KS)),
         "DBSCAN": (theirs(cluster.DBSCAN(eps, min_samples=10)), ours("dbscan", eps=eps, min_samples=10)),
-        "HDBSCAN": (theirs(cluster.HDBSCAN(15, 10, copy=True)), ours("hdbscan", min_cluster_size=15, min_samples=10)),
+        "HDBSCAN": (theirs(cluster.HDBSCAN(15, 10, copy=True)), our_hdbscan),
+        **optional,
         "OPTICS": (theirs(cluster.OPTICS(min_samples=20)), ours("optics", min_samples=20)),
         "mean shift": (
             theirs(cluster.MeanShift(bandwidth=bandwidth, bin_seeding=True)),
             ours("meanshift", bandwidth=bandwidth),
         ),
-        "cutting a tree": (lambda: cut_tree(tree, K), lambda: cut(tree, K)),
+        "cutting a tree": (lambda: fcluster(tree, K, "maxclust"), lambda: cut(tree, K)),
         "nearest neighbours": (
             lambda: neighbors.NearestNeighbors(n_neighbors=10).fit(X).kneighbors(X),
             lambda: nearest(X, X, 10),
@@ -70,8 +89,18 @@ def pairs(X):
     }
 
 
+def first_fits(code):
+    """Seconds for a fresh process to import a library and fit 500 rows: with numba's cache empty, and then filled."""
+    program = f"import numpy; X = numpy.random.default_rng(0).normal(size=(500, 3)); {code}"
+    with tempfile.TemporaryDirectory() as cache:
+        environment = os.environ | {"NUMBA_CACHE_DIR": cache}
+        start = partial(subprocess.run, [sys.executable, "-c", program], check=True, env=environment)
+        return timed(start)[0], timed(start)[0]
+
+
 if __name__ == "__main__":
     warnings.simplefilter("ignore")
+    numba.set_num_threads(1)
     ratios = {}
     for shape in SHAPES:
         X = np.ascontiguousarray(preprocessing.scale(customers(*shape)))
@@ -82,3 +111,7 @@ if __name__ == "__main__":
     print("| Routine |", " | ".join(f"{rows:,} x {columns}" for rows, columns in SHAPES), "|\n|---|---|---|")
     for name, own in ratios.items():
         print(f"| {name} |", " | ".join(own), "|")
+    if find_spec("fast_hdbscan"):
+        print("\n| Import and first HDBSCAN fit, in seconds | Compiling | Compiled before |\n|---|---|---|")
+        for name, code in FIRST_FITS.items():
+            print(f"| {name} |", " | ".join(f"{seconds:.1f}" for seconds in first_fits(code)), "|")
