@@ -46,14 +46,22 @@ def fit(
     _check(algorithm, points, k)
     by_matrix = algorithm.uses_dissimilarity and points.dissimilarity is not None
     limit = min(algorithm.max_rows, MATRIX_ROWS) if by_matrix else algorithm.max_rows
-    with _guarded(algorithm):
-        if len(points) <= limit:
-            found = algorithm.run(points, k, seed, **values)
-        else:
-            sample = _sample(points, limit, seed)[1]
-            found = _extended(algorithm.run(sample, k, seed, **values), points, limit, seed, by_matrix)
-        labels = found.labels[first_duplicates(points)]
-        found = _numbered(replace(found, labels=labels, parameters=values | found.parameters), points)
+    try:
+        with silenced():
+            if len(points) <= limit:
+                found = algorithm.run(points, k, seed, **values)
+            else:
+                sample = _sample(points, limit, seed)[1]
+                found = _extended(algorithm.run(sample, k, seed, **values), points, limit, seed, by_matrix)
+            labels = found.labels[first_duplicates(points)]
+            found = _numbered(replace(found, labels=labels, parameters=values | found.parameters), points)
+    except ClusterlabError:
+        raise
+    except Exception as error:
+        reason = " ".join(str(error).split()).rstrip(".") or type(error).__name__
+        raise ClusterlabError(
+            f"Fitting {algorithm.title} failed: {reason}. Change its parameters or try another algorithm."
+        ) from error
     if algorithm.takes_k and found.k != k:
         raise ClusterlabError(
             f"Asked for {k} clusters, {algorithm.title} found {found.k}. Try another k or another algorithm."
@@ -81,20 +89,14 @@ def _check(algorithm: Algorithm, points: Points, k: int | None) -> None:
 
 
 @contextmanager
-def _guarded(algorithm: Algorithm) -> Iterator[None]:
+def silenced() -> Iterator[None]:
+    """Ignore warnings, on this thread only."""
     if not warnings.filters or warnings.filters[0][2] is not _FittingWarning:
         warnings.simplefilter("ignore", _FittingWarning)
     outer, _thread.fitting = getattr(_thread, "fitting", False), True
     try:
         with np.errstate(all="ignore"):
             yield
-    except ClusterlabError:
-        raise
-    except Exception as error:
-        reason = " ".join(str(error).split()).rstrip(".") or type(error).__name__
-        raise ClusterlabError(
-            f"Fitting {algorithm.title} failed: {reason}. Change its parameters or try another algorithm."
-        ) from error
     finally:
         _thread.fitting = outer
 

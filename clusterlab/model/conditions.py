@@ -1,7 +1,6 @@
 """Conditions on one column, at round thresholds that a person can apply by eye; and decision trees made of them."""
 
 import math
-import warnings
 from dataclasses import dataclass
 from itertools import pairwise
 from typing import Annotated, Self
@@ -10,6 +9,7 @@ import numpy as np
 import pandas as pd
 from pydantic import Field, FiniteFloat, NonNegativeInt, model_validator
 
+from clusterlab.algorithms.fitting import silenced
 from clusterlab.core.settings import Options
 from clusterlab.core.types import NO_SEGMENT, Labels, Mask, Matrix, Rows, Vector, contingency
 from clusterlab.io.casting import as_levels, as_numbers, fold
@@ -221,7 +221,7 @@ def _paths(columns: list[Binned], classes: Labels) -> list[tuple[int, Path]]:
     model = DecisionTreeClassifier(
         max_leaf_nodes=MOST_LEAVES, min_impurity_decrease=LEAST_GAIN / len(X), random_state=0
     )
-    with warnings.catch_warnings(action="ignore"):  # it takes many tiny segments for a regression
+    with silenced():  # scikit-learn warns that many tiny segments look like a regression
         tree = model.fit(X, classes).tree_
 
     def below(node: int, path: Path) -> list[tuple[int, Path]]:
