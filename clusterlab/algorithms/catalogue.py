@@ -1,27 +1,20 @@
-"""Every algorithm, one record each."""
+"""Every algorithm, one record each. A parameter's meaning, default and range are given here."""
 
 from functools import partial
 
-from clusterlab.algorithms import density, hierarchy, sklearn_adapter
-from clusterlab.algorithms.composite import ensemble, two_stage
-from clusterlab.algorithms.density import SELECTIONS, hdbscan, meanshift
-from clusterlab.algorithms.hierarchy import divisive, genie
-from clusterlab.algorithms.kmeans import kmeans
-from clusterlab.algorithms.medoids import kmedoids
-from clusterlab.algorithms.mixture import AUTOMATIC, COVARIANCES, gmm
+from clusterlab.algorithms import composite, density, hierarchy, kmeans, mixture, pairwise
 from clusterlab.algorithms.record import MATRIX_ROWS, Algorithm, Parameter
-from clusterlab.algorithms.spectral import spectral
 from clusterlab.core.geometry import EXTREME
 
 USUAL_ROWS = 20_000  # the most rows that an algorithm is fitted on, unless it is especially fast or slow
 
 
 def _starts(default: int) -> Parameter:
-    return Parameter(default, "How many starting points to try.", low=1, high=1000, whole=True, usual=(1, 30))
+    return Parameter(default, "How many initialisations to try.", low=1, high=1000, whole=True, usual=(1, 30))
 
 
 def _min_samples(default: str) -> Parameter:
-    text = f"Rows in a neighbourhood, itself included, that make a row dense. By default {default}."
+    text = f"Rows in a neighbourhood, itself included, that make a core row. By default {default}."
     return Parameter(None, text, low=2, high=density.MOST_SAMPLES, whole=True, usual=(3, 50))
 
 
@@ -30,15 +23,20 @@ def _min_cluster_size(default: str) -> Parameter:
     return Parameter(None, text, low=2, whole=True, usual=(5, 200))
 
 
-_NOISE = Parameter("keep", "Leave sparse rows unassigned, or give them to the nearest cluster.", ("keep", "nearest"))
-_linkage = partial(Algorithm, hierarchical=True, uses_dissimilarity=True)
+_NOISE = Parameter("keep", "Leave noise rows unassigned, or give them to the nearest cluster.", ("keep", "nearest"))
+
+
+def _linkage(name: str, title: str, suits: str, max_rows: int) -> Algorithm:
+    run = partial(hierarchy.agglomerative, method=name)
+    return Algorithm(name, title, suits, run, max_rows, hierarchical=True, uses_dissimilarity=True)
+
 
 _RECORDS = (
     Algorithm(
         "kmeans",
         "k-means",
         "Round groups of similar spread; the easiest to explain and to deploy.",
-        kmeans,
+        kmeans.kmeans,
         max_rows=200_000,
         centre_based=True,
         parameters={"starts": _starts(20)},
@@ -47,49 +45,37 @@ _RECORDS = (
         "kmedoids",
         "k-medoids",
         "Round groups with outliers or mixed column types, each represented by a real row.",
-        kmedoids,
+        pairwise.kmedoids,
         max_rows=2_000,
         slow=True,
         centre_based=True,
         uses_dissimilarity=True,
         parameters={"starts": _starts(10)},
     ),
-    _linkage("ward", "Ward linkage", "Round groups that nest inside larger ones.", hierarchy.ward, USUAL_ROWS),
-    _linkage(
-        "complete",
-        "complete linkage",
-        "Compact groups of similar diameter, without outliers.",
-        partial(hierarchy.linkage, method="complete"),
-        MATRIX_ROWS,
-    ),
-    _linkage(
-        "average",
-        "average linkage",
-        "Compact groups of unequal size; sets outliers apart.",
-        partial(hierarchy.linkage, method="average"),
-        MATRIX_ROWS,
-    ),
-    _linkage(
-        "single", "single linkage", "Groups of any shape with empty space between them.", hierarchy.single, USUAL_ROWS
-    ),
-    _linkage(
+    _linkage("ward", "Ward linkage", "Round groups that nest inside larger ones.", USUAL_ROWS),
+    _linkage("complete", "complete linkage", "Compact groups of similar diameter, without outliers.", MATRIX_ROWS),
+    _linkage("average", "average linkage", "Compact groups of unequal size; sets outliers apart.", MATRIX_ROWS),
+    _linkage("single", "single linkage", "Groups of any shape with empty space between them.", USUAL_ROWS),
+    Algorithm(
         "divisive",
         "divisive clustering",
         "A few broad, compact groups, found from the top down.",
-        divisive,
-        2_000,
+        hierarchy.divisive,
+        max_rows=2_000,
         slow=True,
+        hierarchical=True,
+        uses_dissimilarity=True,
     ),
     Algorithm(
         "genie",
         "Genie",
         "Groups of any shape and comparable size, even with stray rows between them.",
-        genie,
+        hierarchy.genie,
         USUAL_ROWS,
         hierarchical=True,
         parameters={
             "gini": Parameter(
-                0.3, "How unequal the sizes may grow; 1 is single linkage.", low=0, high=1, usual=(0.1, 0.9)
+                0.3, "The limit on the Gini index of sizes; 1 is single linkage.", low=0, high=1, usual=(0.1, 0.9)
             )
         },
     ),
@@ -97,16 +83,18 @@ _RECORDS = (
         "gmm",
         "Gaussian mixture",
         "Oval groups of differing size, spread and direction, which may overlap.",
-        gmm,
+        mixture.gmm,
         USUAL_ROWS,
         max_columns=400,  # each component holds a covariance of every two columns
         parameters={
             "covariance": Parameter(
-                "full", "The shapes that components may take; auto chooses by BIC.", (*COVARIANCES, AUTOMATIC)
+                "full",
+                "The components' covariance type; auto chooses by BIC.",
+                (*mixture.COVARIANCES, mixture.AUTOMATIC),
             ),
             "starts": _starts(7),
             "shrinkage": Parameter(
-                2.0, "Rows' worth of the typical shape blended into each component.", low=0, usual=(0.1, 50)
+                2.0, "Rows' worth of the typical covariance blended into each component.", low=0, usual=(0.1, 50)
             ),
             "dimensions": Parameter(
                 None,
@@ -122,12 +110,12 @@ _RECORDS = (
         "spectral",
         "spectral clustering",
         "Connected groups of any shape and comparable size, which may touch.",
-        spectral,
+        pairwise.spectral,
         max_rows=3_000,
         slow=True,
         parameters={
             "neighbours": Parameter(
-                10, "How many others each row is linked to.", low=2, high=500, whole=True, usual=(5, 50)
+                10, "Nearest neighbours of a row in the graph.", low=2, high=500, whole=True, usual=(5, 50)
             )
         },
     ),
@@ -153,14 +141,16 @@ _RECORDS = (
         "hdbscan",
         "HDBSCAN",
         "Dense groups of any shape and differing density amid noise, in up to about 20 columns.",
-        hdbscan,
+        density.hdbscan,
         USUAL_ROWS,
         takes_k=False,
         parameters={
             "min_cluster_size": _min_cluster_size("the square root of half of them, at least 5"),
             "min_samples": _min_samples("min_cluster_size, at most 10 (5 with clusters)"),
             "selection": Parameter(
-                "eom", "Keep the clusters of most mass, the finest, or those that persist most.", tuple(SELECTIONS)
+                "eom",
+                "Select clusters by excess of mass, as the leaves, or by persistence.",
+                tuple(density.SELECTIONS),
             ),
             "clusters": Parameter(
                 None,
@@ -193,14 +183,14 @@ _RECORDS = (
         "meanshift",
         "mean shift",
         "Round peaks of similar width, in up to about 10 columns.",
-        meanshift,
+        density.meanshift,
         max_rows=5_000,
         slow=True,
         takes_k=False,
         centre_based=True,
         parameters={
             "bandwidth": Parameter(
-                None, "The radius averaged over. By default it holds 15% of the rows.", low=1 / EXTREME, usual=(0.3, 4)
+                None, "The flat kernel's radius. By default it holds 15% of the rows.", low=1 / EXTREME, usual=(0.3, 4)
             )
         },
     ),
@@ -208,7 +198,7 @@ _RECORDS = (
         "affinity",
         "affinity propagation",
         "Many small round groups in a small table, each represented by a real row.",
-        sklearn_adapter.affinity,
+        pairwise.affinity,
         max_rows=1_000,
         slow=True,
         takes_k=False,
@@ -227,7 +217,7 @@ _RECORDS = (
         "two_stage",
         "two-stage clustering",
         "One large mass with small outlying groups, where every segment must be of a workable size.",
-        two_stage,
+        composite.two_stage,
         max_rows=200_000,
         parameters={
             "min_share": Parameter(
@@ -246,7 +236,7 @@ ALGORITHMS["ensemble"] = Algorithm(
     "ensemble",
     "ensemble clustering",
     "Compact groups on which single runs disagree; it shows which rows are in doubt.",
-    partial(ensemble, members=tuple(ALGORITHMS[name] for name in ("kmeans", "gmm", "ward"))),
+    partial(composite.ensemble, members=tuple(ALGORITHMS[name] for name in ("kmeans", "gmm", "ward"))),
     USUAL_ROWS,
     slow=True,
     parameters={"runs": Parameter(30, "How many runs to reconcile.", low=2, high=1000, whole=True, usual=(10, 100))},

@@ -8,9 +8,10 @@ import numpy as np
 from scipy.spatial.distance import cdist
 
 from clusterlab.algorithms.hierarchy import cut, find, from_edges, shortest_links
-from clusterlab.algorithms.kmeans import best_centres
+from clusterlab.algorithms.kmeans import best_centroids
 from clusterlab.algorithms.record import distinct
-from clusterlab.algorithms.rules import nearest_centre
+from clusterlab.algorithms.rules import CentroidRule
+from clusterlab.core.cache import cached
 from clusterlab.core.errors import ClusterlabError
 from clusterlab.core.geometry import kernel, nearest, spanning_tree
 from clusterlab.core.types import NO_SEGMENT, Fit, Labels, Mask, Matrix, Points, Rows, Vector
@@ -23,81 +24,25 @@ SETTLED = 1e-3  # of the bandwidth
 MAX_STEPS = 300
 
 
-def dbscan(points: Points, k: None, seed: int, *, eps: float | None, min_samples: int | None, noise: str) -> Fit:
-    """Core rows are grouped by cutting the density tree at eps; a border row joins its nearest core row."""
-    count = min_samples or _usual_samples(points)
-    distances = core_distances(points, count)
-    reach = np.sort(distances)
-    eps = knee(reach) if eps is None else eps
-    core, labels = (distances <= eps) & (count <= len(points)), np.full(len(points), NO_SEGMENT)
-    if core.any():
-        merges = density_tree(points, count)
-        labels[core] = cut(merges, 1 + int((merges[:, 2] > eps).sum()))[core]
-        source, apart = nearest(points.X[~core], points.X[core])
-        labels[~core] = np.where(apart[:, 0] <= eps, labels[core][source[:, 0]], NO_SEGMENT)
-    return Fit(with_noise(points, labels, noise), {"eps": eps, "min_samples": count}, core=core, reach=reach)
-
-
-def knee(reach: Vector) -> float:
-    """Where sorted distances turn upward: furthest below the chord across their last quarter, less the top 1%."""
-    upper = reach[3 * len(reach) // 4 : len(reach) - len(reach) // 100]
-    return float(upper[np.argmax(np.linspace(upper[0], upper[-1], len(upper)) - upper)])
-
-
-def optics(
-    points: Points, k: None, seed: int, *, min_samples: int | None, min_cluster_size: int | None, xi: float, noise: str
-) -> Fit:
-    from sklearn.cluster import cluster_optics_xi
-
-    n = len(points)
-    count = min(min_samples or max(_usual_samples(points), min(n // 10, 20)), n)
-    smallest = min_cluster_size or max(count, n // 20)
-    labels = np.full(n, NO_SEGMENT)
-    if 2 <= smallest <= n:
-        order, reach, before = points.memo.once(("ordering", count), lambda: _ordering(points, count))
-        labels = cluster_optics_xi(
-            reachability=reach, predecessor=before, ordering=order, min_samples=count, min_cluster_size=smallest, xi=xi
-        )[0]
-    return Fit(with_noise(points, labels, noise), {"min_samples": count, "min_cluster_size": smallest})
-
-
-def _ordering(points: Points, count: int) -> tuple[Rows, Vector, Rows]:
-    """OPTICS's walk, always on to the row easiest to reach; each row's reachability; the row it was reached from."""
-    X, core, n = points.X, core_distances(points, count), len(points)
-    order, before, reach = np.empty(n, int), np.full(n, -1), np.full(n, np.inf)
-    waiting, unseen = np.full(n, np.inf), np.ones(n, bool)
-    for step in range(n):
-        order[step] = row = waiting.argmin()
-        reach[row], waiting[row], unseen[row] = waiting[row], np.inf, False
-        offer = np.maximum(cdist(X[row, None], X)[0], core[row])
-        better = np.flatnonzero((offer < waiting) & unseen)
-        waiting[better], before[better] = offer[better], row
-    return order, reach, before
-
-
 def _usual_samples(points: Points) -> int:
     """Twice the columns and at least 3, but never so many that a wide, short table has no dense rows."""
     return max(3, min(2 * points.X.shape[1], len(points) // 4, MOST_SAMPLES))
 
 
-def core_distances(points: Points, count: int) -> Vector:
+@cached
+def _core_distances(points: Points, count: int) -> Vector:
     """How far each row must reach to hold `count` rows, itself included."""
-
-    def compute() -> Vector:
-        blocks = np.array_split(points.X, len(points) * min(count, len(points)) // 1_000_000 + 1)
-        return np.concatenate([nearest(block, points.X, count)[1][:, -1].copy() for block in blocks])
-
-    return points.memo.once(("core distances", count), compute)
+    blocks = np.array_split(points.X, len(points) * min(count, len(points)) // 1_000_000 + 1)
+    return np.concatenate([nearest(block, points.X, count)[1][:, -1].copy() for block in blocks])
 
 
-def density_tree(points: Points, count: int) -> Matrix:
-    """Single linkage in which no link is shorter than the core distance of either end."""
-    return points.memo.once(
-        ("density tree", count), lambda: from_edges(*spanning_tree(points.X, core_distances(points, count)))
-    )
+@cached
+def _density_tree(points: Points, count: int) -> Matrix:
+    """Single linkage on mutual reachability: no link is shorter than the core distance of either end."""
+    return from_edges(*spanning_tree(points.X, _core_distances(points, count)))
 
 
-def with_noise(points: Points, labels: Labels, noise: str) -> Labels:
+def _with_noise(points: Points, labels: Labels, noise: str) -> Labels:
     """Leave noise as it is ("keep"), or join it to the cluster that it can reach in the shortest steps ("nearest")."""
     if noise == "keep":
         return labels
@@ -119,9 +64,62 @@ def _flood(edges: Rows, parent: Rows, labels: Labels) -> None:
         labels[row] = labels[find(parent, row)]
 
 
+def dbscan(points: Points, k: None, seed: int, *, eps: float | None, min_samples: int | None, noise: str) -> Fit:
+    """DBSCAN (Ester, Kriegel, Sander and Xu 1996): a core row has `min_samples` rows within `eps`.
+
+    Core rows are grouped by cutting the density tree at `eps`; a border row joins its nearest core row.
+    """
+    count = min_samples or _usual_samples(points)
+    distances = _core_distances(points, count)
+    reach = np.sort(distances)
+    if eps is None:  # the knee: furthest below the chord across the last quarter of the k-distances, less the top 1%
+        upper = reach[3 * len(reach) // 4 : len(reach) - len(reach) // 100]
+        eps = float(upper[np.argmax(np.linspace(upper[0], upper[-1], len(upper)) - upper)])
+    core, labels = (distances <= eps) & (count <= len(points)), np.full(len(points), NO_SEGMENT)
+    if core.any():
+        merges = _density_tree(points, count)
+        labels[core] = cut(merges, 1 + int((merges[:, 2] > eps).sum()))[core]
+        source, apart = nearest(points.X[~core], points.X[core])
+        labels[~core] = np.where(apart[:, 0] <= eps, labels[core][source[:, 0]], NO_SEGMENT)
+    return Fit(_with_noise(points, labels, noise), {"eps": eps, "min_samples": count}, core=core, reach=reach)
+
+
+def optics(
+    points: Points, k: None, seed: int, *, min_samples: int | None, min_cluster_size: int | None, xi: float, noise: str
+) -> Fit:
+    """OPTICS (Ankerst, Breunig, Kriegel and Sander 1999): clusters end where reachability jumps by a share `xi`."""
+    from sklearn.cluster import cluster_optics_xi
+
+    n = len(points)
+    count = min(min_samples or max(_usual_samples(points), min(n // 10, 20)), n)
+    smallest = min_cluster_size or max(count, n // 20)
+    labels = np.full(n, NO_SEGMENT)
+    if 2 <= smallest <= n:
+        order, reach, before = _ordering(points, count)
+        labels = cluster_optics_xi(
+            reachability=reach, predecessor=before, ordering=order, min_samples=count, min_cluster_size=smallest, xi=xi
+        )[0]
+    return Fit(_with_noise(points, labels, noise), {"min_samples": count, "min_cluster_size": smallest})
+
+
+@cached
+def _ordering(points: Points, count: int) -> tuple[Rows, Vector, Rows]:
+    """OPTICS's walk, always on to the row easiest to reach; each row's reachability; the row it was reached from."""
+    X, core, n = points.X, _core_distances(points, count), len(points)
+    order, before, reach = np.empty(n, int), np.full(n, -1), np.full(n, np.inf)
+    waiting, unseen = np.full(n, np.inf), np.ones(n, bool)
+    for step in range(n):
+        order[step] = row = waiting.argmin()
+        reach[row], waiting[row], unseen[row] = waiting[row], np.inf, False
+        offer = np.maximum(cdist(X[row, None], X)[0], core[row])
+        better = np.flatnonzero((offer < waiting) & unseen)
+        waiting[better], before[better] = offer[better], row
+    return order, reach, before
+
+
 @dataclass(frozen=True)
 class Condensed:
-    """The splits that leave enough rows on both sides. Cluster 0 is everything; the sides of a split are adjacent."""
+    """HDBSCAN's condensed tree. Cluster 0 is everything; the two sides of a split are adjacent."""
 
     parent: list[int]
     size: list[int]
@@ -141,21 +139,27 @@ def hdbscan(
     clusters: int | None,
     noise: str,
 ) -> Fit:
+    """HDBSCAN (Campello, Moulavi and Sander 2013): the clusters that last longest as the density level rises.
+
+    The density tree for `min_samples` is condensed by `min_cluster_size`. Clusters are picked by `selection`, or as the
+    `clusters` strongest peaks.
+    """
     smallest = min_cluster_size or max(5, math.isqrt(len(points) // 2))
     neighbours = min(min_samples or min(smallest, 5 if clusters else 10), len(points))
-    merges = density_tree(points, neighbours)
-    tree = points.memo.once(("condensed tree", neighbours, smallest), lambda: _condense(merges, smallest))
+    tree = _condensed_tree(points, neighbours, smallest)
     chosen = _strongest_peaks(tree, clusters) if clusters else SELECTIONS[selection](tree, smallest)
     label = np.where(chosen, np.arange(len(chosen)), NO_SEGMENT)
     for cluster, parent in enumerate(tree.parent):
         if label[parent] != NO_SEGMENT:
             label[cluster] = label[parent]
-    return Fit(with_noise(points, label[tree.last], noise), {"min_cluster_size": smallest, "min_samples": neighbours})
+    return Fit(_with_noise(points, label[tree.last], noise), {"min_cluster_size": smallest, "min_samples": neighbours})
 
 
-def _condense(merges: Matrix, smallest: int) -> Condensed:
+@cached
+def _condensed_tree(points: Points, neighbours: int, smallest: int) -> Condensed:
+    merges = _density_tree(points, neighbours)
     n, heights = len(merges) + 1, merges[:, 2]
-    # Identical rows would be infinitely dense; the data cannot resolve less than its shortest distance.
+    # Duplicate rows would be infinitely dense; the data cannot resolve less than its shortest distance.
     levels = (1 / np.maximum(heights, heights[heights > 0].min(initial=heights.max(initial=0) or 1))).tolist()
     children, rows = merges[:, :2].astype(int).tolist(), [1] * n + merges[:, 3].astype(int).tolist()
     parent, size, mass, contrast, born = [0], [n], [0.0], [0.0], [min(levels, default=1.0)]
@@ -224,10 +228,11 @@ SELECTIONS: dict[str, Callable[[Condensed, int], Mask]] = {
 
 
 def meanshift(points: Points, k: None, seed: int, *, bandwidth: float | None) -> Fit:
+    """Mean shift (Comaniciu and Meer 2002) with a flat kernel of radius `bandwidth`, from many k-means centroids."""
     rng, origin = np.random.default_rng(seed), points.X.mean(axis=0, dtype=np.float64)
     X = points.X - origin
     radius = bandwidth or _usual_bandwidth(X, rng)
-    peaks = best_centres(X, min(SEEDS, len(distinct(points)[0])), rng, 1)[0]
+    peaks = best_centroids(X, min(SEEDS, len(distinct(points)[0])), rng, 1)[0]
     heights, moving = np.zeros(len(peaks)), np.arange(len(peaks))
     for _ in range(MAX_STEPS):
         near = cdist(peaks[moving], X) <= radius
@@ -243,12 +248,12 @@ def meanshift(points: Points, k: None, seed: int, *, bandwidth: float | None) ->
             kept.append(peak)
     if not kept:
         raise ClusterlabError(f"A bandwidth of {radius:g} is too small to hold any rows. Raise it.")
-    centres = peaks[kept] + origin
-    return Fit(nearest_centre(points.X, centres), {"bandwidth": radius}, centres=centres)
+    rule = CentroidRule(centres=peaks[kept] + origin)
+    return Fit(rule.assign(points.X), {"bandwidth": radius}, rule=rule)
 
 
 def _usual_bandwidth(X: Matrix, rng: np.random.Generator) -> float:
-    """The mean radius that holds a set share of the rows; if identical rows fill that share, half the least gap."""
+    """The mean radius that holds a set share of the rows; if duplicates fill that share, half the least distance."""
     apart = cdist(X[rng.permutation(len(X))[:PROBES]], X)
     if not apart.any():
         return 1.0

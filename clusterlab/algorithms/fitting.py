@@ -1,4 +1,4 @@
-"""What every fit goes through: checks, sampling, silence, identical rows and numbering."""
+"""What every fit goes through: checks, sampling, silenced warnings, duplicate rows and numbering."""
 
 import threading
 import warnings
@@ -8,11 +8,12 @@ from dataclasses import replace
 
 import numpy as np
 
-from clusterlab.algorithms.record import MATRIX_ROWS, Algorithm, first_duplicates
-from clusterlab.algorithms.rules import modelled_labels
+from clusterlab.algorithms.record import MATRIX_ROWS, Algorithm, distinct, first_duplicates
+from clusterlab.algorithms.rules import renumbered
+from clusterlab.core.cache import cached
 from clusterlab.core.errors import ClusterlabError
 from clusterlab.core.geometry import EXTREME, nearest
-from clusterlab.core.types import NO_SEGMENT, Fit, Labels, Matrix, Mixture, Points, Rows, Scalar, Tree
+from clusterlab.core.types import Fit, Labels, Points, Rows, Scalar, Tree
 from clusterlab.core.wording import capital
 
 FEW_DISTINCT = 1_000
@@ -36,57 +37,24 @@ def fit(
     parameters: Mapping[str, Scalar] | None = None,
     seed: int = 0,
 ) -> Fit:
-    """Run `algorithm`, or say why it cannot be run. Safe to call from several threads."""
+    """Run `algorithm` on `points.X`, shape (rows, columns), or say why it cannot be run. Safe on several threads.
+
+    The labels have shape (rows,), largest cluster first, with -1 for noise; duplicate rows share one. `k` is None for
+    an algorithm that finds its own. Past `algorithm.max_rows` it is run on a sample, and the rest are assigned.
+    """
     values = algorithm.validate(parameters or {})
-    _check_values(points.X)
-    if (width := points.X.shape[1]) > algorithm.max_columns:
-        raise ClusterlabError(
-            f"{capital(algorithm.title)} takes at most {algorithm.max_columns} columns, not {width:,}. "
-            "Reduce them with prepare={'pca': 50}."
-        )
-    twins = first_duplicates(points)
-    if algorithm.takes_k:
-        _check_k(algorithm, k, int((twins == np.arange(len(twins))).sum()))
+    _check(algorithm, points, k)
     by_matrix = algorithm.uses_dissimilarity and points.dissimilarity is not None
     limit = min(algorithm.max_rows, MATRIX_ROWS) if by_matrix else algorithm.max_rows
-    with _guarded(algorithm):
-        if len(points) <= limit:
-            found = algorithm.run(points, k, seed, **values)
-        else:
-            rows = points.memo.once(("sample rows", limit, seed), lambda: _sample(twins, limit, seed))
-            sample = points.memo.once(("sample", limit, seed), lambda: points.take(rows))
-            found = _extended(algorithm.run(sample, k, seed, **values), points, rows, by_matrix, seed)
-        found = _numbered(replace(found, labels=found.labels[twins], parameters=values | found.parameters), points)
-    if algorithm.takes_k and found.k != k:
-        raise ClusterlabError(
-            f"Asked for {k} clusters, {algorithm.title} found {found.k}. Try another k or another algorithm."
-        )
-    return found
-
-
-def _check_values(X: Matrix) -> None:
-    if not X.size:
-        raise ClusterlabError("There is nothing to cluster: the table needs at least one row and one column.")
-    largest = max(float(X.max()), -float(X.min()))
-    if not largest < EXTREME or 0 < largest < 1 / EXTREME:
-        raise ClusterlabError(f"Values of size {largest:g} cannot be clustered. Rescale the columns.")
-
-
-def _check_k(algorithm: Algorithm, k: int | None, distinct: int) -> None:
-    if not isinstance(k, int | np.integer) or k < 1:
-        raise ClusterlabError(f"Give {algorithm.title} a whole number of clusters, k, of 1 or more (got {k!r}).")
-    if k > distinct:
-        raise ClusterlabError(f"{distinct:,} distinct rows cannot make {k} clusters. Use k={distinct} or fewer.")
-
-
-@contextmanager
-def _guarded(algorithm: Algorithm) -> Iterator[None]:
-    if not warnings.filters or warnings.filters[0][2] is not _FittingWarning:
-        warnings.simplefilter("ignore", _FittingWarning)
-    outer, _thread.fitting = getattr(_thread, "fitting", False), True
     try:
-        with np.errstate(all="ignore"):
-            yield
+        with silenced():
+            if len(points) <= limit:
+                found = algorithm.run(points, k, seed, **values)
+            else:
+                sample = _sample(points, limit, seed)[1]
+                found = _extended(algorithm.run(sample, k, seed, **values), points, limit, seed, by_matrix)
+            labels = found.labels[first_duplicates(points)]
+            found = _numbered(replace(found, labels=labels, parameters=values | found.parameters), points)
     except ClusterlabError:
         raise
     except Exception as error:
@@ -94,38 +62,77 @@ def _guarded(algorithm: Algorithm) -> Iterator[None]:
         raise ClusterlabError(
             f"Fitting {algorithm.title} failed: {reason}. Change its parameters or try another algorithm."
         ) from error
+    if algorithm.takes_k and found.k != k:
+        raise ClusterlabError(
+            f"Asked for {k} clusters, {algorithm.title} found {found.k}. Try another k or another algorithm."
+        )
+    return found
+
+
+def _check(algorithm: Algorithm, points: Points, k: int | None) -> None:
+    if not points.X.size:
+        raise ClusterlabError("There is nothing to cluster: the table needs at least one row and one column.")
+    largest = max(float(points.X.max()), -float(points.X.min()))
+    if not largest < EXTREME or 0 < largest < 1 / EXTREME:
+        raise ClusterlabError(f"Values of size {largest:g} cannot be clustered. Rescale the columns.")
+    if (width := points.X.shape[1]) > algorithm.max_columns:
+        raise ClusterlabError(
+            f"{capital(algorithm.title)} takes at most {algorithm.max_columns} columns, not {width:,}. "
+            "Reduce them with prepare={'pca': 50}."
+        )
+    if not algorithm.takes_k:
+        return
+    if not isinstance(k, int | np.integer) or k < 1:
+        raise ClusterlabError(f"Give {algorithm.title} a whole number of clusters, k, of 1 or more (got {k!r}).")
+    if k > (most := len(distinct(points)[0])):
+        raise ClusterlabError(f"{most:,} distinct rows cannot make {k} clusters. Use k={most} or fewer.")
+
+
+@contextmanager
+def silenced() -> Iterator[None]:
+    """Ignore warnings, on this thread only."""
+    if not warnings.filters or warnings.filters[0][2] is not _FittingWarning:
+        warnings.simplefilter("ignore", _FittingWarning)
+    outer, _thread.fitting = getattr(_thread, "fitting", False), True
+    try:
+        with np.errstate(all="ignore"):
+            yield
     finally:
         _thread.fitting = outer
 
 
-def _sample(twins: Rows, size: int, seed: int) -> Rows:
-    priority = np.random.default_rng(seed).random(len(twins))
-    distinct = np.unique(twins)
-    if len(distinct) <= min(FEW_DISTINCT, size):
-        priority[distinct] = -1  # or the sample might not support a k that the data does
-    return np.sort(np.argpartition(priority, size)[:size])
+@cached
+def _sample(points: Points, size: int, seed: int) -> tuple[Rows, Points]:
+    """A random sample's rows and their points, whose own cache then serves every fit on it."""
+    priority = np.random.default_rng(seed).random(len(points))
+    firsts = distinct(points)[0]
+    if len(firsts) <= min(FEW_DISTINCT, size):
+        priority[firsts] = -1  # or the sample might not support a k that the data does
+    rows = np.sort(np.argpartition(priority, size)[:size])
+    return rows, points.take(rows)
 
 
-def _extended(found: Fit, points: Points, rows: Rows, by_matrix: bool, seed: int) -> Fit:
-    """A fit on `rows`, carried over to every row."""
+@cached
+def _nearest_in_sample(points: Points, size: int, seed: int, by_matrix: bool) -> Rows:
+    rows, sample = _sample(points, size, seed)
+    if by_matrix and points.dissimilarity:
+        blocks = np.array_split(np.arange(len(points)), len(points) // 500 + 1)
+        source = np.concatenate([points.dissimilarity.between(block, rows).argmin(axis=1) for block in blocks])
+    else:
+        source = nearest(points.X, sample.X)[0][:, 0]
+    source[rows] = np.arange(size)
+    return source
 
-    def closest() -> Rows:
-        if by_matrix and points.dissimilarity:
-            blocks = np.array_split(np.arange(len(points)), len(points) // 500 + 1)
-            source = np.concatenate([points.dissimilarity.between(block, rows).argmin(axis=1) for block in blocks])
-        else:
-            source = nearest(points.X, points.X[rows])[0][:, 0]
-        source[rows] = np.arange(len(rows))
-        return source
 
-    labels = modelled_labels(points.X, found)
-    if labels is not None:
-        return replace(found, labels=labels, fitted_rows=len(rows))
-    source = points.memo.once(("closest in sample", len(rows), seed, by_matrix), closest)
+def _extended(found: Fit, points: Points, size: int, seed: int, by_matrix: bool) -> Fit:
+    """Carry a fit on the sample over to every row, by its rule or else from each row's nearest neighbour."""
+    if found.rule:
+        return replace(found, labels=found.rule.assign(points.X), fitted_rows=size)
+    rows, source = _sample(points, size, seed)[0], _nearest_in_sample(points, size, seed, by_matrix)
     return replace(
         found,
         labels=found.labels[source],
-        fitted_rows=len(rows),
+        fitted_rows=size,
         tree=found.tree and Tree(found.tree.linkage, rows[found.tree.leaves]),
         core=None if found.core is None else found.core[source],
         agreement=None if found.agreement is None else found.agreement[source],
@@ -134,23 +141,14 @@ def _extended(found: Fit, points: Points, rows: Rows, by_matrix: bool, seed: int
 
 
 def _numbered(found: Fit, points: Points) -> Fit:
-    """Largest cluster first. A row halfway between two centres goes to the lower number, so sizes may shift."""
+    """Renumber by size. A rule gives a tied row to the lower number, so sizes may shift and need another round."""
     while True:
         order = _by_size(found.labels)
-        numbers = np.full(found.k + 1, NO_SEGMENT)
-        numbers[order] = np.arange(len(order))
-        mixture = found.mixture
-        found = replace(
-            found,
-            labels=numbers[found.labels],
-            centres=None if found.centres is None else found.centres[order],
-            mixture=mixture and Mixture(mixture.weights[order], mixture.means[order], mixture.covariances[order]),
-        )
-        labels = modelled_labels(points.X, found)
-        if labels is None:
-            return found
-        found = replace(found, labels=labels)
-        sizes = np.bincount(labels, minlength=len(order))
+        if not found.rule:
+            return replace(found, labels=renumbered(found.labels, order))
+        rule = found.rule.take(order)
+        found = replace(found, labels=rule.assign(points.X), rule=rule)
+        sizes = np.bincount(found.labels, minlength=rule.k)
         if sizes.all() and (np.diff(sizes) <= 0).all():
             return found
 

@@ -1,35 +1,11 @@
 """Hierarchical clustering, agglomerative and divisive: each tree is built once and cut at every k."""
 
-from collections.abc import Callable, Hashable
-
 import numpy as np
 from scipy.spatial.distance import pdist, squareform
 
+from clusterlab.core.cache import cached
 from clusterlab.core.geometry import BLOCK, LARGEST_BITS, bits, kernel, spanning_tree, squares_to, transposed, uint64
 from clusterlab.core.types import Fit, Labels, Mask, Matrix, Points, Rows, Tree, Vector
-
-
-def ward(points: Points, k: int, seed: int) -> Fit:
-    if points.dissimilarity:
-        return linkage(points, k, seed, method="ward")
-    return cut_shared(points, "ward", lambda: ward_tree(points.X), k)
-
-
-def single(points: Points, k: int, seed: int) -> Fit:
-    if points.dissimilarity:
-        return linkage(points, k, seed, method="single")
-    return cut_shared(points, "single", lambda: from_edges(*shortest_links(points)), k)
-
-
-def linkage(points: Points, k: int, seed: int, *, method: str) -> Fit:
-    def build() -> Matrix:
-        import fastcluster
-
-        if len(points) == 1:
-            return np.empty((0, 4))
-        return fastcluster.linkage(pair_distances(points), method, preserve_input=False)
-
-    return cut_shared(points, method, build, k)
 
 
 def pair_distances(points: Points) -> Vector:
@@ -42,17 +18,22 @@ def pair_distances(points: Points) -> Vector:
     return np.concatenate(parts, dtype=np.float64)
 
 
+@cached
 def shortest_links(points: Points) -> tuple[Rows, Vector]:
-    return points.memo.once("spanning tree", lambda: spanning_tree(points.X))
+    """The minimum spanning tree's edges and their lengths."""
+    return spanning_tree(points.X)
 
 
-def cut_shared(points: Points, key: Hashable, build: Callable[[], Matrix], k: int) -> Fit:
-    tree = points.memo.once(("tree", key), lambda: Tree(build(), np.arange(len(points))))
+def _tree(merges: Matrix) -> Tree:
+    return Tree(merges, np.arange(len(merges) + 1))
+
+
+def _cut_fit(tree: Tree, k: int) -> Fit:
     return Fit(cut(tree.linkage, k), tree=tree)
 
 
 def cut(merges: Matrix, k: int) -> Labels:
-    """The clusters that stand before the last k - 1 merges."""
+    """Cut a linkage matrix into the k clusters that stand before its last k - 1 merges."""
     n = len(merges) + 1
     top = np.arange(2 * n - k)
     top[merges[: n - k, :2].astype(int)] = np.arange(n, 2 * n - k)[:, None]
@@ -90,8 +71,29 @@ def _join(edges: Rows, parent: Rows, merges: Matrix) -> None:
         merges[step, 3] = (merges[a - n, 3] if a >= n else 1.0) + (merges[b - n, 3] if b >= n else 1.0)
 
 
-def ward_tree(X: Matrix) -> Matrix:
-    """Ward's exact tree in linear memory, by following chains of nearest neighbours among the centroids."""
+def agglomerative(points: Points, k: int, seed: int, *, method: str) -> Fit:
+    """Merge the closest clusters by the linkage `method`: "ward" (Ward 1963), "complete", "average" or "single".
+
+    The fit's tree holds the linkage matrix: shape (rows - 1, 4).
+    """
+    return _cut_fit(_linkage_tree(points, method), k)
+
+
+@cached
+def _linkage_tree(points: Points, method: str) -> Tree:
+    if len(points) == 1:
+        return _tree(np.empty((0, 4)))
+    if method == "ward" and not points.dissimilarity:
+        return _tree(_ward_merges(points.X))
+    if method == "single" and not points.dissimilarity:
+        return _tree(from_edges(*shortest_links(points)))
+    import fastcluster
+
+    return _tree(fastcluster.linkage(pair_distances(points), method, preserve_input=False))
+
+
+def _ward_merges(X: Matrix) -> Matrix:
+    """Ward's exact linkage matrix in linear memory, by the nearest-neighbour chain among the centroids."""
     n = len(X)
     edges, costs = np.empty((n - 1, 2), np.int64), np.empty(n - 1)
     centroids = transposed(X - np.median(X[:: n // 100 + 1], axis=0))
@@ -163,24 +165,27 @@ def _ward_chain(
 
 
 def genie(points: Points, k: int, seed: int, *, gini: float) -> Fit:
-    def build() -> Matrix:
-        edges, lengths = shortest_links(points)
-        n = len(points)
-        order, census = np.empty(n - 1, np.int64), np.zeros(n + 1, np.int64)
-        state = np.arange(n), np.ones(n, np.int64), census, np.zeros(n - 1, bool)
-        _merge_order(edges, int((lengths == 0).sum()), gini, *state, order)
-        return from_edges(edges[order], np.maximum.accumulate(lengths[order]))
+    """Genie (Gagolewski, Bartoszuk and Cena 2016): single linkage that holds the Gini index of sizes to `gini`."""
+    return _cut_fit(_genie_tree(points, gini), k)
 
-    return cut_shared(points, ("genie", gini), build, k)
+
+@cached
+def _genie_tree(points: Points, gini: float) -> Tree:
+    edges, lengths = shortest_links(points)
+    n = len(points)
+    order, census = np.empty(n - 1, np.int64), np.zeros(n + 1, np.int64)
+    state = np.arange(n), np.ones(n, np.int64), census, np.zeros(n - 1, bool)
+    _merge_order(edges, int((lengths == 0).sum()), gini, *state, order)
+    return _tree(from_edges(edges[order], np.maximum.accumulate(lengths[order])))
 
 
 @kernel
 def _merge_order(
-    edges: Rows, twins: int, gini: float, parent: Rows, sizes: Rows, census: Rows, used: Mask, order: Rows
+    edges: Rows, duplicates: int, gini: float, parent: Rows, sizes: Rows, census: Rows, used: Mask, order: Rows
 ) -> None:
     """Take the shortest edge; but while the sizes' Gini index exceeds `gini`, the shortest from a smallest cluster.
 
-    `census` counts clusters by size. The first `twins` edges join identical rows and always go first.
+    `census` counts clusters by size. The first `duplicates` edges join duplicate rows and always go first.
     """
     n = len(parent)
     census[1] = n
@@ -189,7 +194,7 @@ def _merge_order(
         while used[shortest]:
             shortest += 1
         edge = shortest
-        if step >= twins and differences > gini * (n - step - 1) * n:
+        if step >= duplicates and differences > gini * (n - step - 1) * n:
             while used[scan] or smallest < min(
                 sizes[find(parent, edges[scan, 0])], sizes[find(parent, edges[scan, 1])]
             ):
@@ -210,12 +215,14 @@ def _merge_order(
 
 
 def divisive(points: Points, k: int, seed: int) -> Fit:
-    return cut_shared(points, "divisive", lambda: _tree(squareform(pair_distances(points))), k)
+    """DIANA (Kaufman and Rousseeuw 1990): keep splitting the widest cluster around its most remote row."""
+    return _cut_fit(_divisive_tree(points), k)
 
 
-def _tree(distances: Matrix) -> Matrix:
+@cached
+def _divisive_tree(points: Points) -> Tree:
     splits: list[tuple[int, int, float]] = []
-    waiting = [(np.arange(len(distances)), distances)]
+    waiting = [(np.arange(len(points)), squareform(pair_distances(points)))]
     while waiting:
         rows, D = waiting.pop()
         diameter = D.max()
@@ -228,11 +235,11 @@ def _tree(distances: Matrix) -> Matrix:
     # Read backwards, the splits are merges; where diameters tie, a part must be merged before its whole.
     merges = np.array(splits[::-1]).reshape(-1, 3)
     merges = merges[np.argsort(merges[:, 2], kind="stable")]
-    return from_edges(merges[:, :2].astype(np.int64), merges[:, 2])
+    return _tree(from_edges(merges[:, :2].astype(np.int64), merges[:, 2]))
 
 
 def _splinter(D: Matrix) -> Mask:
-    """Rows leave one by one while some row is closer, on average, to the leavers than to the rest."""
+    """The splinter group: rows leave one by one while some row is closer, on average, to it than to the rest."""
     leaving = np.zeros(len(D), bool)
     to_rest, to_leavers = D.sum(axis=1), np.zeros(len(D))
     row = to_rest.argmax()

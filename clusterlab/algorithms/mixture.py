@@ -4,17 +4,18 @@ A value that many rows share is taken to stand for an interval, so a component g
 Wide tables are modelled in their leading principal components, and all components share the remaining directions.
 
 A Gaussian's log density is linear in a row's terms: 1, each coordinate and each product of two. So is what the
-next estimate needs to know (the moments). Each step is therefore two matrix products with the same table of terms.
+next estimate needs to know (the moments). Each EM step is therefore two matrix products with the same table of terms.
 """
 
 from dataclasses import dataclass
 
 import numpy as np
 
-from clusterlab.algorithms.kmeans import ROUGH, best_centres, converge, started
-from clusterlab.algorithms.rules import likeliest
+from clusterlab.algorithms.kmeans import ROUGH, best_centroids, converge, plus_plus
+from clusterlab.algorithms.rules import MixtureRule
+from clusterlab.core.cache import cached
 from clusterlab.core.geometry import kernel, transposed, uint64
-from clusterlab.core.types import Fit, Labels, Matrix, Mixture, Points, Scalar, Vector
+from clusterlab.core.types import Fit, Labels, Matrix, Points, Scalar, Vector
 
 AUTOMATIC = "auto"  # the form of covariance with the best BIC
 MAX_DIMENSIONS = 16
@@ -54,21 +55,26 @@ class Frame:
 def gmm(
     points: Points, k: int, seed: int, *, covariance: str, starts: int, shrinkage: float, dimensions: int | None
 ) -> Fit:
+    """Fit k Gaussians by EM (Dempster, Laird and Rubin 1977), from `starts` k-means starts, and give the BIC.
+
+    Each covariance is of type `covariance`, differs from the others in `dimensions` principal components, and is shrunk
+    by `shrinkage` rows' worth of a typical one. The rule holds them in full: shape (k, columns, columns).
+    """
     n, width = points.X.shape
     if dimensions is None:
         dimensions = width if width <= MAX_DIMENSIONS else int(np.clip(np.sqrt(n / 4), 4, MAX_DIMENSIONS))
-    frame = points.memo.once(("mixture frame", dimensions), lambda: _frame(points.X, dimensions))
+    frame = _frame(points, dimensions)
     rng = np.random.default_rng(seed)
     size = max(SCREENING_ROWS, 20 * k)
     rows = np.sort(rng.choice(n, size, replace=False)) if n > 1.5 * size else np.arange(n)
     Z = np.ascontiguousarray(frame.Z[:, rows])
-    few = expansion(Z, frame.blur[:, rows])
-    beginnings = [moments_of(few, labels, k) for labels in _starts(Z, frame, k, rng, starts)]
+    few = _terms(Z, frame.blur[:, rows])
+    beginnings = [_moments(few, labels, k) for labels in _starts(Z, frame, k, rng, starts)]
 
     def screen(form: int) -> Estimate:
-        tried = [improve(few, moments, frame.scale, form, shrinkage, SCREENING_STEPS) for moments in beginnings]
+        tried = [_em(few, moments, frame.scale, form, shrinkage, SCREENING_STEPS) for moments in beginnings]
         tried.sort(key=lambda estimate: -estimate.likelihood)
-        finished = [improve(few, e.moments, frame.scale, form, shrinkage, SAMPLE_STEPS) for e in tried[:2]]
+        finished = [_em(few, e.moments, frame.scale, form, shrinkage, SAMPLE_STEPS) for e in tried[:2]]
         return max(finished, key=lambda estimate: estimate.likelihood)
 
     def bic(form: int) -> float:
@@ -80,33 +86,35 @@ def gmm(
     forms = range(len(COVARIANCES)) if covariance == AUTOMATIC else [COVARIANCES.index(covariance)]
     estimates = {form: screen(form) for form in forms}
     if len(rows) < n:
-        terms = expansion(frame.Z, frame.blur)
+        terms = _terms(frame.Z, frame.blur)
         for form, rough in estimates.items():
-            estimates[form] = improve(terms, rough.moments * n / len(rows), frame.scale, form, shrinkage, FINAL_STEPS)
+            estimates[form] = _em(terms, rough.moments * n / len(rows), frame.scale, form, shrinkage, FINAL_STEPS)
     form = min(estimates, key=bic)
     if np.isfinite(bic(form)):
-        mixture = _in_columns(estimates[form], frame)
-        labels = likeliest(points.X, mixture)
+        rule = _in_columns(estimates[form], frame)
+        labels = rule.assign(points.X)
         if len(np.unique(labels)) == k:
             used: dict[str, Scalar] = {"dimensions": len(Z), "covariance": COVARIANCES[form]}
-            return Fit(labels, used, mixture=mixture, bic=bic(form))
+            return Fit(labels, used, rule=rule, bic=bic(form))
     return _equal_spheres(points.X, k, rng)
 
 
 def _starts(Z: Matrix, frame: Frame, k: int, rng: np.random.Generator, starts: int) -> list[Labels]:
     """k-means labels: the best in the data's own units, then single runs in those, standardised and whitened."""
     given = Z * (frame.scale / frame.scale.max())[:, None]
-    found = [best_centres(given.T, k, rng, 2)[1]]
+    found = [best_centroids(given.T, k, rng, 2)[1]]
     values, vectors = np.linalg.eigh(Z @ Z.T / Z.shape[1])
     views = (np.ascontiguousarray((vectors / np.sqrt(np.maximum(values, 0.01))).T @ Z), Z, given)
     ones = np.ones(Z.shape[1])
     for start in range(starts - 1 if k > 1 else 0):
         view = views[start % len(views)]
-        found.append(converge(view, ones, started(view, ones, np.empty((0, len(Z))), k, rng), 10 * ROUGH)[1])
+        found.append(converge(view, ones, plus_plus(view, ones, np.empty((0, len(Z))), k, rng), 10 * ROUGH)[1])
     return found
 
 
-def _frame(X: Matrix, dimensions: int) -> Frame:
+@cached
+def _frame(points: Points, dimensions: int) -> Frame:
+    X = points.X
     origin = X.mean(axis=0, dtype=np.float64)
     columns = transposed(X - origin)
     varying = np.ptp(X, axis=0) > 0
@@ -141,22 +149,24 @@ def _blur(column: Vector) -> Vector:
     return width**2 / 12
 
 
-def _in_columns(estimate: Estimate, frame: Frame) -> Mixture:
+def _in_columns(estimate: Estimate, frame: Frame) -> MixtureRule:
     back = frame.scale[:, None] * frame.axes
     covariances = back.T @ estimate.covariances @ back + frame.residual
     weights = estimate.moments[:, 0] / estimate.moments[:, 0].sum()
-    return Mixture(weights, frame.origin + estimate.means @ back, (covariances + covariances.mT) / 2)
+    means = frame.origin + estimate.means @ back
+    return MixtureRule(weights=weights, means=means, covariances=(covariances + covariances.mT) / 2)
 
 
 def _equal_spheres(X: Matrix, k: int, rng: np.random.Generator) -> Fit:
-    """When no richer mixture keeps a row in each of k components, the plainest one does. It has no comparable BIC."""
-    centres, labels = best_centres(X, k, rng, 2)
-    variance = np.mean((X - centres[labels]) ** 2) + RESIDUAL_FLOOR * (X.var(axis=0).mean() or 1.0)
+    """k-means as a mixture, for when no richer one keeps a row in each of k components. It has no comparable BIC."""
+    centroids, labels = best_centroids(X, k, rng, 2)
+    variance = np.mean((X - centroids[labels]) ** 2) + RESIDUAL_FLOOR * (X.var(axis=0).mean() or 1.0)
     covariances = np.tile(variance * np.eye(X.shape[1]), (k, 1, 1))
-    return Fit(labels, {"covariance": "spherical"}, mixture=Mixture(np.full(k, 1 / k), centres, covariances))
+    rule = MixtureRule(weights=np.full(k, 1 / k), means=centroids, covariances=covariances)
+    return Fit(labels, {"covariance": "spherical"}, rule=rule)
 
 
-def expansion(Z: Matrix, blur: Matrix) -> Matrix:
+def _terms(Z: Matrix, blur: Matrix) -> Matrix:
     """The terms of each row, in blocks padded with zeros: shape (blocks, terms, rows in a block)."""
     d, n = Z.shape
     blocks = -(-n // BLOCK)
@@ -165,14 +175,14 @@ def expansion(Z: Matrix, blur: Matrix) -> Matrix:
     return terms
 
 
-def moments_of(terms: Matrix, labels: Labels, k: int) -> Matrix:
+def _moments(terms: Matrix, labels: Labels, k: int) -> Matrix:
     padded = np.zeros(terms.shape[0] * terms.shape[2], int)
     padded[: len(labels)] = labels
     return np.ascontiguousarray((terms @ np.eye(k)[padded.reshape(len(terms), -1)]).sum(axis=0).T)
 
 
-def improve(terms: Matrix, moments: Matrix, scale: Vector, form: int, shrinkage: float, steps: int) -> Estimate:
-    """Up to `steps` steps from `moments`. Stops at convergence, or before a component loses its last row."""
+def _em(terms: Matrix, moments: Matrix, scale: Vector, form: int, shrinkage: float, steps: int) -> Estimate:
+    """Up to `steps` EM steps from `moments`. Stops at convergence, or before a component loses its last row."""
     k, d, rows = len(moments), len(scale), moments[:, 0].sum()
     coefficients, work, shares = np.empty(moments.shape), np.empty((3, d, d)), np.empty((k, terms.shape[2]))
     part, spare, units = np.empty(moments.shape), np.empty((2, terms.shape[2])), (scale / scale.max()) ** 2
@@ -210,7 +220,7 @@ def _expand(Z: Matrix, blur: Matrix, terms: Matrix) -> None:
 def _maximise(
     moments: Matrix, units: Vector, form: int, shrinkage: float, means: Matrix, covariances: Matrix, typical: Matrix
 ) -> None:
-    """Each covariance is blended with `shrinkage` rows' worth of a typical one, which no huge component can sway."""
+    """The M step. Each covariance is shrunk towards a typical one, which no huge component can sway."""
     k, d = means.shape
     rows, log_size = 0.0, 0.0
     for a in range(d):
@@ -299,7 +309,7 @@ def _exp(x: float) -> float:
 def _expect(
     terms: Matrix, coefficients: Matrix, moments: Matrix, shares: Matrix, part: Matrix, spare: Matrix, owned: Vector
 ) -> float:
-    """Share each row among the components and add up their `moments`. Returns the log likelihood."""
+    """The E step: add up each component's `moments`, weighted by responsibility. Returns the log likelihood."""
     k, size = len(shares), uint64(shares.shape[1])
     top, total, likelihood = spare[0], spare[1], 0.0
     for block in range(len(terms)):

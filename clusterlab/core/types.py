@@ -1,12 +1,13 @@
 """The arrays and records that pass between layers."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, field
-from typing import Any, Literal, Protocol, Self
+from typing import Any, ClassVar, Literal, Protocol, Self
 
 import numpy as np
 from numpy.typing import NDArray
 
-from clusterlab.core.cache import Memo
+from clusterlab.core.cache import Cache
 
 Matrix = NDArray[np.floating[Any]]  # (rows, columns)
 Vector = NDArray[np.floating[Any]]  # (rows,)
@@ -37,7 +38,7 @@ class Finding:
 
 
 class Dissimilarity(Protocol):
-    """A distance between rows that is not the straight line, such as Gower's."""
+    """A distance between rows that is not Euclidean, such as Gower's."""
 
     def take(self, rows: Rows) -> Self: ...
 
@@ -52,7 +53,7 @@ class Points:
 
     X: Matrix
     dissimilarity: Dissimilarity | None = None  # for the algorithms that need distances only
-    memo: Memo = field(default_factory=Memo, repr=False)
+    cache: Cache = field(default_factory=Cache, repr=False)
 
     def __len__(self) -> int:
         return len(self.X)
@@ -69,24 +70,61 @@ class Tree:
     leaves: Rows  # the row that each leaf stands for
 
 
-@dataclass(frozen=True, eq=False)
-class Mixture:
-    """Gaussian components, one per cluster."""
+class Sql(Protocol):
+    """Arithmetic in one database's dialect, for a rule to write its formulas with."""
 
-    weights: Vector  # (k,)
-    means: Matrix  # (k, columns)
-    covariances: Matrix  # (k, columns, columns)
+    def real(self, value: float) -> str:
+        """A floating-point literal."""
+
+    def total(self, terms: Sequence[str]) -> str:
+        """The sum of any number of formulas."""
+
+    def affine(self, x: Sequence[str], slopes: Vector, origin: Vector) -> str:
+        """slopes @ (x - origin)."""
+
+
+class Rule(Protocol):
+    """How a fit assigns rows that it has not seen. `X` is always prepared coordinates: shape (rows, width)."""
+
+    centred: ClassVar[bool]  # whether a row goes to its nearest centroid
+
+    @property
+    def k(self) -> int: ...
+
+    @property
+    def width(self) -> int: ...
+
+    @property
+    def fits_in_sql(self) -> bool:
+        """Whether `to_sql` gives a query of a usable size. If not, a decision tree stands in for the rule."""
+
+    def assign(self, X: Matrix) -> Labels:
+        """Each row's cluster, or -1 for noise."""
+
+    def distances(self, X: Matrix) -> Matrix:
+        """How far each row lies from each cluster, by the rule's own measure: shape (rows, k)."""
+
+    def place(self, X: Matrix, segments: Labels, clusters: Labels | None = None) -> tuple[Labels, Vector, Vector]:
+        """Each row's cluster, its distance to its own segment, and its distance to the nearest other segment.
+
+        `segments` has the segment of each cluster. `clusters` has the rows' labels, if a fit has settled them.
+        """
+
+    def take(self, clusters: Rows) -> Self:
+        """The rule for just these clusters, renumbered from 0 in this order."""
+
+    def to_sql(self, sql: Sql, x: Sequence[str]) -> list[str]:
+        """For each cluster, a formula for the square of `distances`, from the columns `x` that hold the coordinates."""
 
 
 @dataclass(frozen=True, eq=False)
 class Fit:
-    """A label for every row, from 0, largest cluster first, with whatever else the algorithm learned."""
+    """A label for every row, from 0, largest cluster first; the rule that gives them; and any diagnostics."""
 
     labels: Labels
     parameters: dict[str, Scalar] = field(default_factory=dict)  # as used, automatic values included
     fitted_rows: int | None = None  # set when the fit used a sample and the rest were assigned
-    centres: Matrix | None = None  # set when every label is exactly the nearest of these
-    mixture: Mixture | None = None  # set when every label is exactly the likeliest component
+    rule: Rule | None = None  # set when it gives every label exactly
     bic: float | None = None
     tree: Tree | None = None
     core: Mask | None = None  # density methods: core rows, as against border rows and noise
@@ -103,9 +141,22 @@ class Fit:
     def sizes(self) -> Rows:
         return np.bincount(self.labels[self.labels >= 0], minlength=self.k)
 
+    @property
+    def centred(self) -> bool:
+        """Whether every label is exactly that of the nearest centroid."""
+        return self.rule is not None and self.rule.centred
+
+    @property
+    def centres(self) -> Matrix | None:
+        return getattr(self.rule, "centres", None)
+
+    @property
+    def mixture(self) -> Rule | None:
+        return None if self.centred else self.rule
+
 
 def contingency(a: Labels, b: Labels, shape: tuple[int, int] = (0, 0)) -> Rows:
-    """Rows with each pair of labels, for at least `shape` labels. A last row and column count label -1."""
+    """Count the rows with each pair of labels, for at least `shape` labels. A last row and column count label -1."""
     a, b = np.asarray(a, np.int64) + 1, np.asarray(b, np.int64) + 1
     height, width = a.max(initial=shape[0]) + 1, b.max(initial=shape[1]) + 1
     counts = np.bincount(a * width + b, minlength=height * width).reshape(height, width)
@@ -113,13 +164,16 @@ def contingency(a: Labels, b: Labels, shape: tuple[int, int] = (0, 0)) -> Rows:
 
 
 def jaccard(counts: Rows) -> Matrix:
-    """From a contingency table, the rows that each two clusters share, over those in either. Noise matches nothing."""
+    """The Jaccard index of each two clusters, from their contingency table. Noise matches nothing."""
     either = counts.sum(axis=1, keepdims=True) + counts.sum(axis=0) - counts
     return (counts / np.maximum(either, 1))[:-1, :-1]
 
 
 def adjusted_rand(a: Labels, b: Labels) -> float:
-    """1 for the same partition, about 0 for unrelated ones. Noise counts as one more label."""
+    """The adjusted Rand index (Hubert and Arabie 1985): 1 for the same clustering, about 0 for unrelated ones.
+
+    Noise counts as one more label.
+    """
     counts = contingency(a, b)
     both, first, second = _pairs(counts), _pairs(counts.sum(axis=1)), _pairs(counts.sum(axis=0))
     if both == first == second:

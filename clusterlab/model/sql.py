@@ -12,10 +12,9 @@ from clusterlab.core.wording import percent
 from clusterlab.data.categories import CategoryStep
 from clusterlab.data.numbers import NumberStep
 from clusterlab.io.casting import NO, YES, fold
-from clusterlab.model.conditions import Among, Condition
+from clusterlab.model.conditions import Among, Condition, Tree
 from clusterlab.model.model import DECIMALS, Model
-from clusterlab.model.query import Case, Query, lookup, total
-from clusterlab.model.tree import Tree
+from clusterlab.model.query import Case, Query, lookup
 
 FAR = 1e308
 FEWEST_TESTED = 10
@@ -23,6 +22,7 @@ FEWEST_TESTED = 10
 # Values are held between these. In PostgreSQL and BigQuery one row whose square overflows stops the whole query, and
 # in PostgreSQL so does one whose square underflows.
 SMALLEST, LARGEST = 1e-100, 1e100
+
 FAULTS = ("absurd", "blank")
 NUMERAL = r"-?\d+(\.\d+)?"
 ASCII_LOWER = str.maketrans(string.ascii_uppercase, string.ascii_lowercase)
@@ -36,12 +36,10 @@ def to_sql(model: Model, table: str, dialect: str, keep: Sequence[str] | str | N
             f"These segments are built from the text in {preparation.texts[0].column!r}, which SQL cannot read. "
             "Score the rows with assign."
         )
-    if model.rule.kind == "examples" and not model.tree:
-        raise ClusterlabError("This model holds no rules for SQL. Save it again from its study.")
     if keep is None:
         keep = [model.id_column] if model.id_column else preparation.columns
     sql = Query(table, dialect, [keep] if isinstance(keep, str) else list(dict.fromkeys(map(str, keep))), case)
-    read_columns(sql, model)
+    _read_columns(sql, model)
     results = _by_rules(sql, model, model.tree) if model.tree else _exactly(sql, model)
     names = [(number, sql.text(name)) for number, name in model.names.items()]
     named = {"segment": "placed", "segment_name": lookup("placed", names, sql.text(NO_SEGMENT_NAME))}
@@ -65,73 +63,7 @@ def _remarks(model: Model) -> list[str]:
     return remarks
 
 
-def _exactly(sql: Query, model: Model) -> dict[str, str]:
-    """Add steps that end with each row's segment as `placed`, and give formulas for the other results."""
-    squares = _squared_distances(sql, model, coordinates(sql, model))
-    sql.step("distances", squares, FAULTS)
-    sql.step("least", {"own": sql.least(list(squares))}, [*FAULTS, *squares])
-    placed = {
-        "placed": lookup("own", zip(squares, model.numbers, strict=True)),
-        "reach": lookup("own", zip(squares, map(sql.real, model.reach), strict=True)),
-    }
-    sql.step("placed", placed, [*FAULTS, *squares, "own"])
-    others = [
-        f"CASE WHEN placed = {number} THEN {sql.real(FAR)} ELSE {name} END"
-        for number, name in zip(model.numbers, squares, strict=True)
-    ]
-    sql.step("runner_up", {"runner_up": sql.least(others)}, [*FAULTS, *placed, "own"])
-    scale = sql.real(10**DECIMALS)
-    rounded = f"FLOOR((1 - SQRT(own) / SQRT(runner_up)) * {scale} + 0.5e0) / {scale}"
-    return {
-        "confidence": sql.double(f"CASE WHEN blank OR runner_up <= own THEN 0e0 ELSE {rounded} END"),
-        "unusual": "(absurd OR blank OR SQRT(own) > reach)",
-    }
-
-
-def _squared_distances(sql: Query, model: Model, x: list[str]) -> dict[str, str]:
-    """From each cluster, as the rule measures them."""
-    rule, sums = model.rule, []
-    if rule.kind == "centres":
-        for centre in rule.centres:
-            sums.append([f"POWER({name} - {sql.real(value)}, 2)" for name, value in zip(x, centre, strict=True)])
-    elif rule.kind == "mixture":
-        whiteners = np.tril(np.linalg.inv(np.linalg.cholesky(np.array(rule.covariances))))
-        offsets = np.linalg.slogdet(np.array(rule.covariances))[1] - 2 * np.log(rule.weights)
-        for mean, whitener, offset in zip(rule.means, whiteners, offsets - offsets.min(), strict=True):
-            sums.append([*(f"POWER({affine(sql, x, row, mean)}, 2)" for row in whitener), sql.real(offset)])
-    return {f"d{cluster}": total(terms) for cluster, terms in enumerate(sums)}
-
-
-def _by_rules(sql: Query, model: Model, tree: Tree) -> dict[str, str]:
-    """Like `_exactly`, but a tree has no other results."""
-    preparation = model.preparation
-    amounts = {
-        f"v{at}": f"FLOOR({amount(sql, f'n{at}')})" if step.date else amount(sql, f"n{at}")
-        for at, step in enumerate(preparation.numbers)
-    }
-    texts = [f"t{at}" for at in range(len(preparation.categories))]
-    sql.step("cleaned", amounts, texts)
-    names = dict(zip(preparation.columns, [*amounts, *texts], strict=True))
-    cases = []
-    for leaf in tree.leaves:
-        tests = [_test(sql, model, condition, names[condition.column]) for condition in leaf.conditions]
-        cases.append(f"WHEN {' AND '.join(tests) or 'TRUE'} THEN {leaf.segment}")
-    sql.step("placed", {"placed": "CASE\n    " + "\n    ".join(cases) + "\n  END"})
-    return {}
-
-
-def _test(sql: Query, model: Model, condition: Condition, name: str) -> str:
-    if isinstance(condition, Among):
-        category = next(step for step in model.preparation.categories if step.column == condition.column)
-        test = is_among(sql, name, condition.levels, category)
-        return f"({name} IS NULL OR NOT ({test}))" if condition.negated else test
-    limits = ((">", condition.above), ("<=", condition.up_to))
-    test = " AND ".join(f"{name} {sign} {sql.real(limit)}" for sign, limit in limits if limit is not None)
-    test = test or f"{name} IS NOT NULL"
-    return f"({name} IS NULL OR {test})" if condition.blank else test
-
-
-def read_columns(sql: Query, model: Model) -> None:
+def _read_columns(sql: Query, model: Model) -> None:
     """The first step: `n0`, `n1`... for the numbers, and `t0`, `t1`... for the text of the categories."""
     made = {}
     for at, step in enumerate(model.preparation.numbers):
@@ -147,42 +79,40 @@ def read_columns(sql: Query, model: Model) -> None:
     sql.step("input", made)
 
 
-def coordinates(sql: Query, model: Model) -> list[str]:
-    """Add the steps that follow `read_columns`, and give the names of the coordinates. `FAULTS` travel with them."""
+def _coordinates(sql: Query, model: Model) -> list[str]:
+    """Add the steps that follow `_read_columns`, and give the names of the coordinates. `FAULTS` travel with them."""
     preparation = model.preparation
     numbers, categories = dict(enumerate(preparation.numbers)), dict(enumerate(preparation.categories))
-    amounts = {f"v{at}": amount(sql, f"n{at}", step.codes) for at, step in numbers.items()}
+    amounts = {f"v{at}": _amount(sql, f"n{at}", step.codes) for at, step in numbers.items()}
     positions = {f"c{at}": _position(sql, f"t{at}", category) for at, category in categories.items()}
     sql.step("cleaned", amounts | positions)
 
     spreads = {at: model.baseline.numbers[step.column] for at, step in numbers.items()}
     beyond = [f"v{at} < {sql.real(own.low)} OR v{at} > {sql.real(own.high)}" for at, own in spreads.items()]
     faults = {
-        "absurd": f"COALESCE({total(beyond, 'OR')}, FALSE)" if beyond else "FALSE",
-        "blank": f"({total([f'{name} IS NULL' for name in amounts | positions], 'AND')})",
+        "absurd": f"COALESCE({sql.total(beyond, 'OR')}, FALSE)" if beyond else "FALSE",
+        "blank": f"({sql.total([f'{name} IS NULL' for name in amounts | positions], 'AND')})",
     }
     scaled = {f"z{at}": _standardised(sql, f"v{at}", step) for at, step in numbers.items()}
     sql.step("scaled", scaled | faults, positions)
 
     z = {step.column: f"z{at}" for at, step in numbers.items()}
-    formulas = [_filled(sql, z, step) for step in preparation.numbers]
+    formulas = [_imputed(sql, z, step) for step in preparation.numbers]
     for name, category in zip(positions, preparation.categories, strict=True):
         for axis in category.places[:-1].T:
             formulas.append(sql.double(lookup(name, enumerate(map(sql.real, axis)), "0e0")))
     x = _numbered_step(sql, "prepared", "x", formulas)
 
     if projection := preparation.projection:
-        x = _numbered_step(
-            sql, "components", "p", [affine(sql, x, axis, projection.centre) for axis in projection.axes]
-        )
+        x = _numbered_step(sql, "components", "p", [sql.affine(x, axis, projection.centre) for axis in projection.axes])
     if preparation.unit_length:
-        length = f"SQRT({total([f'POWER({name}, 2)' for name in x])}) + {sql.real(1e-300)}"
+        length = f"SQRT({sql.total([f'POWER({name}, 2)' for name in x])}) + {sql.real(1e-300)}"
         sql.step("length", {"norm": length}, [*FAULTS, *x])
         x = _numbered_step(sql, "direction", "u", [f"{name} / norm" for name in x])
     return x
 
 
-def amount(sql: Query, name: str, codes: Sequence[float] = ()) -> str:
+def _amount(sql: Query, name: str, codes: Sequence[float] = ()) -> str:
     """NULL for a code, an infinity or NaN, which fails every `<` in every database."""
     cases = [f"WHEN {name} = {sql.real(code)} THEN NULL" for code in codes]
     cases += [
@@ -193,13 +123,7 @@ def amount(sql: Query, name: str, codes: Sequence[float] = ()) -> str:
     return f"CASE {' '.join(cases)} END"
 
 
-def affine(sql: Query, x: list[str], slopes: Sequence[float], origin: Sequence[float]) -> str:
-    """slopes @ (x - origin)."""
-    terms = [f"{sql.real(slope)} * {name}" for slope, name in zip(slopes, x, strict=True) if slope]
-    return total([*terms, sql.real(-np.dot(slopes, origin))])
-
-
-def is_among(sql: Query, name: str, levels: Sequence[str], category: CategoryStep) -> str:
+def _is_among(sql: Query, name: str, levels: Sequence[str], category: CategoryStep) -> str:
     """Whether the text in `name` spells one of `levels`, which belong to `category`."""
     if _is_numeric(category):
         levels = [level.rstrip("0") if "." in level else level for level in levels]
@@ -223,13 +147,13 @@ def _spellings(level: str, category: CategoryStep) -> list[str]:
 
 
 def _position(sql: Query, name: str, category: CategoryStep) -> str:
-    """The level's place in the category; NULL for a gap or an unseen one."""
-    cases = [f"WHEN {is_among(sql, name, [level], category)} THEN {at}" for at, level in enumerate(category.levels)]
+    """The level's place in the category; NULL for a missing or unseen one."""
+    cases = [f"WHEN {_is_among(sql, name, [level], category)} THEN {at}" for at, level in enumerate(category.levels)]
     return f"CASE {' '.join(cases)} END"
 
 
 def _standardised(sql: Query, name: str, step: NumberStep) -> str:
-    """A cap is a CASE, which leaves a gap a gap in every database; LEAST does not."""
+    """Winsorise, take the log and scale. A CASE keeps a missing value NULL in every database; LEAST does not."""
     limits = {sign: sql.real(limit) for sign, limit in (("<", step.floor), (">", step.cap)) if limit is not None}
     cases = [f"WHEN {name} {sign} {limit} THEN {limit}" for sign, limit in limits.items()]
     value = f"CASE {' '.join(cases)} ELSE {name} END" if cases else name
@@ -238,13 +162,65 @@ def _standardised(sql: Query, name: str, step: NumberStep) -> str:
     return f"({value} - {sql.real(step.centre)}) / {sql.real(step.scale)}"
 
 
-def _filled(sql: Query, z: dict[str, str], step: NumberStep) -> str:
+def _imputed(sql: Query, z: dict[str, str], step: NumberStep) -> str:
     terms = [f"{sql.real(slope)} * COALESCE({z[column]}, 0e0)" for column, slope in step.predictors.items()]
-    filled = f"COALESCE({z[step.column]}, {total([*terms, sql.real(step.fill)])})"
-    return filled if step.weight == 1 else f"{filled} * {sql.real(step.weight)}"
+    imputed = f"COALESCE({z[step.column]}, {sql.total([*terms, sql.real(step.fill)])})"
+    return imputed if step.weight == 1 else f"{imputed} * {sql.real(step.weight)}"
 
 
 def _numbered_step(sql: Query, name: str, letter: str, formulas: list[str]) -> list[str]:
     made = {f"{letter}{at}": formula for at, formula in enumerate(formulas)}
     sql.step(name, made, FAULTS)
     return list(made)
+
+
+def _exactly(sql: Query, model: Model) -> dict[str, str]:
+    """Add steps that end with each row's segment as `placed`, and give formulas for the other results."""
+    squares = {f"d{at}": formula for at, formula in enumerate(model.rule.to_sql(sql, _coordinates(sql, model)))}
+    sql.step("distances", squares, FAULTS)
+    sql.step("least", {"own": sql.least(list(squares))}, [*FAULTS, *squares])
+    placed = {
+        "placed": lookup("own", zip(squares, model.numbers, strict=True)),
+        "reach": lookup("own", zip(squares, map(sql.real, model.reach), strict=True)),
+    }
+    sql.step("placed", placed, [*FAULTS, *squares, "own"])
+    others = [
+        f"CASE WHEN placed = {number} THEN {sql.real(FAR)} ELSE {name} END"
+        for number, name in zip(model.numbers, squares, strict=True)
+    ]
+    sql.step("runner_up", {"runner_up": sql.least(others)}, [*FAULTS, *placed, "own"])
+    scale = sql.real(10**DECIMALS)
+    rounded = f"FLOOR((1 - SQRT(own) / SQRT(runner_up)) * {scale} + 0.5e0) / {scale}"
+    return {
+        "confidence": sql.double(f"CASE WHEN blank OR runner_up <= own THEN 0e0 ELSE {rounded} END"),
+        "unusual": "(absurd OR blank OR SQRT(own) > reach)",
+    }
+
+
+def _by_rules(sql: Query, model: Model, tree: Tree) -> dict[str, str]:
+    """Like `_exactly`, but a tree has no other results."""
+    preparation = model.preparation
+    amounts = {
+        f"v{at}": f"FLOOR({_amount(sql, f'n{at}')})" if step.date else _amount(sql, f"n{at}")
+        for at, step in enumerate(preparation.numbers)
+    }
+    texts = [f"t{at}" for at in range(len(preparation.categories))]
+    sql.step("cleaned", amounts, texts)
+    names = dict(zip(preparation.columns, [*amounts, *texts], strict=True))
+    cases = []
+    for leaf in tree.leaves:
+        tests = [_test(sql, model, condition, names[condition.column]) for condition in leaf.conditions]
+        cases.append(f"WHEN {' AND '.join(tests) or 'TRUE'} THEN {leaf.segment}")
+    sql.step("placed", {"placed": "CASE\n    " + "\n    ".join(cases) + "\n  END"})
+    return {}
+
+
+def _test(sql: Query, model: Model, condition: Condition, name: str) -> str:
+    if isinstance(condition, Among):
+        category = next(step for step in model.preparation.categories if step.column == condition.column)
+        test = _is_among(sql, name, condition.levels, category)
+        return f"({name} IS NULL OR NOT ({test}))" if condition.negated else test
+    limits = ((">", condition.above), ("<=", condition.up_to))
+    test = " AND ".join(f"{name} {sign} {sql.real(limit)}" for sign, limit in limits if limit is not None)
+    test = test or f"{name} IS NOT NULL"
+    return f"({name} IS NULL OR {test})" if condition.blank else test

@@ -8,11 +8,9 @@ from typing import Literal
 import numpy as np
 
 from clusterlab.core.threads import each
-from clusterlab.core.types import Fit, Labels, Matrix, Points, Rows
+from clusterlab.core.types import Fit, Labels, Matrix, Points
 
-EXACT_ROWS = 20_000
 THREADED_ROWS = 2_000
-LEAST_PER_CLUSTER = 50
 
 
 @dataclass(frozen=True)
@@ -26,25 +24,21 @@ class Value:
 
 
 class Undefined(Exception):
-    """A score has no value for this partition; the message says why."""
-
-    @property
-    def value(self) -> Value:
-        return Value(math.nan, str(self))
+    """A score has no value for this clustering; the message says why."""
 
 
 @dataclass(frozen=True)
 class Case:
-    """One partition to score."""
+    """One clustering to score."""
 
     points: Points
-    partition: Fit
+    fit: Fit
     seed: int
     refit: Callable[[Points], Fit] | None = None
 
     def clustered(self) -> tuple[Matrix, Labels]:
         """The rows that are not noise, and their labels."""
-        X, labels = np.asarray(self.points.X, np.float64), self.partition.labels
+        X, labels = np.asarray(self.points.X, np.float64), self.fit.labels
         return (X, labels) if labels.min() >= 0 else (X[labels >= 0], labels[labels >= 0])
 
 
@@ -53,7 +47,7 @@ Compute = Callable[[Sequence[Case]], list[Value]]
 
 @dataclass(frozen=True)
 class Score:
-    """`compute` takes all the partitions of one set of points together, so that they can share work."""
+    """`compute` takes all the clusterings of one set of points together, so that they can share work."""
 
     name: str
     title: str
@@ -69,11 +63,13 @@ class Score:
 
 
 def one_by_one(measure: Callable[[Case], float | Value]) -> Compute:
+    """Make a `Compute` of a function that scores one clustering, or raises `Undefined`."""
+
     def attempt(case: Case) -> Value:
         try:
             result = measure(case)
         except Undefined as undefined:
-            return undefined.value
+            return Value(math.nan, str(undefined))
         return result if isinstance(result, Value) else Value(float(result))
 
     def compute(cases: Sequence[Case]) -> list[Value]:
@@ -81,13 +77,3 @@ def one_by_one(measure: Callable[[Case], float | Value]) -> Compute:
         return each(attempt, cases, "Scoring") if heavy else [attempt(case) for case in cases]
 
     return compute
-
-
-def stratified(labels: Labels, size: int, rng: np.random.Generator) -> list[Rows]:
-    """About `size` rows, by cluster, in proportion to its size; but never too few to speak for a small cluster."""
-    sizes = np.bincount(labels[labels >= 0])
-    order = np.argsort(labels, kind="stable")[len(labels) - sizes.sum() :]
-    least = max(2, min(LEAST_PER_CLUSTER, size // len(sizes)))
-    wanted = np.minimum(sizes, np.maximum(least, sizes * size // sizes.sum()))
-    groups = np.split(order, np.cumsum(sizes)[:-1])
-    return [np.sort(rng.choice(rows, count, replace=False)) for rows, count in zip(groups, wanted, strict=True)]

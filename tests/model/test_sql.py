@@ -6,7 +6,8 @@ import sqlglot
 from sqlglot import exp
 
 import clusterlab as cl
-from clusterlab.model import building
+from clusterlab.algorithms import rules
+from clusterlab.model.conditions import Range, grow
 from clusterlab.model.query import DIALECTS
 
 
@@ -37,7 +38,7 @@ def fresh(mixed):
         ("gmm", {}),
     ],
 )
-def test_centres_and_mixtures_score_exactly_as_assign_does(mixed, fresh, run_sql, algorithm, options):
+def test_centroids_and_mixtures_score_exactly_as_assign_does(mixed, fresh, run_sql, algorithm, options):
     table = mixed(400, 0)
     options = options | {"prepare": {"codes": {"last_call": [999]}, **options.get("prepare", {})}}
     model = cl.Study(table, features=everything(table), **options).segment(k=5, algorithm=algorithm).merge([1, 3]).model
@@ -75,8 +76,27 @@ def test_other_models_become_rules_that_are_as_accurate_as_stated(mixed, run_sql
     assert f"held-out rows they put {model.tree.accuracy:.0%}" in model.to_sql()
 
 
+def test_the_tree_has_round_thresholds_and_a_branch_for_missing_values():
+    rng = np.random.default_rng(0)
+    income = rng.choice([*range(100, 480), *range(520, 900), *[np.nan] * 200], 2000)
+    table = pd.DataFrame({"income": income, "region": pd.Categorical(rng.choice(["N", "S", None], 2000))})
+    labels = np.select([np.isnan(income), income > 500, table["region"] == "N"], [7, -1, 2], 0)
+    tree = grow(table, labels, 0)
+    assert tree == grow(table, labels, 0)
+    assert tree.accuracy > 0.98
+    assert (tree.assign(table)[np.isnan(income)] == 7).all()
+    ranges = [own for leaf in tree.leaves for own in leaf.conditions if isinstance(own, Range)]
+    assert all(limit % 5 == 0 for own in ranges for limit in (own.above, own.up_to) if limit is not None)
+
+
+@pytest.mark.filterwarnings("error")
+@pytest.mark.parametrize("values", [np.ones(40), np.arange(40.0)], ids=["constant", "a segment a row"])
+def test_a_tree_grows_on_a_degenerate_table(values):
+    assert grow(pd.DataFrame({"x": values}), np.arange(40), 0).leaves
+
+
 def test_a_mixture_too_large_for_a_query_becomes_rules(shoppers, monkeypatch):
-    monkeypatch.setattr(building, "MOST_SQL_TERMS", 10)
+    monkeypatch.setattr(rules, "MOST_SQL_TERMS", 10)
     assert "Approximate" in cl.Study(shoppers).segment(k=3, algorithm="gmm").to_sql()
 
 
@@ -159,7 +179,7 @@ def test_a_flag_that_counts_as_a_number_may_be_boolean(run_sql):
         assert_same(run_sql(model, rows), model.assign(table))
 
 
-def test_a_word_among_sqlites_numbers_is_a_gap_and_not_zero(study, shoppers, sqlite):
+def test_a_word_among_sqlites_numbers_is_missing_and_not_zero(study, shoppers, sqlite):
     model = study.segment(k=4, algorithm="kmeans").model
     rows = shoppers.head(40).astype({"age": "str"})
     rows.loc[:9, "age"] = "n/a"
