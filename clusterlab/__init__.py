@@ -14,11 +14,10 @@ if _TYPE_CHECKING:
     from clusterlab.data.rfm import rfm
     from clusterlab.data.varclus import varclus
     from clusterlab.io.reading import read
-    from clusterlab.study.estimator import Segmenter
     from clusterlab.model import Model, load
-    from clusterlab.study import Segments
     from clusterlab.scores import score
-    from clusterlab.study import Study
+    from clusterlab.study import Segments, Study
+    from clusterlab.study.estimator import Segmenter
 
 __all__ = [
     "ClusterlabError",

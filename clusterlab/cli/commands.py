@@ -16,8 +16,7 @@ if TYPE_CHECKING:
 
 
 def report(arguments: argparse.Namespace) -> None:
-    from clusterlab.report.study_file import StudyFile
-    from clusterlab.report.study_file import find_study
+    from clusterlab.report.study_file import StudyFile, find_study
     from clusterlab.study import Study
 
     earlier = find_study(arguments.data)

@@ -47,11 +47,7 @@ def cached(function: Callable[Concatenate[Owner, P], R]) -> Callable[Concatenate
     return recall
 
 
-
-
 def collect_seldom() -> None:
     """Slow the garbage collector, in a process that is ours alone: it takes a fifth of a small report's time."""
     gc.set_threshold(100_000, 50, 100)
     atexit.register(gc.freeze)
-
-

@@ -1,7 +1,5 @@
 """Run independent pieces of work on every core, with a progress bar, and with the same result on any machine."""
 
-import atexit
-import gc
 import sys
 import threading
 from collections.abc import Callable, Generator, Iterable, Iterator, Sequence
@@ -64,8 +62,6 @@ def confined(function: Callable[..., R], *arguments: Any) -> R:
             return function(*arguments)
     finally:
         _worker.busy = outer
-
-
 
 
 def with_progress(results: Iterable[R], total: int, label: str) -> Iterable[R]:

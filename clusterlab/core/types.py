@@ -146,14 +146,6 @@ class Fit:
         """Whether every label is exactly that of the nearest centroid."""
         return self.rule is not None and self.rule.centred
 
-    @property
-    def centres(self) -> Matrix | None:
-        return getattr(self.rule, "centres", None)
-
-    @property
-    def mixture(self) -> Rule | None:
-        return None if self.centred else self.rule
-
 
 def contingency(a: Labels, b: Labels, shape: tuple[int, int] = (0, 0)) -> Rows:
     """Count the rows with each pair of labels, for at least `shape` labels. A last row and column count label -1."""

@@ -3,14 +3,16 @@
 import math
 from abc import abstractmethod
 from collections.abc import Iterator, Sequence
-from typing import ClassVar, Generic, Self, TypeVar
+from typing import Annotated, ClassVar, Generic, Self, TypeVar
 
 import pandas as pd
-from pydantic import ConfigDict, RootModel
+from pydantic import ConfigDict, Field, FiniteFloat, RootModel
 
 from clusterlab.core.settings import Options, PrepareOptions, Role
 from clusterlab.core.types import Matrix
 from clusterlab.data.dataset import Column
+
+Positive = Annotated[FiniteFloat, Field(gt=0)]
 
 SAMPLE = 20_000  # leading rows, which are a uniform sample, that settle how columns relate to one another
 

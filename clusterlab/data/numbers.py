@@ -3,22 +3,20 @@
 from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
-from typing import Annotated, Self
+from typing import Self
 
 import numpy as np
 import pandas as pd
-from pydantic import Field, FiniteFloat
+from pydantic import FiniteFloat
 
 from clusterlab.core.settings import Options, PrepareOptions
 from clusterlab.core.types import Matrix, Vector
 from clusterlab.core.wording import counted, listed, numeral
 from clusterlab.data.dataset import Column
 from clusterlab.data.distribution import bounds, commonest, fences, log_scale
-from clusterlab.data.encoder import SAMPLE, Encoder, Step, factor
+from clusterlab.data.encoder import SAMPLE, Encoder, Positive, Step, factor
 from clusterlab.data.varclus import cluster_variables, correlations, near_duplicates
 from clusterlab.io.casting import as_numbers, without_codes
-
-Positive = Annotated[FiniteFloat, Field(gt=0)]
 
 PREDICTORS = 8
 # In deviations. Splitting on a step this long explains less than halving one bell-shaped column does, however many

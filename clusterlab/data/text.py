@@ -20,8 +20,7 @@ from clusterlab.core.types import Labels, Matrix
 from clusterlab.core.wording import counted
 from clusterlab.data.categories import Places, signed
 from clusterlab.data.dataset import Column
-from clusterlab.data.encoder import Encoder, Step, factor
-from clusterlab.data.numbers import Positive
+from clusterlab.data.encoder import Encoder, Positive, Step, factor
 from clusterlab.io.casting import as_text, fold
 
 if TYPE_CHECKING:

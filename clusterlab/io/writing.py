@@ -1,6 +1,5 @@
 """Tables written for other systems: CSV, Parquet and Excel. Users' text stays text."""
 
-from clusterlab.io.frames import snapshot
 import io
 import math
 from collections.abc import Iterable, Iterator, Sequence
@@ -19,6 +18,7 @@ from clusterlab.core.errors import ClusterlabError
 from clusterlab.core.files import PathLike, replacing
 from clusterlab.core.style import colour
 from clusterlab.io.casting import as_text
+from clusterlab.io.frames import snapshot
 
 FORMULA = r"[=+\-@\t\r]"
 SIGNED_NUMBER = r"[+-]?\d+(\.\d+)?"

@@ -57,7 +57,7 @@ def is_dask(source: Any) -> bool:
 
 def mapped(frame: Any, function: Callable[[pd.DataFrame], pd.DataFrame], example: pd.DataFrame | None = None) -> Any:
     """A Dask frame of `function(chunk)` that lines up with `frame` row for row. `example` is a chunk to try it on."""
-    empty = frame._meta
+    empty = frame._meta  # noqa: SLF001  (Dask's documented name for a frame's columns and types)
     # For a user who wants a few of its columns beside these results, Dask would compute a narrower `frame` as well,
     # and a merge or a shuffle orders its rows differently each time. A step that gives every column prevents that.
     whole = frame.map_partitions(lambda chunk: chunk, meta=empty, enforce_metadata=False)

@@ -19,11 +19,8 @@ from clusterlab.data import Source
 from clusterlab.report import outputs, page, staging
 from clusterlab.report.folder import check_replaceable, claimed, publish
 from clusterlab.report.kernel import Kernel, result
-from clusterlab.report.templates import Notebook
-from clusterlab.report.templates import Template
-from clusterlab.report.templates import tags
-from clusterlab.report.study_file import DATA
-from clusterlab.report.study_file import STUDY
+from clusterlab.report.study_file import DATA, STUDY
+from clusterlab.report.templates import Notebook, Template, tags
 from clusterlab.steps.overview import title
 from clusterlab.steps.solution import Solution
 

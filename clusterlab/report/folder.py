@@ -11,9 +11,7 @@ from filelock import FileLock, Timeout
 
 from clusterlab.core.errors import ClusterlabError
 from clusterlab.core.files import checksum, explained
-from clusterlab.report.study_file import DATA
-from clusterlab.report.study_file import STUDY
-from clusterlab.report.study_file import StudyFile
+from clusterlab.report.study_file import DATA, STUDY, StudyFile
 
 MODEL, SEGMENTS, SUMMARY = "model.json", "segments.csv", "summary.json"
 CHANGES, MOVES = "changes.html", "moves.csv"  # a refresh adds these

@@ -118,9 +118,7 @@ class Kernel:
         except RuntimeError:
             if self._manager.is_alive():
                 raise
-            raise ClusterlabError(
-                f"The kernel died while running the {name} notebook. Did memory run out?"
-            ) from None
+            raise ClusterlabError(f"The kernel died while running the {name} notebook. Did memory run out?") from None
         if errors := _widget_errors(notebook):
             raise _failure(name, "a widget", errors[0])
         return notebook

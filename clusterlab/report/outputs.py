@@ -12,12 +12,8 @@ from clusterlab.data import Source
 from clusterlab.data.loading import chunk_reader
 from clusterlab.io.writing import by_row, csv_bytes, parquet_bytes
 from clusterlab.report.folder import IGNORED, MODEL, SEGMENTS, SUMMARY
-from clusterlab.report.templates import HIDDEN
-from clusterlab.report.templates import Notebook
-from clusterlab.report.templates import tags
-from clusterlab.report.study_file import DATA
-from clusterlab.report.study_file import STUDY
-from clusterlab.report.study_file import StudyFile
+from clusterlab.report.study_file import DATA, STUDY, StudyFile
+from clusterlab.report.templates import HIDDEN, Notebook, tags
 from clusterlab.steps.solution import Solution
 
 
@@ -49,7 +45,7 @@ def write_rows(source: Source, stage: Path, folder: Path) -> None:
 
 def write_study(solution: Solution, stage: Path, folder: Path) -> None:
     """study.yaml, as it must be to run from `folder`."""
-    (stage / STUDY).write_text(StudyFile.of(solution, folder, stage / DATA).text(), encoding="utf-8")
+    (stage / STUDY).write_text(StudyFile.recording(solution, folder, stage / DATA).text(), encoding="utf-8")
 
 
 def write_results(solution: Solution, stage: Path) -> None:
@@ -116,5 +112,3 @@ def _ignoring_data(gitignore: Path) -> bytes:
 
 def _lines(assigned: pd.DataFrame, ids: pd.Series | None, start: int) -> bytes:
     return csv_bytes(by_row(assigned[["segment", "segment_name", "confidence"]], ids, start), heads=not start)
-
-

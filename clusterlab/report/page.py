@@ -1,8 +1,8 @@
 """An executed notebook as one self-contained page."""
 
-import re
 import base64
 import os
+import re
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -14,9 +14,8 @@ from markupsafe import Markup
 from clusterlab.core.errors import ClusterlabError
 from clusterlab.core.files import as_path, explained
 from clusterlab.render import html
-from clusterlab.report.templates import Notebook
-from clusterlab.report.templates import Template
 from clusterlab.report.study_file import relative
+from clusterlab.report.templates import Notebook, Template
 
 LOGO_TYPES = {".png": "image/png", ".jpg": "image/jpeg", ".jpeg": "image/jpeg", ".svg": "image/svg+xml"}
 LOGO_BYTES = 1_000_000

@@ -20,10 +20,10 @@ from typing import Any
 import cloudpickle
 from filelock import FileLock
 
+from clusterlab.core.cache import collect_seldom
 from clusterlab.core.errors import ClusterlabError
 from clusterlab.core.style import style
 from clusterlab.core.threads import Progress
-from clusterlab.core.cache import collect_seldom
 from clusterlab.render import html
 from clusterlab.render.exhibit import Shown, show
 from clusterlab.steps.solution import Solution
@@ -159,7 +159,6 @@ def _end_with_caller(stage: str) -> None:
             os.killpg(os.getpid(), signal.SIGKILL)  # the kernel leads a group, with whatever its cells started
     finally:
         os._exit(1)
-
 
 
 def _same(first: Solution, second: Solution | None) -> bool:

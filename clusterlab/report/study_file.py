@@ -1,13 +1,5 @@
 """study.yaml: all that is needed to run a study again. It is plain data, and never names code."""
 
-import pandas as pd
-from pydantic import ValidationError
-from clusterlab.analysis.assignment import by_size, fingerprint
-from clusterlab.core.errors import invalid
-from clusterlab.core.files import checksum
-from clusterlab.data import Source
-from clusterlab.io.writing import parquet_bytes
-from clusterlab.steps.solution import Context, Solution
 import hashlib
 import os
 import platform
@@ -15,15 +7,20 @@ from importlib.metadata import version
 from pathlib import Path
 from typing import Annotated, Any, Self
 
+import pandas as pd
 import yaml
-from pydantic import AfterValidator, BaseModel, NonNegativeInt
+from pydantic import AfterValidator, BaseModel, NonNegativeInt, ValidationError
 
+from clusterlab.analysis.assignment import by_size, fingerprint
 from clusterlab.analysis.fits import Choice, Spec
-from clusterlab.core.errors import ClusterlabError
-from clusterlab.core.files import PathLike, as_path, explained, read_stored
+from clusterlab.core.errors import ClusterlabError, invalid
+from clusterlab.core.files import PathLike, as_path, checksum, read_stored
 from clusterlab.core.settings import Options, Settings, Text
 from clusterlab.core.types import Scalar
+from clusterlab.data import Source
+from clusterlab.io.writing import parquet_bytes
 from clusterlab.model.model import Issued, Number
+from clusterlab.steps.solution import Context, Solution
 
 STUDY, DATA = "study.yaml", "data.parquet"
 LIBRARIES = ("clusterlab", "numpy", "pandas", "scipy", "scikit-learn", "numba")
@@ -46,7 +43,7 @@ class DataFile(Options):
     kept: bool = False  # we wrote this file, because the study was given a frame
 
     @classmethod
-    def of(cls, source: Source, folder: Path, copy: Path | None = None) -> Self:
+    def pointing_to(cls, source: Source, folder: Path, copy: Path | None = None) -> Self:
         """For a study.yaml in `folder`. `copy` is the Parquet file of a frame, if it has been written."""
         if isinstance(source.rows, pd.DataFrame):
             sha256 = checksum(copy) if copy else hashlib.sha256(parquet_bytes(source.rows)).hexdigest()
@@ -108,10 +105,10 @@ class StudyFile(Options):
     versions: dict[str, Text] = {}
 
     @classmethod
-    def of(cls, solution: Solution, folder: Path, copy: Path | None = None) -> Self:
+    def recording(cls, solution: Solution, folder: Path, copy: Path | None = None) -> Self:
         """The study.yaml of a report of `solution` in `folder`."""
         context, choice = solution.context, None if solution.is_recommendation else StoredChoice.of(solution)
-        return cls(data=DataFile.of(context.source, folder, copy), settings=context.settings, choice=choice)
+        return cls(data=DataFile.pointing_to(context.source, folder, copy), settings=context.settings, choice=choice)
 
     @classmethod
     def read(cls, path: PathLike) -> Self:
@@ -152,8 +149,6 @@ def relative(path: Path, folder: Path) -> Path:
     """The way from `folder` to `path`. There is none between two Windows drives, so then it is absolute."""
     target, start = path.resolve(), folder.resolve()
     return Path(os.path.relpath(target, start)) if target.drive == start.drive else target
-
-
 
 
 def versions() -> dict[str, str]:

@@ -1,23 +1,22 @@
 """Finding, joining and copying out the notebook templates."""
 
-from itertools import combinations
 import ast
-from copy import deepcopy
-from clusterlab.render.html import TEMPLATES
 import os
 import re
 import shutil
 from collections.abc import Mapping, Set
+from copy import deepcopy
 from dataclasses import dataclass
 from datetime import date
 from functools import cached_property
-from importlib.resources import files
+from itertools import combinations
 from pathlib import Path
 from typing import Any
 
 from clusterlab.core.errors import ClusterlabError, unknown
 from clusterlab.core.files import PathLike, as_path, explained
 from clusterlab.core.settings import Settings
+from clusterlab.render.html import TEMPLATES
 
 SECTIONS = ("summary", "interpretation", "tuning", "sensitivity", "consensus")  # in the joined report's order
 OPENING = ("parameters", "setup")  # tags of the cells that every template starts with
@@ -118,8 +117,6 @@ def _tagged(notebook: Notebook, tag: str) -> list[Any]:
     return [cell for cell in notebook.cells if tag in tags(cell)]
 
 
-
-
 def _read(path: Path) -> Notebook:
     import nbformat
 
@@ -156,7 +153,7 @@ def _join(notebooks: dict[str, Notebook]) -> Notebook:
     for tag, cell in zip(OPENING, opening, strict=True):
         versions = {name: own[0].source for name, notebook in notebooks.items() if (own := _tagged(notebook, tag))}
         cell.source = _merged(cell.source, versions)
-    before, further, rest = [], {}, []
+    before, further, rest = [], dict[str, Any](), []
     for notebook in notebooks.values():
         firsts = [own[0] for tag in OPENING if (own := _tagged(notebook, tag))]
         for place, cell in enumerate(notebook.cells):
@@ -213,4 +210,6 @@ def _statements(source: str, template: str) -> list[str]:
 
 
 def _names(statement: str, use: type[ast.expr_context]) -> set[str]:
-    return {node.id for node in ast.walk(ast.parse(statement)) if isinstance(node, ast.Name) and isinstance(node.ctx, use)}
+    return {
+        node.id for node in ast.walk(ast.parse(statement)) if isinstance(node, ast.Name) and isinstance(node.ctx, use)
+    }

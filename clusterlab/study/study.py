@@ -21,14 +21,10 @@ from clusterlab.large.chunks import open_source
 from clusterlab.large.cluster import check_client
 from clusterlab.model import Model, load
 from clusterlab.render.exhibit import Exhibit, Shown
-from clusterlab.report.templates import find
 from clusterlab.report.page import embedded
-from clusterlab.report.study_file import DataFile
-from clusterlab.report.study_file import StoredChoice
-from clusterlab.report.study_file import StudyFile
-from clusterlab.report.study_file import find_study
-from clusterlab.report.study_file import is_study_file
 from clusterlab.report.staging import Staged
+from clusterlab.report.study_file import DataFile, StoredChoice, StudyFile, find_study, is_study_file
+from clusterlab.report.templates import find
 from clusterlab.steps import overview
 from clusterlab.steps.solution import Context, Solution
 from clusterlab.study.segments import Segments
@@ -126,7 +122,7 @@ class Study(Shown):
             )
         data = path.resolve().parent / record.data.path if data is None else data
         context = cls(data, **(dict(stored) | options)).context
-        if DataFile.of(context.source, path.parent).sha256 == record.data.sha256:
+        if DataFile.pointing_to(context.source, path.parent).sha256 == record.data.sha256:
             context = replace(context, source=replace(context.source, kept=record.data.kept))
         else:
             message = (
@@ -257,7 +253,13 @@ class Study(Shown):
         """
         from clusterlab.study.results import Refresh
 
-        model = load(model) if isinstance(model, str | os.PathLike) else model.model if isinstance(model, Segments) else model
+        model = (
+            load(model)
+            if isinstance(model, str | os.PathLike)
+            else model.model
+            if isinstance(model, Segments)
+            else model
+        )
         if not isinstance(model, Model):
             raise ClusterlabError(f"Expected a model, its file or earlier segments; got a {type(model).__name__}.")
         return Refresh(self.context, model, None if segments is None else self.solution(segments), previous)
@@ -271,8 +273,6 @@ class Study(Shown):
         from clusterlab.widgets import Workbench
 
         return Workbench(self)
-
-
 
     def report(
         self,
@@ -308,7 +308,10 @@ class Study(Shown):
         return build(as_path(folder), found, others, study.context.source, lambda: chosen or study.solution())
 
     def exhibits(self) -> Sequence[Exhibit]:
-        return [overview.columns(self.context, self.context.view), overview.preparation(self.context, self.context.view)]
+        return [
+            overview.columns(self.context, self.context.view),
+            overview.preparation(self.context, self.context.view),
+        ]
 
     @classmethod
     def _of(cls, context: Context, stored: StoredChoice | None) -> Self:
@@ -328,5 +331,3 @@ def _validate(settings: Settings, custom: Custom, options: dict[str, Any]) -> tu
     if settings.logo:
         settings = settings.changed(logo=embedded(settings.logo))
     return settings, custom
-
-

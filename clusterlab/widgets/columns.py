@@ -1,6 +1,5 @@
 """The Data panel: what each column is, what it is used for, and how it is prepared."""
 
-from clusterlab.analysis.fits import MAIN_VIEW
 from collections.abc import Sequence
 from functools import partial
 from typing import Any, Literal, get_args, get_origin
@@ -10,12 +9,13 @@ import pandas as pd
 from pydantic.fields import FieldInfo
 
 from clusterlab import plot
+from clusterlab.analysis.fits import MAIN_VIEW
 from clusterlab.core.settings import PrepareOptions, Role, Settings, typed
 from clusterlab.core.wording import capital
 from clusterlab.data.dataset import Column, Use
 from clusterlab.render.blocks import Figure
-from clusterlab.steps.overview import USES
 from clusterlab.render.exhibit import Exhibit, Exhibits
+from clusterlab.steps.overview import USES
 from clusterlab.study import Study
 from clusterlab.widgets.controls import Pages, Screen, markup, row
 from clusterlab.widgets.panel import Panel

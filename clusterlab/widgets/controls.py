@@ -1,18 +1,15 @@
 """The pieces that panels are made of. Users' text goes through `markup` or into an option, never a description."""
 
-from pathlib import Path
 from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
-from importlib.resources import files
+from pathlib import Path
 from typing import Any, Generic, TypeVar
 
 import ipywidgets as w
-from markupsafe import Markup
 
 from clusterlab.core.wording import capital
 from clusterlab.render import html
 from clusterlab.render.exhibit import Shown
-from clusterlab.study import Segments
-from clusterlab.study import Study
+from clusterlab.study import Segments, Study
 
 R = TypeVar("R", bound=w.Widget)
 

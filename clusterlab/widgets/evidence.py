@@ -8,9 +8,8 @@ import ipywidgets as w
 from clusterlab.analysis.fits import Spec
 from clusterlab.analysis.sweep import rivals, spec_for
 from clusterlab.render.exhibit import Exhibits, Shown
-from clusterlab.study import Segments
 from clusterlab.steps.sensitivity import Sensitivity
-from clusterlab.study import Study
+from clusterlab.study import Segments, Study
 from clusterlab.widgets.controls import CountSlider, Screen, algorithm_options, identity, offer, reveal, row, views
 from clusterlab.widgets.panel import Panel
 

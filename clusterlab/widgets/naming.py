@@ -1,7 +1,5 @@
 """The Segments panel: see who is in each segment, name them and merge them."""
 
-from clusterlab.render.blocks import Table
-from clusterlab.text.vocabulary import written
 from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
@@ -12,10 +10,11 @@ import pandas as pd
 
 from clusterlab.core.types import NO_SEGMENT, NO_SEGMENT_NAME
 from clusterlab.core.wording import numeral, percent, quoted
-from clusterlab.render import html
+from clusterlab.render.blocks import Table
 from clusterlab.render.exhibit import Exhibit, Shown
 from clusterlab.steps.profile import Profile
 from clusterlab.study import Segments
+from clusterlab.text.vocabulary import written
 from clusterlab.widgets.controls import Pages, Screen, identity, markup, offer, reveal, row, views
 from clusterlab.widgets.panel import Panel
 

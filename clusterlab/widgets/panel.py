@@ -1,6 +1,5 @@
 """What every panel does: follow the selection, draw only when visible, and show progress and errors in place."""
 
-from clusterlab.steps import overview
 import io
 import traceback
 from collections.abc import Callable, Iterator
@@ -12,8 +11,8 @@ import ipywidgets as w
 from clusterlab.core.errors import ClusterlabError
 from clusterlab.core.threads import Progress
 from clusterlab.core.types import NO_SEGMENT, NO_SEGMENT_NAME
-from clusterlab.study import Segments
-from clusterlab.study import Study
+from clusterlab.steps import overview
+from clusterlab.study import Segments, Study
 from clusterlab.widgets.controls import blank, discard, markup, stylesheet
 from clusterlab.widgets.selection import Selection
 

@@ -1,19 +1,18 @@
 """The Report panel: leave with the report of the current choice, or with the code for it."""
 
-from clusterlab.report.study_file import StudyFile
-from clusterlab.report.outputs import caution
-from clusterlab.analysis.assignment import by_size
 from collections.abc import Sequence
 from pathlib import Path
 
 import ipywidgets as w
 
+from clusterlab.analysis.assignment import by_size
 from clusterlab.core.errors import ClusterlabError
 from clusterlab.core.files import as_path
+from clusterlab.report.outputs import caution
 from clusterlab.report.page import Page
+from clusterlab.report.study_file import StudyFile
 from clusterlab.steps.overview import title
-from clusterlab.study import Segments
-from clusterlab.study import Study
+from clusterlab.study import Segments, Study
 from clusterlab.widgets.controls import Screen, markup, row
 from clusterlab.widgets.panel import Panel, headline
 
@@ -45,7 +44,7 @@ class ReportPanel(Panel):
             return
         study, folder = self._titled(), self._place()
         segments = Segments(study.solution(self.segments))
-        stored = StudyFile.of(segments.solution, Path(folder)).text()
+        stored = StudyFile.recording(segments.solution, Path(folder)).text()
         self._code.value = markup("code", python=python(study, segments, folder), stored=stored)
 
     def _toggle_code(self) -> None:

@@ -1,18 +1,17 @@
 """What linked panels share: the study as it is now set up, the current segments, and the way back."""
 
-from clusterlab.analysis.recommend import recommend
 from collections import deque
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field, replace
 from typing import Any
 
 from clusterlab.analysis.fits import Spec
+from clusterlab.analysis.recommend import recommend
 from clusterlab.core.errors import ClusterlabError
 from clusterlab.core.types import Scalar
 from clusterlab.report.study_file import StoredChoice
 from clusterlab.steps.solution import Solution
-from clusterlab.study import Segments
-from clusterlab.study import Study
+from clusterlab.study import Segments, Study
 
 UNDO_STEPS = 10  # a step back over a change to the data keeps that study's rows and fits in memory
 

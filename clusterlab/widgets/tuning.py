@@ -1,6 +1,5 @@
 """The Tuning panel: choose an algorithm and move through its fits."""
 
-from clusterlab.analysis.sweep import spec_for
 import math
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
@@ -12,15 +11,16 @@ import ipywidgets as w
 from clusterlab.algorithms import Algorithm
 from clusterlab.algorithms.record import Parameter
 from clusterlab.analysis.fits import Spec
+from clusterlab.analysis.sweep import spec_for
 from clusterlab.core.errors import ClusterlabError
 from clusterlab.core.settings import typed
 from clusterlab.core.types import Fit, Scalar
 from clusterlab.core.wording import capital
-from clusterlab.steps.solution import Solution
 from clusterlab.render.exhibit import Exhibit, Exhibits, Shown
-from clusterlab.study import Segments
-from clusterlab.steps.tuning import Tuning
 from clusterlab.scores import SCORES
+from clusterlab.steps.solution import Solution
+from clusterlab.steps.tuning import Tuning
+from clusterlab.study import Segments
 from clusterlab.widgets.controls import (
     CountSlider,
     Screen,
