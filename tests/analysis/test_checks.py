@@ -3,9 +3,6 @@ import pandas as pd
 import pytest
 
 import clusterlab as cl
-from clusterlab.analysis.checks import checks
-from clusterlab.analysis.verdict import judge
-from clusterlab.core.wording import with_names
 
 
 def table_of(*groups, columns=3):
@@ -19,8 +16,7 @@ def checked(table, k, algorithm="kmeans"):
     """Findings by code. Every remedy is run on the way, as a user would paste it."""
     study = cl.Study(table, prepare=False, k=range(2, 4), algorithms=["kmeans"])
     segments = study.segment(k=k, algorithm=algorithm)
-    fits, choice = segments._answer.fits, segments._answer.choice
-    found = {finding.code: finding for finding in checks(fits, choice, judge(fits, choice))}
+    found = {finding.code: finding for finding in segments.rename({k - 1: "Last"}).verdict().checks}
     for finding in found.values():
         assert finding.title
         assert bool(finding.remedy) == (finding.status in ("failed", "advice"))
@@ -37,7 +33,7 @@ def test_even_separate_groups_pass_every_check():
 def test_the_sizes_of_natural_groups_are_only_advice():
     found = checked(table_of((500, 0, 1), (100, [9, 0, 0], 1), (25, [0, 9, 0], 1)), 3)
     assert found["segment_too_small"].status == found["segment_too_large"].status == "advice"
-    assert "{segment 2} (25 of " in found["segment_too_small"].message
+    assert "“Last” (25 of " in found["segment_too_small"].message
     assert found["segment_too_small"].remedy == "segments.merge([0, 2])"
     assert "80%" in found["segment_too_large"].message
 
@@ -52,7 +48,7 @@ def test_a_segment_of_outliers_fails(k):
 def test_a_segment_wider_than_the_population_on_one_feature_is_named():
     found = checked(table_of((300, 0, 1), (60, [20, 20, 0], np.array([1, 1, 4]))), 2)
     assert found["segment_too_spread"].status == "advice"
-    assert "on it's 2, “B” has 2." in with_names(found["segment_too_spread"].message, {1: "B"})
+    assert "on it's 2, “Last” has 2." in found["segment_too_spread"].message
     assert found["segment_too_large"].status == "not applicable"
 
 

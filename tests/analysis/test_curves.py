@@ -14,7 +14,7 @@ def blobs(groups, rows=300):
 
 
 def curve_of(X, score="silhouette", algorithm="kmeans", k=range(2, 9)):
-    workspace = cl.Study(X, algorithms=[algorithm], k=k, prepare=False)._workspace
+    workspace = cl.Study(X, algorithms=[algorithm], k=k, prepare=False).context
     return curves.curve(workspace.fits, workspace.sweep.specs, score)
 
 

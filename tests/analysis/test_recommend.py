@@ -4,6 +4,7 @@ import pytest
 from sklearn.datasets import make_circles, make_moons
 
 import clusterlab as cl
+from clusterlab.analysis.recommend import recommend
 from clusterlab.core import threads
 from clusterlab.scores import adjusted_rand
 
@@ -18,7 +19,8 @@ def blobs(sizes, columns=3, seed=0, gap=8):
 
 
 def recommended(table, **options):
-    return cl.Study(table, **options)._workspace.recommendation()
+    context = cl.Study(table, **options).context
+    return recommend(context.fits, context.sweep)
 
 
 @pytest.mark.parametrize("options", [{}, {"random_state": 7}, {"random_state": 21}, {"k": range(2, 61)}])
@@ -59,9 +61,9 @@ def test_bent_groups_are_found_whole(shape):
 def test_centres_are_preferred_when_they_find_the_same_groups():
     found = recommended(blobs([100, 80, 60])[0], k=FEW)
     assert found.spec.algorithm == "kmeans"
-    assert "Ward linkage" in found.reasons[-1]
+    assert "ward" in found.reasons[-1].facts["algorithms"]
     assert (found.coarser.k, found.finer.k) == (2, 4)
-    assert "no clear gap" in found.finer.why
+    assert found.finer.fault.code == "lacks_valleys"
 
 
 def test_a_small_real_group_is_kept():
@@ -87,8 +89,8 @@ def test_one_population_gets_a_few_balanced_segments_around_centres(synthetic):
     assert best["algorithm"] == "kmeans"
     assert 3 <= best["k"] <= 8
     assert 0.05 < best["smallest"] < best["largest"] < 0.55
-    assert "most useful split" in found.reasons[0]
-    assert all(other.why for other in found.runners_up)
+    assert found.reasons[0].code in ("no_valleys", "shallow_valleys")
+    assert all(other.fault.code for other in found.runners_up)
 
 
 def test_the_users_algorithms_and_range_are_respected():
@@ -124,10 +126,10 @@ def test_a_crowded_middle_does_not_swallow_the_sparser_groups_beside_it(shared):
 def test_two_segments_that_come_back_beat_more_that_do_not(shared):
     study = cl.Study(shared / "data" / "Wholesale customers data.csv")
     assert study.verdict().kind == "reproducible"
-    assert "change too much" in study.tuning().choice().body
+    assert "change too much" in study.tuning().choice()._repr_html_()
 
 
 def test_a_split_that_scores_better_and_lost_is_listed_with_the_reason(shared):
     choice = cl.Study(shared / "data" / "marketing_campaign.csv", algorithms=["kmeans"]).tuning().choice()
-    assert "3 by k-means" in choice.body
-    assert "high, middling and low" in choice.body
+    assert "3 by k-means" in choice._repr_html_()
+    assert "high, middling and low" in choice._repr_html_()

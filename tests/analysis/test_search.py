@@ -1,25 +1,21 @@
 import sys
 
 import numpy as np
-import pandas as pd
 import pytest
 from sklearn.cluster import Birch
 from sklearn.datasets import make_moons
 
-from clusterlab.algorithms import adopt
-from clusterlab.analysis.fits import Fits, Spec
+import clusterlab as cl
+from clusterlab.analysis.fits import Spec
 from clusterlab.analysis.search import search
 from clusterlab.core.errors import ClusterlabError
-from clusterlab.core.types import Points
-from clusterlab.data.dataset import Features
 
 X = make_moons(150, noise=0.06, random_state=0)[0]
 SPACE = {"eps": np.linspace(0.05, 0.6, 12), "min_samples": range(3, 13)}
 
 
 def fresh(seed=0):
-    features = Features(pd.DataFrame(X), Points(X), (None, None), np.arange(150), pd.RangeIndex(150), ())
-    return Fits(features, seed, {"Birch": adopt(Birch())})
+    return cl.Study(X, prepare=False, random_state=seed, algorithms=[Birch()]).context.fits
 
 
 def best(fits, name, specs):
@@ -42,7 +38,7 @@ def test_failed_fits_are_recorded_and_the_search_goes_on(method):
 def test_an_adopted_clusterers_parameters_can_be_searched():
     fits = fresh()
     specs = search(fits, Spec("Birch", 2), {"threshold": [0.1, 0.3]})
-    assert [fits.partition(spec).parameters["threshold"] for spec in specs] == [0.1, 0.3]
+    assert [fits.fit(spec).parameters["threshold"] for spec in specs] == [0.1, 0.3]
 
 
 def test_bayes_nears_the_grids_best_in_a_quarter_of_the_fits_and_is_silent(capfd):

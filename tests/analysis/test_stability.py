@@ -4,14 +4,14 @@ import pytest
 
 import clusterlab as cl
 from clusterlab.analysis.fits import Choice, Spec
-from clusterlab.analysis.robustness import robustness
-from clusterlab.analysis.stability import bootstrap, grade, halves
+from clusterlab.analysis.stability import bootstrap, halves, robustness
+from clusterlab.text.reasons import grade
 
 SETS = ["iris", "ruspini", "usarrests_scaled"]
 
 
 def fits_of(table, **options):
-    return cl.Study(table, **options)._workspace.fits
+    return cl.Study(table, **options).context.fits
 
 
 def three_blobs(rows=240):
@@ -27,7 +27,7 @@ def test_bootstrap_matches_fpc(shared, reference, name, algorithm, k):
     fits = fits_of(pd.read_csv(shared / "reference" / f"{name}.csv"), prepare=False)
     choice = fits.choice(Spec(algorithm, k))
     theirs = pd.read_csv(shared / "reference" / f"{name}_labels.csv")[f"{algorithm}_k{k}"].to_numpy()
-    matches = pd.crosstab(fits.labels(choice), theirs[fits.features.order]).idxmax(axis=1)
+    matches = pd.crosstab(fits.labels(choice), theirs[fits.view(choice.spec).dataset.order]).idxmax(axis=1)
     expected = reference["datasets"][name]["clusterboot"][algorithm]["duplicates_dropped"][str(k)]
     for segment, jaccard in bootstrap(fits, choice).jaccard.items():
         match = matches[segment]
@@ -72,13 +72,13 @@ def test_grades_change_at_hennigs_thresholds():
 
 def test_robustness_names_the_feature_that_the_segments_rest_on():
     fits = fits_of(three_blobs(), prepare=False)
-    table = robustness(fits, fits.choice(Spec("kmeans", 3))).set_index("change")
-    assert table.loc["Without noise", "ari"] == 1
-    assert table.loc["Without signal", "ari"] < 0.1
-    assert table.loc["Original values, standardised only", "ari"] < 0.9  # the noise is stretched to equal weight
-    assert table["kind"].value_counts().to_dict() == {"scaling": 3, "feature": 2}
+    ari = robustness(fits, fits.choice(Spec("kmeans", 3)))
+    assert ari["feature", "noise"] == 1
+    assert ari["feature", "signal"] < 0.1
+    assert ari["scaling", "standard"] < 0.9  # the noise is stretched to equal weight
+    assert [kind for kind, _ in ari] == ["scaling"] * 3 + ["feature"] * 2
 
 
 def test_the_only_feature_is_not_dropped():
     fits = fits_of(three_blobs()[["signal"]])
-    assert set(robustness(fits, fits.choice(Spec("kmeans", 3)))["kind"]) == {"scaling"}
+    assert {kind for kind, _ in robustness(fits, fits.choice(Spec("kmeans", 3)))} == {"scaling"}

@@ -1,14 +1,14 @@
 import numpy as np
 import pandas as pd
 import pytest
+from clusterlab.analysis.null import Population
 
 import clusterlab as cl
-from clusterlab.analysis.null import Population
 from clusterlab.analysis.verdict import judge
 
 
 def judged(segments):
-    return judge(segments._answer.fits, segments._answer.choice)
+    return judge(segments.solution.fits, segments.solution.choice)
 
 
 def verdict_of(table, k, **options):
@@ -26,8 +26,8 @@ def groups():
 def test_separate_groups_are_natural_and_beat_every_simulation():
     verdict = verdict_of(groups(), 3)
     assert verdict.kind == "natural"
-    assert verdict.structure.observed > max(1, verdict.structure.null.max())
-    assert verdict.structure.p_value == 1 / 40
+    assert verdict.test.observed > max(1, verdict.test.null.max())
+    assert verdict.test.p_value == 1 / 40
 
 
 def test_a_long_cloud_cut_in_two_is_only_reproducible():
@@ -43,7 +43,7 @@ def test_groups_cut_too_fine_are_not_natural_until_merged():
     segments = cl.Study(table).segment(k=6, algorithm="kmeans")
     verdict = judged(segments)
     assert verdict.kind != "natural"
-    assert "some real divisions" in verdict.reasons[0]
+    assert verdict.reasons[0].facts["divided"]
     for pieces in segments.labels.groupby(np.arange(300) % 3).unique():
         segments = segments.merge(sorted(pieces)) if len(pieces) > 1 else segments
     assert judged(segments).kind == "natural"
@@ -75,8 +75,8 @@ def test_the_restated_column_is_named():
     table = noise().assign(member=20 * (np.arange(400) % 2))
     verdict = cl.Study(table, prepare=False, labels={"member": "club card"}).segment(2, "kmeans").verdict()
     assert "only restates member" in " ".join(verdict.reasons)
-    assert "only restates club card" in verdict.explanation().body
-    assert "The column club card alone places 100%" in verdict.checklist().body
+    assert "only restates club card" in verdict.explanation()._repr_html_()
+    assert "The column club card alone places 100%" in verdict.checklist()._repr_html_()
 
 
 def test_groups_stay_natural_when_a_category_agrees_with_them():

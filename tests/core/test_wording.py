@@ -1,4 +1,4 @@
-from clusterlab.core.wording import counted, listed, mention, out_of, with_names
+from clusterlab.core.wording import counted, listed, out_of
 
 
 def test_long_lists_are_cut():
@@ -8,7 +8,3 @@ def test_long_lists_are_cut():
 def test_counts_agree_with_their_nouns():
     assert [counted(1, "row"), counted(2000, "row")] == ["1 row", "2,000 rows"]
     assert [out_of(0, 3), out_of(2, 3), out_of(2, 2), out_of(3, 3)] == ["none of the 3", "2 of the 3", "both", "all 3"]
-
-
-def test_a_name_that_looks_like_a_mention_stays_as_it_is():
-    assert with_names(f"{mention(0)} and {mention(1)}", {0: mention(1), 1: "B"}) == "“{segment 1}” and “B”"

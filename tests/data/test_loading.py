@@ -8,9 +8,11 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import clusterlab as cl
+from clusterlab import read
 from clusterlab.core.errors import ClusterlabError
 from clusterlab.core.settings import DataSettings
-from clusterlab.data import Preparation, load, read, snapshot, to_table
+from clusterlab.data import Preparation, View, load, to_table
+from clusterlab.io.frames import snapshot
 
 EXAMPLES = int(os.environ.get("EXAMPLES", "1"))
 N = 300
@@ -30,39 +32,44 @@ TABLE = pd.DataFrame(
 MIXED = DataSettings(features=list(TABLE)[1:])
 
 
+def viewed(source, settings):
+    return View.of(load(source, settings), settings.preparation, settings.distance)
+
+
 @pytest.fixture(scope="module")
 def fitted():
-    return load(TABLE, MIXED)
+    return viewed(TABLE, MIXED)
 
 
 def test_every_row_comes_out_once_with_its_values(fitted):
-    features, _ = fitted
-    assert sorted(features.order) == list(range(N))
-    assert features.table.id.tolist() == TABLE.id[features.order].tolist()
-    np.testing.assert_array_equal(features.table.age, TABLE.age[features.order])
-    assert features.points.X.flags.c_contiguous and np.isfinite(features.points.X).all()
+    view = fitted
+    assert sorted(view.dataset.order) == list(range(N))
+    assert view.dataset.table.id.tolist() == TABLE.id[view.dataset.order].tolist()
+    np.testing.assert_array_equal(view.dataset.table.age, TABLE.age[view.dataset.order])
+    assert view.points.X.flags.c_contiguous and np.isfinite(view.points.X).all()
 
 
 @pytest.mark.parametrize("options", [MIXED, DataSettings(), DataSettings(features=["rating", "tier"])])
 def test_row_order_column_order_and_units_change_nothing(options):
-    before, after = load(TABLE, options)[0], load(TABLE.sample(frac=1, random_state=0).iloc[:, ::-1], options)[0]
+    before, after = viewed(TABLE, options), viewed(TABLE.sample(frac=1, random_state=0).iloc[:, ::-1], options)
     np.testing.assert_array_equal(after.points.X, before.points.X)
-    assert after.table.id.tolist() == before.table.id.tolist() and after.steps == before.steps
-    rescaled = load(TABLE.assign(spend=(TABLE.spend * 100).round(), age=TABLE.age * 12), options)[0]
+    assert after.dataset.table.id.tolist() == before.dataset.table.id.tolist() and after.steps == before.steps
+    rescaled = viewed(TABLE.assign(spend=(TABLE.spend * 100).round(), age=TABLE.age * 12), options)
     np.testing.assert_allclose(rescaled.points.X, before.points.X, atol=1e-7)
 
 
 def test_the_columns_of_an_array_may_come_in_any_order():
     values = TABLE[["spend", "age", "rating"]].to_numpy()
-    np.testing.assert_array_equal(*(load(x, DataSettings())[0].points.X for x in (values, values[:, ::-1])))
+    np.testing.assert_array_equal(*(viewed(x, DataSettings()).points.X for x in (values, values[:, ::-1])))
 
 
 def test_a_stored_preparation_repeats_the_coordinates_and_holds_no_identifier(fitted):
-    features, preparation = fitted
+    view = fitted
+    preparation = view.preparation
     stored = preparation.model_dump_json()
     again = Preparation.model_validate_json(stored)
-    np.testing.assert_array_equal(again.transform(to_table(TABLE, MIXED, again))[features.order], features.points.X)
-    assert "C00" not in stored and again.width == features.points.X.shape[1] == len(features.sources)
+    np.testing.assert_array_equal(again.transform(to_table(TABLE, MIXED, again))[view.dataset.order], view.points.X)
+    assert "C00" not in stored and again.width == view.points.X.shape[1] == len(view.preparation.sources)
 
 
 @pytest.mark.parametrize("rows", [0, 1, 2, 40])
@@ -72,15 +79,16 @@ def test_a_few_new_rows_are_read_as_the_training_file_was(tmp_path, rows):
     )
     for name, part in (("all.csv", table), ("new.csv", table.head(rows))):
         part.to_csv(tmp_path / name, sep=";", decimal=",", date_format="%d/%m/%Y", float_format="%.3f", index=False)
-    features, preparation = load(
+    view = viewed(
         tmp_path / "all.csv", MIXED.model_copy(update={"read": MIXED.read.model_copy(update={"decimal": ","})})
     )
+    preparation = view.preparation
     X = preparation.transform(to_table(tmp_path / "new.csv", DataSettings(), preparation))
-    np.testing.assert_array_equal(X, features.points.X[np.argsort(features.order)[:rows]])
+    np.testing.assert_array_equal(X, view.points.X[np.argsort(view.dataset.order)[:rows]])
 
 
 def test_new_rows_may_have_gaps_extra_columns_and_unseen_levels(fitted):
-    _, preparation = fitted
+    preparation = fitted.preparation
     new = (
         TABLE.head(3)
         .assign(town=["Atlantis", None, TABLE.town[2].upper()], spend=None, extra="1,234")
@@ -94,9 +102,9 @@ def test_new_rows_may_have_gaps_extra_columns_and_unseen_levels(fitted):
 
 def test_new_rows_must_have_the_columns(fitted):
     with pytest.raises(ClusterlabError, match="lacks 'age'"):
-        to_table(TABLE.drop(columns="age"), MIXED, fitted[1])
+        to_table(TABLE.drop(columns="age"), MIXED, fitted.preparation)
     with pytest.raises(ClusterlabError, match="'age' held numbers"):
-        to_table(TABLE.assign(age="old"), MIXED, fitted[1])
+        to_table(TABLE.assign(age="old"), MIXED, fitted.preparation)
 
 
 @pytest.mark.parametrize("before", [("Yes", "No"), (1, 0), (True, False)])
@@ -105,7 +113,7 @@ def test_a_flag_may_be_written_another_way_in_new_rows(before):
         return TABLE.assign(member=np.where(TABLE.rating > 3, yes, no))
 
     options = DataSettings(features=["spend", "member"])
-    _, preparation = load(flagged(*before), options)
+    preparation = viewed(flagged(*before), options).preparation
     expected = preparation.transform(flagged(*before))
     for now in [("y", "n"), ("TRUE", "FALSE"), (1, 0), (True, False)]:
         np.testing.assert_array_equal(preparation.transform(to_table(flagged(*now), options, preparation)), expected)
@@ -113,8 +121,8 @@ def test_a_flag_may_be_written_another_way_in_new_rows(before):
 
 def test_a_recoded_category_is_refused_and_one_new_level_is_not(fitted):
     with pytest.raises(ClusterlabError, match=r"'Region' held .* now holds only others"):
-        to_table(TABLE.assign(Region=TABLE.Region.map({1: "north", 2: "south", 3: "west"})), MIXED, fitted[1])
-    assert len(to_table(TABLE.assign(Region=4), MIXED, fitted[1])) == N
+        to_table(TABLE.assign(Region=TABLE.Region.map({1: "north", 2: "south", 3: "west"})), MIXED, fitted.preparation)
+    assert len(to_table(TABLE.assign(Region=4), MIXED, fitted.preparation)) == N
 
 
 FRAMES = {
@@ -137,23 +145,25 @@ FRAMES = {
 def test_any_frame_and_its_snapshot_load_alike(fitted, tmp_path, kind):
     source = FRAMES[kind]()
     snapshot(source).to_parquet(tmp_path / "data.parquet")
-    for features, _ in (load(source, MIXED), load(tmp_path / "data.parquet", MIXED)):
-        np.testing.assert_array_equal(features.points.X, fitted[0].points.X)
-        assert features.table[features.id_column].tolist() == fitted[0].table.id.tolist()
+    for view in (viewed(source, MIXED), viewed(tmp_path / "data.parquet", MIXED)):
+        np.testing.assert_array_equal(view.points.X, fitted.points.X)
+        assert view.dataset.table[view.dataset.id_column].tolist() == fitted.dataset.table.id.tolist()
 
 
 def test_the_source_is_untouched_and_its_index_kept():
     source = TABLE.astype(str).set_axis(range(N, 0, -1)).set_axis(range(8), axis=1)
     copy = source.copy()
-    features, _ = load(source, DataSettings(features=[1, 2]))
+    view = viewed(source, DataSettings(features=[1, 2]))
     pd.testing.assert_frame_equal(source, copy)
-    assert features.index.equals(source.index) and features.names(use="builds") == ["1", "2"] and not source.attrs
+    assert (
+        view.dataset.index.equals(source.index) and view.dataset.names(use="builds") == ["1", "2"] and not source.attrs
+    )
 
 
 def test_what_reading_set_aside_reaches_the_study(tmp_path):
     (tmp_path / "titled.csv").write_text("Our customers\n" + TABLE.to_csv(index=False), encoding="utf-8")
     snapshot(read(tmp_path / "titled.csv")).to_parquet(tmp_path / "data.parquet")
-    assert "lines_set_aside" in [note.code for note in load(tmp_path / "data.parquet", DataSettings())[0].notes]
+    assert "lines_set_aside" in [note.code for note in viewed(tmp_path / "data.parquet", DataSettings()).dataset.notes]
 
 
 CELLS = [
@@ -171,7 +181,7 @@ CELLS = [
 @pytest.mark.filterwarnings("error")
 def test_components_of_rows_that_do_not_vary():
     with pytest.raises(ClusterlabError, match="do not vary"):
-        load(pd.DataFrame({"a": [1.5, 1.5, 1.5, 9, 9]}), DataSettings(prepare={"pca": 0.9, "codes": {"a": [9]}}))
+        viewed(pd.DataFrame({"a": [1.5, 1.5, 1.5, 9, 9]}), DataSettings(prepare={"pca": 0.9, "codes": {"a": [9]}}))
 
 
 @pytest.mark.filterwarnings("error::RuntimeWarning")
@@ -189,10 +199,11 @@ def test_any_table_gives_features_or_a_clear_error(data):
         st.sampled_from([{}, {"features": list(table)}, {"distance": "gower"}, {"prepare": {"pca": 0.9, "thin": True}}])
     )
     try:
-        features, preparation = load(table, DataSettings(**options))
+        view = viewed(table, DataSettings(**options))
+        preparation = view.preparation
     except ClusterlabError:
         return
-    assert len(features) == rows and np.isfinite(features.points.X).all()
+    assert len(view) == rows and np.isfinite(view.points.X).all()
     assert Preparation.model_validate_json(preparation.model_dump_json()) == preparation
 
 

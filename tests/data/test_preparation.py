@@ -9,9 +9,13 @@ from threadpoolctl import threadpool_limits
 
 from clusterlab.core.errors import ClusterlabError
 from clusterlab.core.settings import DataSettings
-from clusterlab.data import Preparation, load
+from clusterlab.data import Preparation, View, load
 
 N = 600
+
+
+def viewed(source, settings):
+    return View.of(load(source, settings), settings.preparation, settings.distance)
 
 
 @pytest.fixture(autouse=True, scope="module")
@@ -32,8 +36,9 @@ def plain(rng):
 
 def prepared(table, **settings):
     """Coordinates in input order, named by source, and each number's step."""
-    features, preparation = load(table, DataSettings(**settings))
-    X = pd.DataFrame(features.points.X, features.order, list(features.sources)).sort_index()
+    view = viewed(table, DataSettings(**settings))
+    preparation = view.preparation
+    X = pd.DataFrame(view.points.X, view.dataset.order, list(view.preparation.sources)).sort_index()
     return X, {step.column: step for step in preparation.numbers}
 
 
@@ -187,7 +192,7 @@ def test_ordered_levels_lie_on_a_line(plain, rng):
 
 def test_many_columns_give_few_sentences(rng):
     values = rng.lognormal(size=(200, 60))
-    steps = load(np.where(rng.random(values.shape) < 0.02, np.nan, values), DataSettings())[0].steps
+    steps = viewed(np.where(rng.random(values.shape) < 0.02, np.nan, values), DataSettings()).steps
     assert len(steps) <= 5 and max(map(len, steps)) < 400
 
 
@@ -210,7 +215,7 @@ def test_a_damaged_preparation_is_refused(stored):
 
 def test_a_column_estimated_from_another_is_not_taken_for_its_copy(plain, rng):
     related = (plain["a"] + rng.normal(0, 10, N)).mask(rng.random(N) < 0.85)
-    _, preparation = load(plain.assign(d=related), DataSettings(features=list("abcd")))
+    preparation = viewed(plain.assign(d=related), DataSettings(features=list("abcd"))).preparation
     assert next(step for step in preparation.numbers if step.column == "d").predictors
     assert [step.weight for step in preparation.numbers] == [1] * 4
 
@@ -219,6 +224,6 @@ def test_a_column_estimated_from_another_is_not_taken_for_its_copy(plain, rng):
 def test_never_in_a_column_of_years_is_a_code(rng, plain, never, share):
     years = rng.integers(1950, 2020, N)
     coded = np.where(np.arange(N) < share * N, never, years)
-    features, _ = load(plain.assign(yr_renovated=coded, price=np.where(coded == years, years, 0)), DataSettings())
-    assert features.codes == {"yr_renovated": (never,)}
-    assert f"{never} in yr_renovated" in " ".join(features.steps)
+    view = viewed(plain.assign(yr_renovated=coded, price=np.where(coded == years, years, 0)), DataSettings())
+    assert view.dataset.codes == {"yr_renovated": (never,)}
+    assert f"{never} in yr_renovated" in " ".join(view.steps)

@@ -4,11 +4,15 @@ import pytest
 
 from clusterlab.core.errors import ClusterlabError
 from clusterlab.core.settings import DataSettings
-from clusterlab.data import load
+from clusterlab.data import View, load
 
 N = 400
 rng = np.random.default_rng(0)
 BASE = pd.DataFrame({"height": rng.normal(170, 9, N), "income": rng.normal(5e4, 9e3, N)})
+
+
+def viewed(source, settings):
+    return View.of(load(source, settings), settings.preparation, settings.distance)
 
 
 def whole(low, high):
@@ -110,7 +114,7 @@ USES = {"identifier": "unused", "constant": "unused", "number": "builds"}
 
 
 def features(table, **settings):
-    return load(table, DataSettings(**settings))[0]
+    return viewed(table, DataSettings(**settings))
 
 
 @pytest.fixture(scope="module")
@@ -147,7 +151,9 @@ def test_survey_answers_are_put_in_order():
 def test_roles_are_overridden():
     table = BASE.assign(Region=CATEGORIES["Region"], q3=NUMBERS["q3"])
     found = features(table, roles={"Region": "number", "q3": "category"})
-    assert found.names(use="builds") == ["height", "income", "Region"] and found.names(role="category") == ["q3"]
+    assert found.dataset.names(use="builds") == ["height", "income", "Region"] and found.dataset.names(
+        role="category"
+    ) == ["q3"]
 
 
 def test_categories_build_only_when_numbers_are_few_or_when_named():
@@ -163,8 +169,8 @@ def test_a_mostly_blank_column_only_describes():
 
 def test_a_date_builds_when_named():
     found = features(BASE.assign(signup=OTHERS["signup"][0]), features=["signup", "height"])
-    days = found.points.X[:, found.sources.index("signup")]
-    assert np.corrcoef(days, found.table.signup.astype("int64"))[0, 1] == pytest.approx(1)
+    days = found.points.X[:, found.preparation.sources.index("signup")]
+    assert np.corrcoef(days, found.dataset.table.signup.astype("int64"))[0, 1] == pytest.approx(1)
 
 
 def test_an_ambiguous_date_is_refused_only_when_it_matters():
@@ -216,17 +222,17 @@ def test_refusals(table, settings, expected):
 )
 def test_public_tables(shared, file, building, identifier):
     found = features(shared / "data" / file)
-    assert (len(found.names(use="builds")), found.id_column) == (building, identifier)
+    assert (len(found.dataset.names(use="builds")), found.dataset.id_column) == (building, identifier)
 
 
 def test_commas_separate_names_unless_a_column_has_them():
     table = BASE.assign(**{"height,income": BASE.sum(axis=1), "age": BASE["height"] / 4})
-    assert load(table, DataSettings(features="age, income"))[0].names(use="builds") == ["income", "age"]
-    assert load(table, DataSettings(features="height,income"))[0].names(use="builds") == ["height,income"]
+    assert viewed(table, DataSettings(features="age, income")).dataset.names(use="builds") == ["income", "age"]
+    assert viewed(table, DataSettings(features="height,income")).dataset.names(use="builds") == ["height,income"]
 
 
 def test_a_named_index_is_said_to_be_one():
-    first = load(BASE.rename_axis("member"), DataSettings(prepare=False))[0].columns[0]
+    first = viewed(BASE.rename_axis("member"), DataSettings(prepare=False)).dataset.columns[0]
     assert (first.name, first.use, first.reason) == ("member", "unused", "the table's index")
 
 

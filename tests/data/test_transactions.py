@@ -2,9 +2,10 @@ import numpy as np
 import pandas as pd
 import pytest
 
+from clusterlab import rfm
 from clusterlab.core.errors import ClusterlabError
 from clusterlab.core.settings import DataSettings
-from clusterlab.data import load, rfm, to_table
+from clusterlab.data import View, load, to_table
 from clusterlab.io.frames import findings
 
 LOG = pd.DataFrame(
@@ -27,6 +28,10 @@ LOG = pd.DataFrame(
 COLUMNS = {"customer": "customer", "date": "when", "quantity": "quantity", "price": "price"}
 
 
+def viewed(source, settings):
+    return View.of(load(source, settings), settings.preparation, settings.distance)
+
+
 def test_recency_frequency_and_monetary():
     table = rfm(LOG, **COLUMNS, invoice="invoice")
     np.testing.assert_array_equal(table.loc[["007", "008", "009"]], [[30, 2, 15], [0, 1, 10], [np.nan, 0, -2.5]])
@@ -46,21 +51,26 @@ def test_as_of_sets_later_lines_aside():
 
 def test_a_study_of_a_log_has_customers_notes_and_purchases():
     settings = DataSettings(rfm={**COLUMNS, "invoice": "invoice", "product": "item"})
-    features, preparation = load(LOG, settings)
-    assert features.id_column == "customer" and features.names(use="builds") == ["recency", "frequency", "monetary"]
-    assert "rfm_no_customer" in [note.code for note in features.notes]
-    assert set(features.purchases.query("row == 0")["product"]) == {"tea", "pot"}
+    view = viewed(LOG, settings)
+    preparation = view.preparation
+    assert view.dataset.id_column == "customer" and view.dataset.names(use="builds") == [
+        "recency",
+        "frequency",
+        "monetary",
+    ]
+    assert "rfm_no_customer" in [note.code for note in view.dataset.notes]
+    assert set(view.dataset.purchases.query("row == 0")["product"]) == {"tea", "pot"}
     for new in (LOG, rfm(LOG, **COLUMNS, invoice="invoice")):
         table = to_table(new, settings, preparation)
-        np.testing.assert_array_equal(preparation.transform(table)[features.order], features.points.X)
-        assert table["customer"].tolist() == list(features.index)
+        np.testing.assert_array_equal(preparation.transform(table)[view.dataset.order], view.points.X)
+        assert table["customer"].tolist() == list(view.dataset.index)
     assert to_table(LOG.head(0), settings, preparation).empty
 
 
 def test_a_log_taken_for_customers_runs_with_advice():
-    advice = load(LOG.rename(columns={"customer": "customer_id"}), DataSettings())[0].notes[0]
+    advice = viewed(LOG.rename(columns={"customer": "customer_id"}), DataSettings()).dataset.notes[0]
     assert advice.status == "advice" and "'customer': 'customer_id', 'date': 'when', 'quantity'" in advice.remedy
-    assert all(note.status == "note" for note in load(LOG.drop_duplicates("customer"), DataSettings())[0].notes)
+    assert all(note.status == "note" for note in viewed(LOG.drop_duplicates("customer"), DataSettings()).dataset.notes)
 
 
 @pytest.mark.parametrize(
@@ -90,7 +100,7 @@ def test_online_retail(shared):
 
 def test_new_logs_count_recency_from_the_right_day():
     settings = DataSettings(rfm={**COLUMNS, "invoice": "invoice"})
-    preparation, one = load(LOG, settings)[1], LOG[LOG.customer == "007"]
+    preparation, one = viewed(LOG, settings).preparation, LOG[LOG.customer == "007"]
     assert to_table(one, settings, preparation).recency.tolist() == [30]
     later = one.assign(when=one.when.str.replace("2024-03", "2024-06"))
     assert to_table(later, settings, preparation).recency.tolist() == [19]

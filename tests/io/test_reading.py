@@ -7,8 +7,8 @@ import pandas as pd
 import pytest
 import xlsxwriter
 
+from clusterlab import read
 from clusterlab.core.errors import ClusterlabError
-from clusterlab.data import read
 from clusterlab.io.frames import findings
 
 CLEAN = pd.DataFrame(

@@ -5,12 +5,10 @@ import pandas as pd
 import pytest
 
 import clusterlab as cl
+from clusterlab.core.files import checksum
 from clusterlab.io import frames
 from clusterlab.report.outputs import write_results
-from clusterlab.report.study_file import DataFile
-from clusterlab.report.study_file import StoredChoice
-from clusterlab.report.study_file import StudyFile
-from clusterlab.report.study_file import checksum
+from clusterlab.report.study_file import DataFile, StoredChoice, StudyFile
 
 
 @pytest.fixture(scope="module")
@@ -22,9 +20,9 @@ def folder(tmp_path_factory):
     study = cl.Study(folder / "q1.csv", algorithms="kmeans", k="4-6", title="Shoppers")
     segments = study.segment(k=5).rename({0: "Regulars"})
     (folder / "q1").mkdir()
-    write_results(segments, folder / "q1")
+    write_results(segments.solution, folder / "q1")
     data = DataFile(path="../q1.csv", sha256=checksum(folder / "q1.csv"))
-    record = StudyFile(data=data, settings=study.settings, choice=StoredChoice.of(segments))
+    record = StudyFile(data=data, settings=study.settings, choice=StoredChoice.of(segments.solution))
     (folder / "q1/study.yaml").write_text(record.text(), "utf-8")
     second, gone = first.copy(), segments.labels == 3
     second.loc[gone, ["age", "yearly_spend"]] += [45, 9000]

@@ -40,7 +40,7 @@ def test_names_and_numbers_survive_a_change_of_sizes(earlier):
     sizes = refreshed.sizes().table
     assert sizes["changed"].tolist() == [True, False, False, True]
     assert sizes.loc[3].tolist()[:2] == [0.1, 0.4]
-    assert refreshed.moves().words.heading == "The earlier model and the new one agree on 100% of customers"
+    assert refreshed.moves().heading == "The earlier model and the new one agree on 100% of customers"
 
 
 def test_a_new_group_gets_a_new_number_and_not_the_name_of_the_nearest(earlier):
@@ -49,7 +49,7 @@ def test_a_new_group_gets_a_new_number_and_not_the_name_of_the_nearest(earlier):
     assert refreshed.table["status"].tolist() == ["kept", "kept", "kept", "vanished", "new"]
     assert set(refreshed.segments.labels[table["kind"] == "far"]) == {4}
     assert refreshed.sizes().table["after"][3] == 0
-    assert "resemble none of the earlier segments" in refreshed.sizes().words.text[0]
+    assert "resemble none of the earlier segments" in refreshed.sizes().paragraphs[0]
     assert "No longer found: “D”" in refreshed._repr_html_()
 
 
@@ -80,7 +80,7 @@ def test_rows_are_followed_by_identifier(earlier, before, tmp_path):
     refreshed = cl.Study(table).refresh(earlier, previous=tmp_path / "segments.csv")
     moves = refreshed.moves()
     assert moves.table.to_numpy().tolist() == [[160, 30, 0, 0], [0, 150, 0, 0], [0, 0, 100, 0], [0, 0, 0, 50]]
-    assert moves.words.text == ["The largest move: 30 from “A” to “B”. Seen only now: 20. Seen only then: 10."]
+    assert moves.paragraphs == ["The largest move: 30 from “A” to “B”. Seen only now: 20. Seen only then: 10."]
     assert refreshed.rows.loc[180, ["before_name", "after_name"]].tolist() == ["A", "B"]
     assert refreshed.rows["before"].isna().equals(table["customer_id"] >= "=0500")
     refreshed.to_html(tmp_path / "changes.html")
@@ -136,8 +136,8 @@ def test_a_vanished_or_merged_number_is_never_given_out_again(earlier, tmp_path)
     second = cl.Study(quarter(1, A=200, B=150, C=100))
     without_d = second.refresh(earlier, second.segment(k=3, algorithm="kmeans")).segments
     assert list(without_d.names) == [0, 1, 2]
-    stored = StoredChoice.model_validate_json(StoredChoice.of(without_d).model_dump_json())
-    stored.segments(second._workspace).save(tmp_path / "model.json")  # as a rerun of its study.yaml would
+    stored = StoredChoice.model_validate_json(StoredChoice.of(without_d.solution).model_dump_json())
+    stored.solution(second.context).model.save(tmp_path / "model.json")  # as a rerun of its study.yaml would
 
     table = quarter(2, A=200, B=150, C=100, far=80)
     third = cl.Study(table)

@@ -134,6 +134,6 @@ def test_compiled_code_is_not_saved_to_a_full_disk(monkeypatch):
 
 
 def test_running_out_of_memory_is_one_line(command, monkeypatch, tmp_path):
-    monkeypatch.setattr("clusterlab.data.load", lambda *_: bytearray(2**62))
+    monkeypatch.setattr("clusterlab.data.loading.load", lambda *_: bytearray(2**62))
     status, _, errors = command("report", tmp_path / "large.csv", "--out", tmp_path / "out")
     assert (status, errors.count("\n"), errors.startswith("Error: Memory ran out")) == (1, 1, True)

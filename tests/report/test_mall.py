@@ -70,7 +70,7 @@ def test_the_scores_and_the_consensus(study):
     assert pair["ari"] == pytest.approx(0.89, abs=0.02)
     (rival,) = consensus.rivals().exhibits()
     assert rival.table.shape == (6, 8)
-    assert "splits into" in rival.words.text[0]
+    assert "splits into" in rival.paragraphs[0]
 
 
 def test_the_runaway_maximum_of_calinski_harabasz_is_not_chosen(mall):

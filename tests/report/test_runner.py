@@ -10,12 +10,8 @@ import pytest
 import yaml
 
 import clusterlab as cl
-from clusterlab.core.settings import Settings
 from clusterlab.report import build
-from clusterlab.report.templates import OPENING
-from clusterlab.report.templates import SECTIONS
-from clusterlab.report.templates import find
-from clusterlab.report.templates import tags
+from clusterlab.report.templates import OPENING, SECTIONS, find, tags
 
 QUICK = ("--algorithms", "kmeans", "--k", "3-5")
 
@@ -28,12 +24,10 @@ def table(shoppers, tmp_path):
 
 def test_templates_share_their_opening_and_hold_no_output():
     notebooks = [find(name, None).notebook for name in SECTIONS]
-    openings = {
-        tuple(cell.source for cell in notebook.cells if tags(cell) & (OPENING - {"analyst"})) for notebook in notebooks
-    }
+    openings = {tuple(cell.source for cell in notebook.cells if tags(cell) & set(OPENING)) for notebook in notebooks}
     assert len(openings) == 1
     assert not any(cell.get("outputs") for notebook in notebooks for cell in notebook.cells)
-    assert find(None, None).parameters == ["data", "features", "k", "algorithms", "seed", "title"]
+    assert find(None, None).parameters == ["data", "features", "describe", "ignore", "k", "algorithms", "seed", "title"]
 
 
 @pytest.mark.parametrize("name", SECTIONS)
@@ -70,17 +64,6 @@ def test_an_edited_template_is_used_and_never_overwritten(command, table, tmp_pa
     assert ("color: teal" in page, page.count("Our own section") >= 2) == (True, True)
     assert "aside" not in page and "data:image/png;base64,bWFyaw==" in page
     assert not (tmp_path / "out" / "report.html").exists()
-
-
-def test_edits_to_a_parameters_cell_add_parameters_but_cannot_change_the_segments(command, tmp_path):
-    command("templates", tmp_path)
-    for name, line in {"summary": "k = 3", "tuning": "region = 'North'"}.items():
-        notebook = nbformat.read(tmp_path / f"{name}.ipynb", 4)
-        notebook.cells[1].source += f"\n{line}"
-        nbformat.write(notebook, tmp_path / f"{name}.ipynb")
-    joined = find(None, tmp_path)
-    assert "region" in joined.parameters
-    assert joined.echo(Settings(random_state=1)) == {"features": None, "k": None, "algorithms": None, "seed": 1}
 
 
 @pytest.fixture

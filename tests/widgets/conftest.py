@@ -8,7 +8,7 @@ import pytest
 
 import clusterlab as cl
 from clusterlab import algorithms
-from clusterlab.results import exhibit
+from clusterlab.render import html as renderer
 
 
 class User:
@@ -114,5 +114,5 @@ def fitted(monkeypatch):
 def drawings(monkeypatch):
     """Counts figures without the cost of drawing them."""
     made = []
-    monkeypatch.setattr(exhibit, "_picture", lambda draw: made.append(draw) or f"picture-{len(made)}")
+    monkeypatch.setattr(renderer, "picture", lambda draw: made.append(draw) or f"picture-{len(made)}")
     return made

@@ -98,4 +98,4 @@ def test_a_clusterer_of_your_own_takes_typed_values(use, shoppers):
 def test_any_score_can_be_followed(use, small):
     user = use(cl.widgets.TuningPanel(small))
     user.set("Score", "davies_bouldin")
-    assert small.tuning().curves("davies_bouldin").words.heading in user.text
+    assert small.tuning().curves("davies_bouldin").heading in user.text

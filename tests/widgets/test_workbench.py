@@ -8,7 +8,8 @@ from ipywidgets.widgets.widget import _instances as open_widgets
 
 import clusterlab as cl
 from clusterlab.core import threads
-from clusterlab.results.profile import Profile
+from clusterlab.report.study_file import StudyFile
+from clusterlab.steps.profile import Profile
 from clusterlab.widgets import controls, selection
 
 pytestmark = pytest.mark.filterwarnings("error::UserWarning", "error::RuntimeWarning", "error::DeprecationWarning")
@@ -176,7 +177,7 @@ def test_a_stored_study_opens_on_its_named_segments(use, shoppers, drawings, tmp
     shoppers.to_csv(tmp_path / "shoppers.csv", index=False)
     study = cl.Study(tmp_path / "shoppers.csv", algorithms=["kmeans"], k=range(2, 8))
     chosen = study.segment(k=4).merge([1, 3], "Ours")
-    (tmp_path / "study.yaml").write_text(study._source.study_file(chosen, tmp_path).text(), encoding="utf-8")
+    (tmp_path / "study.yaml").write_text(StudyFile.recording(chosen.solution, tmp_path).text(), encoding="utf-8")
     user = use(cl.Study.open(tmp_path / "study.yaml").explore())
     assert "3 segments of 300 customers, by k-means, merged from 4" in user.text
     user.press("Recommended")

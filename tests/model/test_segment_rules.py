@@ -6,14 +6,13 @@ import pytest
 
 import clusterlab as cl
 from clusterlab.analysis import segment_rules
-from clusterlab.text.personas import describe
-from clusterlab.text.personas import wording
 from clusterlab.model.conditions import Among, Range, all_hold, split
+from clusterlab.text.personas import describe_conditions, describe_rule
 
 
 @pytest.fixture(scope="module")
 def vocabulary(mixed):
-    return cl.Study(mixed(100, 0)).segment(k=2, algorithm="kmeans")._answer.vocabulary
+    return cl.Study(mixed(100, 0)).segment(k=2, algorithm="kmeans").solution.vocabulary
 
 
 def drawn(rows):
@@ -37,31 +36,31 @@ def drawn(rows):
 )
 def test_a_planted_rule_is_found_with_its_round_thresholds(planted):
     table = drawn(3000)
-    found = segment_rules.identifiers(table, all_hold(planted, table).astype(int), 0)[1]
+    found = segment_rules.learn_rules(table, all_hold(planted, table).astype(int), 0)[1]
     assert found.conditions == planted
     assert found.precision == found.recall == 1
 
 
 def test_labels_that_are_pure_chance_get_no_rule(vocabulary):
-    found = segment_rules.identifiers(drawn(300), np.random.default_rng(1).integers(0, 4, 300), 0)
-    assert {describe(own, vocabulary) for own in found.values()} == {"No simple rule picks them out reliably."}
+    found = segment_rules.learn_rules(drawn(300), np.random.default_rng(1).integers(0, 4, 300), 0)
+    assert {describe_rule(own, vocabulary) for own in found.values()} == {"No simple rule picks them out reliably."}
 
 
 def test_a_tiny_segment_is_said_to_be_untested_and_noise_gets_no_rule(vocabulary):
     table = drawn(200)
-    found = segment_rules.identifiers(table, np.select([table["x0"] > 97, table["x0"] < 10], [1, -1], 0), 0)
+    found = segment_rules.learn_rules(table, np.select([table["x0"] > 97, table["x0"] < 10], [1, -1], 0), 0)
     assert list(found) == [0, 1]
-    assert describe(found[1], vocabulary).startswith("Too few customers")
+    assert describe_rule(found[1], vocabulary).startswith("Too few customers")
 
 
 def test_the_figures_are_those_of_the_printed_rule_on_held_out_rows():
     segments = cl.Study(cl.datasets.shoppers(1500)).segment(k=8, algorithm="kmeans")
-    workspace, vocabulary = segments._answer.workspace, segments._answer.vocabulary
-    test = split(segments._answer.labels, segment_rules.LEARN_SHARE, segment_rules.LEARN_ROWS, 0)[1]
-    table, labels = workspace.features.table.take(test), segments._answer.labels[test]
-    for number, found in segment_rules.identify(workspace, segments._answer.choice).items():
-        sentence, picked = wording(found.conditions, vocabulary).lower(), np.ones(len(test), bool)
-        for column in workspace.preparation.columns:
+    context, vocabulary = segments.solution.context, segments.solution.vocabulary
+    test = split(segments.solution.labels, segment_rules.LEARN_SHARE, segment_rules.LEARN_ROWS, 0)[1]
+    table, labels = context.dataset.table.take(test), segments.solution.labels[test]
+    for number, found in segment_rules.segment_rules(context.fits, segments.solution.choice).items():
+        sentence, picked = describe_conditions(found.conditions, vocabulary).lower(), np.ones(len(test), bool)
+        for column in context.view.preparation.columns:
             limits = r" (?=above|at most)(?:above ([\d,.]*\d)(?: but )?)?(?:at most ([\d,.]*\d))?( \(or blank\))?"
             if printed := re.search(vocabulary.phrase(column) + limits, sentence):
                 low, high = (float((printed[n] or end).replace(",", "")) for n, end in ((1, "-inf"), (2, "inf")))
@@ -73,11 +72,11 @@ def test_the_figures_are_those_of_the_printed_rule_on_held_out_rows():
 
 def test_a_rule_reads_as_one_plain_sentence(vocabulary):
     conditions = (Range(column="annual_income", above=70_250.5), Among(column="member", levels=("True",)))
-    assert describe(segment_rules.Identifier(conditions, members=200, picked=196, found=190), vocabulary) == (
+    assert describe_rule(segment_rules.SegmentRule(conditions, members=200, picked=196, found=190), vocabulary) == (
         "Annual income above 70,250.5 and member is “yes”: finds 95% of them, and 97% of those it picks belong."
     )
     conditions = (Range(column="joined", up_to=18992, date=True, blank=True),)
-    assert describe(segment_rules.Identifier(conditions, members=10, picked=10, found=9), vocabulary) == (
+    assert describe_rule(segment_rules.SegmentRule(conditions, members=10, picked=10, found=9), vocabulary) == (
         "Joined no later than 2021-12-31 (or blank): finds 9 of the 10 set aside for a test, and picks 1 who does not "
         "belong."
     )
@@ -86,7 +85,7 @@ def test_a_rule_reads_as_one_plain_sentence(vocabulary):
 def test_a_rule_says_when_it_takes_in_a_code_or_only_the_lowest_value():
     rng = np.random.default_rng(0)
     table = pd.DataFrame({"days": np.r_[rng.integers(60, size=120), [999] * 80], "children": rng.integers(4, size=200)})
-    vocabulary = cl.Study(table).segment(k=2, algorithm="kmeans")._answer.vocabulary
+    vocabulary = cl.Study(table).segment(k=2, algorithm="kmeans").solution.vocabulary
     conditions = (Range(column="days", above=30), Range(column="children", up_to=0))
-    assert wording(conditions, vocabulary) == "Days above 30 (or coded 999) and children exactly 0"
-    assert wording((Range(column="days", up_to=30),), vocabulary) == "Days at most 30"
+    assert describe_conditions(conditions, vocabulary) == "Days above 30 (or coded 999) and children exactly 0"
+    assert describe_conditions((Range(column="days", up_to=30),), vocabulary) == "Days at most 30"

@@ -10,7 +10,7 @@ TABLE = pd.DataFrame(RNG.normal(size=(400, 3)) + 9 * np.eye(3)[GROUP]).add_prefi
 
 def steps(table, k=3, **options):
     study = cl.Study(table, k=k, algorithms=["kmeans"], **options)
-    return study.summary(study.segment().rename(dict(enumerate("ABCD"[:k])))).next_steps().body
+    return study.summary(study.segment().rename(dict(enumerate("ABCD"[:k])))).next_steps()._repr_html_()
 
 
 def test_an_outcome_that_the_analyst_named_reaches_the_first_screen():

@@ -11,8 +11,7 @@ from pandas.testing import assert_frame_equal, assert_series_equal
 import clusterlab as cl
 from clusterlab.io import parquet
 from clusterlab.large import chunks, cluster
-from clusterlab.large.chunks import Partitions
-from clusterlab.report.study_file import StoredChoice
+from clusterlab.large.chunks import DaskChunks
 from clusterlab.report.study_file import StudyFile
 
 HELD = 1_000
@@ -45,25 +44,25 @@ def test_the_sample_depends_on_the_values_alone(customers, tmp_path):
     table = customers(10_000)
     mixed = table.sample(frac=1, random_state=1)[table.columns[::-1]].reset_index(drop=True)
     mixed = mixed.astype({"customer_id": float, "region": "category"})
-    first, *others = map(Partitions, [dd.from_pandas(table, 3), dd.from_pandas(mixed, 7), save(mixed, tmp_path / "f")])
+    first, *others = map(DaskChunks, [dd.from_pandas(table, 3), dd.from_pandas(mixed, 7), save(mixed, tmp_path / "f")])
     assert len(first.sample) == pytest.approx(HELD, rel=0.1)
     assert first.sample["customer_id"].is_unique
     assert first.sample["customer_id"].mean() == pytest.approx(5_000, rel=0.06)
     for other in others:
         assert other.sample["customer_id"].tolist() == first.sample["customer_id"].tolist()
         assert other.checksum == first.checksum
-    assert Partitions(dd.from_pandas(table.assign(x=table["x"].shift()), 3)).checksum != first.checksum
+    assert DaskChunks(dd.from_pandas(table.assign(x=table["x"].shift()), 3)).checksum != first.checksum
 
 
 def test_identical_rows_are_sampled_in_proportion():
     rng = np.random.default_rng(0)
     table = pd.DataFrame(rng.integers(1, 6, (30_000, 3)) * (rng.random((30_000, 1)) < 0.4), columns=list("abc"))
-    sample = Partitions(dd.from_pandas(table, 9)).sample
+    sample = DaskChunks(dd.from_pandas(table, 9)).sample
     gap = sample.value_counts(normalize=True).sub(table.value_counts(normalize=True), fill_value=0)
     assert gap.abs().max() < 0.01
     assert len(sample.value_counts()) == 126
     in_order = table.sort_values(list("abc"), ignore_index=True)
-    assert_frame_equal(Partitions(dd.from_pandas(in_order, 4)).sample, sample)
+    assert_frame_equal(DaskChunks(dd.from_pandas(in_order, 4)).sample, sample)
 
 
 def test_sizes_means_and_shares_cover_every_row(customers, options):
@@ -84,7 +83,7 @@ def test_sizes_means_and_shares_cover_every_row(customers, options):
         north = (table["region"].str.lower() == "north").groupby(labels).mean()
         assert profile[profile["level"] == "north"]["share"].tolist() == pytest.approx(north.tolist())
         shares = table["spend"].groupby(labels).sum() / table["spend"].sum()
-        assert segments._answer.profile.value_shares.tolist() == pytest.approx(shares.tolist())
+        assert segments.solution.profile.value_shares.tolist() == pytest.approx(shares.tolist())
         assert study.summary(segments).table["share"].sum() == pytest.approx(1)
         bars = segments.profile().sizes().draw().patches
         assert [bar.get_width() for bar in bars] == segments.sizes.tolist()
@@ -129,8 +128,7 @@ def test_a_folder_from_the_command_line_and_again_from_its_study(customers, comm
 def test_a_study_of_a_frame_opens_with_the_frame(customers, options, tmp_path):
     frame = dd.from_pandas(customers(3_000), 3)
     study = cl.Study(frame, **options)
-    choice = StoredChoice.of(study.segment().rename({1: "Eastern"}))
-    record = StudyFile(data=study._source.record(tmp_path), settings=study.settings, choice=choice)
+    record = StudyFile.recording(study.segment().rename({1: "Eastern"}).solution, tmp_path)
     (tmp_path / "study.yaml").write_text(record.text(), "utf-8")
     again = cl.Study.open(tmp_path / "study.yaml", data=frame.repartition(npartitions=5))
     assert again.segment().names[1] == "Eastern"
@@ -150,7 +148,7 @@ def test_files_that_differ_as_exports_do(tmp_path):
         pd.DataFrame(columns).to_parquet(tmp_path / name)
     (tmp_path / "_SUCCESS").touch()
     (tmp_path / "extra.csv").write_text("x\n5\n")
-    table = Partitions(tmp_path).sample
+    table = DaskChunks(tmp_path).sample
     assert table["x"].fillna(0).tolist() == [1, 2, 2.5, 0, 4]
     assert table["year"].tolist() == [2024] * 4 + [2025]
     assert table["later"].count() == table["note"].count() == 2
@@ -161,7 +159,7 @@ def test_a_long_file_is_read_in_pieces_and_keeps_its_index(customers, tmp_path, 
     monkeypatch.setattr(parquet, "PIECE_CELLS", 1_200)
     table = customers(900).set_index("customer_id").sample(frac=1, random_state=0)
     table.to_parquet(tmp_path / "all.parquet", row_group_size=100)
-    found = Partitions(tmp_path)
+    found = DaskChunks(tmp_path)
     assert found.sizes == [200, 200, 200, 200, 100]
     assert_frame_equal(found.sample, table)
 
@@ -234,14 +232,14 @@ def test_a_dask_frame_is_assigned_lazily_and_a_log_of_transactions_whole(study, 
 
 def test_long_identifiers_keep_rows_apart():
     table = pd.DataFrame({"id": 2**62 + np.arange(5_000), "answer": np.arange(5_000) % 3})
-    assert Partitions(dd.from_pandas(table, 3)).sample["id"].is_unique
+    assert DaskChunks(dd.from_pandas(table, 3)).sample["id"].is_unique
 
 
 def test_an_index_that_pandas_stores_as_a_range_is_kept(customers, tmp_path):
     table = customers(900).drop(columns="customer_id").set_axis(pd.RangeIndex(100, 1_000, name="customer_id"))
     table.iloc[:300].to_parquet(tmp_path / "part-0.parquet")
     table.iloc[300:].to_parquet(tmp_path / "part-1.parquet", index=True)
-    assert_frame_equal(Partitions(tmp_path).sample, table)
+    assert_frame_equal(DaskChunks(tmp_path).sample, table)
 
 
 def test_a_frame_that_dask_cannot_compute_is_one_line(tmp_path):

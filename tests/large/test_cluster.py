@@ -2,6 +2,7 @@
 
 import os
 import pickle
+import sys
 import threading
 import time
 
@@ -16,9 +17,9 @@ from pandas.testing import assert_frame_equal
 from sklearn.base import BaseEstimator, ClusterMixin
 
 import clusterlab as cl
-from clusterlab.analysis.fits import Fits, Spec
+from clusterlab import algorithms
+from clusterlab.analysis.fits import Spec
 from clusterlab.core import threads
-from clusterlab.large import cluster
 
 MEMORY_LIMIT = 700e6
 
@@ -48,43 +49,44 @@ def answers(study):
     return tables, (segments.stability, verdict.kind, verdict.reasons, segments.model)
 
 
-def test_the_workers_do_every_fit_and_give_the_same_answers(client, shoppers, monkeypatch, capsys):
+def test_the_workers_do_every_fit_and_give_the_same_answers(client, shoppers, monkeypatch, capsys, request):
     options = {"k": range(2, 6), "scores": ["silhouette", "gap"]}
     tables, facts = answers(cl.Study(shoppers, **options))
 
-    def never(*_):
-        raise AssertionError("fitted on the caller")
+    def never(frame, event, _):
+        if event == "call" and frame.f_code is algorithms.fit.__code__:
+            fitted_here.append(frame.f_locals["algorithm"].name)
 
-    monkeypatch.setattr(Fits, "refit", never)
+    fitted_here = []
+    request.addfinalizer(lambda: (sys.setprofile(None), threading.setprofile(None)))
+    sys.setprofile(never)
+    threading.setprofile(never)
     monkeypatch.setattr(threads, "QUIET_SECONDS", 0)
     study = cl.Study(shoppers, client=client, **options)
     remote_tables, remote_facts = answers(study)
     assert remote_facts == facts
+    assert not fitted_here
     for theirs, ours in zip(remote_tables, tables, strict=True):
         assert_frame_equal(theirs, ours, check_exact=True)
     shown = "".join(capsys.readouterr())
     assert "Fitting:" in shown
     assert "Resampling:" in shown
 
-    cuts = study._workspace.fits.run(Spec.of("ward", k) for k in range(2, 6)).values()
+    cuts = study.context.fits.run(Spec.of("ward", k) for k in range(2, 6)).values()
     assert len({id(cut.tree) for cut in cuts}) == 1
 
 
-def test_the_rows_are_sent_once_and_the_client_is_never_stored(client, customers, options, monkeypatch):
-    sent, send = [], cluster.Workers._send
-
-    def measured(self, function, *arguments):
-        sent.append(b"".join(part for part in arguments if isinstance(part, bytes)))
-        return send(self, function, *arguments)
-
-    monkeypatch.setattr(cluster.Workers, "_send", measured)
-    study = cl.Study(customers(3_000), client=client, **options)
+def test_only_the_coordinates_are_sent_and_the_client_is_never_stored(client, customers, options, monkeypatch):
+    sent, submit = [], client.submit
+    monkeypatch.setattr(client, "submit", lambda load, job, **more: sent.append(job) or submit(load, job, **more))
+    study = cl.Study(customers(3_000).assign(remark="confidential"), client=client, **options)
     assert min(study.segment().stability.values()) > 0.99
-    rows = study._workspace.fits.points.X.tobytes()
-    assert len(sent) > 30
-    assert sum(rows in parcel for parcel in sent) == 1
+    rows = study.context.view.points.X.tobytes()
+    assert 1 < len(sent) < 10, "one job for each batch of fits or resamples"
+    assert max(job.count(rows) for job in sent) == 1
+    assert not any(b"confidential" in job for job in sent)
     assert b"distributed" not in pickle.dumps(study)
-    assert study.changed(k=4)._workspace.fits._workers
+    assert study.changed(k=4).context.fits.client is client
 
 
 @pytest.fixture

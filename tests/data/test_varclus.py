@@ -2,8 +2,8 @@ import numpy as np
 import pandas as pd
 import pytest
 
+from clusterlab import varclus
 from clusterlab.core.errors import ClusterlabError
-from clusterlab.data import varclus
 
 RUNS = {"one_cluster": {"max_groups": 1}, "max_eigenvalue_1.0": {}, "max_eigenvalue_0.7": {"max_eigenvalue": 0.7}}
 

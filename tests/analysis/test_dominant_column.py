@@ -1,14 +1,15 @@
-from dataclasses import replace
 
 import numpy as np
 import pandas as pd
 import pytest
 
 import clusterlab as cl
-from clusterlab.analysis.overshadow import overshadow
+from clusterlab.analysis.checks import dominant_column
 from clusterlab.core.settings import DataSettings
-from clusterlab.core.wording import with_names
+from clusterlab.core.types import Finding
 from clusterlab.data import load
+from clusterlab.steps.verdict import MESSAGES, REMEDIES
+from clusterlab.text.reasons import Speaker
 
 rng = np.random.default_rng(0)
 TABLE = pd.DataFrame(rng.normal(size=(500, 4)), columns=["income", "age", "visits", "tenure"])
@@ -16,10 +17,14 @@ TABLE["wealth"] = TABLE.income + rng.normal(0, 0.4, 500)
 TABLE["plan"] = rng.choice(["basic", "plus"], 500)
 
 
+def worded(dataset, labels):
+    (status, reason, remedy, _), say = dominant_column(dataset, labels), Speaker({}, str).say
+    return Finding(reason.code, say(reason, MESSAGES), status, say(remedy, REMEDIES) if remedy else "")
+
+
 def check(labels, features=tuple(TABLE)):
-    found, _ = load(TABLE, DataSettings(features=features))
-    finding = overshadow(found, np.asarray(labels, int)[found.order])
-    return replace(finding, message=with_names(finding.message, {}))
+    dataset = load(TABLE, DataSettings(features=features))
+    return worded(dataset, np.asarray(labels, int)[dataset.order])
 
 
 def test_a_deciding_column_is_named_with_the_next_best_of_its_group():
@@ -52,6 +57,6 @@ def test_not_applicable(labels, features):
 def test_the_remedy_runs_as_printed_and_keeps_the_outcome_out(others):
     table = pd.DataFrame(np.random.default_rng(0).normal(size=(200, others + 2))).add_prefix("x")
     study = cl.Study(table, describe=["x1"])
-    features = study._workspace.features
-    changed = eval(overshadow(features, (features.table["x0"] > 0).to_numpy(int)).remedy, {"study": study})
+    features = study.context.dataset
+    changed = eval(worded(features, (features.table["x0"] > 0).to_numpy(int)).remedy, {"study": study})
     assert changed.columns["use"].tolist() == ["describes"] * 2 + ["builds"] * others

@@ -7,7 +7,7 @@ import pandas as pd
 import pytest
 
 import clusterlab as cl
-from clusterlab.display import cards
+from clusterlab.steps import cards
 from clusterlab.text import personas
 
 NUMBER = r"−?[\d,]+(?:\.\d+)?"
@@ -55,7 +55,7 @@ def test_every_claim_about_a_segment_is_true(seed):
         own, sentence = table[labels == number], profile.sentences[number].lower()
         assert sentence.endswith(".") and sentence.count("(") == sentence.count(")")
         asked = " ".join(
-            personas.questions(segments._answer.profile, segments._answer.vocabulary, number, names, "income")
+            personas.questions(segments.solution.profile, segments.solution.vocabulary, number, names, "income")
         )
         ours = " ".join([name.lower(), sentence, re.sub("“.*?”", "", asked).lower()])
         for word, first, second in re.findall(r"\b(high|low|higher|lower) (\w+)(?: and (\w+))?", ours):
@@ -79,10 +79,10 @@ def test_every_claim_about_a_segment_is_true(seed):
         for word, count in re.findall(r"(higher|lower) on (?:all )?(\d)", sentence):
             gaps = own[COLUMNS].mean() - table[COLUMNS].mean()
             assert (gaps > 0 if word == "higher" else gaps < 0).sum() >= int(count)
-        for line in cards._ranges(segments._answer.profile, segments._answer.vocabulary, number):
-            for rows, span in ((own, line["own"]), (table, line["everyone"])):
+        for line in cards._ranges(segments.solution.profile, segments.solution.vocabulary, number):
+            for rows, span in ((own, line.own), (table, line.everyone)):
                 ends = [value(end) for end in re.findall(NUMBER, span)]
-                assert rows[line["label"].lower()].dropna().between(ends[0], ends[-1]).mean() >= 0.8
+                assert rows[line.label.lower()].dropna().between(ends[0], ends[-1]).mean() >= 0.8
         for level, share in re.findall(r"plan “(\w+)” \((\d+)%\)", sentence):
             assert abs(100 * (own["plan"] == level).mean() - int(share)) <= 0.5 + 1e-9
             assert (own["plan"] == level).mean() > (table["plan"] == level).mean()
@@ -152,7 +152,7 @@ def test_a_code_is_counted_apart_and_never_described_as_an_amount(use):
     lines = profile.table.query("column == 'days'")
     assert lines["mean"].tolist() == pytest.approx([days[GROUP == 1].mean(), days[GROUP == 2].mean()])
     assert lines["direction"].tolist() == [-1, 1]
-    assert "Days coded 999 (100% against 45% of all)" in profile.cards().body
+    assert "Days coded 999 (100% against 45% of all)" in profile.cards()._repr_html_()
     assert ("Days is coded 999, not measured, for 100%." in profile.sentences[0]) == (use == "features")
     assert "<img" in profile.heatmap().html() + profile.against_total().html()
 
@@ -162,7 +162,7 @@ def test_a_date_that_builds_the_segments_describes_them(tmp_path):
     segments = three({"joined": joined, "spend": 99 + NOISE[0] + 50 * (GROUP == 1)}, features=["joined", "spend"])
     assert ("Joined earlier" in segments.names[0], "Joined later" in segments.names[2]) == (True, True)
     assert "Joined earlier (typically 2015-01-02)" in segments.profile().sentences[0]
-    assert "2015-01-01 to 2015-01-03" in segments.profile().cards().body
+    assert "2015-01-01 to 2015-01-03" in segments.profile().cards()._repr_html_()
     segments.to_excel(tmp_path / "book.xlsx")
     sheet = pd.read_excel(tmp_path / "book.xlsx", "Profiles", header=3, index_col=0, engine="openpyxl")
     assert sheet.loc["Joined"].iloc[0] == pd.Timestamp("2015-01-02")
@@ -171,14 +171,14 @@ def test_a_date_that_builds_the_segments_describes_them(tmp_path):
 def test_shares_of_a_total_that_losses_nearly_cancel_are_withheld():
     study = cl.Study(pd.DataFrame({"profit": np.array([100, -200, 80])[GROUP] + NOISE[0]}), value="profit", k=3)
     segments = study.segment(algorithm="kmeans")
-    assert "of profit" not in segments.profile().cards().body
+    assert "of profit" not in segments.profile().cards()._repr_html_()
     assert "shares would mislead" in study.summary(segments).next_steps().html()
 
 
 def test_flags_are_yes_and_no_and_none_is_never():
     profile = three({"buys_milk": 1 * (GROUP == 0), "buys_beer": 1 * (GROUP == 1)}).profile()
     assert profile.sentences[0] == "Always “buys milk” (100%), never “buys beer” (0%)."
-    assert not re.search(r"\([01]: ", profile.cards().body)
+    assert not re.search(r"\([01]: ", profile.cards()._repr_html_())
 
 
 def test_a_level_that_is_empty_text_is_not_taken_for_a_number():

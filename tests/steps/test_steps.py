@@ -2,7 +2,6 @@
 
 import base64
 import re
-from dataclasses import replace
 from xml.etree import ElementTree
 
 import matplotlib.pyplot as plt
@@ -13,9 +12,9 @@ from sklearn.cluster import Birch
 
 import clusterlab as cl
 from clusterlab.algorithms import ALGORITHMS
-from clusterlab.report.templates import OPENING
-from clusterlab.report.templates import find
-from clusterlab.report.templates import tags
+from clusterlab.render.blocks import Figure
+from clusterlab.render.html import render
+from clusterlab.report.templates import OPENING, find, tags
 from clusterlab.scores import SCORES
 
 pytestmark = pytest.mark.filterwarnings("error")
@@ -26,7 +25,7 @@ def exhibits(study, segments=None):
     """What the cells of the joined report show."""
     scope, shown = {"study": study, "segments": segments or study.segment()}, list(study.masthead().exhibits())
     for cell in find(None, None).notebook.cells:
-        if cell.cell_type == "code" and not tags(cell) & OPENING:
+        if cell.cell_type == "code" and not tags(cell) & {*OPENING, "analyst"}:
             *statements, last = cell.source.splitlines()
             exec("\n".join(statements), scope)
             shown += eval(last, scope).exhibits()
@@ -34,7 +33,10 @@ def exhibits(study, segments=None):
 
 
 def page(shown, *, figures):
-    html = "".join((exhibit if figures else replace(exhibit, draw=None)).html() for exhibit in shown)
+    html = render(
+        [own if figures else own.changed(blocks=[b for b in own.blocks if not isinstance(b, Figure)]) for own in shown]
+    )
+    html = html.partition("</style>")[2]
     assert not re.search(r"\b(nan|None|inf)\b(?!”| [a-z])|\{segment", re.sub(r'src="[^"]*"', "", html))
     assert not plt.get_fignums()
     return html

@@ -9,8 +9,7 @@ import pandas as pd
 import pytest
 
 import clusterlab as cl
-from clusterlab.core.threads import STAGE_VARIABLE
-from clusterlab.report.handover import ARRAYS, CACHE, hand_over, staged
+from clusterlab.report.staging import GIVEN, Staged, dump
 
 
 @pytest.mark.parametrize(("rows", "columns", "studied"), [(1_000_000, 3, 20_000), (30_000, 100, 10_000)])
@@ -25,14 +24,13 @@ def test_a_segment_of_half_a_per_cent_survives_the_sample(rows, columns, studied
     assert "standard error" in note
 
 
-def test_the_kernel_maps_the_rows_instead_of_loading_them(customers, options, tmp_path, monkeypatch):
+def test_the_kernel_maps_the_rows_instead_of_loading_them(customers, options, tmp_path):
     study = cl.Study(customers(50_000), **options)
     table = study.segment().table
-    hand_over(study, tmp_path)
-    assert (tmp_path / CACHE).stat().st_size < (tmp_path / ARRAYS).stat().st_size / 10
-    monkeypatch.setenv(STAGE_VARIABLE, str(tmp_path))
-    handed = staged(tmp_path / "study.yaml")
-    assert not handed._workspace.features.points.X.flags.owndata
+    dump(study.solution(), tmp_path / GIVEN)
+    assert (tmp_path / GIVEN).stat().st_size < (tmp_path / GIVEN).with_suffix(".arrays").stat().st_size / 10
+    handed = cl.Study.open(Staged(tmp_path / "study.yaml"))
+    assert not handed.context.view.points.X.flags.owndata
     pd.testing.assert_frame_equal(handed.segment().table, table)
 
 

@@ -5,7 +5,7 @@ from sklearn.metrics import adjusted_rand_score
 
 import clusterlab as cl
 from clusterlab import algorithms
-from clusterlab.analysis import workspace
+from clusterlab.analysis import fits
 
 
 def test_labels_follow_the_inputs_index_and_are_numbered_largest_first(shoppers):
@@ -34,7 +34,7 @@ def test_a_study_fits_nothing_until_asked_and_then_each_fit_once(shoppers, monke
     study = cl.Study(shoppers, algorithms=["kmeans", "ward"], k=range(2, 6))
 
     def counted(algorithm, points, k, *rest):
-        whole.extend([(algorithm.name, k)] * (points is study._workspace.fits.points))
+        whole.extend([(algorithm.name, k)] * (points is study.context.view.points))
         return fit(algorithm, points, k, *rest)
 
     monkeypatch.setattr(algorithms, "fit", counted)
@@ -101,7 +101,7 @@ def test_segments_of_another_study_are_refused(study, shoppers):
 
 
 def test_past_the_study_size_every_row_is_still_assigned_and_the_sample_disclosed(monkeypatch):
-    monkeypatch.setattr(workspace, "STUDY_ROWS", 200)
+    monkeypatch.setattr(fits, "STUDY_ROWS", 200)
     table = cl.datasets.shoppers(900)
     study = cl.Study(table)
     segments = study.segment(k=5, algorithm="ward")
