@@ -81,7 +81,7 @@ class Fits:
         rows = _sample(views[MAIN_VIEW], seed)
         self.samples = {name: view if rows is None else view.take(rows) for name, view in views.items()}
         self.cache = Cache()
-        self._outcomes: dict[Spec, Fit | str] = {}  # a failure is remembered by its message
+        self.outcomes: dict[Spec, Fit | str] = {}  # a failure is remembered by its message
         self._scores: dict[tuple[str, Spec], scores.Value] = {}
 
     def __getstate__(self) -> dict[str, Any]:
@@ -104,8 +104,8 @@ class Fits:
 
     def fitter(self, spec: Spec) -> Fitter:
         """A function that makes the same fit on any points, such as a resample."""
-        algorithm = self.algorithm(spec.algorithm)
-        return partial(algorithms.fit, algorithm, k=spec.k, parameters=dict(spec.parameters), seed=self.seed)
+        algorithm, seed = self.algorithm(spec.algorithm), self.seed
+        return lambda points: algorithms.fit(algorithm, points, spec.k, dict(spec.parameters), seed)
 
     def map(self, function: Callable[[T], R], items: Iterable[T], label: str, **options: Any) -> list[R]:
         """Like `each`, but on the Dask client's workers if there is one. So `function` must not close over `self`."""
@@ -114,14 +114,14 @@ class Fits:
     def run(self, specs: Iterable[Spec]) -> dict[Spec, Fit]:
         """The fits among `specs` that succeed."""
         specs = list(specs)
-        todo = {spec: self.fitter(spec) for spec in specs if spec not in self._outcomes}
+        todo = {spec: self.fitter(spec) for spec in specs if spec not in self.outcomes}
         points = {spec.view: self.sample(spec).points for spec in todo}
 
         def attempt(batch: list[Spec]) -> dict[Spec, Fit | str]:
             return {spec: _attempt(todo[spec], points[spec.view]) for spec in batch}
 
-        self.map(attempt, self._batches(todo), "Fitting", keep=self._outcomes.update)
-        return {spec: fit for spec in specs if isinstance(fit := self._outcomes[spec], Fit)}
+        self.map(attempt, self._batches(todo), "Fitting", keep=self.outcomes.update)
+        return {spec: fit for spec in specs if isinstance(fit := self.outcomes[spec], Fit)}
 
     def fit(self, spec: Spec) -> Fit:
         """One fit, or the error that says why there is none."""
@@ -130,7 +130,7 @@ class Fits:
         return self.run([spec])[spec]
 
     def failure(self, spec: Spec) -> str | None:
-        return None if self.run([spec]) else str(self._outcomes[spec])
+        return None if self.run([spec]) else str(self.outcomes[spec])
 
     def no_groups(self, spec: Spec) -> ClusterlabError:
         """The error for a fit that gives no segments, with the values that it ran on."""

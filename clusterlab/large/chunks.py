@@ -82,12 +82,12 @@ class DaskChunks:
         self._given: Any = None
         self._delayed: list[Any] = []
         if self._folder:
-            self._sizes, self._width = [piece.rows for piece in self._folder.pieces], self._folder.width
+            self.sizes, self._width = [piece.rows for piece in self._folder.pieces], self._folder.width
         else:
             self._given = source.to_frame() if source.ndim == 1 else source
-            self._sizes, self._width = self._count_rows(client), len(self._given.columns)
+            self.sizes, self._width = self._count_rows(client), len(self._given.columns)
         frames.check_shape(0, self._width)
-        self.rows = sum(self._sizes)
+        self.rows = sum(self.sizes)
         held = int(np.clip(HELD_CELLS // max(self._width, 1), FEWEST_HELD, HELD_ROWS))
         self.small = self.rows <= held
         if self.small:
@@ -106,7 +106,7 @@ class DaskChunks:
         return self._folder.read() if self._folder else as_frame(self._compute([self._frame()], client)[0])
 
     def map(self, function: Callable[[pd.DataFrame, int], R], label: str, client: Any) -> Iterator[R]:
-        chunks = zip(self._tasks(), accumulate(self._sizes, initial=0), self._sizes, strict=False)
+        chunks = zip(self._tasks(), accumulate(self.sizes, initial=0), self.sizes, strict=False)
         shared = _later(function)  # one copy in the graph, however many tasks use it
         tasks = [_later(confined)(_checked, shared, chunk, start, size) for chunk, start, size in chunks if size]
         with reaching(client):

@@ -70,6 +70,7 @@ def picture(draw: Callable[[], Any]) -> str:
     """A figure as an SVG data: URI. Its text stays text, so that the browser's fonts cover every script."""
     import matplotlib.pyplot as plt
 
+    plt.close(plt.figure())  # Jupyter sets its backend up at the first figure, which the contexts below would undo
     before, buffer = set(plt.get_fignums()), io.StringIO()
     try:
         with plt.ioff(), plt.style.context(["default", dict(STYLE.rc)]), warnings.catch_warnings():

@@ -149,24 +149,22 @@ def _plain(name: str, value: Any) -> Any:
 def _join(notebooks: dict[str, Notebook]) -> Notebook:
     """One notebook with one opening, which holds the edits that were made to any of theirs."""
     joined, usual = deepcopy(next(iter(notebooks.values()))), _read(TEMPLATES / f"{SECTIONS[0]}.ipynb")
-    opening = [_tagged(usual, tag)[0] for tag in OPENING]
-    for tag, cell in zip(OPENING, opening, strict=True):
+    stages: list[list[Any]] = [[], [], [], [], []]  # the two opening cells, and what comes before, between and after
+    for stage, tag in zip((1, 3), OPENING, strict=True):
+        stages[stage] = [cell] = _tagged(usual, tag)
         versions = {name: own[0].source for name, notebook in notebooks.items() if (own := _tagged(notebook, tag))}
         cell.source = _merged(cell.source, versions)
-    before, further, rest = [], dict[str, Any](), []
-    for notebook in notebooks.values():
-        firsts = [own[0] for tag in OPENING if (own := _tagged(notebook, tag))]
-        for place, cell in enumerate(notebook.cells):
-            if cell in firsts:
-                continue
-            if tags(cell) & set(OPENING):
-                further.setdefault(cell.source, cell)
-            elif cell.cell_type == "code" and firsts and place < notebook.cells.index(firsts[-1]):
-                before.append(cell)  # such as an import that the set-up needs
-            else:
-                rest.append(cell)
-    rest.sort(key=lambda cell: CLOSING in tags(cell))
-    joined.cells = [opening[0], *before, opening[1], *further.values(), *rest]
+    for order, notebook in enumerate(notebooks.values()):
+        opening = [own[0] for tag in OPENING if (own := _tagged(notebook, tag))]
+        stage = 2 * (len(OPENING) - len(opening))
+        for cell in notebook.cells:
+            if cell in opening:
+                stage += 2
+            elif not tags(cell) & set(OPENING):
+                stages[stage if cell.cell_type == "code" or not order else 4].append(cell)
+            elif all(cell.source != other.source for other in stages[3]):
+                stages[3].append(cell)  # a further set-up cell, which must run before any section does
+    joined.cells = sorted((cell for cells in stages for cell in cells), key=lambda cell: CLOSING in tags(cell))
     for number, cell in enumerate(joined.cells):
         cell.id = f"cell-{number}"
     return joined

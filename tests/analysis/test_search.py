@@ -44,7 +44,7 @@ def test_an_adopted_clusterers_parameters_can_be_searched():
 def test_bayes_nears_the_grids_best_in_a_quarter_of_the_fits_and_is_silent(capfd):
     fits = fresh()
     tried = search(fits, Spec("dbscan"), SPACE, score="dbcv", method="bayes")
-    assert len(set(tried)) == sum(key[0] == "fit" for key in fits.memo.done) == 30
+    assert len(set(tried)) == len(fits.outcomes) == 30
     assert best(fits, "dbcv", tried) >= 0.99 * best(fits, "dbcv", search(fits, Spec("dbscan"), SPACE, score="dbcv"))
     assert capfd.readouterr() == ("", "")
 
@@ -85,4 +85,4 @@ def test_a_bad_search_is_refused_before_any_fit(algorithm, space, options, messa
     fits = fresh()
     with pytest.raises(ClusterlabError, match=message):
         search(fits, Spec(algorithm), space, **options)
-    assert not fits.memo.done
+    assert not fits.outcomes

@@ -1,10 +1,9 @@
 import numpy as np
 import pandas as pd
 import pytest
-from clusterlab.analysis.null import Population
 
 import clusterlab as cl
-from clusterlab.analysis.verdict import judge
+from clusterlab.analysis.verdict import Population, judge
 
 
 def judged(segments):

@@ -114,7 +114,7 @@ USES = {"identifier": "unused", "constant": "unused", "number": "builds"}
 
 
 def features(table, **settings):
-    return viewed(table, DataSettings(**settings))
+    return viewed(table, DataSettings(**settings)).dataset
 
 
 @pytest.fixture(scope="module")
@@ -151,9 +151,7 @@ def test_survey_answers_are_put_in_order():
 def test_roles_are_overridden():
     table = BASE.assign(Region=CATEGORIES["Region"], q3=NUMBERS["q3"])
     found = features(table, roles={"Region": "number", "q3": "category"})
-    assert found.dataset.names(use="builds") == ["height", "income", "Region"] and found.dataset.names(
-        role="category"
-    ) == ["q3"]
+    assert found.names(use="builds") == ["height", "income", "Region"] and found.names(role="category") == ["q3"]
 
 
 def test_categories_build_only_when_numbers_are_few_or_when_named():
@@ -168,7 +166,7 @@ def test_a_mostly_blank_column_only_describes():
 
 
 def test_a_date_builds_when_named():
-    found = features(BASE.assign(signup=OTHERS["signup"][0]), features=["signup", "height"])
+    found = viewed(BASE.assign(signup=OTHERS["signup"][0]), DataSettings(features=["signup", "height"]))
     days = found.points.X[:, found.preparation.sources.index("signup")]
     assert np.corrcoef(days, found.dataset.table.signup.astype("int64"))[0, 1] == pytest.approx(1)
 
@@ -194,7 +192,7 @@ def test_an_ambiguous_date_is_refused_only_when_it_matters():
         (BASE.assign(token=IDENTIFIERS["token"]), {"features": ["token"]}, "is an identifier"),
         (BASE.assign(country=CATEGORIES["country"]), {"roles": {"country": "number"}}, "holds no numbers"),
         (BASE.assign(country=CATEGORIES["country"]), {"prepare": False}, "does not hold numbers"),
-        (BASE.where(BASE > 160), {"prepare": False}, "has gaps"),
+        (BASE.where(BASE > 160), {"prepare": False}, "has missing values"),
         (np.zeros((9, 2)), {"prepare": False}, "Every row is the same"),
         (np.zeros((9, 2, 2)), {}, "2-D array"),
         (None, {}, "Cannot make a table"),
@@ -222,7 +220,7 @@ def test_refusals(table, settings, expected):
 )
 def test_public_tables(shared, file, building, identifier):
     found = features(shared / "data" / file)
-    assert (len(found.dataset.names(use="builds")), found.dataset.id_column) == (building, identifier)
+    assert (len(found.names(use="builds")), found.id_column) == (building, identifier)
 
 
 def test_commas_separate_names_unless_a_column_has_them():

@@ -4,6 +4,7 @@ import numpy as np
 import pandas as pd
 import pytest
 from matplotlib.colors import to_hex
+from matplotlib.text import Text
 from scipy.cluster.hierarchy import linkage
 from sklearn.metrics import silhouette_score
 
@@ -85,11 +86,12 @@ def test_a_legend_keeps_names_that_start_with_an_underscore():
     assert [text.get_text() for text in legend.get_texts()] == ["_hidden", "Segment 1", "Segment 2"]
 
 
-@pytest.mark.parametrize("name", ["heatmap", "profiles", "drivers"])
-def test_a_users_profile_is_drawn(study, name):
-    drawn = getattr(cl.plot, name)(study.segment(k=3, algorithm="kmeans").profile())
-    ticks = [tick.get_text() for ax in drawn.figure.axes for tick in ax.get_xticklabels() + ax.get_yticklabels()]
-    assert "visits" in ticks
+@pytest.mark.parametrize("name", ["heatmap", "profiles", "drivers", "sizes"])
+def test_a_users_profile_is_drawn_with_its_names_and_labels(study, name):
+    segments = study.changed(labels={"visits": "Trips"}).segment(k=3, algorithm="kmeans").rename({1: "Ours"})
+    drawn = getattr(cl.plot, name)(segments.profile())
+    texts = {text.get_text() for text in drawn.figure.findobj(Text)}
+    assert ("Trips" in texts, "Ours" in texts) == (name != "sizes", name != "drivers")
 
 
 @pytest.mark.parametrize(

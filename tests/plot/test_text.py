@@ -51,9 +51,7 @@ def profile():
 def fallback_font(monkeypatch):
     """One of matplotlib's own fonts stands in for one with wider coverage, which a machine may lack."""
     monkeypatch.setattr(canvas, "WIDE_COVERAGE", ["STIXGeneral"])
-    canvas.fonts.cache_clear()
     yield
-    canvas.fonts.cache_clear()
     plt.close("all")
 
 

@@ -40,7 +40,10 @@ def test_a_template_runs_by_plain_papermill(name, table, tmp_path):
     )
     outputs = [output for cell in nbformat.read(tmp_path / "out.ipynb", 4).cells for output in cell.get("outputs", [])]
     assert not [output for output in outputs if output.get("name") == "stderr" or output.output_type == "error"]
-    assert all(output.data["text/html"] for output in outputs if "data" in output), "an empty exhibit has no output"
+    shown = [output.data for output in outputs if "data" in output]
+    assert all(data.get("text/html") or data["image/png"] for data in shown), "an empty exhibit has no output"
+    assert sum("image/png" in data for data in shown) == 1, "the seaborn figure"
+    assert any('class="dataframe"' in data.get("text/html", "") for data in shown), "the tidy table"
     assert "A &#34;quoted&#34; {title}" in "".join(output.get("data", {}).get("text/html", "") for output in outputs)
 
 

@@ -116,8 +116,8 @@ def test_a_search_shows_a_curve_for_one_parameter_and_a_heat_map_for_two(study):
 
 
 def test_the_first_screen_says_when_the_answer_is_the_most_that_were_tried(study):
-    assert "most that were tried" not in study.summary().next_steps().html()
-    assert "4 is the most that were tried" in study.changed(k=range(2, 5)).summary().next_steps().html()
+    assert "most that were tried" not in study.summary().next_steps()._repr_html_()
+    assert "4 is the most that were tried" in study.changed(k=range(2, 5)).summary().next_steps()._repr_html_()
 
 
 def test_a_failed_check_is_not_folded_away():

@@ -154,7 +154,7 @@ def test_a_code_is_counted_apart_and_never_described_as_an_amount(use):
     assert lines["direction"].tolist() == [-1, 1]
     assert "Days coded 999 (100% against 45% of all)" in profile.cards()._repr_html_()
     assert ("Days is coded 999, not measured, for 100%." in profile.sentences[0]) == (use == "features")
-    assert "<img" in profile.heatmap().html() + profile.against_total().html()
+    assert "<img" in profile.heatmap()._repr_html_() + profile.against_total()._repr_html_()
 
 
 def test_a_date_that_builds_the_segments_describes_them(tmp_path):
@@ -172,7 +172,7 @@ def test_shares_of_a_total_that_losses_nearly_cancel_are_withheld():
     study = cl.Study(pd.DataFrame({"profit": np.array([100, -200, 80])[GROUP] + NOISE[0]}), value="profit", k=3)
     segments = study.segment(algorithm="kmeans")
     assert "of profit" not in segments.profile().cards()._repr_html_()
-    assert "shares would mislead" in study.summary(segments).next_steps().html()
+    assert "shares would mislead" in study.summary(segments).next_steps()._repr_html_()
 
 
 def test_flags_are_yes_and_no_and_none_is_never():

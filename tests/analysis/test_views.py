@@ -1,0 +1,31 @@
+"""Several views of one dataset share their rows, and compete in one sweep."""
+
+import numpy as np
+import pandas as pd
+
+from clusterlab.analysis import fits as store
+from clusterlab.analysis.assignment import by_size, clusters, model
+from clusterlab.analysis.fits import MAIN_VIEW, Fits
+from clusterlab.analysis.recommend import recommend
+from clusterlab.analysis.sweep import plan
+from clusterlab.analysis.verdict import judge
+from clusterlab.core.settings import PrepareOptions, Settings
+from clusterlab.core.types import adjusted_rand
+from clusterlab.data import View, load
+
+
+def test_the_view_that_shows_the_groups_wins(monkeypatch):
+    monkeypatch.setattr(store, "STUDY_ROWS", 300)
+    rng, group = np.random.default_rng(0), np.arange(450) % 3
+    table = pd.DataFrame(9 * np.eye(3)[group] + rng.normal(size=(450, 3))).assign(noise=rng.normal(0, 1000, 450))
+    settings = Settings(algorithms="kmeans", k="2-5")
+    dataset = load(table, settings)
+    views = {MAIN_VIEW: View.of(dataset, PrepareOptions(scale="none")), "scaled": View.of(dataset, PrepareOptions())}
+    fits = Fits(views, 0)
+    assert fits.samples[MAIN_VIEW].dataset.order.tolist() == fits.samples["scaled"].dataset.order.tolist()
+
+    spec = recommend(fits, plan(fits, settings)).spec
+    assert (spec.view, spec.k) == ("scaled", 3)
+    assert adjusted_rand(clusters(fits, spec), group[dataset.order]) > 0.95
+    assert judge(fits, by_size(fits, spec)).kind == "natural"
+    assert adjusted_rand(model(fits, by_size(fits, spec)).assign(table)["segment"].to_numpy(), group) > 0.95
