@@ -7,9 +7,9 @@ subject, and brings together short texts that share no word but keep the same co
 
 import re
 from collections import Counter
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterator, Sequence
 from functools import lru_cache
-from typing import TYPE_CHECKING, Self
+from typing import Self
 
 import numpy as np
 import pandas as pd
@@ -22,9 +22,6 @@ from clusterlab.data.categories import Places, signed
 from clusterlab.data.dataset import Column
 from clusterlab.data.encoder import Encoder, Positive, Step, factor
 from clusterlab.io.casting import as_text, fold
-
-if TYPE_CHECKING:
-    from scipy.sparse import csr_array
 
 UNSPACED = "\u0e00-\u0e7f\u3040-\u30ff\u3400-\u9fff"  # Thai, Japanese and Chinese go by pairs of characters
 WORD = re.compile(rf"[{UNSPACED}]+|(?:[^\W_{UNSPACED}]|[\u0300-\u036f\u0900-\u0dff])+(?:\+\+|#)?")
@@ -62,8 +59,10 @@ class TextStep(Step):
         return len(next(iter(self.terms.values())))
 
     def embed(self, texts: pd.Series) -> Matrix:
+        from sklearn.feature_extraction.text import CountVectorizer
+
         codes, distinct = pd.factorize(as_text(texts).fillna(""))
-        used = _incidence(map(stems, distinct), {term: place for place, term in enumerate(self.terms)})
+        used = CountVectorizer(analyzer=stems, vocabulary=list(self.terms)).transform(distinct)
         return (self.weight * _unit(used @ np.array(list(self.terms.values()))))[codes]
 
 
@@ -91,29 +90,28 @@ class TextEncoder(Encoder[TextStep]):
 
 def _fit_terms(texts: pd.Series, weight: float) -> TextStep:
     from scipy.sparse.linalg import svds
+    from sklearn.feature_extraction.text import CountVectorizer, TfidfTransformer
 
     # A text counts once, or a form letter would outvote everything and its every word would be stored.
-    documents = [stems(text) for text in texts.dropna().iloc[:SAMPLE].unique()]
-    counts = Counter(term for document in documents for term in document)
-    fewest = 2 if len(documents) < 1000 else 3
-    common = [term for term, count in counts.items() if count >= fewest]
-    terms = sorted(common, key=lambda term: (-counts[term], term))[:TERMS]
-    if min(len(terms), len(documents)) < 3:
-        raise ClusterlabError(
-            f"The texts in column {texts.name!r} share too few words to compare. Name other features."
-        )
-    used = _incidence(documents, {term: place for place, term in enumerate(terms)})
-    frequency = np.array([counts[term] for term in terms])
-    weighted = used * (1 + np.log(len(documents) / frequency))
-    lengths = np.sqrt((weighted * weighted).sum(axis=1)) + 1e-12
-    weighted = (weighted * (1 / lengths)[:, None]).tocsr()
+    documents = texts.dropna().iloc[:SAMPLE].unique()
+    counter = CountVectorizer(analyzer=stems, min_df=2 if len(documents) < 1000 else 3)
+    too_few = ClusterlabError(f"The texts in column {texts.name!r} share too few words to compare. Use other features.")
+    try:
+        used = counter.fit_transform(documents)
+    except ValueError:  # no word is common enough
+        raise too_few from None
+    if min(used.shape) < 3:
+        raise too_few
+    commonest = np.argsort(-used.getnnz(axis=0), kind="stable")[:TERMS]
+    used, terms = used[:, commonest].sorted_indices(), counter.get_feature_names_out()[commonest]
+    weighted = TfidfTransformer(smooth_idf=False).fit_transform(used)
     count = min(AXES, max(2, min(len(terms) // 3, len(documents) // 10)))
     if min(weighted.shape) <= 4 * AXES:
         axes = np.linalg.svd(weighted.toarray(), full_matrices=False)[2][:count]
     else:
         axes = svds(weighted, count, v0=np.random.RandomState(0).normal(size=min(weighted.shape)))[2][::-1]
     places = _unit(weighted @ signed(axes.T))
-    centres = used.T @ (places - places.mean(axis=0)) / (frequency[:, None] + SHRINKAGE)
+    centres = used.T @ (places - places.mean(axis=0)) / (used.getnnz(axis=0)[:, None] + SHRINKAGE)
     return TextStep(
         column=str(texts.name), terms=dict(zip(terms, centres.round(4).tolist(), strict=True)), weight=weight
     )
@@ -141,18 +139,6 @@ def distinguishing_terms(texts: pd.Series, labels: Labels, count: int = 8) -> di
         return sorted(merits, key=lambda word: (-merits[word], word))[:count]
 
     return {segment: leading(segment) for segment in inside if segment >= 0}
-
-
-def _incidence(documents: Iterable[set[str]], places: Mapping[str, int]) -> "csr_array":
-    """A row for each document, with a 1 at the place of each term that it uses."""
-    from scipy.sparse import csr_array
-
-    columns: list[int] = []
-    ends = [0]
-    for document in documents:
-        columns += sorted(places[term] for term in document if term in places)  # a set's order varies between runs
-        ends.append(len(columns))
-    return csr_array((np.ones(len(columns)), np.array(columns, np.int64), ends), shape=(len(ends) - 1, len(places)))
 
 
 def _unit(vectors: Matrix) -> Matrix:
