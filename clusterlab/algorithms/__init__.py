@@ -1,8 +1,7 @@
 """Clustering algorithms behind one interface: `Points` in, a `Fit` out."""
 
 from clusterlab.algorithms.catalogue import ALGORITHMS
-from clusterlab.algorithms.fitting import fit
-from clusterlab.algorithms.record import Algorithm, Parameter
+from clusterlab.algorithms.fitting import Algorithm, Parameter, fit
 from clusterlab.algorithms.rules import MixtureRule, StoredRule, rule
 from clusterlab.algorithms.sklearn_adapter import adopt, by_name
 from clusterlab.core.types import Rule

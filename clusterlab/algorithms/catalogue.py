@@ -3,7 +3,7 @@
 from functools import partial
 
 from clusterlab.algorithms import composite, density, hierarchy, kmeans, mixture, pairwise
-from clusterlab.algorithms.record import MATRIX_ROWS, Algorithm, Parameter
+from clusterlab.algorithms.fitting import MATRIX_ROWS, Algorithm, Parameter
 from clusterlab.core.geometry import EXTREME
 
 USUAL_ROWS = 20_000  # the most rows that an algorithm is fitted on, unless it is especially fast or slow

@@ -8,10 +8,9 @@ from dataclasses import dataclass, replace
 import numpy as np
 from scipy.spatial.distance import cdist
 
-from clusterlab.algorithms.fitting import fit
+from clusterlab.algorithms.fitting import Algorithm, distinct, first_duplicates, fit
 from clusterlab.algorithms.hierarchy import cut
 from clusterlab.algorithms.kmeans import best_centroids
-from clusterlab.algorithms.record import Algorithm, distinct, first_duplicates
 from clusterlab.core.cache import Cache
 from clusterlab.core.errors import ClusterlabError
 from clusterlab.core.types import Fit, Labels, Mask, Matrix, Points, Rows, Vector, contingency

@@ -7,9 +7,9 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.spatial.distance import cdist
 
+from clusterlab.algorithms.fitting import distinct
 from clusterlab.algorithms.hierarchy import cut, find, from_edges, shortest_links
 from clusterlab.algorithms.kmeans import best_centroids
-from clusterlab.algorithms.record import distinct
 from clusterlab.algorithms.rules import CentroidRule
 from clusterlab.core.cache import cached
 from clusterlab.core.errors import ClusterlabError

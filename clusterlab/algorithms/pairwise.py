@@ -4,9 +4,9 @@ import numpy as np
 from scipy import sparse
 from scipy.spatial.distance import cdist, squareform
 
+from clusterlab.algorithms.fitting import distinct
 from clusterlab.algorithms.hierarchy import pair_distances
 from clusterlab.algorithms.kmeans import best_centroids
-from clusterlab.algorithms.record import distinct
 from clusterlab.algorithms.rules import CentroidRule
 from clusterlab.core.cache import cached
 from clusterlab.core.errors import ClusterlabError

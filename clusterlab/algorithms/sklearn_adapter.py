@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from clusterlab.algorithms.record import Algorithm, Parameter
+from clusterlab.algorithms.fitting import Algorithm, Parameter
 from clusterlab.algorithms.rules import CentroidRule
 from clusterlab.core.errors import ClusterlabError
 from clusterlab.core.types import NO_SEGMENT, Fit, Points, Scalar

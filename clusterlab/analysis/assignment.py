@@ -18,7 +18,7 @@ from clusterlab.data.dataset import Levels
 from clusterlab.data.loading import chunk_reader
 from clusterlab.io.casting import as_numbers, fold, positions_in
 from clusterlab.model import Model
-from clusterlab.model.building import build
+from clusterlab.model.model import build
 
 BATCH_ROWS = 65_536  # so that a worker never holds the coordinates of a whole chunk
 

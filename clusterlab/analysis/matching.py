@@ -18,8 +18,7 @@ from clusterlab.data.dataset import Dataset
 from clusterlab.io.casting import as_numbers, as_text
 from clusterlab.io.writing import restored
 from clusterlab.model import Model
-from clusterlab.model.baseline import amounts, level_tally, tally
-from clusterlab.model.model import MOST_NUMBERS
+from clusterlab.model.record import MOST_NUMBERS, amounts, bin_counts, level_counts
 
 MATCH = 0.5  # the Jaccard overlap above which a group inherits a name: most of either lies in the other
 STRANGE = 0.8  # a group with this share of unusual rows is new, whichever segment lies nearest
@@ -116,13 +115,13 @@ def column_drift(model: Model, table: pd.DataFrame) -> pd.DataFrame:
     rows, chance = [], CHANCE / len(preparation.columns)
     for step in preparation.numbers:
         spread, values = baseline.numbers[step.column], amounts(step, table[step.column])
-        counts = np.array([spread.counts, tally(values, spread.cuts)])
+        counts = np.array([spread.counts, bin_counts(values, spread.cuts)])
         known = counts[:, :-1]
         above = known.sum(axis=1, keepdims=True) - known.cumsum(axis=1)[:, :-1]  # each cut
         medians = {"median_before": spread.median, "median_after": pd.Series(values).median()}
         rows.append({"column": step.column} | medians | _change(counts, above, "above", spread.cuts, chance))
     for category in preparation.categories:
-        counts = np.array([baseline.categories[category.column], level_tally(category, table[category.column])])
+        counts = np.array([baseline.categories[category.column], level_counts(category, table[category.column])])
         rows.append({"column": category.column} | _change(counts, counts[:, :-1], "level", [*category.levels], chance))
     return pd.DataFrame(rows, columns=FIELDS).sort_values("psi", ascending=False, kind="stable", ignore_index=True)
 

@@ -44,7 +44,7 @@ MOST_PRODUCTS = 4
 
 @dataclass(frozen=True)
 class Trait:
-    """How one segment stands on one number, or on one level of a category. `Profile` explains the figures."""
+    """How one segment stands on one number, or on one level of a category. `ProfileStats` explains the figures."""
 
     place: int  # in the profile's table, which follows the input's columns
     column: str
@@ -89,7 +89,7 @@ def _traits(table: pd.DataFrame, coded: dict[str, Vector], segments: list[int]) 
 
 
 @dataclass(frozen=True, eq=False)
-class Profile:
+class ProfileStats:
     """`table` has a row per segment and number, or per segment and level of a category.
 
     At least 80% of a segment's known values lie from `low` to `high`. `rank` is its members' mean percentile in the
@@ -141,7 +141,7 @@ class Profile:
 
 
 @cached
-def profile(fits: Fits, choice: Choice, value: str | None) -> Profile:
+def profile(fits: Fits, choice: Choice, value: str | None) -> ProfileStats:
     """Sizes, means and shares cover every row. Medians, ranges and ranks are those of the rows in memory."""
     dataset, labels = fits.view(choice.spec).dataset, choice.relabel(clusters(fits, choice.spec))
     grouped = group_totals(fits, choice.spec).regrouped(choice.numbers)
@@ -164,7 +164,7 @@ def profile(fits: Fits, choice: Choice, value: str | None) -> Profile:
     drivers = pd.Series([explained for _, explained in summaries], [c.name for c in columns], dtype=float)
     step = 1 + len(dataset) // CORRELATION_ROWS
     numbers = pd.DataFrame({c.name: amounts(c.name, step) for c in columns if c.role != "category"})
-    return Profile(
+    return ProfileStats(
         rows=int(grouped.sizes.sum()),
         sizes=pd.Series(grouped.sizes[segments], segments),
         table=table.astype({"level": "str", "builds": bool, "effect": float}),

@@ -11,8 +11,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 from scipy.special import bdtr, entr, ndtri
 
-from clusterlab.analysis.borders import NEIGHBOURS, Border, NeighbourGraph
-from clusterlab.analysis.dequantise import complete_rows, dequantise
+from clusterlab.analysis.borders import NEIGHBOURS, Border, NeighbourGraph, complete_rows, dequantise
 from clusterlab.analysis.fits import Fits, Spec
 from clusterlab.analysis.stability import subsample
 from clusterlab.core.geometry import nearest

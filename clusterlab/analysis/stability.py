@@ -31,7 +31,8 @@ MOST_REPEATS = 100
 # Small tables vary most from one resample to the next, and cost least: they get the most repeats.
 BOOTSTRAP_ROWS, FEWEST_RESAMPLES = 50_000, 30
 SPLIT_ROWS, FEWEST_SPLITS = 15_000, 8
-GRADES = HIGHLY_STABLE, STABLE, DOUBTFUL = 0.85, 0.75, 0.6  # Hennig's thresholds, as in R's fpc
+STABLE = 0.75
+GRADES = 0.85, STABLE, 0.6  # Hennig's thresholds, as in R's fpc
 HALVES_AGREE = 0.5  # midway between chance and identical; cuts through a round cloud mostly fall short
 SURVIVES = 0.7  # the adjusted Rand index from which two segmentations tell the same story
 VARIED_ROWS = 3000

@@ -15,8 +15,8 @@ from clusterlab.core.cache import cached
 from clusterlab.core.errors import ClusterlabError, require_known
 from clusterlab.core.types import NO_SEGMENT, Fit, Labels, Matrix, Points, Rows
 from clusterlab.model import Model
-from clusterlab.model.building import build
 from clusterlab.model.conditions import split
+from clusterlab.model.model import build
 
 LEARN_SHARE = 0.7
 LEARN_ROWS = 4_000

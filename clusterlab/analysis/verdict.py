@@ -7,8 +7,7 @@ from typing import Literal
 import numpy as np
 from scipy.special import ndtr, ndtri
 
-from clusterlab.analysis.borders import NeighbourGraph
-from clusterlab.analysis.dequantise import Dequantised
+from clusterlab.analysis.borders import Dequantised, NeighbourGraph
 from clusterlab.analysis.fits import Choice, Fits, Reason, Spec
 from clusterlab.analysis.separation import (
     LEAST_EXTENT,

@@ -2,7 +2,6 @@
 
 from clusterlab.data.dataset import Column, Dataset
 from clusterlab.data.loading import Source, load, to_table
-from clusterlab.data.preparation import Preparation
-from clusterlab.data.view import View
+from clusterlab.data.view import Preparation, View
 
 __all__ = ["Column", "Dataset", "Preparation", "Source", "View", "load", "to_table"]

@@ -14,9 +14,9 @@ from clusterlab.core.settings import DataSettings, Role
 from clusterlab.core.wording import counted, listed
 from clusterlab.data.categories import AXES
 from clusterlab.data.dataset import Chunks, Dataset, order_columns, order_rows
-from clusterlab.data.preparation import Preparation
 from clusterlab.data.rfm import kinds_of, looks_like_log, summarise
 from clusterlab.data.selection import id_column, select
+from clusterlab.data.view import Preparation
 from clusterlab.io.casting import are_numerals, as_text, fold
 from clusterlab.io.frames import FEWEST_ROWS, as_frame, findings, recall
 from clusterlab.io.inference import Hints, Kind

@@ -11,7 +11,7 @@ from clusterlab.core.settings import ReadOptions, RfmOptions
 from clusterlab.core.types import Finding, Labels, Mask
 from clusterlab.core.wording import counted
 from clusterlab.data.dataset import Column
-from clusterlab.data.preparation import LogDays
+from clusterlab.data.view import LogDays
 from clusterlab.io import literals, names
 from clusterlab.io.casting import as_levels, as_numbers
 from clusterlab.io.frames import note, remember

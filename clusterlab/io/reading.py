@@ -1,12 +1,16 @@
-"""A path as a typed frame: tell the format, read the cells, then infer their types."""
+"""A text file, a workbook, a Parquet file or a folder of them in; a typed frame out."""
 
 import gzip
+import re
 import zipfile
 import zlib
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
 from io import BufferedIOBase
 from os import PathLike
 from pathlib import Path
-from typing import Any
+from typing import Any, BinaryIO
 
 import pandas as pd
 import pyarrow as pa
@@ -19,10 +23,15 @@ from clusterlab.io.delimited import read_cells
 from clusterlab.io.frames import FEWEST_ROWS, as_frame, check_bytes, check_shape, note
 from clusterlab.io.inference import Hints, infer
 from clusterlab.io.layout import HEAD_ROWS, find_layout, trim
-from clusterlab.io.parquet import PARQUET, Folder, read_parquet
 
 GZIP, WORKBOOKS = b"\x1f\x8b", (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
 CHUNK_BYTES = 2**22
+
+PARQUET = b"PAR1"  # its first bytes
+PIECE_CELLS = 4_000_000
+UNNAMED_INDEX = r"__(index_level_\d+|null_dask_index)__"  # as pandas and Dask store one
+# How to tell each kind of table whose folder still holds the rows that were deleted from it.
+LOGS = {"Delta": "_delta_log", "Iceberg": "metadata/*.metadata.json", "Hudi": ".hoodie"}
 
 
 def read(path: str | PathLike[str], **options: Any) -> pd.DataFrame:
@@ -158,3 +167,160 @@ def _text(cell: object) -> str:
         return str(cell).strip()
     text = repr(cell).removesuffix(".0")
     return text + "0" if text[-4:-3] == "." and text[-3:].isdigit() else text  # 1.234 could be taken for thousands
+
+
+def read_parquet(file: BinaryIO, name: str) -> pd.DataFrame:
+    """Read one Parquet file. It is passed open, since Arrow cannot open every path that Python can."""
+    from pyarrow import parquet
+
+    try:
+        _check_parquet_size(parquet.read_metadata(file))
+        return as_frame(pd.read_parquet(file))
+    except MemoryError:  # Arrow's is an ArrowException too, and no sign of damage
+        raise
+    except (pa.ArrowException, OSError, ValueError):
+        raise ClusterlabError(f"{name!r} is damaged or cut short. Copy or export it again.") from None
+
+
+def _check_parquet_size(metadata: Any) -> None:
+    """Check the limits from the metadata alone. A column of vectors counts as many columns as they are long."""
+    rows, columns = metadata.num_rows, metadata.num_columns
+    lists = [place for place in range(columns) if metadata.schema.column(place).max_repetition_level]
+    groups = [metadata.row_group(number) for number in range(metadata.num_row_groups)]
+    items = sum(group.column(place).num_values for group in groups for place in lists)
+    check_shape(rows, columns - len(lists) + items // max(1, rows))
+
+
+@dataclass(frozen=True, eq=False)
+class Piece:
+    """Some row groups of one file."""
+
+    fragment: Any
+    schema: pa.Schema  # of the whole folder
+    index: str | pd.RangeIndex  # the column that holds it, or the index itself
+    rows: int
+
+    def read(self) -> pd.DataFrame:
+        with _parsing(Path(self.fragment.path)):
+            columns = [name for name in self.schema.names if not re.fullmatch(UNNAMED_INDEX, name)]
+            table = self.fragment.to_table(schema=self.schema, columns=columns, use_threads=False)
+        frame = table.to_pandas(ignore_metadata=True, use_threads=False)
+        if isinstance(self.index, str):
+            return as_frame(frame.set_index(self.index))
+        return as_frame(frame.drop(columns=[self.index.name], errors="ignore").set_axis(self.index))
+
+
+class Folder:
+    """A folder of Parquet files as one table, in `pieces` of natural order: part-2 before part-10.
+
+    Subfolders named like `year=2024` become columns. Files may differ as exports do: whole numbers in one and
+    decimals in the next, or a column added later.
+    """
+
+    def __init__(self, path: Path) -> None:
+        files, others = _listing(path)
+        with _parsing(path):
+            self.pieces = list(_pieces(path, files))
+        if not self.pieces:
+            raise ClusterlabError(f"The Parquet files in {str(path)!r} hold no rows. Export them again.")
+        self.rows, self.width = sum(piece.rows for piece in self.pieces), len(self.pieces[0].schema)
+        passed_over = f"Only Parquet files were read: the folder has {counted(others, 'other')}."
+        self.remark = passed_over if others else None
+
+    def read(self) -> pd.DataFrame:
+        """Every row, in memory."""
+        check_shape(self.rows, self.width)
+        return self.noted(pd.concat([piece.read() for piece in self.pieces]))
+
+    def noted(self, table: pd.DataFrame) -> pd.DataFrame:
+        """Add the folder's `remark` to the notes of rows that came from it."""
+        if self.remark:
+            note(table, "other_files", self.remark)
+        return table
+
+
+def _listing(folder: Path) -> tuple[list[str], int]:
+    """The Parquet files, and the number of others."""
+    with explained("read", folder):
+        for kind, log in LOGS.items():
+            if any(folder.glob(log)):
+                raise ClusterlabError(
+                    f"{str(folder)!r} holds a {kind} table, which keeps deleted rows. Export it as Parquet."
+                )
+        shown = [path for path in folder.rglob("*") if path.is_file() and not _is_hidden(path.relative_to(folder))]
+        files = sorted((path.as_posix() for path in shown if _is_parquet(path)), key=_natural_order)
+    if not files:
+        raise ClusterlabError(f"{str(folder)!r} is a folder with no Parquet files. Name the file that holds the table.")
+    return files, len(shown) - len(files)
+
+
+def _is_hidden(path: Path) -> bool:
+    return any(part.startswith((".", "_")) for part in path.parts)
+
+
+def _is_parquet(path: Path) -> bool:
+    """Tell by first bytes or extension: warehouses write no extension, and a damaged file must not be skipped."""
+    with path.open("rb") as file:
+        return file.read(4) == PARQUET or path.suffix.lower() in (".parquet", ".parq", ".pq")
+
+
+def _natural_order(name: str) -> list[Any]:
+    return [int(part) if place % 2 else part for place, part in enumerate(re.split(r"(\d+)", name))]
+
+
+def _pieces(folder: Path, files: list[str]) -> Iterator[Piece]:
+    from pyarrow import dataset
+
+    found = dataset.dataset(files, partitioning="hive", partition_base_dir=folder.as_posix())
+    fragments = list(found.get_fragments())
+    schemas = [found.schema, *(fragment.physical_schema for fragment in fragments)]
+    schema = pa.unify_schemas(schemas, promote_options="permissive")
+    indexes = [_named_index(fragment) for fragment in fragments]
+    name = next((own if isinstance(own, str) else own.name for own in indexes if own is not None), None)
+    before = 0
+    for fragment, named in zip(fragments, indexes, strict=True):
+        size, start = fragment.metadata.num_rows, 0
+        fallback = name if name and name in schema.names else pd.RangeIndex(before, before + size)
+        index = fallback if named is None else named
+        for groups in _runs(fragment.row_groups, PIECE_CELLS // len(schema)):
+            part = fragment.subset(row_group_ids=[group.id for group in groups])
+            rows = sum(group.num_rows for group in groups)
+            yield Piece(part, schema, index if isinstance(index, str) else index[start : start + rows], rows)
+            start += rows
+        before += size
+
+
+def _named_index(fragment: Any) -> str | pd.RangeIndex | None:
+    """Find the named index, which pandas stores as a column or, if evenly spaced, only as a range."""
+    stored = (fragment.physical_schema.pandas_metadata or {}).get("index_columns", [])
+    if len(stored) != 1:
+        return None
+    [index] = stored
+    if isinstance(index, str):
+        return index if index in fragment.physical_schema.names and not re.fullmatch(UNNAMED_INDEX, index) else None
+    numbers = pd.RangeIndex(index["start"], index["stop"], index["step"], name=index["name"])
+    stands_alone = numbers.name is not None and numbers.name not in fragment.physical_schema.names
+    return numbers if stands_alone and len(numbers) == fragment.metadata.num_rows else None
+
+
+def _runs(groups: list[Any], most_rows: int) -> Iterator[list[Any]]:
+    """Batch neighbouring row groups, up to `most_rows` at a time."""
+    run: list[Any] = []
+    for group in (group for group in groups if group.num_rows):
+        if run and sum(earlier.num_rows for earlier in run) + group.num_rows > most_rows:
+            yield run
+            run = []
+        run.append(group)
+    if run:
+        yield run
+
+
+@contextmanager
+def _parsing(path: Path) -> Iterator[None]:
+    try:
+        yield
+    except MemoryError:  # Arrow's is an ArrowException too, and no sign of damage
+        raise
+    except (pa.ArrowException, OSError) as error:
+        reason = " ".join(str(error).split()).rstrip(".")
+        raise ClusterlabError(f"Cannot read {str(path)!r} as one table: {reason}. Export it again.") from None

@@ -25,7 +25,7 @@ from clusterlab.core.threads import confined, with_progress
 from clusterlab.data import Source
 from clusterlab.io import frames
 from clusterlab.io.frames import as_frame
-from clusterlab.io.parquet import Folder, Piece
+from clusterlab.io.reading import Folder, Piece
 from clusterlab.large.cluster import reaching, require_dask
 
 R = TypeVar("R")

@@ -4,74 +4,38 @@ import os
 from collections.abc import Iterable, Iterator, Sequence
 from functools import partial
 from pathlib import Path
-from typing import Annotated, Any, Self
+from typing import Any
 
 import numpy as np
 import pandas as pd
-from pydantic import Field, FiniteFloat, model_validator
 from pydantic_core import from_json
 
 from clusterlab import data
-from clusterlab.algorithms import StoredRule
 from clusterlab.core.errors import ClusterlabError
 from clusterlab.core.files import PathLike, as_path, read_stored, replacing
-from clusterlab.core.settings import MAX_K, DataSettings, Options, ReadOptions, RfmOptions
+from clusterlab.core.settings import DataSettings, ReadOptions, RfmOptions
 from clusterlab.core.threads import each, with_progress
-from clusterlab.core.types import NO_SEGMENT, NO_SEGMENT_NAME, Labels, Mask, Scalar, Vector
-from clusterlab.io.parquet import Folder
+from clusterlab.core.types import NO_SEGMENT, NO_SEGMENT_NAME, Labels, Mask, Matrix, Rule, Vector
+from clusterlab.data import Preparation
+from clusterlab.io.reading import Folder
 from clusterlab.io.writing import by_row, write
 from clusterlab.large.chunks import in_memory, is_dask, mapped
-from clusterlab.model.baseline import Baseline
-from clusterlab.model.conditions import Range, Tree
+from clusterlab.model.conditions import grow
 from clusterlab.model.query import Case
+from clusterlab.model.record import DECIMALS, Baseline, ModelRecord
 
 CHUNK_CELLS = 5_000_000  # coordinates that a thread holds at once; with fewer, threads mostly wait for each other
-DECIMALS = 4
-MOST_NUMBERS = 5 * MAX_K  # each refresh may use new segment numbers
 
-Number = Annotated[int, Field(ge=0, lt=MOST_NUMBERS)]
-Issued = Annotated[int, Field(ge=0, le=MOST_NUMBERS)]
+REACH_QUANTILE = 0.99
+REACH_MARGIN = 1.25  # so that a fresh sample of the same population is seldom flagged
 
 
-class Model(Options):
+class Model(ModelRecord):
     """A fitted segmentation as plain data: the preparation, the assignment rule and the names. It holds no code.
 
     Get one from `segments.model` or `cl.load`. `names` maps each segment's number to its name. Where SQL cannot express
     the rule, `tree` is a decision tree that imitates it, and `tree.accuracy` its held-out accuracy.
     """
-
-    format: int = 1
-    algorithm: str
-    parameters: dict[str, Scalar] = {}  # those that were asked for, to fit it again
-    names: dict[Number, Annotated[str, Field(min_length=1)]]
-    numbers: tuple[Number, ...]  # the segment of each of the rule's clusters
-    issued: Issued = 0  # after a refresh, how many numbers have been given out, to vanished segments too
-    reach: tuple[Annotated[FiniteFloat, Field(ge=0)], ...]  # how far from each cluster a row may lie and resemble it
-    id_column: str | None = None
-    rfm: RfmOptions | None = None
-    preparation: data.Preparation
-    rule: StoredRule
-    baseline: Baseline
-    tree: Tree | None = None  # for SQL, where that cannot express the rule
-
-    @model_validator(mode="after")
-    def _parts_agree(self) -> Self:
-        if not len(self.numbers) == len(self.reach) == self.rule.k or set(self.numbers) != set(self.names):
-            raise ValueError("its rule, numbers, reach and names describe different segments")
-        if len(self.names) < 2:
-            raise ValueError("it has fewer than two segments")
-        if self.rule.width != self.preparation.width or not self.baseline.fits(self.preparation):
-            raise ValueError("its rule, its preparation and its baseline describe different columns")
-        if self.rfm and "" in dict(self.rfm).values():
-            raise ValueError("a column of its transactions has no name")
-        leaves = self.tree.leaves if self.tree else ()
-        if not {*self.baseline.sizes, *(leaf.segment for leaf in leaves)} <= {*self.names, NO_SEGMENT}:
-            raise ValueError("it speaks of a segment that has no name")
-        for condition in (condition for leaf in leaves for condition in leaf.conditions):
-            known = self.baseline.numbers if isinstance(condition, Range) else self.baseline.categories
-            if condition.column not in known:
-                raise ValueError("its tree tests a column that its preparation lacks")
-        return self
 
     def __repr__(self) -> str:
         return f"<Model: {len(self.names)} segments by {self.algorithm} from {', '.join(self.preparation.columns)}>"
@@ -211,3 +175,45 @@ def assign_file(model: Model, source: Path, target: Path, **options: Any) -> tup
 
     write(tables(), target)
     return rows, unusual, folder.remark if folder else None
+
+
+def build(
+    preparation: Preparation,
+    rule: Rule,
+    table: pd.DataFrame,
+    X: Matrix,
+    clusters: Labels,
+    *,
+    numbers: tuple[int, ...],
+    labels: Labels,
+    seed: int,
+    **fields: Any,
+) -> Model:
+    """Make a model of a rule: measure each cluster's reach and the baseline, and grow a tree if SQL needs one.
+
+    `table`, `X` and `clusters` are the same rows, perhaps a sample of those whose segments are `labels`.
+    """
+    sampled = np.array([*numbers, NO_SEGMENT])[clusters]
+    needs_tree = not preparation.texts and not rule.fits_in_sql
+    model = Model(
+        numbers=numbers,
+        reach=_reach(rule, X, clusters),
+        preparation=preparation,
+        rule=rule,
+        baseline=Baseline.seen(preparation, table, pd.Series(labels).value_counts().sort_index().to_dict()),
+        tree=grow(table[list(preparation.columns)], sampled, seed) if needs_tree else None,
+        **fields,
+    )
+    unusual = float(model.assign_table(table, clusters)["unusual"].mean())
+    return model.model_copy(update={"baseline": model.baseline.model_copy(update={"unusual": unusual})})
+
+
+def _reach(rule: Rule, X: Matrix, clusters: Labels) -> tuple[float, ...]:
+    """How far each cluster extends. A tight or tiny one is allowed the distance that is typical of all."""
+    own = rule.distances(X)[np.arange(len(X)), clusters]
+    typical = np.median(own[clusters != NO_SEGMENT])
+    far = [np.quantile(np.append(own[clusters == cluster], 0), REACH_QUANTILE) for cluster in range(rule.k)]
+    # A small cluster has seen little of its own tail, and was fitted closely to the rows that it did see.
+    sizes = np.bincount(clusters[clusters != NO_SEGMENT], minlength=rule.k)
+    allowance = 1 + (rule.width + 4) / np.maximum(sizes, 2 * (rule.width + 4))
+    return tuple((REACH_MARGIN * allowance * np.maximum(far, typical)).tolist())

@@ -13,8 +13,8 @@ from clusterlab.data.categories import CategoryStep
 from clusterlab.data.numbers import NumberStep
 from clusterlab.io.casting import NO, YES, fold
 from clusterlab.model.conditions import Among, Condition, Tree
-from clusterlab.model.model import DECIMALS, Model
 from clusterlab.model.query import Case, Query, lookup
+from clusterlab.model.record import DECIMALS, ModelRecord
 
 FAR = 1e308
 FEWEST_TESTED = 10
@@ -29,7 +29,7 @@ ASCII_LOWER = str.maketrans(string.ascii_uppercase, string.ascii_lowercase)
 
 
 @np.errstate(all="ignore")  # an edited model may hold absurd numbers
-def to_sql(model: Model, table: str, dialect: str, keep: Sequence[str] | str | None, case: Case | None) -> str:
+def to_sql(model: ModelRecord, table: str, dialect: str, keep: Sequence[str] | str | None, case: Case | None) -> str:
     preparation = model.preparation
     if preparation.texts:
         raise ClusterlabError(
@@ -47,7 +47,7 @@ def to_sql(model: Model, table: str, dialect: str, keep: Sequence[str] | str | N
     return sql.finish([*named, *results], _remarks(model))
 
 
-def _remarks(model: Model) -> list[str]:
+def _remarks(model: ModelRecord) -> list[str]:
     tree = model.tree
     if tree is None:
         remarks = ["Made by clusterlab. Exact: each row gets the segment that the model's assign gives it."]
@@ -63,7 +63,7 @@ def _remarks(model: Model) -> list[str]:
     return remarks
 
 
-def _read_columns(sql: Query, model: Model) -> None:
+def _read_columns(sql: Query, model: ModelRecord) -> None:
     """The first step: `n0`, `n1`... for the numbers, and `t0`, `t1`... for the text of the categories."""
     made = {}
     for at, step in enumerate(model.preparation.numbers):
@@ -79,7 +79,7 @@ def _read_columns(sql: Query, model: Model) -> None:
     sql.step("input", made)
 
 
-def _coordinates(sql: Query, model: Model) -> list[str]:
+def _coordinates(sql: Query, model: ModelRecord) -> list[str]:
     """Add the steps that follow `_read_columns`, and give the names of the coordinates. `FAULTS` travel with them."""
     preparation = model.preparation
     numbers, categories = dict(enumerate(preparation.numbers)), dict(enumerate(preparation.categories))
@@ -174,7 +174,7 @@ def _numbered_step(sql: Query, name: str, letter: str, formulas: list[str]) -> l
     return list(made)
 
 
-def _exactly(sql: Query, model: Model) -> dict[str, str]:
+def _exactly(sql: Query, model: ModelRecord) -> dict[str, str]:
     """Add steps that end with each row's segment as `placed`, and give formulas for the other results."""
     squares = {f"d{at}": formula for at, formula in enumerate(model.rule.to_sql(sql, _coordinates(sql, model)))}
     sql.step("distances", squares, FAULTS)
@@ -197,7 +197,7 @@ def _exactly(sql: Query, model: Model) -> dict[str, str]:
     }
 
 
-def _by_rules(sql: Query, model: Model, tree: Tree) -> dict[str, str]:
+def _by_rules(sql: Query, model: ModelRecord, tree: Tree) -> dict[str, str]:
     """Like `_exactly`, but a tree has no other results."""
     preparation = model.preparation
     amounts = {
@@ -215,7 +215,7 @@ def _by_rules(sql: Query, model: Model, tree: Tree) -> dict[str, str]:
     return {}
 
 
-def _test(sql: Query, model: Model, condition: Condition, name: str) -> str:
+def _test(sql: Query, model: ModelRecord, condition: Condition, name: str) -> str:
     if isinstance(condition, Among):
         category = next(step for step in model.preparation.categories if step.column == condition.column)
         test = _is_among(sql, name, condition.levels, category)

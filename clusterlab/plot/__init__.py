@@ -4,8 +4,18 @@
 data and the labels of any tool.
 """
 
-from clusterlab.plot.bars import accuracies, agreement, null, shifts, stability
-from clusterlab.plot.lines import curve, curves, elbow, k_distances, surface
+from clusterlab.plot.charts import (
+    accuracies,
+    agreement,
+    curve,
+    curves,
+    elbow,
+    k_distances,
+    null,
+    shifts,
+    stability,
+    surface,
+)
 from clusterlab.plot.matrices import consensus, crosstab, overlaps
 from clusterlab.plot.portraits import drivers, heatmap, profiles, sizes
 from clusterlab.plot.scatter import cube, distributions, pairs, projection

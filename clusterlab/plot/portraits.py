@@ -8,7 +8,7 @@ import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
-from clusterlab.analysis.profile import Profile
+from clusterlab.analysis.profile import ProfileStats
 from clusterlab.core.errors import ClusterlabError
 from clusterlab.core.style import STYLE, colour
 from clusterlab.core.wording import percent
@@ -24,7 +24,7 @@ MOST_LINES = 20
 class Described(Protocol):
     """What `segments.profile()` gives. Its names and labels are used unless others are passed."""
 
-    numbers: Profile
+    numbers: ProfileStats
     names: dict[int, str]
     vocabulary: Vocabulary
 
@@ -116,13 +116,13 @@ def profiles(
     return figure
 
 
-def _numbers(profile: Described) -> Profile:
+def _numbers(profile: Described) -> ProfileStats:
     if not isinstance(profile, Described):
         raise ClusterlabError(f"Expected segments.profile(); got a {type(profile).__name__}.")
     return profile.numbers
 
 
-def _lines(profile: Profile, columns: Sequence[str] | None, labels: Names) -> tuple[pd.DataFrame, dict[int, str]]:
+def _lines(profile: ProfileStats, columns: Sequence[str] | None, labels: Names) -> tuple[pd.DataFrame, dict[int, str]]:
     """A line per number, and per category its most telling levels."""
     parts = []
     lines: dict[int, str] = {}

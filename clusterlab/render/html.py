@@ -15,7 +15,6 @@ from markupsafe import Markup
 
 from clusterlab.core.style import STYLE, colour
 from clusterlab.core.wording import percent
-from clusterlab.render.blocks import Block, Figure
 
 TEMPLATES = Path(str(files("clusterlab_templates")))
 FONTS = "system-ui,'Segoe UI',Roboto,Helvetica,Arial,sans-serif"
@@ -99,8 +98,8 @@ def _find(name: str) -> Path:
 def _exhibit(exhibit: Any) -> Markup:
     parts = macros(_find("parts.j2"))
 
-    def part(block: Block) -> Markup:
-        if isinstance(block, Figure):
+    def part(block: Any) -> Markup:
+        if hasattr(block, "draw"):
             return parts.figure(picture(block.draw), exhibit.heading, exhibit.caption)
         return getattr(parts, type(block).__name__.lower())(**vars(block))
 

@@ -16,8 +16,18 @@ from clusterlab.core.errors import ClusterlabError
 from clusterlab.core.files import explained, refuse_overwriting
 from clusterlab.core.style import STYLE
 from clusterlab.data import Source
-from clusterlab.report import outputs, page, staging
-from clusterlab.report.folder import check_replaceable, claimed, publish
+from clusterlab.report import page, staging
+from clusterlab.report.folder import (
+    caution,
+    check_replaceable,
+    claimed,
+    output_names,
+    publish,
+    write_notebook,
+    write_results,
+    write_rows,
+    write_study,
+)
 from clusterlab.report.kernel import Kernel, result
 from clusterlab.report.study_file import DATA, STUDY
 from clusterlab.report.templates import Notebook, Template, tags
@@ -35,7 +45,7 @@ def build(
     html, ipynb = f"{template.name}.html", f"{template.name}.ipynb"
 
     def claim(source: Source) -> list[str]:
-        names = [html, ipynb, *outputs.names(source)]
+        names = [html, ipynb, *output_names(source)]
         refuse_overwriting([*template.sources, *source.paths], [folder / name for name in names])
         check_replaceable(folder / name for name in names)
         return names
@@ -48,16 +58,16 @@ def build(
                 given = analyse(choose(), template.name)
                 values = {**parameters, **_echo(template, given), "data": str(stage / STUDY)}
                 running = kernel.run(template.name, stage_run(given, template, stage, folder), values)
-                outputs.write_results(given, stage)  # while the notebook runs; they mostly stand
+                write_results(given, stage)  # while the notebook runs; they mostly stand
                 converter = page.Converter(template)
                 notebook = result(running)
             shown = collect(given, template, stage, folder)
-            outputs.write_notebook(notebook, values | {"data": STUDY}, stage / ipynb)
+            write_notebook(notebook, values | {"data": STUDY}, stage / ipynb)
             text = converter.render(notebook, title=title(shown.context), accent=shown.context.settings.accent)
             (stage / html).write_text(text, encoding="utf-8")
             publish(stage, folder, claim(shown.context.source))  # a long run leaves time to save a file there
-    if caution := outputs.caution(shown.context.source):
-        print(caution)
+    if remark := caution(shown.context.source):
+        print(remark)
     return page.Page(folder / html)
 
 
@@ -81,8 +91,8 @@ def analyse(solution: Solution, template: str) -> Solution:
 
 def stage_run(solution: Solution, template: Template, stage: Path, folder: Path) -> Notebook:
     """Put the study where the kernel will find it, and give the notebook to run."""
-    outputs.write_rows(solution.context.source, stage, folder)
-    outputs.write_study(solution, stage, stage)
+    write_rows(solution.context.source, stage, folder)
+    write_study(solution, stage, stage)
     staging.dump(replace(solution), stage / staging.GIVEN)  # a copy, without the tables that it has cached
     aside = [cell.source for cell in template.notebook.cells if "analyst" in tags(cell)]
     first = staging.call("begin", STYLE.model_dump(), str(template.folders[0].resolve() / "html"), aside)
@@ -102,9 +112,9 @@ def collect(given: Solution, template: Template, stage: Path, folder: Path) -> S
         shown = replace(shown, context=replace(shown.context, source=given.context.source))
     if shown is not given:
         _check_nothing_lost(given, shown, template)
-        outputs.write_rows(shown.context.source, stage, folder)
-        outputs.write_results(shown, stage)
-    outputs.write_study(shown, stage, folder)
+        write_rows(shown.context.source, stage, folder)
+        write_results(shown, stage)
+    write_study(shown, stage, folder)
     return shown
 
 

@@ -19,7 +19,7 @@ from clusterlab.core.settings import Options, Settings, Text
 from clusterlab.core.types import Scalar
 from clusterlab.data import Source
 from clusterlab.io.writing import parquet_bytes
-from clusterlab.model.model import Issued, Number
+from clusterlab.model.record import Issued, Number
 from clusterlab.steps.solution import Context, Solution
 
 STUDY, DATA = "study.yaml", "data.parquet"

@@ -21,8 +21,8 @@ from clusterlab.plot.canvas import groups
 from clusterlab.render.blocks import Figure
 from clusterlab.render.exhibit import Exhibit, Exhibits
 from clusterlab.scores import SCORES
-from clusterlab.steps.curves import ARI
 from clusterlab.steps.solution import Solution, Step
+from clusterlab.steps.tuning import ARI
 
 MOST_RIVALS = 2
 MOST_TOLD = 4

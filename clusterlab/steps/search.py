@@ -13,8 +13,8 @@ from clusterlab.core.wording import capital, listed, numeral
 from clusterlab.render.blocks import Figure, Table
 from clusterlab.render.exhibit import Exhibit, Shown
 from clusterlab.scores import SCORES
-from clusterlab.steps.curves import explained, fit_table, score_title
 from clusterlab.steps.solution import Context, Solution
+from clusterlab.steps.tuning import explained, fit_table, score_title
 from clusterlab.text.vocabulary import written
 
 

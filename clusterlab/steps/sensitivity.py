@@ -15,8 +15,8 @@ from clusterlab.core.wording import agreeing, beside, capital, listed, out_of, q
 from clusterlab.render.blocks import Figure, Table
 from clusterlab.render.exhibit import Exhibit
 from clusterlab.scores import SCORES
-from clusterlab.steps.curves import ARI, crosses, curve_options, explained
 from clusterlab.steps.solution import Solution, Step
+from clusterlab.steps.tuning import ARI, crosses, curve_options, explained
 
 MOST_CHANGES = 12
 MOST_LEVELS = 8

@@ -11,7 +11,7 @@ import pandas as pd
 from clusterlab.algorithms import Algorithm
 from clusterlab.analysis import assignment
 from clusterlab.analysis.fits import MAIN_VIEW, Choice, Fits, Spec
-from clusterlab.analysis.profile import Profile, profile
+from clusterlab.analysis.profile import ProfileStats, profile
 from clusterlab.analysis.recommend import recommend_if_any
 from clusterlab.analysis.stability import bootstrap
 from clusterlab.analysis.sweep import Sweep, count_rows, plan
@@ -138,7 +138,7 @@ class Solution:
         return self.dataset.in_input_order(pd.DataFrame({"segment": self.labels}))["segment"]
 
     @property
-    def profile(self) -> Profile:
+    def profile(self) -> ProfileStats:
         return profile(self.fits, self.choice, self.context.value)
 
     @property

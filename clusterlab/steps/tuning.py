@@ -3,21 +3,23 @@
 from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 from functools import cached_property, partial
+from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from clusterlab import plot
+from clusterlab import plot, scores
 from clusterlab.analysis import curves
 from clusterlab.analysis.crosstab import crosstab
-from clusterlab.analysis.fits import Spec
+from clusterlab.analysis.curves import Curve
+from clusterlab.analysis.fits import Fits, Spec
 from clusterlab.analysis.recommend import Recommendation, recommend_if_any
 from clusterlab.analysis.sweep import lines
+from clusterlab.core.types import NO_SEGMENT, Fit
 from clusterlab.core.wording import agreeing, capital, counted, decimal, listed, numeral, out_of, percent
 from clusterlab.render.blocks import Bullets, Figure, Table
 from clusterlab.render.exhibit import Exhibit
 from clusterlab.scores import SCORES
-from clusterlab.steps.curves import crosses, curve_options, explained, fit_table, score_title
 from clusterlab.steps.profile import Profile
 from clusterlab.steps.solution import Context, Solution, Step
 from clusterlab.text.reasons import Phrasebook, Speaker
@@ -28,6 +30,10 @@ ACROSS = {2: 2, 3: 3, 4: 2, 5: 3, 6: 3}  # by the number of panels
 
 FIELD = "{fits} segmentations from {algorithms:algorithms}"
 SIZES = " (silhouette {silhouette:.2f}); its segments hold from {smallest:percent} to {largest:percent} of the rows."
+
+ARI = "Agreement is the adjusted Rand index (ARI): 1 for identical groups, 0 for no more overlap than chance."
+
+
 MERITS: Phrasebook = {
     "only_candidate": "It is the only usable segmentation among those tried.",
     "follows_valleys": lambda real, borders, **_: (
@@ -266,3 +272,60 @@ def _on_peaks(curve: curves.Curve, k: int | None) -> Iterator[str]:
     if curve.on_edge:
         last = curve.values.index[-1]
         yield f"It is at its best at {last}, the most that were tried, so the true peak may lie beyond."
+
+
+def fit_table(fits: Fits, specs: Sequence[Spec], names: Sequence[str]) -> pd.DataFrame:
+    """A row per fit. `note` says why a fit failed or a score is undefined, and discloses sampling."""
+    fitted = fits.run(specs)
+    values = {name: fits.score(name, specs) for name in names}
+    settings: list[dict[str, Any]] = []
+    outcomes: list[dict[str, Any]] = []
+    for spec in specs:
+        asked = {"algorithm": spec.algorithm, "k": spec.k, **dict(spec.parameters)}
+        if (fit := fitted.get(spec)) is None:
+            settings.append(asked)
+            outcomes.append({"note": fits.failure(spec)})
+        else:
+            automatic = {name: value for name, value in fit.parameters.items() if name not in asked}
+            settings.append(asked | automatic | {"k": spec.k or fit.k})
+            outcomes.append(_outcome(fit, {name: values[name][spec] for name in names}))
+    errors = [f"{name}_error" for name in names if any(f"{name}_error" in outcome for outcome in outcomes)]
+    table = pd.DataFrame(settings)
+    for name in table.select_dtypes(float):  # missing values make floats of whole numbers
+        if not any(isinstance(own.get(name), float) for own in settings):
+            table[name] = table[name].astype("Int64")
+    return table.join(pd.DataFrame(outcomes, columns=[*names, *errors, "unassigned", "note"]))
+
+
+def _outcome(fit: Fit, values: dict[str, scores.Value]) -> dict[str, Any]:
+    notes = []
+    for reason in dict.fromkeys(value.reason for value in values.values() if value.reason):
+        undefined = ", ".join(name for name, value in values.items() if value.reason == reason)
+        notes.append(f"No {undefined}: {reason.rstrip('.')}.")
+    if fit.fitted_rows:
+        notes.append(f"Fitted on a sample of {fit.fitted_rows:,} rows.")
+    return (
+        {name: value.value for name, value in values.items()}
+        | {f"{name}_error": value.error for name, value in values.items() if value.error is not None}
+        | {"unassigned": np.mean(fit.labels == NO_SEGMENT), "note": " ".join(notes)}
+    )
+
+
+def score_title(name: str) -> str:
+    return f"{SCORES[name].title} ({SCORES[name].better} is better)"
+
+
+def explained(name: str) -> str:
+    score = SCORES[name]
+    return f"{capital(score.title)}: {score.explanation[0].lower()}{score.explanation[1:].rstrip('.')}."
+
+
+def crosses(shown: Sequence[Curve]) -> str:
+    note = " Crosses are splits that only set a few outliers aside or shatter the data, and never count."
+    return note if any(curve.trivial for curve in shown) else ""
+
+
+def curve_options(curve: Curve, chosen: int | None) -> dict[str, Any]:
+    """What `plot.curve` needs to draw one."""
+    values = curve.values.rename(capital(SCORES[curve.score].title))
+    return {"values": values, "chosen": chosen, "peaks": curve.peaks, "trivial": curve.trivial, "errors": curve.errors}

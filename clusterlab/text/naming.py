@@ -3,7 +3,7 @@
 from collections import Counter
 from collections.abc import Mapping
 
-from clusterlab.analysis.profile import Profile, Trait
+from clusterlab.analysis.profile import ProfileStats, Trait
 from clusterlab.core.wording import capital, percent, quoted
 from clusterlab.io.casting import NO
 from clusterlab.text.vocabulary import RFM_LABELS, Vocabulary
@@ -38,7 +38,7 @@ ADJECTIVES = {
 }
 
 
-def telling(profile: Profile, vocabulary: Vocabulary, segment: int, *, builds: bool) -> list[Trait]:
+def telling(profile: ProfileStats, vocabulary: Vocabulary, segment: int, *, builds: bool) -> list[Trait]:
     """What sets a segment apart, most telling first, without saying one thing twice."""
     own = [trait for trait in profile.traits[segment] if trait.builds == builds and _worth_saying(trait, vocabulary)]
     left = sorted(own, key=lambda trait: -abs(trait.effect))[:CONSIDERED]
@@ -56,7 +56,7 @@ def telling(profile: Profile, vocabulary: Vocabulary, segment: int, *, builds: b
     return told
 
 
-def accord(profile: Profile, first: Trait, second: Trait) -> float:
+def accord(profile: ProfileStats, first: Trait, second: Trait) -> float:
     """Positive when two numbers' traits go together in the whole population too, negative when they are at odds."""
     if first.is_level or second.is_level:
         return 0
@@ -102,7 +102,7 @@ def _worth_saying(trait: Trait, vocabulary: Vocabulary) -> bool:
     return trait.direction > 0 if trait.is_level else trait.direction != 0
 
 
-def names(profile: Profile, vocabulary: Vocabulary, given: Mapping[int, str]) -> dict[int, str]:
+def names(profile: ProfileStats, vocabulary: Vocabulary, given: Mapping[int, str]) -> dict[int, str]:
     """The analyst's names where `given`, and otherwise the shortest description that is unlike the others."""
     options = {segment: _options(profile, vocabulary, segment) for segment in profile.traits}
     options |= {segment: [name] for segment, name in given.items()}
@@ -130,7 +130,7 @@ def _shortest_unlike(options: dict[int, list[str]]) -> dict[int, str]:
             own.pop(0)
 
 
-def _options(profile: Profile, vocabulary: Vocabulary, segment: int) -> list[str]:
+def _options(profile: ProfileStats, vocabulary: Vocabulary, segment: int) -> list[str]:
     """The names that would do, shortest first."""
     if terms := profile.terms.get(segment):
         return [capital(", ".join(terms[:count])) for count in (2, 3, 4)]
@@ -195,7 +195,7 @@ def _words(trait: Trait, vocabulary: Vocabulary) -> tuple[str, str]:
     return "no" if trait.low == trait.high == trait.mean == 0 else "low", label
 
 
-def _difference(profile: Profile, vocabulary: Vocabulary, namesakes: list[int]) -> dict[int, str]:
+def _difference(profile: ProfileStats, vocabulary: Vocabulary, namesakes: list[int]) -> dict[int, str]:
     """Segments with the same traits differ in degree: give the figure on which they differ most."""
     table = profile.table
     numbers = table[table["segment"].isin(namesakes) & table["level"].isna() & table["builds"]]

@@ -7,7 +7,7 @@ from itertools import combinations
 import numpy as np
 import pandas as pd
 
-from clusterlab.analysis.profile import LEANING, NOTABLE_SHARE, Profile, Trait
+from clusterlab.analysis.profile import LEANING, NOTABLE_SHARE, ProfileStats, Trait
 from clusterlab.analysis.segment_rules import SegmentRule
 from clusterlab.core.wording import agreeing, capital, listed, numeral, out_of, percent, quoted
 from clusterlab.model.conditions import Among, Condition, Range
@@ -23,7 +23,7 @@ LOPSIDED = 1.5  # a share of value this many times above or below the share of r
 COUNTED_BELOW = 30  # members; a percentage of fewer, like any 100%, would claim more than the test shows
 
 
-def sentence(profile: Profile, vocabulary: Vocabulary, segment: int) -> str:
+def sentence(profile: ProfileStats, vocabulary: Vocabulary, segment: int) -> str:
     """Such as "Lower income (typically 24), mostly aged 20–35." Higher and lower are against everyone."""
     if terms := profile.terms.get(segment):
         return f"Typical words: {', '.join(terms[:MOST_TERMS])}."
@@ -50,7 +50,7 @@ def sentence(profile: Profile, vocabulary: Vocabulary, segment: int) -> str:
 
 
 def questions(
-    profile: Profile, vocabulary: Vocabulary, segment: int, names: Mapping[int, str], value: str | None
+    profile: ProfileStats, vocabulary: Vocabulary, segment: int, names: Mapping[int, str], value: str | None
 ) -> list[str]:
     """The data cannot say why a segment is as it is or what would move it, so these are questions, not advice."""
     asked = [
@@ -87,14 +87,14 @@ def _across_the_board(numbers: list[Trait]) -> Iterator[str]:
             yield f"{word} on {out_of(count, len(numbers))} measures."
 
 
-def _codes(profile: Profile, vocabulary: Vocabulary, segment: int) -> Iterator[str]:
+def _codes(profile: ProfileStats, vocabulary: Vocabulary, segment: int) -> Iterator[str]:
     for column, counts in list(profile.coded.items())[:MOST_TRAITS]:
         share = counts[segment] / profile.sizes[segment]
         if share > 0.5 and column in profile.columns(builds=True):
             yield f"{vocabulary.bare[column]} is {vocabulary.coded(column)}, not measured, for {percent(share)}."
 
 
-def _on_value(profile: Profile, vocabulary: Vocabulary, segment: int, value: str | None) -> str | None:
+def _on_value(profile: ProfileStats, vocabulary: Vocabulary, segment: int, value: str | None) -> str | None:
     if not value or profile.value_shares is None:
         return None
     share, worth = profile.sizes[segment] / profile.rows, profile.value_shares[segment]
@@ -106,7 +106,7 @@ def _on_value(profile: Profile, vocabulary: Vocabulary, segment: int, value: str
     return None
 
 
-def _on_combination(profile: Profile, vocabulary: Vocabulary, segment: int) -> str | None:
+def _on_combination(profile: ProfileStats, vocabulary: Vocabulary, segment: int) -> str | None:
     """Two traits that do not usually go together."""
     told = telling(profile, vocabulary, segment, builds=True)
     numbers = [trait for trait in told if not trait.is_level and not _is_age(trait, vocabulary)]
@@ -116,7 +116,7 @@ def _on_combination(profile: Profile, vocabulary: Vocabulary, segment: int) -> s
     return None
 
 
-def _on_outcome(profile: Profile, vocabulary: Vocabulary, segment: int, value: str | None) -> str | None:
+def _on_outcome(profile: ProfileStats, vocabulary: Vocabulary, segment: int, value: str | None) -> str | None:
     """The largest difference in a column that only describes the segments."""
     told = telling(profile, vocabulary, segment, builds=False)
     large = (trait for trait in told if not trait.is_level or abs(trait.share - trait.overall_share) >= NOTABLE_SHARE)
@@ -132,7 +132,7 @@ def _on_outcome(profile: Profile, vocabulary: Vocabulary, segment: int, value: s
     return f"{subject} {own} here against {everyone} overall, yet did not build the segments. What lies behind that?"
 
 
-def _on_neighbour(profile: Profile, vocabulary: Vocabulary, segment: int, names: Mapping[int, str]) -> str | None:
+def _on_neighbour(profile: ProfileStats, vocabulary: Vocabulary, segment: int, names: Mapping[int, str]) -> str | None:
     """The most similar other segment, and what most separates the two."""
     ours = {(trait.column, trait.level): trait for trait in profile.traits[segment] if trait.builds}
     pairs = {

@@ -8,7 +8,7 @@ import ipywidgets as w
 from clusterlab.analysis.assignment import by_size
 from clusterlab.core.errors import ClusterlabError
 from clusterlab.core.files import as_path
-from clusterlab.report.outputs import caution
+from clusterlab.report.folder import caution
 from clusterlab.report.page import Page
 from clusterlab.report.study_file import StudyFile
 from clusterlab.steps.overview import title

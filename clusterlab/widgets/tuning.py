@@ -9,7 +9,7 @@ from typing import Any
 import ipywidgets as w
 
 from clusterlab.algorithms import Algorithm
-from clusterlab.algorithms.record import Parameter
+from clusterlab.algorithms.fitting import Parameter
 from clusterlab.analysis.fits import Spec
 from clusterlab.analysis.sweep import spec_for
 from clusterlab.core.errors import ClusterlabError

@@ -10,8 +10,7 @@ from scipy.spatial.distance import cdist
 from sklearn.datasets import make_circles
 
 import clusterlab as cl
-from clusterlab.analysis.borders import Border, NeighbourGraph
-from clusterlab.analysis.dequantise import Dequantised, complete_rows, dequantise
+from clusterlab.analysis.borders import Border, Dequantised, NeighbourGraph, complete_rows, dequantise
 from clusterlab.analysis.separation import Separation, Valley, dip_evidence, link_evidence, separation, weigh
 
 

@@ -9,7 +9,7 @@ import pytest
 from pandas.testing import assert_frame_equal, assert_series_equal
 
 import clusterlab as cl
-from clusterlab.io import parquet
+from clusterlab.io import reading
 from clusterlab.large import chunks, cluster
 from clusterlab.large.chunks import DaskChunks
 from clusterlab.report.study_file import StudyFile
@@ -156,7 +156,7 @@ def test_files_that_differ_as_exports_do(tmp_path):
 
 
 def test_a_long_file_is_read_in_pieces_and_keeps_its_index(customers, tmp_path, monkeypatch):
-    monkeypatch.setattr(parquet, "PIECE_CELLS", 1_200)
+    monkeypatch.setattr(reading, "PIECE_CELLS", 1_200)
     table = customers(900).set_index("customer_id").sample(frac=1, random_state=0)
     table.to_parquet(tmp_path / "all.parquet", row_group_size=100)
     found = DaskChunks(tmp_path)

@@ -7,7 +7,7 @@ import pytest
 import clusterlab as cl
 from clusterlab.core.files import checksum
 from clusterlab.io import frames
-from clusterlab.report.outputs import write_results
+from clusterlab.report.folder import write_results
 from clusterlab.report.study_file import DataFile, StoredChoice, StudyFile
 
 

@@ -10,7 +10,7 @@ from sklearn.metrics import silhouette_score
 
 import clusterlab as cl
 from clusterlab.core.style import PALETTE, colour
-from clusterlab.plot.scale import scale
+from clusterlab.plot.scatter import scale
 
 pytestmark = pytest.mark.filterwarnings("error")
 LABELS = np.repeat([0, 1, 2], [30, 20, 10])

@@ -7,7 +7,6 @@ import pandas as pd
 import pytest
 
 import clusterlab as cl
-from clusterlab.steps import cards
 from clusterlab.text import personas
 
 NUMBER = r"−?[\d,]+(?:\.\d+)?"
@@ -50,7 +49,7 @@ def test_every_claim_about_a_segment_is_true(seed):
     segments = cl.Study(table, features=features, value="income").segment(k=2 + seed % 8, algorithm="kmeans")
     profile, labels, names = segments.profile(), segments.labels, segments.names
     assert len({name.casefold() for name in names.values()}) == segments.k
-    claims = 0
+    claims, cards = 0, profile.cards().blocks
     for number, name in names.items():
         own, sentence = table[labels == number], profile.sentences[number].lower()
         assert sentence.endswith(".") and sentence.count("(") == sentence.count(")")
@@ -79,7 +78,7 @@ def test_every_claim_about_a_segment_is_true(seed):
         for word, count in re.findall(r"(higher|lower) on (?:all )?(\d)", sentence):
             gaps = own[COLUMNS].mean() - table[COLUMNS].mean()
             assert (gaps > 0 if word == "higher" else gaps < 0).sum() >= int(count)
-        for line in cards._ranges(segments.solution.profile, segments.solution.vocabulary, number):
+        for line in next(card for card in cards if card.segment == number).ranges:
             for rows, span in ((own, line.own), (table, line.everyone)):
                 ends = [value(end) for end in re.findall(NUMBER, span)]
                 assert rows[line.label.lower()].dropna().between(ends[0], ends[-1]).mean() >= 0.8

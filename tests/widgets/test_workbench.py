@@ -10,7 +10,7 @@ import clusterlab as cl
 from clusterlab.core import threads
 from clusterlab.report.study_file import StudyFile
 from clusterlab.steps.profile import Profile
-from clusterlab.widgets import controls, selection
+from clusterlab.widgets import controls, panel
 
 pytestmark = pytest.mark.filterwarnings("error::UserWarning", "error::RuntimeWarning", "error::DeprecationWarning")
 TABS = ("Data", "Tuning", "Sensitivity", "Consensus", "Segments")
@@ -72,7 +72,7 @@ def test_fifty_changes_leave_no_figure_and_no_more_widgets(use, small):
 
 def test_kept_drawings_and_studies_are_bounded(use, small, drawings, monkeypatch):
     monkeypatch.setattr(controls, "KEPT_DRAWINGS", 2)
-    monkeypatch.setattr(selection, "UNDO_STEPS", 2)
+    monkeypatch.setattr(panel, "UNDO_STEPS", 2)
     user = use(small.explore())
     for k in (2, 3, 4, 2):
         drawings.clear()

@@ -1,4 +1,4 @@
-"""The training rows' distribution, kept to detect out-of-range values and drift."""
+"""What model.json holds, with the baseline: how the rows looked, to notice an absurd value and drift."""
 
 import math
 from collections.abc import Sequence
@@ -8,17 +8,24 @@ import numpy as np
 import pandas as pd
 from pydantic import Field, FiniteFloat, NonNegativeInt, model_validator
 
-from clusterlab.core.settings import Options
-from clusterlab.core.types import Mask, Rows, Vector
+from clusterlab.algorithms import StoredRule
+from clusterlab.core.settings import MAX_K, Options, RfmOptions
+from clusterlab.core.types import NO_SEGMENT, Mask, Rows, Scalar, Vector
 from clusterlab.data import Preparation
 from clusterlab.data.categories import CategoryStep
 from clusterlab.data.numbers import NumberStep
 from clusterlab.io.casting import as_numbers, without_codes
+from clusterlab.model.conditions import Range, Tree
 
 DECILES = np.arange(1, 10) / 10
 LINEAR_MARGIN = 0.5  # of the range seen
 LOG_MARGIN = float(np.log(4))
 
+DECIMALS = 4
+MOST_NUMBERS = 5 * MAX_K  # each refresh may use new segment numbers
+
+Number = Annotated[int, Field(ge=0, lt=MOST_NUMBERS)]
+Issued = Annotated[int, Field(ge=0, le=MOST_NUMBERS)]
 Count = Annotated[NonNegativeInt, Field(lt=2**53)]
 
 
@@ -53,7 +60,7 @@ class Spread(Options):
             low, high = ends + np.array([-1, 1]) * LINEAR_MARGIN * np.ptp(ends)
         deciles = np.quantile(known, DECILES, method="inverted_cdf").tolist()
         cuts = sorted({math.floor(cut) if step.date else _as_printed(cut) for cut in deciles})
-        return cls(low=low, high=high, median=np.median(known), cuts=cuts, counts=tally(values, cuts).tolist())
+        return cls(low=low, high=high, median=np.median(known), cuts=cuts, counts=bin_counts(values, cuts).tolist())
 
 
 class Baseline(Options):
@@ -67,7 +74,9 @@ class Baseline(Options):
         return cls(
             sizes=sizes,
             numbers={step.column: Spread.seen(step, table[step.column]) for step in preparation.numbers},
-            categories={step.column: level_tally(step, table[step.column]).tolist() for step in preparation.categories},
+            categories={
+                step.column: level_counts(step, table[step.column]).tolist() for step in preparation.categories
+            },
         )
 
     def fits(self, preparation: Preparation) -> bool:
@@ -97,6 +106,43 @@ class Baseline(Options):
         return absurd, blank
 
 
+class ModelRecord(Options):
+    """The fields of a `Model`, which must agree with one another. A change to them raises `format`."""
+
+    format: int = 1
+    algorithm: str
+    parameters: dict[str, Scalar] = {}  # those that were asked for, to fit it again
+    names: dict[Number, Annotated[str, Field(min_length=1)]]
+    numbers: tuple[Number, ...]  # the segment of each of the rule's clusters
+    issued: Issued = 0  # after a refresh, how many numbers have been given out, to vanished segments too
+    reach: tuple[Annotated[FiniteFloat, Field(ge=0)], ...]  # how far from each cluster a row may lie and resemble it
+    id_column: str | None = None
+    rfm: RfmOptions | None = None
+    preparation: Preparation
+    rule: StoredRule
+    baseline: Baseline
+    tree: Tree | None = None  # for SQL, where that cannot express the rule
+
+    @model_validator(mode="after")
+    def _parts_agree(self) -> Self:
+        if not len(self.numbers) == len(self.reach) == self.rule.k or set(self.numbers) != set(self.names):
+            raise ValueError("its rule, numbers, reach and names describe different segments")
+        if len(self.names) < 2:
+            raise ValueError("it has fewer than two segments")
+        if self.rule.width != self.preparation.width or not self.baseline.fits(self.preparation):
+            raise ValueError("its rule, its preparation and its baseline describe different columns")
+        if self.rfm and "" in dict(self.rfm).values():
+            raise ValueError("a column of its transactions has no name")
+        leaves = self.tree.leaves if self.tree else ()
+        if not {*self.baseline.sizes, *(leaf.segment for leaf in leaves)} <= {*self.names, NO_SEGMENT}:
+            raise ValueError("it speaks of a segment that has no name")
+        for condition in (condition for leaf in leaves for condition in leaf.conditions):
+            known = self.baseline.numbers if isinstance(condition, Range) else self.baseline.categories
+            if condition.column not in known:
+                raise ValueError("its tree tests a column that its preparation lacks")
+        return self
+
+
 def _as_printed(value: float) -> float:
     """To three figures, or four for what may be a year, so that a change can be stated in the very terms counted."""
     return float(f"{value:.{4 if 1e3 <= abs(value) < 1e4 else 3}g}")
@@ -107,13 +153,13 @@ def amounts(step: NumberStep, column: pd.Series) -> Vector:
     return without_codes(as_numbers(column), step.codes)
 
 
-def tally(values: Vector, cuts: Sequence[float]) -> Rows:
+def bin_counts(values: Vector, cuts: Sequence[float]) -> Rows:
     """Count the values in each bin, in the order of `Spread.counts`."""
     bins = np.where(np.isnan(values), len(cuts) + 1, np.searchsorted(cuts, values))
     return np.bincount(bins, minlength=len(cuts) + 2)
 
 
-def level_tally(step: CategoryStep, column: pd.Series) -> Rows:
+def level_counts(step: CategoryStep, column: pd.Series) -> Rows:
     """Count the rows of each level, in the order of `Baseline.categories`."""
     size = len(step.levels) + 1
     return np.bincount(step.positions(column) % size, minlength=size)
