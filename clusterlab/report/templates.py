@@ -162,8 +162,10 @@ def _join(notebooks: dict[str, Notebook]) -> Notebook:
                 stage += 2
             elif not tags(cell) & set(OPENING):
                 stages[stage if cell.cell_type == "code" or not order else 4].append(cell)
-            elif all(cell.source != other.source for other in stages[3]):
-                stages[3].append(cell)  # a further set-up cell, which must run before any section does
+            else:  # a further opening cell, which must run once, before any section does
+                further = stages[3 if "setup" in tags(cell) else 2]
+                if all(cell.source != other.source for other in further):
+                    further.append(cell)
     joined.cells = sorted((cell for cells in stages for cell in cells), key=lambda cell: CLOSING in tags(cell))
     for number, cell in enumerate(joined.cells):
         cell.id = f"cell-{number}"
@@ -199,12 +201,14 @@ def _merged(usual: str, versions: dict[str, str]) -> str:
 
 
 def _statements(source: str, template: str) -> list[str]:
+    """A cell's statements in one spelling. A repeat is numbered, so that each is there once."""
     from IPython.core.inputtransformer2 import TransformerManager
 
     try:
-        return [ast.unparse(statement) for statement in ast.parse(TransformerManager().transform_cell(source)).body]
+        found = list(map(ast.unparse, ast.parse(TransformerManager().transform_cell(source)).body))
     except SyntaxError as error:
         raise ClusterlabError(f"An opening cell of the {template} template is not valid Python: {error}.") from None
+    return [f"{text}  # {seen + 1}" if (seen := found[:at].count(text)) else text for at, text in enumerate(found)]
 
 
 def _names(statement: str, use: type[ast.expr_context]) -> set[str]:

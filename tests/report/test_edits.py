@@ -11,6 +11,7 @@ import clusterlab as cl
 from clusterlab.report.templates import HIDDEN, copy_templates, find, tags
 
 CHOOSE = "segments = study.segment()"
+MASTHEAD = "display(study.masthead())"
 OPEN = "import clusterlab as cl\nstudy = cl.Study.open(data)\n"
 
 
@@ -45,7 +46,7 @@ def opening(folder, tag="setup"):
 
 
 def test_a_choice_an_import_and_a_rename_in_three_templates_all_reach_the_page_and_the_files(study, mine, tmp_path):
-    mine("summary", CHOOSE, f"{CHOOSE}\nsegments = segments.rename({{0: 'Regulars'}})")
+    mine("summary", MASTHEAD, f"{MASTHEAD}\nsegments = segments.rename({{0: 'Regulars'}})")
     mine("tuning", CHOOSE, "segments = study.segment(k=3)")
     mine("consensus", "import clusterlab as cl", "import statistics\nimport clusterlab as cl")
     folder = mine("consensus", "consensus.crosstab()", "print('Mean size', statistics.mean(segments.sizes))")
@@ -54,7 +55,7 @@ def test_a_choice_an_import_and_a_rename_in_three_templates_all_reach_the_page_a
     names = names_in_files(tmp_path / "out")
     assert (len(names), names[0]) == (3, "Regulars")
     assert re.findall(r"<h4>(.*?)</h4>", page) == list(names.values())
-    assert "Mean size 100" in page
+    assert "Mean size 100" in page and "<h1>Customer segments</h1>" in page
     assert not any(HIDDEN in tags(cell) for cell in nbformat.read(tmp_path / "out" / "report.ipynb", 4).cells)
 
 
@@ -95,6 +96,13 @@ def test_the_same_edit_in_several_templates_is_made_once(mine):
     merge = f"{CHOOSE}\nsegments = segments.merge([0, 1])"
     mine("summary", CHOOSE, merge)
     assert opening(mine("tuning", CHOOSE, f"%matplotlib inline\n{merge}")).count("merge") == 1
+
+
+def test_a_statement_that_one_template_repeats_runs_as_often(mine):
+    mine("summary", "seed = None", "seed = 1\nseed += 1\nseed += 1")
+    scope = {}
+    exec(opening(mine("tuning", "k = None", "k = 3"), "parameters"), scope)
+    assert (scope["seed"], scope["k"]) == (3, 3)
 
 
 def test_cells_added_around_the_set_up_run_in_their_place(mine):
