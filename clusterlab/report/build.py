@@ -58,7 +58,7 @@ def build(
                 given = analyse(choose(), template.name)
                 values = {**parameters, **_echo(template, given), "data": str(stage / STUDY)}
                 running = kernel.run(template.name, stage_run(given, template, stage, folder), values)
-                write_results(given, stage)  # while the notebook runs; they mostly stand
+                write_results(given, stage)  # meanwhile; written again only if the notebook chooses otherwise
                 converter = page.Converter(template)
                 notebook = result(running)
             shown = collect(given, template, stage, folder)

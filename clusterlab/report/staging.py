@@ -50,7 +50,11 @@ def load(path: Path) -> Any:
     packed, spans = pickle.loads(path.read_bytes())
     with path.with_suffix(".arrays").open("rb") as file:
         arrays = memoryview(mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_COPY))
-    return pickle.loads(packed, buffers=[arrays[span] for span in spans])
+    sys.path.append("")  # as in the kernel, whose notebook may have imported a clusterer from the current folder
+    try:
+        return pickle.loads(packed, buffers=[arrays[span] for span in spans])
+    finally:
+        sys.path.pop()
 
 
 def call(function: str, *arguments: Any) -> str:

@@ -2,6 +2,7 @@
 
 import json
 import re
+import sys
 
 import nbformat
 import pandas as pd
@@ -138,6 +139,15 @@ def test_a_notebook_that_studies_other_rows_gets_their_files(shoppers, notebook,
     cl.Study(tmp_path / "all.csv", k=4, algorithms="kmeans").report(tmp_path / "out", template=own)
     assert len(names_in_files(tmp_path / "out")) == 2
     assert len(pd.read_csv(tmp_path / "out" / "segments.csv")) == 120
+
+
+def test_a_notebook_may_choose_with_a_clusterer_from_its_own_folder(study, notebook, tmp_path, monkeypatch):
+    (tmp_path / "ours.py").write_text("from sklearn.cluster import Birch\nclass Ours(Birch): pass\n", "utf-8")
+    monkeypatch.setattr(sys, "path", list(filter(None, sys.path)))
+    monkeypatch.chdir(tmp_path)
+    own = notebook(OPEN, "from ours import Ours\nsegments = study.changed(algorithms=[Ours()]).segment(k=3)")
+    study.report("out", template=own)
+    assert (cl.load("out").algorithm, len(cl.load("out").names)) == ("Ours", 3)
 
 
 @pytest.mark.parametrize(
