@@ -3,7 +3,7 @@
 Ratings, counts, flags, categories and piles of zeros leave empty space between rows of one and the same population.
 Each repeated value is jittered over the interval it stands for, so that only the valleys between groups remain.
 
-There are two ways to see a border. Along the line from one centre to the other, rows thin out between two compact
+There are two ways to see a border. Along the line from one centroid to the other, rows thin out between two compact
 groups, in any number of columns. Between groups of any shape, few rows have a near neighbour on the other side.
 """
 
@@ -25,11 +25,11 @@ PILE_SHARE, PILE_HEIGHT = 0.05, 3  # a pile holds this share of the rows, and th
 LONGEST_STEP = 2.5  # in deviations: that of a flag which one row in five has
 SCALE_STEPS = 12  # with no more values than this, a tall one is a step of a scale and not a pile
 
-WIDTHS = np.array([1, 2, 3]) / 8  # of the bands in which rows are counted, as shares of the way between centres
-CRESTS = np.linspace(0.25, 1.25, 5)  # where a segment's fullest band is sought, from the border (0) to its centre (1)
+WIDTHS = np.array([1, 2, 3]) / 8  # of the bands in which rows are counted, as shares of the way across
+CRESTS = np.linspace(0.25, 1.25, 5)  # where the fullest band is sought, from the border (0) to a centroid (1)
 NEIGHBOURS = np.array([10, 20, 40])  # the sizes of neighbourhood in which links are counted
 REACH = 1.3  # a link longer than this many typical neighbourhoods runs through background, and joins nothing
-HOLLOW = 1.15  # a segment whose centre is this much emptier than its typical row is bent, so no line describes it
+HOLLOW = 1.15  # a segment whose centroid is this much emptier than its typical row is bent, so no line describes it
 MINGLED = 0.25  # nor does a line describe a border if it leaves this share of a segment on the wrong side
 RESTATED = 0.1  # a discrete column draws a border by itself if the two sides share less than this of its levels
 ADJACENT = 3  # each segment is compared with this many of its neighbours
@@ -127,7 +127,7 @@ class Border:
 class _Segment:
     key: bytes
     rows: Rows
-    centre: Vector
+    centroid: Vector
     half: Mask  # an arbitrary cut through its middle
     radius: Vector  # of its typical neighbourhood, for each of NEIGHBOURS
     hollow: bool
@@ -157,7 +157,7 @@ class NeighbourGraph:
         segments = self._segments_of(labels)
         links = cache(lambda graph: graph.links(labels))
         found = []
-        for a, b in _adjacent(links(self)[0], np.array([segment.centre for segment in segments])):
+        for a, b in _adjacent(links(self)[0], np.array([segment.centroid for segment in segments])):
             # In a fixed order, so that it makes no difference which clustering or thread asks first.
             first, second = sorted((segments[a], segments[b]), key=lambda segment: segment.key)
             restated = [
@@ -190,17 +190,17 @@ class NeighbourGraph:
     def _segment(self, rows: Rows) -> _Segment:
         key = blake2b(rows.tobytes(), digest_size=16).digest()
         if key not in self._segments:
-            centre = self.X[rows].mean(axis=0)
-            offsets = self.X[rows] - centre
+            centroid = self.X[rows].mean(axis=0)
+            offsets = self.X[rows] - centroid
             along = offsets @ np.linalg.eigh(offsets.T @ offsets)[1][:, -1]
             radius = _middle(self.radii[rows])
-            around_centre = np.sqrt(np.sort((offsets**2).sum(axis=1))[: NEIGHBOURS[0]][-1])
+            around_centroid = np.sqrt(np.sort((offsets**2).sum(axis=1))[: NEIGHBOURS[0]][-1])
             levels = [
                 np.bincount(column.levels[rows], minlength=column.levels.max() + 1) / len(rows)
                 for column in self.rows.discrete
             ]
-            hollow = bool(around_centre > HOLLOW * radius[0])
-            self._segments[key] = _Segment(key, rows, centre, along > _middle(along), radius, hollow, levels)
+            hollow = bool(around_centroid > HOLLOW * radius[0])
+            self._segments[key] = _Segment(key, rows, centroid, along > _middle(along), radius, hollow, levels)
         return self._segments[key]
 
     def links(self, labels: Labels) -> tuple[Matrix, Matrix, Matrix]:
@@ -229,10 +229,10 @@ class NeighbourGraph:
         return every[..., -1], (between(scales & short) + prior) / (expected + prior), inside
 
 
-def _adjacent(contact: Matrix, centres: Matrix) -> list[tuple[int, int]]:
-    first, second = np.triu_indices(len(centres), 1)
-    order = np.lexsort((((centres[first] - centres[second]) ** 2).sum(axis=1), -contact[first, second]))
-    group, met, pairs = np.arange(len(centres)), [0] * len(centres), []
+def _adjacent(contact: Matrix, centroids: Matrix) -> list[tuple[int, int]]:
+    first, second = np.triu_indices(len(centroids), 1)
+    order = np.lexsort((((centroids[first] - centroids[second]) ** 2).sum(axis=1), -contact[first, second]))
+    group, met, pairs = np.arange(len(centroids)), [0] * len(centroids), []
     for a, b in zip(first[order].tolist(), second[order].tolist(), strict=True):
         if group[a] != group[b] or (contact[a, b] and min(met[a], met[b]) < ADJACENT):
             group[group == group[b]] = group[a]
@@ -248,13 +248,13 @@ def _count_bands(X: Matrix, a: Rows, b: Rows) -> tuple[Rows, Rows]:
     both, share = np.concatenate([a, b]), len(a) / (len(a) + len(b))
     side = np.repeat([share - 1, share], [len(a), len(b)])
     members = X[both]
-    centre = members.mean(axis=0)
-    members -= centre
+    origin = members.mean(axis=0)
+    members -= origin
     scatter, pull = members.T @ members, side @ members
     within = np.maximum(scatter.diagonal() - pull**2 / (side @ side), 0) / len(both)
     ridge = len(scatter) * within + 1e-12 * scatter.trace() + TINY  # a row's worth of plain spread for each column
     whiten = np.linalg.inv(np.linalg.cholesky(scatter + np.diag(ridge))).T
-    Z, direction = (X - centre) @ whiten, pull @ whiten
+    Z, direction = (X - origin) @ whiten, pull @ whiten
     along, leverage = Z @ direction, np.einsum("ij,ij->i", Z, Z)
     aside = leverage - along**2 / (direction @ direction + TINY)
 

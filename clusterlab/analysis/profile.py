@@ -20,9 +20,8 @@ from clusterlab.data.dataset import Column, Dataset
 from clusterlab.data.varclus import correlations
 from clusterlab.io.casting import as_numbers, without_codes
 
-LEANING = 0.55  # the effect from which the median alone is worth a mention
-
 NOTABLE = 0.45  # in standard deviations: about the smallest difference that one sees in a chart
+LEANING = 0.55  # the effect from which the median alone is worth a mention
 NOTABLE_SHARE = 0.1  # a category must differ by ten points, or
 NOTABLE_LIFT = 2.0  # be twice as common
 CHANCE = 3.0  # standard errors that a difference must exceed, so that small segments get no invented traits
@@ -65,27 +64,6 @@ class Trait:
     direction: int
     extreme: bool  # no segment goes further this way
     leaning: bool  # a long tail puts it above everyone's median yet below their mean, or the reverse
-
-
-def _traits(table: pd.DataFrame, coded: dict[str, Vector], segments: list[int]) -> dict[int, list[Trait]]:
-    """A leaning row has no direction in `table`, since "higher" would mislead. It is given one here."""
-    sign, effects = np.sign(table["effect"]), table.groupby(["column", "level"], dropna=False)["effect"]
-    by_median = sign * (table["median"] - table["overall_median"]) > 0
-    leaning = (table["direction"] == 0) & (table["effect"].abs() >= LEANING) & by_median
-    table = table.assign(
-        place=table.index,
-        is_level=table["level"].notna(),
-        level=table["level"].fillna(""),
-        leaning=leaning,
-        direction=table["direction"].mask(leaning, sign).astype(int),
-        extreme=table.index.isin([*effects.idxmax(), *effects.idxmin()]),
-    )
-    traits: dict[int, list[Trait]] = {segment: [] for segment in segments}
-    for row in table.to_dict("records"):
-        mostly_coded = row["column"] in coded and row["rows"] < coded[row["column"]][row["segment"]]
-        if not mostly_coded:  # what a few members have says nothing of the segment
-            traits[row["segment"]].append(Trait(**{field.name: row[field.name] for field in fields(Trait)}))
-    return traits
 
 
 @dataclass(frozen=True, eq=False)
@@ -174,6 +152,27 @@ def profile(fits: Fits, choice: Choice, value: str | None) -> ProfileStats:
         terms=_terms(dataset, labels),
         coded={name: grouped.columns[name][:, 2] for name in dataset.codes},
     )
+
+
+def _traits(table: pd.DataFrame, coded: dict[str, Vector], segments: list[int]) -> dict[int, list[Trait]]:
+    """A leaning row has no direction in `table`, since "higher" would mislead. It is given one here."""
+    sign, effects = np.sign(table["effect"]), table.groupby(["column", "level"], dropna=False)["effect"]
+    by_median = sign * (table["median"] - table["overall_median"]) > 0
+    leaning = (table["direction"] == 0) & (table["effect"].abs() >= LEANING) & by_median
+    table = table.assign(
+        place=table.index,
+        is_level=table["level"].notna(),
+        level=table["level"].fillna(""),
+        leaning=leaning,
+        direction=table["direction"].mask(leaning, sign).astype(int),
+        extreme=table.index.isin([*effects.idxmax(), *effects.idxmin()]),
+    )
+    traits: dict[int, list[Trait]] = {segment: [] for segment in segments}
+    for row in table.to_dict("records"):
+        mostly_coded = row["column"] in coded and row["rows"] < coded[row["column"]][row["segment"]]
+        if not mostly_coded:  # what a few members have says nothing of the segment
+            traits[row["segment"]].append(Trait(**{field.name: row[field.name] for field in fields(Trait)}))
+    return traits
 
 
 def _number(values: Vector, labels: Labels, totals: Matrix, segments: Labels) -> tuple[list[dict[str, Any]], float]:

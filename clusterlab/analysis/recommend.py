@@ -105,7 +105,9 @@ def _natural(fits: Fits, found: Sequence[Evidence], favourite: Evidence) -> Evid
         return None
     alike = [c for c in sound if c.separation.real >= separation.real and c.k == best.k and c.resembles(best)]
     # Centroids explain a segment and assign new rows exactly; another rule at least assigns them exactly.
-    best = max([best, *alike], key=lambda c: (c.centred, c.fit.rule is not None, not _slow(fits, c)))
+    best = max(
+        [best, *alike], key=lambda c: (c.centred, c.fit.rule is not None, not fits.algorithm(c.spec.algorithm).slow)
+    )
     return best if convincing or null_test(fits, fits.choice(best.spec)).p_value <= LEVEL else None
 
 
@@ -134,10 +136,6 @@ def _confirmation(candidate: Evidence, found: Sequence[Evidence]) -> float:
         return 1.0
     rivals = [c for c in found if c.spec.algorithm != candidate.spec.algorithm and abs(c.k - candidate.k) <= 1]
     return max((max(candidate.agreement(rival), 0) for rival in rivals), default=1.0) ** 0.5
-
-
-def _slow(fits: Fits, candidate: Evidence) -> bool:
-    return fits.algorithm(candidate.spec.algorithm).slow
 
 
 def _leaders(found: Sequence[Evidence]) -> list[Evidence]:

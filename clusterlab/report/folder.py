@@ -53,12 +53,12 @@ def caution(source: Source) -> str:
             "The Dask frame is too large to keep a copy of. To run the study again, pass the frame once more:\n"
             "cl.Study.open(path, data=frame)"
         )
-    return (
-        f"The study's rows are saved beside the report as {DATA}, so that it can be run again.\n"
-        "Share that file only with those who may see the data."
-        if isinstance(source.rows, pd.DataFrame)
-        else ""
-    )
+    if isinstance(source.rows, pd.DataFrame):
+        return (
+            f"The study's rows are saved beside the report as {DATA}, so that it can be run again.\n"
+            "Share that file only with those who may see the data."
+        )
+    return ""
 
 
 def write_rows(source: Source, stage: Path, folder: Path) -> None:

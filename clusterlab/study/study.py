@@ -252,13 +252,10 @@ class Study(Shown):
         """
         from clusterlab.study.results import Refresh
 
-        model = (
-            load(model)
-            if isinstance(model, str | os.PathLike)
-            else model.model
-            if isinstance(model, Segments)
-            else model
-        )
+        if isinstance(model, str | os.PathLike):
+            model = load(model)
+        elif isinstance(model, Segments):
+            model = model.model
         if not isinstance(model, Model):
             raise ClusterlabError(f"Expected a model, its file or earlier segments; got a {type(model).__name__}.")
         return Refresh(self.context, model, None if segments is None else self.solution(segments), previous)
