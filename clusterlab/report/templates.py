@@ -148,7 +148,9 @@ def _plain(name: str, value: Any) -> Any:
 
 def _join(notebooks: dict[str, Notebook]) -> Notebook:
     """One notebook with one opening, which holds the edits that were made to any of theirs."""
-    joined, usual = deepcopy(next(iter(notebooks.values()))), _read(TEMPLATES / f"{SECTIONS[0]}.ipynb")
+    joined = deepcopy(next(iter(notebooks.values())))
+    usual, *others = (_read(TEMPLATES / f"{name}.ipynb") for name in SECTIONS)
+    introductions = {notebook.cells[0].source for notebook in others}  # unless edited, these repeat the first's
     stages: list[list[Any]] = [[], [], [], [], []]  # the two opening cells, and what comes before, between and after
     for stage, tag in zip((1, 3), OPENING, strict=True):
         stages[stage] = [cell] = _tagged(usual, tag)
@@ -160,6 +162,8 @@ def _join(notebooks: dict[str, Notebook]) -> Notebook:
         for cell in notebook.cells:
             if cell in opening:
                 stage += 2
+            elif cell.source in introductions:
+                continue
             elif not tags(cell) & set(OPENING):
                 stages[stage if cell.cell_type == "code" or not order else 4].append(cell)
             else:  # a further opening cell, which must run once, before any section does

@@ -11,7 +11,8 @@ import pandas as pd
 
 from clusterlab import algorithms as toolbox
 from clusterlab.analysis.recommend import best_of, recommend
-from clusterlab.analysis.sweep import narrow, search, spec_for
+from clusterlab.analysis.search import search
+from clusterlab.analysis.sweep import narrow, spec_for
 from clusterlab.core.errors import ClusterlabError
 from clusterlab.core.files import PathLike, as_path
 from clusterlab.core.settings import Presentation, Settings

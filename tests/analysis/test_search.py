@@ -7,7 +7,7 @@ from sklearn.datasets import make_moons
 
 import clusterlab as cl
 from clusterlab.analysis.fits import Spec
-from clusterlab.analysis.sweep import search
+from clusterlab.analysis.search import search
 from clusterlab.core.errors import ClusterlabError
 
 X = make_moons(150, noise=0.06, random_state=0)[0]

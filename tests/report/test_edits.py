@@ -106,6 +106,15 @@ def test_a_statement_that_one_template_repeats_runs_as_often(mine):
     assert (scope["seed"], scope["k"]) == (3, 3)
 
 
+def test_the_joined_notebook_says_once_how_to_run_it_and_keeps_an_edited_introduction(mine):
+    folder = mine("tuning", CHOOSE, CHOOSE)
+    notebook = nbformat.read(folder / "tuning.ipynb", 4)
+    notebook.cells[0].source = "Ask Finance before changing k."
+    nbformat.write(notebook, folder / "tuning.ipynb")
+    text = "".join(cell.source for cell in find(None, folder).notebook.cells)
+    assert (text.count("Set `data` below"), text.count("Ask Finance")) == (1, 1)
+
+
 def test_cells_added_around_the_set_up_run_in_their_place(mine):
     folder = mine("tuning", CHOOSE, CHOOSE)
     notebook = nbformat.read(folder / "tuning.ipynb", 4)
