@@ -118,7 +118,9 @@ class Kernel:
         except RuntimeError:
             if self._manager.is_alive():
                 raise
-            raise ClusterlabError(f"The kernel died while running the {name} notebook. Did memory run out?") from None
+            raise ClusterlabError(
+                f"The kernel died while running the {name} notebook. Did memory run out, or a cell call exit()?"
+            ) from None
         if errors := _widget_errors(notebook):
             raise _failure(name, "a widget", errors[0])
         return notebook

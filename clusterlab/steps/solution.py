@@ -188,6 +188,9 @@ class Solution:
     def merge(self, segments: Iterable[int | str], name: str | None = None) -> Self:
         if isinstance(segments, str) or not isinstance(segments, Iterable):
             raise ClusterlabError("Give the segments as one list, such as merge([3, 4]).")
+        segments = list(segments)
+        if (whole := self._merged_into(segments)) is not None:  # a notebook that runs again is given its own merge
+            return self if name is None else self.rename({whole: name})
         members = sorted({self._number(segment) for segment in segments})
         if not 2 <= len(members) < self.k:
             raise ClusterlabError(f"A merge takes two or more segments, but not all {self.k}; got {members}.")
@@ -196,6 +199,13 @@ class Solution:
         merged = replace(self, choice=replace(self.choice, numbers=numbers), given=given)
         name = name or next((self.given[number] for number in members if number in self.given), None)
         return merged if name is None else merged.rename({members[0]: name})
+
+    def _merged_into(self, segments: list[int | str]) -> int | None:
+        """The segment that all of these, by the numbers they first had, are part of already."""
+        first = assignment.by_size(self.fits, self.spec).numbers
+        wholes = {whole for number, whole in zip(first, self.choice.numbers, strict=True) if number in segments}
+        known = not self.choice.issued and len(set(segments)) > 1 and set(segments) <= set(first)
+        return wholes.pop() if known and len(wholes) == 1 else None
 
     def _number(self, segment: int | str) -> int:
         if isinstance(segment, str):

@@ -60,6 +60,14 @@ def test_a_choice_an_import_and_a_rename_in_three_templates_all_reach_the_page_a
     assert not any(HIDDEN in tags(cell) for cell in nbformat.read(tmp_path / "out" / "report.ipynb", 4).cells)
 
 
+def test_a_template_that_merges_runs_again_on_the_study_that_it_stored(study, mine, tmp_path):
+    folder = mine("summary", CHOOSE, f"{CHOOSE}.merge([3, 4], 'Well off')")
+    study.report(tmp_path / "out", template="summary", templates=folder)
+    cl.Study.open(tmp_path / "out").report(tmp_path / "again", template="summary", templates=folder)
+    assert names_in_files(tmp_path / "again") == names_in_files(tmp_path / "out")
+    assert list(names_in_files(tmp_path / "again").items())[-1] == (3, "Well off")
+
+
 def test_a_value_in_a_parameters_cell_holds_unless_the_study_sets_it(shoppers, mine, tmp_path):
     mine("summary", "k = None", "k = 3")
     mine("summary", "describe = None", "describe = ['visits']")
