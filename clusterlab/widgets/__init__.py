@@ -41,9 +41,6 @@ class Workbench(Panel):
         self._tabs.observe(lambda _: self._turn(), "selected_index")
         return [self._message, self._tabs, ReportPanel(self, banner=False)]
 
-    def _draw(self) -> None:
-        """Each panel follows the selection itself."""
-
     def _turn(self) -> None:
         chosen = self._tabs.children[self._tabs.selected_index]
         # All are hidden first: showing one may fit the segments, which every visible panel would draw.

@@ -6,10 +6,12 @@ from typing import Any, Generic, TypeVar
 
 import ipywidgets as w
 
+from clusterlab.core.types import NO_SEGMENT, NO_SEGMENT_NAME
 from clusterlab.core.wording import capital
 from clusterlab.render import html
 from clusterlab.render.exhibit import Shown
-from clusterlab.study import Segments, Study
+from clusterlab.steps.solution import Solution
+from clusterlab.study import Study
 
 R = TypeVar("R", bound=w.Widget)
 
@@ -77,9 +79,9 @@ class CountSlider(w.IntSlider):
         return max((k for k in self._stops if k <= value), default=self._stops[0])
 
 
-def identity(segments: Segments) -> Hashable:
-    """Equal for segments of one study that look the same."""
-    return segments.solution.choice, tuple(sorted(segments.solution.given.items()))
+def segment_names(solution: Solution) -> dict[int, str]:
+    """The segments' names by number, and last "No segment" if any row is in none."""
+    return solution.names | ({NO_SEGMENT: NO_SEGMENT_NAME} if solution.profile.unassigned else {})
 
 
 def algorithm_options(study: Study) -> dict[str, str]:
@@ -112,17 +114,12 @@ def markup(part: str, **values: Any) -> str:
     return str(html.frame(getattr(html.macros(Path(__file__).with_name("workbench.j2")), part)(**values)))
 
 
-def stylesheet() -> w.HTML:
-    own = Path(__file__).with_name("workbench.css").read_text("utf-8")
-    return w.HTML(f"{html.stylesheet()}<style>{own}</style>", layout={"display": "none"})
-
-
-def blank(widget: w.Widget) -> None:
+def clear(widget: w.Widget) -> None:
     """Empty every screen in `widget`."""
     if isinstance(widget, Screen):
         widget.value = ""
     for child in getattr(widget, "children", ()):
-        blank(child)
+        clear(child)
 
 
 def discard(*widgets: w.Widget) -> None:

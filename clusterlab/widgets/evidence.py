@@ -8,23 +8,26 @@ import ipywidgets as w
 from clusterlab.analysis.fits import Spec
 from clusterlab.analysis.sweep import rivals, spec_for
 from clusterlab.render.exhibit import Exhibits, Shown
+from clusterlab.steps.consensus import Consensus, compare
 from clusterlab.steps.sensitivity import Sensitivity
-from clusterlab.study import Segments, Study
-from clusterlab.widgets.controls import CountSlider, Screen, algorithm_options, identity, offer, reveal, row, views
-from clusterlab.widgets.panel import Panel
+from clusterlab.steps.solution import Solution
+from clusterlab.steps.verdict import Verdict
+from clusterlab.study import Study
+from clusterlab.widgets.controls import CountSlider, Screen, algorithm_options, offer, reveal, row, views
+from clusterlab.widgets.panel import Panel, fitted
 
 
-def _scores(segments: Segments) -> Shown:
-    sensitivity = Sensitivity(segments.solution)
+def _scores(solution: Solution) -> Shown:
+    sensitivity = Sensitivity(solution)
     return Exhibits([sensitivity.scores(), sensitivity.picks()])
 
 
-SENSITIVITY: dict[str, Callable[[Segments], Shown]] = {
+SENSITIVITY: dict[str, Callable[[Solution], Shown]] = {
     "Scores": _scores,
-    "Stability": lambda segments: Sensitivity(segments.solution).stability(),
-    "Other set-ups": lambda segments: Sensitivity(segments.solution).robustness(),
-    "As k grows": lambda segments: Sensitivity(segments.solution).flow(),
-    "Verdict": Segments.verdict,
+    "Stability": lambda solution: Sensitivity(solution).stability(),
+    "Other set-ups": lambda solution: Sensitivity(solution).robustness(),
+    "As k grows": lambda solution: Sensitivity(solution).flow(),
+    "Verdict": Verdict,
 }
 OVERVIEW, CROSSTAB = "All algorithms", "Any two answers"
 CURRENT = ""
@@ -38,8 +41,8 @@ class SensitivityPanel(Panel):
         return [self._view, self._message, self._screen]
 
     def _draw(self) -> None:
-        view = self._view.value
-        self._screen.show(self.study, (view, identity(self.segments)), lambda: SENSITIVITY[view](self.segments))
+        view, solution = self._view.value, self.selection.solution
+        self._screen.show(self.study, (view, solution), lambda: SENSITIVITY[view](solution))
 
 
 class ConsensusPanel(Panel):
@@ -52,30 +55,24 @@ class ConsensusPanel(Panel):
         return [self._view, self._answers, self._message, self._screen]
 
     def _draw(self) -> None:
+        study, solution = self.study, self.selection.solution
         reveal(self._answers, self._view.value == CROSSTAB)
-        if self._view.value == CROSSTAB:
-            self._draw_crosstab()
-        else:
-            self._screen.show(self.study, identity(self.segments), self._overview)
+        if self._view.value == OVERVIEW:
+            self._screen.show(study, solution, lambda: _overview(solution))
+            return
+        rival = rivals(solution.fits, solution.context.sweep, solution.spec, solution.k)[0].algorithm
+        specs = self._first.draw(study, solution.k, CURRENT), self._second.draw(study, solution.k, rival)
+        first, second = (fitted(study, spec) if spec else solution for spec in specs)
+        self._screen.show(study, (first, second), lambda: compare(first, second))
 
-    def _overview(self) -> Shown:
-        consensus = self.study.consensus(self.segments)
-        return Exhibits([consensus.methods(), consensus.ensemble()])
 
-    def _draw_crosstab(self) -> None:
-        study, segments = self.study, self.segments
-        rival = rivals(study.context.fits, study.context.sweep, segments.solution.spec, segments.k)[0].algorithm
-        specs = self._first.draw(study, segments, CURRENT), self._second.draw(study, segments, rival)
-
-        def compare() -> Shown:
-            first, second = (study.segment(spec.k, spec.algorithm) if spec else segments for spec in specs)
-            return first.compare(second)
-
-        self._screen.show(study, (specs, identity(segments)), compare)
+def _overview(solution: Solution) -> Shown:
+    consensus = Consensus(solution)
+    return Exhibits([consensus.methods(), consensus.ensemble()])
 
 
 class _Answer(w.HBox):
-    """One side of the cross-table. Until the user sets them, its algorithm and k follow the current choice."""
+    """One side of the cross-tabulation. Until the user sets them, its algorithm and k follow the current choice."""
 
     def __init__(self, side: str, on: Callable[..., Any]) -> None:
         self._chosen_algorithm: str | None = None
@@ -85,12 +82,12 @@ class _Answer(w.HBox):
         self._k: CountSlider = on(CountSlider(description="k"), self._set_k)
         super().__init__([self._algorithm, self._k])
 
-    def draw(self, study: Study, segments: Segments, usual: str) -> Spec | None:
+    def draw(self, study: Study, k: int, usual: str) -> Spec | None:
         """The fit to show; None for the current choice."""
         offer(self._algorithm, {"The current choice": CURRENT} | algorithm_options(study))
         name = usual if self._chosen_algorithm is None else self._chosen_algorithm
         self._algorithm.value = name
-        self._shown_k = self._chosen_k or segments.k
+        self._shown_k = self._chosen_k or k
         self._k.offer(study.context.sweep.k, self._shown_k)
         spec = None if name == CURRENT else spec_for(study.context.fits, study.context.sweep, name, self._shown_k)
         reveal(self._k, spec is not None and spec.k is not None)

@@ -8,14 +8,15 @@ import ipywidgets as w
 import numpy as np
 import pandas as pd
 
-from clusterlab.core.types import NO_SEGMENT, NO_SEGMENT_NAME
+from clusterlab.core.types import Rows, Vector
 from clusterlab.core.wording import numeral, percent, quoted
+from clusterlab.data import Dataset
 from clusterlab.render.blocks import Table
 from clusterlab.render.exhibit import Exhibit, Shown
 from clusterlab.steps.profile import Profile
-from clusterlab.study import Segments
+from clusterlab.steps.solution import Solution
 from clusterlab.text.vocabulary import written
-from clusterlab.widgets.controls import Pages, Screen, identity, markup, offer, reveal, row, views
+from clusterlab.widgets.controls import Pages, Screen, markup, offer, reveal, row, segment_names, views
 from clusterlab.widgets.panel import Panel
 
 VIEWS: dict[str, Callable[[Profile], Shown]] = {
@@ -36,7 +37,7 @@ class SegmentsPanel(Panel):
 
     def _build(self) -> list[w.Widget]:
         self._ticked: set[int] = set()
-        self._ticked_in: object = None  # the study and choice that the ticks belong to
+        self._ticked_in: object = None  # the segments that the ticks belong to, whatever their names
         self._pages = Pages(markup("segments_head"), self._line, self._on(w.Dropdown(description="Segments")))
         self._merge = self._on(w.Button(description="Merge ticked", icon="compress"), self._merge_ticked)
         self._view = self._on(views([*VIEWS, ROWS]))
@@ -52,47 +53,39 @@ class SegmentsPanel(Panel):
         return line
 
     def _draw(self) -> None:
-        self._draw_lines(self.segments)
-        self._draw_view(self.segments, self._view.value)
+        solution, view = self.selection.solution, self._view.value
+        self._draw_lines(solution)
+        offer(self._segment, {f"{number}. {name}": number for number, name in segment_names(solution).items()})
+        reveal(self._row_options, view == ROWS)
+        if view == ROWS:
+            number, borderline = self._segment.value, self._order.value
+            make = partial(_members, solution, number, borderline=borderline)
+            self._screen.show(self.study, (number, borderline, solution), make)
+        else:
+            self._screen.show(self.study, (view, solution), lambda: VIEWS[view](Profile(solution)))
 
-    def _draw_lines(self, segments: Segments) -> None:
-        solution = segments.solution
-        names, sentences, rows = segments.names, segments.profile().sentences, solution.profile.rows
-        if self._ticked_in != (self.study, solution.choice):
-            self._ticked, self._ticked_in = set(), (self.study, solution.choice)
+    def _draw_lines(self, solution: Solution) -> None:
+        names, sentences, rows = solution.names, Profile(solution).sentences, solution.profile.rows
+        if self._ticked_in != (solution.context, solution.choice):
+            self._ticked, self._ticked_in = set(), (solution.context, solution.choice)
         for line, number in self._pages.page(list(names)):
-            size = segments.sizes.get(number, 0)
+            size = solution.profile.sizes.get(number, 0)
             line.number, line.tick.value, line.name.value = number, number in self._ticked, names[number]
             line.swatch.value = markup("swatch", segment=number)
             line.about.value = markup("segment", size=f"{size:,} ({percent(size / rows)})", sentence=sentences[number])
         self._merge.disabled = len(self._ticked) < 2
 
-    def _draw_view(self, segments: Segments, view: str) -> None:
-        reveal(self._row_options, view == ROWS)
-        listed = segments.names | ({NO_SEGMENT: NO_SEGMENT_NAME} if segments.solution.profile.unassigned else {})
-        offer(self._segment, {f"{number}. {name}": number for number, name in listed.items()})
-        number, borderline = self._segment.value, self._order.value
-        if view == ROWS:
-            make = partial(_members, segments, number, listed[number], borderline=borderline)
-            self._screen.show(self.study, (number, borderline, identity(segments)), make)
-        else:
-            self._screen.show(self.study, (view, identity(segments)), lambda: VIEWS[view](segments.profile()))
-
     def _tick(self, number: int, ticked: bool) -> None:
-        if ticked:
-            self._ticked.add(number)
-        else:
-            self._ticked.discard(number)
+        self._ticked = self._ticked | {number} if ticked else self._ticked - {number}
 
     def _rename(self, number: int, name: str) -> None:
         """An empty box gives the segment its automatic name back."""
-        segments = self.segments
-        others = {other: own for other, own in segments.solution.given.items() if other != number}
-        unnamed = Segments(replace(segments.solution, given=others))
-        self.selection.edit(segments.rename({number: name}) if name.strip() else unnamed)
+        solution = self.selection.solution
+        others = {other: own for other, own in solution.given.items() if other != number}
+        self.selection.edit(solution.rename({number: name}) if name.strip() else replace(solution, given=others))
 
     def _merge_ticked(self) -> None:
-        self.selection.edit(self.segments.merge(self._ticked))
+        self.selection.edit(self.selection.solution.merge(self._ticked))
 
 
 class _Line(w.HBox):
@@ -107,16 +100,15 @@ class _Line(w.HBox):
         self.add_class("cl-segment-line")
 
 
-def _members(segments: Segments, number: int, name: str, *, borderline: bool) -> Exhibit:
+def _members(solution: Solution, number: int, *, borderline: bool) -> Exhibit:
     """A segment's clearest or most doubtful rows, with the values that they came with."""
-    solution = segments.solution
     solution.dataset.require_in_memory("Listing a segment's rows")
-    members = np.flatnonzero(segments.labels.to_numpy() == number)
-    confidence = segments.confidence.to_numpy()[members]
-    order = np.argsort(confidence if borderline else -confidence, kind="stable")
-    table = _rows(segments, members[order[:SHOWN_ROWS]])
+    members = np.flatnonzero(solution.input_labels == number)
+    confidence = solution.table["confidence"].to_numpy()[members]
+    order = np.argsort(confidence if borderline else -confidence, kind="stable")[:SHOWN_ROWS]
+    table = _rows(solution.dataset, members[order], confidence[order])
 
-    count = solution.vocabulary.count(len(members))
+    count, name = solution.vocabulary.count(len(members)), segment_names(solution)[number]
     if len(table) < len(members):
         kind = "most doubtful" if borderline else "most typical"
         heading = f"The {len(table)} {kind} of the {count} in {quoted(name)}"
@@ -126,14 +118,12 @@ def _members(segments: Segments, number: int, name: str, *, borderline: bool) ->
     return Exhibit(heading, caption=caption, blocks=[Table(table, _exact)])
 
 
-def _rows(segments: Segments, positions: np.ndarray) -> pd.DataFrame:
+def _rows(dataset: Dataset, positions: Rows, confidence: Vector) -> pd.DataFrame:
     """The input's rows at `positions`: index, confidence, ID, then the columns in use."""
-    dataset = segments.solution.dataset
     ids = [dataset.id_column] if dataset.id_column else []
     columns = list(dict.fromkeys([*ids, *dataset.names(use="builds"), *dataset.names(use="describes")]))
     values = dataset.table.take(dataset.position[positions])[columns[:SHOWN_COLUMNS]]
-    confidence = segments.confidence.to_numpy()[positions].round(2)
-    leading = pd.DataFrame({"Row": dataset.index[positions].map(str), "Confidence": confidence})
+    leading = pd.DataFrame({"Row": dataset.index[positions].map(str), "Confidence": confidence.round(2)})
     return pd.concat([leading, values.reset_index(drop=True)], axis=1)
 
 

@@ -3,38 +3,39 @@
 import io
 import traceback
 from collections import deque
-from collections.abc import Callable, Iterator, Mapping
-from contextlib import contextmanager
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field, replace
+from pathlib import Path
 from typing import Any
 
 import ipywidgets as w
 
 from clusterlab.analysis.fits import Spec
-from clusterlab.analysis.recommend import recommend
 from clusterlab.core.errors import ClusterlabError
 from clusterlab.core.threads import Progress
-from clusterlab.core.types import NO_SEGMENT, NO_SEGMENT_NAME, Scalar
+from clusterlab.render import html
 from clusterlab.report.study_file import StoredChoice
 from clusterlab.steps import overview
 from clusterlab.steps.solution import Solution
 from clusterlab.study import Segments, Study
-from clusterlab.widgets.controls import blank, discard, markup, stylesheet
+from clusterlab.widgets.controls import clear, discard, markup, segment_names
 
 UNDO_STEPS = 10  # a step back over a change to the data keeps that study's rows and fits in memory
 
 
 @dataclass(frozen=True)
 class State:
+    """What one press of Undo goes back to."""
+
     study: Study
-    segments: Segments | None = None  # None until something needs them
-    earlier: Segments | None = None  # the choice from before the data changed, to be made again
-    edited: Mapping[Spec, Segments] = field(default_factory=dict)  # names and merges stay with their fit
+    solution: Solution | None = None  # None until something needs it
+    earlier: Solution | None = None  # the choice from before the data changed, to be made again
+    edited: Mapping[Spec, Solution] = field(default_factory=dict)  # names and merges stay with their fit
     notice: str = ""
 
 
 class Selection:
-    """Nothing is fitted until `segments` is read."""
+    """The study and the choice that panels share. Nothing is fitted until `solution` is read."""
 
     def __init__(self, study: Study) -> None:
         self.state = State(study)
@@ -42,77 +43,55 @@ class Selection:
         self.listeners: list[Callable[[], None]] = []
 
     @property
-    def study(self) -> Study:
-        return self.state.study
+    def solution(self) -> Solution:
+        if self.state.solution:
+            return self.state.solution
+        solution, notice = _carried(self.state.study, self.state.earlier)
+        self._set(State(self.state.study, solution, edited={solution.spec: solution}, notice=notice))
+        return solution
 
-    @property
-    def segments(self) -> Segments:
-        if self.state.segments is not None:
-            return self.state.segments
-        segments, notice = _carried(self.study, self.state.earlier)
-        self.state = State(self.study, segments, edited={segments.solution.spec: segments}, notice=notice)
-        self._announce()
-        return segments
+    def move(self, solution: Solution) -> None:
+        """Go to another fit, with whatever names and merges it was given before."""
+        self._set(replace(self.state, solution=self.state.edited.get(solution.spec, solution), notice=""))
 
-    @property
-    def recommended(self) -> Spec | None:
-        """None if none of the study's own fits gives segments."""
-        try:
-            context = self.study.context
-            return Solution.of(context, recommend(context.fits, context.sweep).spec).spec
-        except ClusterlabError:
-            return None
-
-    def choose(self, algorithm: str, k: int | None, parameters: Mapping[str, Scalar]) -> None:
-        """Move to another fit, with whatever names and merges it was given before."""
-        self._move(self.study.segment(k, algorithm, **parameters))
-
-    def recommend(self) -> None:
-        context = self.study.context
-        self._move(Segments(Solution.of(context, recommend(context.fits, context.sweep).spec)))
-
-    def edit(self, segments: Segments) -> None:
-        """Take renamed or merged segments as the current ones."""
-        segments = Segments(self.study.solution(segments))
-        self._step(State(self.study, segments, edited={**self.state.edited, segments.solution.spec: segments}))
+    def edit(self, solution: Solution) -> None:
+        """Take a renamed or merged solution as the current one."""
+        self.history.append(self.state)
+        self._set(State(self.state.study, solution, edited={**self.state.edited, solution.spec: solution}))
 
     def change(self, **options: Any) -> None:
         """Set the study up differently. A setting that it refuses changes nothing."""
-        study = self.study.changed(**options)
-        if study.settings != self.study.settings:
-            self._step(State(study, earlier=self.state.segments or self.state.earlier))
+        study = self.state.study.changed(**options)
+        if study.settings != self.state.study.settings:
+            self.history.append(self.state)
+            self._set(State(study, earlier=self.state.solution or self.state.earlier))
 
     def undo(self) -> None:
-        self.state = self.history.pop()
-        self._announce()
+        self._set(self.history.pop())
 
-    def _move(self, segments: Segments) -> None:
-        self.state = replace(self.state, segments=self.state.edited.get(segments.solution.spec, segments), notice="")
-        self._announce()
-
-    def _step(self, state: State) -> None:
-        self.history.append(self.state)
+    def _set(self, state: State) -> None:
         self.state = state
-        self._announce()
-
-    def _announce(self) -> None:
         for listener in list(self.listeners):
             listener()
 
 
-def _carried(study: Study, earlier: Segments | None) -> tuple[Segments, str]:
+def _carried(study: Study, earlier: Solution | None) -> tuple[Solution, str]:
     """The analyst's own choice, made again in a changed study, and what could not be kept."""
-    if earlier is None or earlier.solution.is_recommendation:
-        return study.segment(), ""
-    stored = StoredChoice.of(earlier.solution)
+    if earlier is None or earlier.is_recommendation:
+        return study.solution(), ""
     try:
-        segments = study.segment(stored.k, stored.algorithm, **stored.parameters)
+        unnamed = fitted(study, earlier.spec)
     except ClusterlabError as error:
-        return study.segment(), f"Your earlier choice no longer works, so this is the recommendation. {error}"
+        return study.solution(), f"Your earlier choice no longer works, so this is the recommendation. {error}"
     try:
-        return Segments(stored.solution(study.context)), ""
+        return StoredChoice.of(earlier).solution(study.context), ""
     except ClusterlabError:
-        return segments, "The change gave other segments, so your names and merges were set aside. Undo restores them."
+        return unnamed, "The change gave other segments, so your names and merges were set aside. Undo restores them."
+
+
+def fitted(study: Study, spec: Spec) -> Solution:
+    """Through `Study.segment`, which checks the parameters, so that the code on show gives the same segments."""
+    return study.segment(spec.k, spec.algorithm, **dict(spec.parameters)).solution
 
 
 class Panel(w.VBox):
@@ -125,7 +104,13 @@ class Panel(w.VBox):
     def __init__(
         self, study: "Study | Panel", segments: Segments | None = None, *, banner: bool = True, visible: bool = True
     ) -> None:
-        self.selection = _selection(study, segments)
+        if not isinstance(study, Study | Panel):
+            raise ClusterlabError(f"Expected a Study or another panel, not {type(study).__name__}. Use cl.Study(data).")
+        self.selection: Selection = study.selection if isinstance(study, Panel) else Selection(study)
+        if segments is not None:
+            self.segments = segments
+        if isinstance(study, Study):
+            self.selection.history.clear()  # the start is not a step to undo
         super().__init__()
         self._visible = visible
         self._stale = True  # what is drawn is not the current choice
@@ -136,22 +121,27 @@ class Panel(w.VBox):
         self._banner = Banner(self._on(w.Button(description="Undo"), self.selection.undo)) if banner else None
         self.children = [*filter(None, [self._banner]), self._progress, *self._build()]
         self.selection.listeners.append(self._follow)
-        with self._reporting():  # not yet on screen, so the cell shows any progress bar
-            self._catch_up()
+        self._guarded(self._catch_up)  # not yet on screen, so the cell shows any progress bar
 
     @property
     def study(self) -> Study:
         """The study, with any changes made in the Data panel."""
-        return self.selection.study
+        return self.selection.state.study
 
     @property
     def segments(self) -> Segments:
         """The current choice, with its names and merges. Assign to it to show another."""
-        return self.selection.segments
+        return Segments(self.selection.solution)
 
     @segments.setter
     def segments(self, segments: Segments) -> None:
-        self.selection.edit(segments)
+        self.selection.edit(self.study.solution(segments))
+
+    def reveal(self, visible: bool) -> None:
+        """Say whether anyone can see the panel. One that comes into view catches up."""
+        self._visible = visible
+        if self._stale:
+            self._follow()
 
     def close(self) -> None:
         """Release the panel and all its widgets."""
@@ -169,7 +159,6 @@ class Panel(w.VBox):
 
     def _draw(self) -> None:
         """Bring the controls and the figures up to date."""
-        raise NotImplementedError
 
     def _on(self, control: w.Widget, action: Callable[..., Any] = lambda _: None) -> Any:
         """Call `action` when the user presses a button, or with the value that they give a control; then redraw."""
@@ -180,27 +169,26 @@ class Panel(w.VBox):
         return control
 
     def _act(self, action: Callable[[], Any]) -> None:
-        """Do what the user asked, then redraw."""
+        """Do what the user asked, then redraw. Meanwhile the figures fade, and any progress bar shows in the panel."""
         if self._busy:
             return
-        with self._working():
-            with self._reporting():
-                action()
+        self._message.value = ""
+        self.add_class("cl-working")
+        earlier, Progress.stream = Progress.stream, _LastLine(self._progress)
+        try:
+            self._guarded(action)
             self._stale = True  # after a refusal too, to put the control back
-            with self._reporting():
-                self._catch_up()
+            self._guarded(self._catch_up)
+        finally:
+            Progress.stream = earlier
+            self._progress.value = ""
+            self.remove_class("cl-working")
 
     def _follow(self) -> None:
         """The selection has changed."""
         self._stale = True
-        if self._visible and not self._busy:
+        if self._visible:
             self._act(lambda: None)
-
-    def reveal(self, visible: bool) -> None:
-        """Say whether anyone can see the panel. One that comes into view catches up."""
-        self._visible = visible
-        if self._stale:
-            self._follow()
 
     def _catch_up(self) -> None:
         """Draw, if anyone can see it."""
@@ -210,18 +198,17 @@ class Panel(w.VBox):
             self._draw()
             self._stale = False
         except BaseException:
-            blank(self)  # the last drawing must not pass for the new one
+            clear(self)  # the last drawing must not pass for the new one
             raise
         finally:
             if self._banner:
                 self._banner.draw(self.selection)
 
-    @contextmanager
-    def _reporting(self) -> Iterator[None]:
-        """ipywidgets would send a callback's error to a log that nobody reads."""
-        busy, self._busy = self._busy, True
+    def _guarded(self, action: Callable[[], Any]) -> None:
+        """Show any error in the panel: ipywidgets would send it to a log that nobody reads."""
+        self._busy = True
         try:
-            yield
+            action()
         except ClusterlabError as error:
             self._message.value = markup("problem", text=str(error))
         except KeyboardInterrupt:
@@ -230,52 +217,7 @@ class Panel(w.VBox):
             text = f"That failed with {type(error).__name__}: {error}"
             self._message.value = markup("problem", text=text, details=traceback.format_exc())
         finally:
-            self._busy = busy
-
-    @contextmanager
-    def _working(self) -> Iterator[None]:
-        """Fade the figures, and show any progress bar in the panel."""
-        self._message.value = ""
-        self.add_class("cl-working")
-        earlier, Progress.stream = Progress.stream, _LastLine(self._progress)
-        try:
-            yield
-        finally:
-            Progress.stream = earlier
-            self._progress.value = ""
-            self.remove_class("cl-working")
-
-
-class _LastLine(io.StringIO):
-    """A stream that shows the latest state of a progress bar."""
-
-    def __init__(self, label: w.HTML) -> None:
-        super().__init__()
-        self._label = label
-
-    @property
-    def encoding(self) -> str:  # type: ignore[override]
-        return "utf-8"
-
-    def write(self, text: str) -> int:
-        if text:
-            self._label.value = markup("plain", text=text.strip())
-        return len(text)
-
-
-def _selection(source: Study | Panel, segments: Segments | None) -> Selection:
-    """The other panel's selection, or a new one with nothing to undo."""
-    if isinstance(source, Panel):
-        if segments is not None:
-            source.segments = segments
-        return source.selection
-    if not isinstance(source, Study):
-        raise ClusterlabError(f"Expected a Study or another panel, not {type(source).__name__}. Use cl.Study(data).")
-    selection = Selection(source)
-    if segments is not None:
-        selection.edit(segments)
-        selection.history.clear()
-    return selection
+            self._busy = False
 
 
 class Banner(w.HBox):
@@ -284,22 +226,37 @@ class Banner(w.HBox):
     def __init__(self, undo: w.Button) -> None:
         self._text, self._undo = w.HTML(), undo
         undo.icon, undo.tooltip = "undo", "Take back the last name, merge or change to the data"
-        super().__init__([stylesheet(), self._text, undo])
+        css = Path(__file__).with_name("workbench.css").read_text("utf-8")
+        styles = w.HTML(f"{html.stylesheet()}<style>{css}</style>", layout={"display": "none"})
+        super().__init__([styles, self._text, undo])
         self.add_class("cl-banner")
 
     def draw(self, selection: Selection) -> None:
-        segments, notice = selection.state.segments, selection.state.notice
+        solution, notice = selection.state.solution, selection.state.notice
         self._undo.disabled = not selection.history
-        if segments is None:
+        if solution is None:
             self._text.value = markup("unfitted")
             return
-        rows, sizes = segments.solution.profile.rows, segments.sizes
-        shares = [(number, name, sizes.get(number, 0) / rows) for number, name in segments.names.items()]
-        if unassigned := segments.solution.profile.unassigned:
-            shares.append((NO_SEGMENT, NO_SEGMENT_NAME, unassigned / rows))
-        self._text.value = markup("banner", heading=headline(segments), shares=shares, notice=notice)
+        share = solution.profile.all_sizes / solution.profile.rows
+        shares = [(number, name, share.get(number, 0)) for number, name in segment_names(solution).items()]
+        self._text.value = markup("banner", heading=headline(solution), shares=shares, notice=notice)
 
 
-def headline(segments: Segments) -> str:
-    text, clusters = overview.headline(segments.solution), len(segments.solution.choice.numbers)
-    return f"{text}, merged from {clusters}" if clusters > segments.k else text
+def headline(solution: Solution) -> str:
+    text, clusters = overview.headline(solution), len(solution.choice.numbers)
+    return f"{text}, merged from {clusters}" if clusters > solution.k else text
+
+
+class _LastLine(io.StringIO):
+    """A stream that shows the latest state of a progress bar."""
+
+    encoding = "utf-8"  # or the bar is drawn in ASCII
+
+    def __init__(self, label: w.HTML) -> None:
+        super().__init__()
+        self._label = label
+
+    def write(self, text: str) -> int:
+        if text:
+            self._label.value = markup("plain", text=text.strip())
+        return len(text)

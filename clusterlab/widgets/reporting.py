@@ -12,7 +12,8 @@ from clusterlab.report.folder import caution
 from clusterlab.report.page import Page
 from clusterlab.report.study_file import StudyFile
 from clusterlab.steps.overview import title
-from clusterlab.study import Segments, Study
+from clusterlab.steps.solution import Context, Solution
+from clusterlab.study import Study
 from clusterlab.widgets.controls import Screen, markup, row
 from clusterlab.widgets.panel import Panel, headline
 
@@ -42,10 +43,9 @@ class ReportPanel(Panel):
         if not self._code_shown:
             self._code.value = ""
             return
-        study, folder = self._titled(), self._place()
-        segments = Segments(study.solution(self.segments))
-        stored = StudyFile.recording(segments.solution, Path(folder)).text()
-        self._code.value = markup("code", python=python(study, segments, folder), stored=stored)
+        folder, solution = self._place(), self._titled().solution(self.segments)
+        stored = StudyFile.recording(solution, Path(folder)).text()
+        self._code.value = markup("code", python=_python(solution, folder), stored=stored)
 
     def _toggle_code(self) -> None:
         self._code_shown = not self._code_shown
@@ -58,7 +58,7 @@ class ReportPanel(Panel):
             page = Page(study.report(self._place(), segments).resolve())
         finally:
             self._button.disabled, self._button.description = False, "Build report"
-        link = markup("built", page=page, what=headline(segments), caution=caution(study.context.source))
+        link = markup("built", page=page, what=headline(segments.solution), caution=caution(study.context.source))
         self._link.outputs = ({"output_type": "display_data", "data": {"text/html": link}, "metadata": {}},)
 
     def _titled(self) -> Study:
@@ -70,27 +70,27 @@ class ReportPanel(Panel):
         return as_path(folder).as_posix()
 
 
-def python(study: Study, segments: Segments, folder: str) -> str:
+def _python(solution: Solution, folder: str) -> str:
     """Every value is written with `repr`, so that no name can become code."""
-    lines = ["import clusterlab as cl", "", *_study(study), *_segments(segments), f"study.report({folder!r}, segments)"]
-    return "\n".join(lines) + "\n"
+    lines = [*_study(solution.context), *_segments(solution), f"study.report({folder!r}, segments)"]
+    return "import clusterlab as cl\n\n" + "\n".join(lines) + "\n"
 
 
-def _study(study: Study) -> list[str]:
+def _study(context: Context) -> list[str]:
     """The lines that make the study, with only the settings that are not the defaults."""
-    options = study.settings.model_dump(mode="json", exclude_defaults=True)
+    options = context.settings.model_dump(mode="json", exclude_defaults=True)
     written = {name: repr(value) for name, value in options.items()}
     ks = options.get("k", [])
     if len(ks) > 2 and ks == list(range(ks[0], ks[-1] + 1)):
         written["k"] = f"range({ks[0]}, {ks[-1] + 1})"
 
     comments = []
-    if isinstance(study.context.source.rows, Path):
-        source = repr(_nearby(study.context.source.rows))
+    if isinstance(context.source.rows, Path):
+        source = repr(_nearby(context.source.rows))
     else:
         source = "data"
         comments.append("# `data` is the table that the study was made from.")
-    if custom := list(study.context.fits.custom):
+    if custom := list(context.fits.custom):
         comments.append("# `clusterers` holds your own scikit-learn clusterers, by name.")
         names = dict.fromkeys([*options.get("algorithms", []), *custom])
         items = [f"clusterers[{name!r}]" if name in custom else repr(name) for name in names]
@@ -98,26 +98,19 @@ def _study(study: Study) -> list[str]:
     return [*comments, _call("study = cl.Study", [source, *(f"{name}={value}" for name, value in written.items())])]
 
 
-def _segments(segments: Segments) -> list[str]:
+def _segments(solution: Solution) -> list[str]:
     """The lines that choose the fit, then merge and name its segments."""
-    solution = segments.solution
-    spec, groups = solution.spec, _groups(segments)
+    spec = solution.spec
+    groups: dict[int, list[int]] = {}  # by segment, the numbers that its parts have when the fit is first made
+    for part, number in sorted(zip(by_size(solution.fits, spec).numbers, solution.choice.numbers, strict=True)):
+        groups.setdefault(number, []).append(part)
+
     keywords = [f"{name}={value!r}" for name, value in [("algorithm", spec.algorithm), *spec.parameters]]
     lines = [_call("segments = study.segment", [f"k={spec.k}", *keywords] if spec.k else keywords)]
     lines += [f"segments = segments.merge({members})" for members in groups.values() if len(members) > 1]
     if names := [f"{groups[number][0]}: {name!r}" for number, name in sorted(solution.given.items())]:
         lines.append(_call("segments = segments.rename", names, "({", "})"))
     return lines
-
-
-def _groups(segments: Segments) -> dict[int, list[int]]:
-    """By segment, the numbers that its parts have when the fit is first made."""
-    solution = segments.solution
-    fresh = by_size(solution.fits, solution.spec).numbers
-    groups: dict[int, list[int]] = {}
-    for part, number in sorted(zip(fresh, solution.choice.numbers, strict=True)):
-        groups.setdefault(number, []).append(part)
-    return groups
 
 
 def _call(head: str, arguments: Sequence[str], opening: str = "(", closing: str = ")") -> str:

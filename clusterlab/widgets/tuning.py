@@ -1,7 +1,7 @@
 """The Tuning panel: choose an algorithm and move through its fits."""
 
 import math
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any
@@ -11,6 +11,7 @@ import ipywidgets as w
 from clusterlab.algorithms import Algorithm
 from clusterlab.algorithms.fitting import Parameter
 from clusterlab.analysis.fits import Spec
+from clusterlab.analysis.recommend import recommend
 from clusterlab.analysis.sweep import spec_for
 from clusterlab.core.errors import ClusterlabError
 from clusterlab.core.settings import typed
@@ -18,22 +19,21 @@ from clusterlab.core.types import Fit, Scalar
 from clusterlab.core.wording import capital
 from clusterlab.render.exhibit import Exhibit, Exhibits, Shown
 from clusterlab.scores import SCORES
+from clusterlab.steps.profile import Profile
 from clusterlab.steps.solution import Solution
 from clusterlab.steps.tuning import Tuning
-from clusterlab.study import Segments
 from clusterlab.widgets.controls import (
     CountSlider,
     Screen,
     algorithm_options,
-    blank,
+    clear,
     discard,
-    identity,
     markup,
     offer,
     row,
     views,
 )
-from clusterlab.widgets.panel import Panel
+from clusterlab.widgets.panel import Panel, fitted
 
 SIDE_INCHES, MAIN_INCHES = (5.0, 3.1), (7.0, 4.2)
 
@@ -42,14 +42,14 @@ WIDE_RANGE = 20  # from this ratio of its ends, a slider is logarithmic
 ROOM = 4  # how many times smaller and larger than an unusual value a slider reaches
 
 
-VIEWS: dict[str, Callable[[Tuning, Segments, str], Shown]] = {
-    "Map": lambda _, segments, __: _map(segments),
-    "Pair plot": lambda _, segments, __: segments.profile().pairs(),
-    "Dendrogram": lambda tuning, *_: _resized(tuning.dendrogram(), MAIN_INCHES),
-    "Silhouettes": lambda tuning, *_: tuning.silhouettes(),
-    "Elbow": lambda tuning, *_: tuning.elbow(),
-    "All algorithms": lambda tuning, _, score: tuning.algorithms(score),
-    "Why": lambda tuning, *_: Exhibits([tuning.choice(), tuning.fits().folded()]),
+VIEWS: dict[str, Callable[[Tuning, str], Shown]] = {  # each is given the score to follow too
+    "Map": lambda tuning, _: _map(Profile(tuning.solution)),
+    "Pair plot": lambda tuning, _: Profile(tuning.solution).pairs(),
+    "Dendrogram": lambda tuning, _: _resized(tuning.dendrogram(), MAIN_INCHES),
+    "Silhouettes": lambda tuning, _: tuning.silhouettes(),
+    "Elbow": lambda tuning, _: tuning.elbow(),
+    "All algorithms": lambda tuning, score: tuning.algorithms(score),
+    "Why": lambda tuning, _: Exhibits([tuning.choice(), tuning.fits().folded()]),
 }
 ALIKE_AT_EVERY_K = ("Elbow", "All algorithms")
 
@@ -60,7 +60,7 @@ class _Attempt:
 
     spec: Spec
     problem: str
-    beside: Segments | None  # the choice at the time; once that changes, the attempt is forgotten
+    beside: Solution | None  # the choice at the time; once that changes, the attempt is forgotten
 
 
 class TuningPanel(Panel):
@@ -73,7 +73,8 @@ class TuningPanel(Panel):
         self._k = self._on(CountSlider(description="k").add_class("cl-k"), self._set_k)
         self._recommend = w.Button(description="Recommended", icon="star", tooltip="Go to the study's own choice")
         self._suits = w.HTML()
-        self._parameters = Parameters(self._on, self._set_parameter)
+        self._parameters = row().add_class("cl-parameters")
+        self._parameters_of: Algorithm | None = None
         self._view = self._on(views(VIEWS))
         self._score = self._on(w.Dropdown(description="Score"))
         self._picture, self._curve = Screen(), Screen()
@@ -87,7 +88,7 @@ class TuningPanel(Panel):
 
     def _draw(self) -> None:
         study, context = self.study, self.study.context
-        if self._attempt and self._attempt.beside is not self.selection.state.segments:
+        if self._attempt and self._attempt.beside is not self.selection.state.solution:
             self._attempt = None
         try:
             spec = self._spec
@@ -101,13 +102,13 @@ class TuningPanel(Panel):
         has_reach = fit is not None and fit.reach is not None
         self._score.layout.visibility = "hidden" if has_reach else None
         if self._attempt:
-            blank(self)
+            clear(self)
             self._message.value = markup("problem", text=self._attempt.problem)
         else:
-            self._draw_segments(self.segments, curve=not has_reach)
+            self._draw_segments(self.selection.solution, curve=not has_reach)
         if has_reach:
-            unchecked = Segments(Solution(context, context.fits.choice(spec)))
-            self._curve.show(study, spec, lambda: _resized(study.tuning(unchecked).k_distances(), SIDE_INCHES))
+            unchecked = Tuning(context, lambda: Solution(context, context.fits.choice(spec)))
+            self._curve.show(study, spec, lambda: _resized(unchecked.k_distances(), SIDE_INCHES))
 
     def _draw_controls(self, spec: Spec, fit: Fit | None) -> None:
         context = self.study.context
@@ -118,25 +119,39 @@ class TuningPanel(Panel):
         self._suits.value = markup("hint", text=suits)
         self._k.offer(context.sweep.k, spec.k or (fit.k if fit else 0))
         self._k.disabled = not algorithm.takes_k
-        self._parameters.draw(algorithm, dict(spec.parameters), fit.parameters if fit else {})
-        self._recommend.disabled = self.selection.recommended in (spec, None)
+        self._draw_parameters(algorithm, dict(spec.parameters), fit.parameters if fit else {})
+        recommended = self._recommended()
+        self._recommend.disabled = recommended is None or recommended.spec == spec
         offer(self._score, {capital(SCORES[name].title): name for name in [context.sweep.picking_scores[0], *SCORES]})
 
-    def _draw_segments(self, segments: Segments, *, curve: bool) -> None:
-        study, spec, view, score = self.study, segments.solution.spec, self._view.value, self._score.value
-        tuning = study.tuning(segments)
-        about = (spec.algorithm, spec.parameters) if view in ALIKE_AT_EVERY_K else identity(segments)
-        self._picture.show(study, (view, score, about), lambda: VIEWS[view](tuning, segments, score))
+    def _draw_parameters(self, algorithm: Algorithm, given: Mapping[str, Scalar], used: Mapping[str, Scalar]) -> None:
+        """`used` holds what the fit worked out for parameters that were left to it."""
+        if algorithm is not self._parameters_of:
+            old, self._parameters_of = self._parameters.children, algorithm
+            self._parameters.children = [
+                _Control(name, parameter, self._on, partial(self._set_parameter, name))
+                for name, parameter in algorithm.parameters.items()
+                if name not in RESERVED
+            ]
+            discard(*old)
+        for control in self._parameters.children:
+            control.draw(given.get(control.name, control.parameter.default), used.get(control.name))
+
+    def _draw_segments(self, solution: Solution, *, curve: bool) -> None:
+        study, spec, view, score = self.study, solution.spec, self._view.value, self._score.value
+        tuning = Tuning(study.context, lambda: solution)
+        about = (spec.algorithm, spec.parameters) if view in ALIKE_AT_EVERY_K else solution
+        self._picture.show(study, (view, score, about), lambda: VIEWS[view](tuning, score))
         if curve:  # this fits every k, so the slider never has to
             self._curve.show(study, (score, spec), lambda: _resized(tuning.curves(score), SIDE_INCHES))
 
     @property
     def _spec(self) -> Spec:
-        return self._attempt.spec if self._attempt else self.segments.solution.spec
+        return self._attempt.spec if self._attempt else self.selection.solution.spec
 
     def _set_algorithm(self, name: str) -> None:
-        context, current = self.study.context, self.selection.state.segments
-        wanted = len(current.solution.choice.numbers) if current else self._k.value
+        context, current = self.study.context, self.selection.state.solution
+        wanted = len(current.choice.numbers) if current else self._k.value
         nearest = min((k for k in context.sweep.k if k > 1), key=lambda k: abs(k - wanted))
         spec = spec_for(context.fits, context.sweep, name, nearest)
         self._try(Spec.of(name, spec.k, self._remembered.get(name, dict(spec.parameters))))
@@ -152,26 +167,34 @@ class TuningPanel(Panel):
             del parameters[name]  # so that it is the fit that the study already has
         self._try(Spec.of(spec.algorithm, spec.k, parameters))
 
+    def _recommended(self) -> Solution | None:
+        """None if none of the study's own fits gives segments."""
+        context = self.study.context
+        try:
+            return Solution.of(context, recommend(context.fits, context.sweep).spec)
+        except ClusterlabError:
+            return None
+
     def _go_to_recommendation(self) -> None:
         self._attempt = None
-        self.selection.recommend()
+        if recommended := self._recommended():
+            self.selection.move(recommended)
 
     def _try(self, spec: Spec) -> None:
         """Make `spec` the choice or, if it gives no segments, the attempt."""
-        current = self.selection.state.segments
+        current = self.selection.state.solution
         if current is not None:
-            self._remembered[current.algorithm] = dict(current.solution.spec.parameters)
+            self._remembered[current.spec.algorithm] = dict(current.spec.parameters)
         self._attempt = None
         try:
-            self.selection.choose(spec.algorithm, spec.k, dict(spec.parameters))
+            self.selection.move(fitted(self.study, spec))
         except ClusterlabError as error:
             meanwhile = "" if current is None else " Meanwhile the current choice stays as it was."
             self._attempt = _Attempt(spec, f"{error}{meanwhile}", current)
 
 
-def _map(segments: Segments) -> Exhibit:
+def _map(profile: Profile) -> Exhibit:
     """One column has no map, but its histogram serves as one."""
-    profile = segments.profile()
     flat = profile.projection()
     return _resized(flat, MAIN_INCHES) if flat.draw else profile.pairs()
 
@@ -181,33 +204,11 @@ def _resized(exhibit: Exhibit, inches: tuple[float, float]) -> Exhibit:
     return exhibit.restyled(lambda figure: figure.set_size_inches(inches))
 
 
-class Parameters(w.HBox):
-    """`on(control, action)` wires a control up, and `give(name, value)` takes what the user set."""
-
-    children: "Sequence[_Control]"
-
-    def __init__(self, on: Callable[..., Any], give: Callable[[str, Scalar], None]) -> None:
-        super().__init__()
-        self.add_class("cl-row").add_class("cl-parameters")
-        self._on, self._give = on, give
-        self._algorithm: Algorithm | None = None
-
-    def draw(self, algorithm: Algorithm, given: Mapping[str, Scalar], used: Mapping[str, Scalar]) -> None:
-        """`used` holds what the fit worked out for parameters that were left to it."""
-        if algorithm is not self._algorithm:
-            old, self._algorithm = self.children, algorithm
-            self.children = [
-                _Control(name, parameter, self._on, partial(self._give, name))
-                for name, parameter in algorithm.parameters.items()
-                if name not in RESERVED
-            ]
-            discard(*old)
-        for control in self.children:
-            control.draw(given.get(control.name, control.parameter.default), used.get(control.name))
-
-
 class _Control(w.HBox):
-    """A menu, box or slider for one parameter, with an "auto" tick if the algorithm can work it out."""
+    """A menu, box or slider for one parameter, with an "auto" tick if the algorithm can work it out.
+
+    `on(control, action)` wires a control up, and `give(value)` takes what the user set.
+    """
 
     def __init__(self, name: str, parameter: Parameter, on: Callable[..., Any], give: Callable[[Scalar], None]) -> None:
         self.name, self.parameter, self._auto = name, parameter, None
