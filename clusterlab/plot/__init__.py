@@ -1,7 +1,9 @@
-"""Every figure in the reports, as a function. Each takes `ax=` and returns it, or returns its own grid.
+"""Every figure in the reports, as a function of plain data or of `segments.profile()`. They share these arguments.
 
-`pairs`, `projection`, `cube`, `sizes`, `silhouettes`, `dendrogram`, `crosstab`, `consensus` and `flow` take plain
-data and the labels of any tool.
+labels : each row's cluster, from any tool: numbers or text, shape (rows,). -1 or a missing value is "no segment".
+    Beside a profile it is instead a mapping from a column's name to its caption, as in `Study(labels=...)`.
+names : a mapping from a cluster's label to the name to show, such as `segments.names`
+ax : the Matplotlib axes to draw on, by default new ones. They are returned. A grid takes none, and returns its figure.
 """
 
 from clusterlab.plot.charts import (

@@ -66,6 +66,12 @@ def heading(ax: Axes, title: str, width: int = 34) -> None:
     ax.set_title(wrapped, loc="left", y=1, size=STYLE.size + 0.5, weight="bold", color=STYLE.ink, family=fonts())
 
 
+def remark(ax: Axes, x: float, y: float, words: str, **look: Any) -> None:
+    """A few words of our own inside a plot. `look` overrides the usual one."""
+    usual: dict[str, Any] = {"ha": "center", "size": STYLE.size, "color": STYLE.ink}
+    ax.text(x, y, words, **usual | look)
+
+
 def fonts() -> list[str]:
     wanted = [STYLE.font, "DejaVu Sans", *WIDE_COVERAGE]
     return [name for name in wanted if name and name in _installed()]

@@ -18,7 +18,69 @@ MOST_ANNOTATED = 22  # columns
 DARK = 0.22  # the relative luminance at which white and ink stand out equally
 
 
-def heat(values: pd.DataFrame, words: pd.DataFrame, colours: str, limits: Any, ax: Axes | None) -> Axes:
+def crosstab(
+    first: Any,
+    second: Any,
+    *,
+    names: Names | None = None,
+    second_names: Names | None = None,
+    title: str = "",
+    ax: Axes | None = None,
+) -> Axes:
+    """The contingency table of two clusterings, rearranged so that matching clusters lie on the diagonal.
+
+    `first` (down) and `second` (across) are labels of the same rows: shape (rows,). `second_names` and `title` name the
+    second's clusters and the second as a whole.
+    """
+    (a, down), (b, across) = groups(first, names), groups(second, second_names)
+    if len(a) != len(b):
+        raise ClusterlabError(f"Expected two labellings of the same rows; got {len(a):,} and {len(b):,} labels.")
+    counts = matching.crosstab(a, b).counts
+    shares = counts.div(counts.sum(axis=1), axis=0).rename(index=down, columns=across | {NO_SEGMENT: "None"})
+    ax = heat(shares, counts.map(lambda count: f"{count:,}" if count else ""), "Greys", (-0.05, 1.25), ax)
+    swatches(ax, counts.index, side="left")
+    ax.xaxis.set_label_position("top")
+    ax.set_xlabel(text(title, 80))
+    return ax
+
+
+def overlaps(overlap: pd.DataFrame, ari: Any, *, names: Names | None = None, ax: Axes | None = None) -> Axes:
+    """Which methods find each segment.
+
+    `overlap`, shape (segments, methods), is indexed by segment number and holds each segment's Jaccard overlap with a
+    method's nearest cluster. `ari`, shape (methods,), holds the methods' adjusted Rand indices.
+    """
+    rows = [*groups(overlap.index, names)[1].values(), "Agreement overall (ARI)"]
+    found = overlap.where(overlap >= matching.SAME, 0.3)
+    shades = pd.DataFrame(np.vstack([found, np.full(len(ari), 0.2)]), rows, overlap.columns)
+    words = np.vstack([overlap.map(lambda share: percent(beside(share, matching.SAME))), list(map(decimal, ari))])
+    ax = heat(shades, pd.DataFrame(words), "Greys", (0.2, 2.2), ax)
+    swatches(ax, overlap.index, side="left")
+    return ax
+
+
+def consensus(together: Any, labels: Any, *, names: Names | None = None, ax: Axes | None = None) -> Axes:
+    """The consensus matrix (Monti, Tamayo, Mesirov and Golub 2003), with rows sorted by segment.
+
+    `together` holds the share of runs that put each pair of rows in one cluster: shape (rows, rows).
+    """
+    segments, named = groups(labels, names)
+    together = np.asarray(together, float)
+    order = np.lexsort((-(together * (segments[:, None] == segments)).sum(axis=1), segments))
+    ax = canvas(ax, 4.8)
+    image = ax.imshow(together[np.ix_(order, order)], cmap="Greys", vmin=0, vmax=1, interpolation="antialiased")
+    numbers, starts, sizes = np.unique(segments[order], return_index=True, return_counts=True)
+    strip = ax.inset_axes((-0.03, 0, 0.02, 1), xticks=[], frame_on=False)
+    colours = ListedColormap([colour(number) for number in numbers])
+    strip.imshow(np.searchsorted(numbers, segments[order])[:, None], colours, aspect="auto", interpolation="nearest")
+    strip.set_yticks(starts + sizes / 2, [text(named[number], 30, 1) for number in numbers])
+    strip.tick_params(length=0, labelsize=STYLE.size, labelcolor=STYLE.ink, labelfontfamily=fonts())
+    ax.set(xticks=[], yticks=[])
+    ax.figure.colorbar(image, ax=ax, shrink=0.6, format="{x:.0%}", label="Runs that put the pair together")
+    return ax
+
+
+def heat(values: pd.DataFrame, words: pd.DataFrame, colours: str, limits: tuple[Any, Any], ax: Axes | None) -> Axes:
     """`values` as colour and `words` on top, with the frame's own labels."""
     import seaborn as sns
 
@@ -29,7 +91,8 @@ def heat(values: pd.DataFrame, words: pd.DataFrame, colours: str, limits: Any, a
         values.to_numpy(float),
         annot=words.map(text).to_numpy() if across <= MOST_ANNOTATED else False,
         annot_kws={"size": STYLE.size if across <= 12 else STYLE.size - 2, "in_layout": False},
-        **dict(zip(("vmin", "vmax"), limits or (), strict=False)),
+        vmin=limits[0],
+        vmax=limits[1],
         fmt="",
         cmap=colours,
         cbar=False,
@@ -59,54 +122,3 @@ def swatches(ax: Axes, segments: Any, *, side: str) -> None:
         line = (span, [0, 0]) if side == "top" else ([0, 0], span)
         ax.plot(*line, color=colour(segment), lw=6, solid_capstyle="butt", clip_on=False, scalex=False, scaley=False)
     ax.tick_params(axis="x" if side == "top" else "y", pad=8)
-
-
-def crosstab(
-    first: Any,
-    second: Any,
-    *,
-    names: Names | None = None,
-    second_names: Names | None = None,
-    title: str = "",
-    ax: Axes | None = None,
-) -> Axes:
-    """Rows shared by each pair of groups, rearranged so that matching groups lie on the diagonal."""
-    (a, down), (b, across) = groups(first, names), groups(second, second_names)
-    if len(a) != len(b):
-        raise ClusterlabError(f"Expected two labellings of the same rows; got {len(a):,} and {len(b):,} labels.")
-    counts = matching.crosstab(a, b).counts
-    shares = counts.div(counts.sum(axis=1), axis=0).rename(index=down, columns=across | {NO_SEGMENT: "None"})
-    ax = heat(shares, counts.map(lambda count: f"{count:,}" if count else ""), "Greys", (-0.05, 1.25), ax)
-    swatches(ax, counts.index, side="left")
-    ax.xaxis.set_label_position("top")
-    ax.set_xlabel(text(title, 80))
-    return ax
-
-
-def overlaps(overlap: pd.DataFrame, ari: Any, *, names: Names | None = None, ax: Axes | None = None) -> Axes:
-    """Each segment's (row's) Jaccard overlap with the nearest group of each method (column), over each one's `ari`."""
-    rows = [*groups(overlap.index, names)[1].values(), "Agreement overall (ARI)"]
-    found = overlap.where(overlap >= matching.SAME, 0.3)
-    shades = pd.DataFrame(np.vstack([found, np.full(len(ari), 0.2)]), rows, overlap.columns)
-    words = np.vstack([overlap.map(lambda share: percent(beside(share, matching.SAME))), list(map(decimal, ari))])
-    ax = heat(shades, pd.DataFrame(words), "Greys", (0.2, 2.2), ax)
-    swatches(ax, overlap.index, side="left")
-    return ax
-
-
-def consensus(together: Any, labels: Any, *, names: Names | None = None, ax: Axes | None = None) -> Axes:
-    """How often each pair of rows fell in one cluster, with rows sorted by segment."""
-    segments, named = groups(labels, names)
-    together = np.asarray(together, float)
-    order = np.lexsort((-(together * (segments[:, None] == segments)).sum(axis=1), segments))
-    ax = canvas(ax, 4.8)
-    image = ax.imshow(together[np.ix_(order, order)], cmap="Greys", vmin=0, vmax=1, interpolation="antialiased")
-    numbers, starts, sizes = np.unique(segments[order], return_index=True, return_counts=True)
-    strip = ax.inset_axes((-0.03, 0, 0.02, 1), xticks=[], frame_on=False)
-    strip.imshow(np.searchsorted(numbers, segments[order])[:, None], aspect="auto", interpolation="nearest",
-                 cmap=ListedColormap([colour(number) for number in numbers]))  # fmt: skip
-    strip.set_yticks(starts + sizes / 2, [text(named[number], 30, 1) for number in numbers])
-    strip.tick_params(length=0, labelsize=STYLE.size, labelcolor=STYLE.ink, labelfontfamily=fonts())
-    ax.set(xticks=[], yticks=[])
-    ax.figure.colorbar(image, ax=ax, shrink=0.6, format="{x:.0%}", label="Runs that put the pair together")
-    return ax

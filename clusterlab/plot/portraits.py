@@ -30,7 +30,7 @@ class Described(Protocol):
 
 
 def sizes(labels: Any, *, names: Names | None = None, ax: Axes | None = None) -> Axes:
-    """How many rows each segment holds, by their labels or by a profile."""
+    """A bar for the number of rows in each segment. `segments.profile()` may stand in for the rows' `labels`."""
     if isinstance(labels, Described):
         totals = labels.numbers.all_sizes
         named = groups(totals.index, names or labels.names)[1]
@@ -45,14 +45,16 @@ def sizes(labels: Any, *, names: Names | None = None, ax: Axes | None = None) ->
 def drivers(
     profile: Described, *, columns: Sequence[str] | None = None, labels: Names | None = None, ax: Axes | None = None
 ) -> Axes:
-    """The share of each column's variation that lies between segments. Columns that only describe are pale."""
+    """The share of each column's variation that lies between segments. Columns that only describe are pale.
+
+    `profile` is `segments.profile()`, and `columns` names those of its columns to show.
+    """
     numbers = _numbers(profile)
     shown = numbers.drivers[list(columns or numbers.columns())]
     building = numbers.columns(builds=True)
     colours = [STYLE.muted if name in building else STYLE.faint for name in shown.index]
-    return bars(
-        shown.rename(labels or profile.vocabulary.bare), [percent(round(share, 2)) for share in shown], colours, ax
-    )
+    words = [percent(round(share, 2)) for share in shown]
+    return bars(shown.rename(labels or profile.vocabulary.bare), words, colours, ax)
 
 
 def heatmap(
@@ -66,18 +68,15 @@ def heatmap(
 ) -> Axes:
     """Each segment's median (or share of a category), coloured by how far it lies from the whole population's.
 
-    `amount` writes a value of a column.
+    `profile` is `segments.profile()`, and `columns` names those to show. `amount(column, value)` formats a number.
     """
     numbers, amount = _numbers(profile), amount or profile.vocabulary.amount
     table, lines = _lines(numbers, columns, labels or profile.vocabulary.labels)
     figures = [_figure(line, amount) for line in table.itertuples()]
     table = table.assign(figure=figures, shade=table["effect"] * np.where(table["direction"] == 0, 0.3, 1))
-    shades, words = (
-        table.pivot(index="line", columns="segment", values=name).reindex(
-            index=list(lines), columns=numbers.sizes.index
-        )
-        for name in ("shade", "figure")
-    )
+    cells = {"index": list(lines), "columns": numbers.sizes.index}
+    shades = table.pivot(index="line", columns="segment", values="shade").reindex(**cells)
+    words = table.pivot(index="line", columns="segment", values="figure").reindex(**cells)
     firsts = table.drop_duplicates("line").itertuples()
     words["Everyone"] = pd.Series({row.line: _figure(row, amount, "overall_") for row in firsts})
     shades["Everyone"] = 0.0
@@ -92,7 +91,10 @@ def heatmap(
 def profiles(
     profile: Described, *, columns: Sequence[str] | None = None, names: Names | None = None, labels: Names | None = None
 ) -> Figure:
-    """Each segment against the whole, as percentiles of the whole. Only real differences are in colour."""
+    """A panel per segment, with its numbers as percentiles of the whole. Only real differences are in colour.
+
+    `profile` is `segments.profile()`, and `columns` names those of its numeric columns to show.
+    """
     numbers, labels = _numbers(profile), labels or profile.vocabulary.bare
     columns = list(columns or numbers.columns(numbers=True))
     named = groups(numbers.sizes.index, names or profile.names)[1]

@@ -14,7 +14,7 @@ from clusterlab.core.errors import ClusterlabError
 from clusterlab.core.style import STYLE, colour
 from clusterlab.core.types import NO_SEGMENT, Points
 from clusterlab.core.wording import decimal
-from clusterlab.plot.canvas import Names, bare, canvas, groups, legend, text
+from clusterlab.plot.canvas import Names, bare, canvas, groups, legend, remark, text
 from clusterlab.scores.scoring import as_matrix
 
 MOST_BARS = 120
@@ -23,7 +23,11 @@ MAINLY = 0.75  # the share of a branch that must be one segment for it to take t
 
 
 def silhouettes(X: Any, labels: Any, *, values: Any = None, names: Names | None = None, ax: Axes | None = None) -> Axes:
-    """Every row's silhouette, by segment. Pass `values` if they are already computed."""
+    """The silhouette plot (Rousseeuw 1987): every row's silhouette, sorted within its segment.
+
+    `X` holds the numbers that were clustered: shape (rows, columns). It is not read if `values`, shape (rows,), holds
+    the silhouettes already.
+    """
     segments, named = groups(labels, names)
     named.pop(NO_SEGMENT, None)
     if len(named) < 2:
@@ -40,27 +44,14 @@ def silhouettes(X: Any, labels: Any, *, values: Any = None, names: Names | None 
         own = -np.sort(-values[segments == segment])
         height = max(len(own) / len(values), 0.45 / len(named))
         own = own[np.linspace(0, len(own) - 1, min(len(own), MOST_BARS)).round().astype(int)]
-        ax.stairs(
-            own,
-            np.linspace(top, top + height, len(own) + 1),
-            orientation="horizontal",
-            fill=True,
-            color=colour(segment),
-        )
+        edges = np.linspace(top, top + height, len(own) + 1)
+        ax.stairs(own, edges, orientation="horizontal", fill=True, color=colour(segment))
         middles.append(top + height / 2)
         top += height + 0.1 / len(named)
     mean = values[segments != NO_SEGMENT].mean()
     ax.axvline(0, color=STYLE.faint, lw=0.8)
     ax.axvline(mean, color=STYLE.ink, lw=1, ls="--")
-    ax.text(
-        mean,
-        1.01,
-        f"average {decimal(mean)}",
-        transform=ax.get_xaxis_transform(),
-        ha="center",
-        size=STYLE.size,
-        color=STYLE.ink,
-    )
+    remark(ax, mean, 1.01, f"average {decimal(mean)}", transform=ax.get_xaxis_transform())
     ax.set_yticks(middles, [text(name, 34) for name in named.values()])
     ax.set(xlabel="Silhouette: below 0, closer to another segment; near 1, well inside its own", ylim=(top, -0.01))
     ax.set_xlim(min(-0.1, np.nanmin(values) - 0.02), 1)
@@ -69,7 +60,10 @@ def silhouettes(X: Any, labels: Any, *, values: Any = None, names: Names | None 
 
 
 def dendrogram(linkage: Any, k: int, *, labels: Any = None, names: Names | None = None, ax: Axes | None = None) -> Axes:
-    """The top of a tree in SciPy's format, cut into `k`. With `labels`, a bar shows the segments in each twig."""
+    """The top of a dendrogram, cut into `k`. A bar beneath shows which of the `labels` each branch holds.
+
+    `linkage` is SciPy's linkage matrix: shape (rows - 1, 4). The labels are by default those of the cut.
+    """
     linkage = as_matrix(linkage)
     if not hierarchy.is_valid_linkage(linkage):
         raise ClusterlabError("Expected a tree, such as scipy.cluster.hierarchy.linkage(X, 'ward') gives.")
@@ -94,16 +88,7 @@ def dendrogram(linkage: Any, k: int, *, labels: Any = None, names: Names | None 
     heights = np.r_[0, linkage[:, 2]]
     cut, strip = heights[rows - k : rows - k + 2].mean(), 0.07 * heights.max()
     ax.axhline(cut, color=STYLE.ink, lw=1, ls="--")
-    ax.text(
-        1,
-        cut,
-        f"cut into {k}",
-        transform=ax.get_yaxis_transform(),
-        ha="right",
-        va="bottom",
-        size=STYLE.size,
-        color=STYLE.ink,
-    )
+    remark(ax, 1, cut, f"cut into {k}", transform=ax.get_yaxis_transform(), ha="right", va="bottom")
     shares = counts[tree["leaves"]] / counts[tree["leaves"]].sum(axis=1, keepdims=True)
     edges = np.arange(twigs + 1) * 10
     for column, number in enumerate(numbers):
@@ -124,7 +109,10 @@ def flow(
     names: Names | None = None,
     ax: Axes | None = None,
 ) -> Axes:
-    """Rows moving between clusters as k grows. `levels` gives each k's labels; `labels` colours the rows."""
+    """An alluvial diagram of how rows move between clusters as k grows. The bars of the `chosen` k are dark.
+
+    `levels` maps each k to the rows' clusters: shape (rows,). `labels`, by default the largest k's, colours the bands.
+    """
     ks = sorted(levels)
     segments, named = groups(levels[ks[-1]] if labels is None else labels, names)
     table = pd.DataFrame({k: groups(levels[k], None)[0] for k in ks}).assign(segment=segments)
@@ -142,12 +130,10 @@ def flow(
             ordered = bands.sort_values([edge, other, "segment"])
             bands[f"{edge} top"] = ordered[edge] + ordered.groupby(edge)["share"].cumsum() - ordered["share"]
         visible = bands.loc[bands["share"] >= 0.002, ["from top", "to top", "share", "segment"]]
+        xs = np.linspace(x + 0.035, x + 0.965, len(ease))
         for start, end, share, segment in visible.itertuples(index=False):
-            edge_line = start + (end - start) * ease
-            xs = np.linspace(x + 0.035, x + 0.965, len(ease))
-            ax.fill(
-                np.r_[xs, xs[::-1]], np.r_[edge_line, edge_line[::-1] + share], color=colour(segment), lw=0, alpha=0.8
-            )
+            ys = start + (end - start) * ease
+            ax.fill(np.r_[xs, xs[::-1]], np.r_[ys, ys[::-1] + share], color=colour(segment), lw=0, alpha=0.8)
     ax.set_xticks(range(len(ks)), [str(k) for k in ks])
     ax.set(yticks=[], xlabel="Number of segments")
     ax.invert_yaxis()
@@ -163,9 +149,9 @@ def _stacking(paths: pd.DataFrame, ks: list[int]) -> dict[int, pd.Series]:
     height = paths["segment"].astype(float)
     for k in ks:
         sizes = paths.groupby(k)["share"].sum()
-        centre = (height * paths["share"]).groupby(paths[k]).sum() / sizes
-        sizes = sizes[centre.sort_values(kind="stable").index]
-        gap = 0.25 / max(len(sizes) - 1, 4)
-        place[k] = (sizes + gap).cumsum() - sizes - gap * (len(sizes) + 1) / 2
+        middle = (height * paths["share"]).groupby(paths[k]).sum() / sizes
+        sizes = sizes[middle.sort_values(kind="stable").index]
+        space = 0.25 / max(len(sizes) - 1, 4)
+        place[k] = (sizes + space).cumsum() - sizes - space * (len(sizes) + 1) / 2
         height = paths[k].map(place[k] + sizes / 2)
     return place
