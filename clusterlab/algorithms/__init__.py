@@ -2,19 +2,8 @@
 
 from clusterlab.algorithms.catalogue import ALGORITHMS
 from clusterlab.algorithms.fitting import Algorithm, Parameter, fit
-from clusterlab.algorithms.rules import MixtureRule, StoredRule, rule
+from clusterlab.algorithms.rules import StoredRule, rule
 from clusterlab.algorithms.sklearn_adapter import adopt, by_name
 from clusterlab.core.types import Rule
 
-__all__ = [
-    "ALGORITHMS",
-    "Algorithm",
-    "MixtureRule",
-    "Parameter",
-    "Rule",
-    "StoredRule",
-    "adopt",
-    "by_name",
-    "fit",
-    "rule",
-]
+__all__ = ["ALGORITHMS", "Algorithm", "Parameter", "Rule", "StoredRule", "adopt", "by_name", "fit", "rule"]

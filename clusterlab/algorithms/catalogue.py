@@ -3,10 +3,8 @@
 from functools import partial
 
 from clusterlab.algorithms import composite, density, hierarchy, kmeans, mixture, pairwise
-from clusterlab.algorithms.fitting import MATRIX_ROWS, Algorithm, Parameter
+from clusterlab.algorithms.fitting import MATRIX_ROWS, USUAL_ROWS, Algorithm, Parameter
 from clusterlab.core.geometry import EXTREME
-
-USUAL_ROWS = 20_000  # the most rows that an algorithm is fitted on, unless it is especially fast or slow
 
 
 def _starts(default: int) -> Parameter:
@@ -71,7 +69,6 @@ _RECORDS = (
         "Genie",
         "Groups of any shape and comparable size, even with stray rows between them.",
         hierarchy.genie,
-        USUAL_ROWS,
         hierarchical=True,
         parameters={
             "gini": Parameter(
@@ -84,7 +81,6 @@ _RECORDS = (
         "Gaussian mixture",
         "Oval groups of differing size, spread and direction, which may overlap.",
         mixture.gmm,
-        USUAL_ROWS,
         max_columns=400,  # each component holds a covariance of every two columns
         parameters={
             "covariance": Parameter(
@@ -124,7 +120,6 @@ _RECORDS = (
         "DBSCAN",
         "Dense groups of any shape and similar density amid noise, in up to about 10 columns.",
         density.dbscan,
-        USUAL_ROWS,
         takes_k=False,
         parameters={
             "eps": Parameter(
@@ -142,7 +137,6 @@ _RECORDS = (
         "HDBSCAN",
         "Dense groups of any shape and differing density amid noise, in up to about 20 columns.",
         density.hdbscan,
-        USUAL_ROWS,
         takes_k=False,
         parameters={
             "min_cluster_size": _min_cluster_size("the square root of half of them, at least 5"),
@@ -237,7 +231,6 @@ ALGORITHMS["ensemble"] = Algorithm(
     "ensemble clustering",
     "Compact groups on which single runs disagree; it shows which rows are in doubt.",
     partial(composite.ensemble, members=tuple(ALGORITHMS[name] for name in ("kmeans", "gmm", "ward"))),
-    USUAL_ROWS,
     slow=True,
     parameters={"runs": Parameter(30, "How many runs to reconcile.", low=2, high=1000, whole=True, usual=(10, 100))},
 )

@@ -20,7 +20,7 @@ MOST_SAMPLES = 1_000
 
 SEEDS = 200
 PROBES, SHARE = 300, 0.15
-SETTLED = 1e-3  # of the bandwidth
+TOLERANCE = 1e-3  # of the bandwidth
 MAX_STEPS = 300
 
 
@@ -239,7 +239,7 @@ def meanshift(points: Points, k: None, seed: int, *, bandwidth: float | None) ->
         heights[moving] = near.sum(axis=1)
         shifted = near @ X / heights[moving, None]
         steps = np.linalg.norm(shifted - peaks[moving], axis=1)
-        peaks[moving], moving = shifted, moving[steps > SETTLED * radius]
+        peaks[moving], moving = shifted, moving[steps > TOLERANCE * radius]
         if not len(moving):
             break
     kept: list[int] = []

@@ -17,6 +17,7 @@ from clusterlab.core.geometry import EXTREME, nearest
 from clusterlab.core.types import Fit, Labels, Points, Rows, Scalar, Tree
 from clusterlab.core.wording import capital
 
+USUAL_ROWS = 20_000  # the most rows that an algorithm is fitted on, unless it is especially fast or slow
 MATRIX_ROWS = 4_000  # the most rows between which every distance is held
 
 FEW_DISTINCT = 1_000
@@ -60,7 +61,7 @@ class Algorithm:
     title: str
     suits: str
     run: Callable[..., Fit] = field(repr=False)
-    max_rows: int  # beyond this it is fitted on a sample
+    max_rows: int = USUAL_ROWS  # beyond this it is fitted on a sample
     max_columns: float = math.inf  # beyond this it is refused
     takes_k: bool = True
     centre_based: bool = False  # a cluster is the rows nearest to a centroid, medoid or mode
@@ -76,31 +77,6 @@ class Algorithm:
         for name, value in given.items():
             values[name] = self.parameters[name].accept(value, f"{self.name} {name}")
         return values
-
-
-@cached
-def first_duplicates(points: Points) -> Rows:
-    """For each row, the first of its duplicate rows, which may be itself."""
-    X = np.ascontiguousarray(points.X + 0.0)  # -0.0 becomes 0.0
-    records = X.view(np.dtype((np.void, X.itemsize * X.shape[1]))).ravel()
-    _, first, inverse = np.unique(records, return_index=True, return_inverse=True)
-    return first[inverse]
-
-
-def distinct(points: Points) -> tuple[Rows, Rows]:
-    """The first of each set of duplicate rows, and for every row the position of its set among those."""
-    duplicates = first_duplicates(points)
-    first = duplicates == np.arange(len(duplicates))
-    return np.flatnonzero(first), (np.cumsum(first) - 1)[duplicates]
-
-
-class _WhileFitting(type):
-    def __subclasscheck__(cls, subclass: type) -> bool:
-        return getattr(_thread, "fitting", False) or super().__subclasscheck__(subclass)
-
-
-class _FittingWarning(Warning, metaclass=_WhileFitting):
-    """Matches every warning on a thread that is fitting. `catch_warnings` would change the filters of all threads."""
 
 
 def fit(
@@ -159,19 +135,6 @@ def _check(algorithm: Algorithm, points: Points, k: int | None) -> None:
         raise ClusterlabError(f"Give {algorithm.title} a whole number of clusters, k, of 1 or more (got {k!r}).")
     if k > (most := len(distinct(points)[0])):
         raise ClusterlabError(f"{most:,} distinct rows cannot make {k} clusters. Use k={most} or fewer.")
-
-
-@contextmanager
-def silenced() -> Iterator[None]:
-    """Ignore warnings, on this thread only."""
-    if not warnings.filters or warnings.filters[0][2] is not _FittingWarning:
-        warnings.simplefilter("ignore", _FittingWarning)
-    outer, _thread.fitting = getattr(_thread, "fitting", False), True
-    try:
-        with np.errstate(all="ignore"):
-            yield
-    finally:
-        _thread.fitting = outer
 
 
 @cached
@@ -233,3 +196,41 @@ def _by_size(labels: Labels) -> Rows:
     first = np.full(len(sizes), len(labels))
     np.minimum.at(first, labels[rows], rows)
     return np.lexsort((first, -sizes))[: np.count_nonzero(sizes)]
+
+
+@cached
+def first_duplicates(points: Points) -> Rows:
+    """For each row, the first of its duplicate rows, which may be itself."""
+    X = np.ascontiguousarray(points.X + 0.0)  # -0.0 becomes 0.0
+    records = X.view(np.dtype((np.void, X.itemsize * X.shape[1]))).ravel()
+    _, first, inverse = np.unique(records, return_index=True, return_inverse=True)
+    return first[inverse]
+
+
+def distinct(points: Points) -> tuple[Rows, Rows]:
+    """The first of each set of duplicate rows, and for every row the position of its set among those."""
+    duplicates = first_duplicates(points)
+    first = duplicates == np.arange(len(duplicates))
+    return np.flatnonzero(first), (np.cumsum(first) - 1)[duplicates]
+
+
+@contextmanager
+def silenced() -> Iterator[None]:
+    """Ignore warnings, on this thread only."""
+    if not warnings.filters or warnings.filters[0][2] is not _FittingWarning:
+        warnings.simplefilter("ignore", _FittingWarning)
+    outer, _thread.fitting = getattr(_thread, "fitting", False), True
+    try:
+        with np.errstate(all="ignore"):
+            yield
+    finally:
+        _thread.fitting = outer
+
+
+class _WhileFitting(type):
+    def __subclasscheck__(cls, subclass: type) -> bool:
+        return getattr(_thread, "fitting", False) or super().__subclasscheck__(subclass)
+
+
+class _FittingWarning(Warning, metaclass=_WhileFitting):
+    """Matches every warning on a thread that is fitting. `catch_warnings` would change the filters of all threads."""

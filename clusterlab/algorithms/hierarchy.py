@@ -24,12 +24,8 @@ def shortest_links(points: Points) -> tuple[Rows, Vector]:
     return spanning_tree(points.X)
 
 
-def _tree(merges: Matrix) -> Tree:
-    return Tree(merges, np.arange(len(merges) + 1))
-
-
-def _cut_fit(tree: Tree, k: int) -> Fit:
-    return Fit(cut(tree.linkage, k), tree=tree)
+def _cut_fit(merges: Matrix, k: int) -> Fit:
+    return Fit(cut(merges, k), tree=Tree(merges, np.arange(len(merges) + 1)))
 
 
 def cut(merges: Matrix, k: int) -> Labels:
@@ -80,16 +76,16 @@ def agglomerative(points: Points, k: int, seed: int, *, method: str) -> Fit:
 
 
 @cached
-def _linkage_tree(points: Points, method: str) -> Tree:
+def _linkage_tree(points: Points, method: str) -> Matrix:
     if len(points) == 1:
-        return _tree(np.empty((0, 4)))
+        return np.empty((0, 4))
     if method == "ward" and not points.dissimilarity:
-        return _tree(_ward_merges(points.X))
+        return _ward_merges(points.X)
     if method == "single" and not points.dissimilarity:
-        return _tree(from_edges(*shortest_links(points)))
+        return from_edges(*shortest_links(points))
     import fastcluster
 
-    return _tree(fastcluster.linkage(pair_distances(points), method, preserve_input=False))
+    return fastcluster.linkage(pair_distances(points), method, preserve_input=False)
 
 
 def _ward_merges(X: Matrix) -> Matrix:
@@ -170,13 +166,13 @@ def genie(points: Points, k: int, seed: int, *, gini: float) -> Fit:
 
 
 @cached
-def _genie_tree(points: Points, gini: float) -> Tree:
+def _genie_tree(points: Points, gini: float) -> Matrix:
     edges, lengths = shortest_links(points)
     n = len(points)
     order, census = np.empty(n - 1, np.int64), np.zeros(n + 1, np.int64)
     state = np.arange(n), np.ones(n, np.int64), census, np.zeros(n - 1, bool)
     _merge_order(edges, int((lengths == 0).sum()), gini, *state, order)
-    return _tree(from_edges(edges[order], np.maximum.accumulate(lengths[order])))
+    return from_edges(edges[order], np.maximum.accumulate(lengths[order]))
 
 
 @kernel
@@ -220,7 +216,7 @@ def divisive(points: Points, k: int, seed: int) -> Fit:
 
 
 @cached
-def _divisive_tree(points: Points) -> Tree:
+def _divisive_tree(points: Points) -> Matrix:
     splits: list[tuple[int, int, float]] = []
     waiting = [(np.arange(len(points)), squareform(pair_distances(points)))]
     while waiting:
@@ -235,7 +231,7 @@ def _divisive_tree(points: Points) -> Tree:
     # Read backwards, the splits are merges; where diameters tie, a part must be merged before its whole.
     merges = np.array(splits[::-1]).reshape(-1, 3)
     merges = merges[np.argsort(merges[:, 2], kind="stable")]
-    return _tree(from_edges(merges[:, :2].astype(np.int64), merges[:, 2]))
+    return from_edges(merges[:, :2].astype(np.int64), merges[:, 2])
 
 
 def _splinter(D: Matrix) -> Mask:

@@ -153,12 +153,10 @@ def _seed(XT: Matrix, weights: Vector, centroids: Matrix, given: int, draws: Mat
                 running[j] = total
             least, chosen = np.inf, 0
             for trial in range(draws.shape[1] if centroid else 1):
-                row, high = 0, n - 1
-                while row < high:
+                row, high, target = 0, n - 1, draws[centroid, trial] * total
+                while row < high:  # bisect the running totals
                     middle = (row + high) // 2
-                    row, high = (
-                        (row, middle) if running[middle] > draws[centroid, trial] * total else (middle + 1, high)
-                    )
+                    row, high = (row, middle) if running[middle] > target else (middle + 1, high)
                 for c in range(len(XT)):
                     centroids[centroid, c] = XT[c, row]
                 squares_to(XT, zero, n, centroids, centroid, out)

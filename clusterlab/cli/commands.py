@@ -13,6 +13,9 @@ from clusterlab.core.files import as_path, refuse_overwriting, replacing
 from clusterlab.core.settings import ReadOptions
 from clusterlab.core.wording import counted
 
+if TYPE_CHECKING:
+    from clusterlab.model import Model
+
 
 def build() -> Parser:
     parser = Parser(prog="clusterlab", description="Find the segments in a table, and report whether they are real.")
@@ -49,7 +52,7 @@ def build() -> Parser:
     own.add_argument("--table", required=True, help="The table to score, such as sales.customers.")
     own.add_argument("--dialect", default="duckdb", help="duckdb, sqlite, postgres, spark, snowflake or bigquery.")
     own.add_argument(
-        "--keep", nargs="*", action="extend", metavar="NAME", help="Columns to pass on; by default the id."
+        "--keep", nargs="*", action="extend", metavar="NAME", help="Columns to pass on; by default the ID."
     )
     own.add_argument("--case", help="How the database stores plain names: exact, lower or (Snowflake's way) upper.")
     own.add_argument("--out", metavar="FILE", type=as_path, help="The file to write; by default the query is printed.")
@@ -70,10 +73,6 @@ def build() -> Parser:
     own = command(templates, "Copy the notebook and page templates out, to edit them.")
     own.add_argument("folder", metavar="DIR", type=as_path)
     return parser
-
-
-if TYPE_CHECKING:
-    from clusterlab.model import Model
 
 
 def report(arguments: argparse.Namespace) -> None:
@@ -140,21 +139,17 @@ def excel(arguments: argparse.Namespace) -> None:
     print(f"Wrote {arguments.out}")
 
 
-def templates(arguments: argparse.Namespace) -> None:
-    from clusterlab.report.templates import copy_templates
-
-    copy_templates(arguments.folder)
-    print(f"Copied the templates. Edit them, then add --templates {arguments.folder} to clusterlab report.")
-
-
 def refresh(arguments: argparse.Namespace) -> None:
     from clusterlab.io import writing
     from clusterlab.model import load
     from clusterlab.report.folder import CHANGES, MODEL, MOVES, SEGMENTS, check_replaceable
+    from clusterlab.report.study_file import find_study
     from clusterlab.study import Study
 
-    out, previous = arguments.out, arguments.previous
-    model_path, study_path = _earlier_files(arguments.earlier)
+    earlier, out, previous = arguments.earlier, arguments.out, arguments.previous
+    # A model saved in a report's folder under another name may be another study's.
+    study_path = find_study(earlier.parent if earlier.name == MODEL else earlier)
+    model_path = study_path.with_name(MODEL) if study_path else earlier
     model = load(model_path)
     stored, earlier_data = _earlier_settings(model, study_path)
     data = arguments.data or earlier_data
@@ -179,15 +174,6 @@ def refresh(arguments: argparse.Namespace) -> None:
     print(f"Wrote {page} and {out / CHANGES}")
 
 
-def _earlier_files(path: Path) -> tuple[Path, Path | None]:
-    """The model, and its study.yaml if it has one. A model saved there under another name may be another study's."""
-    from clusterlab.report.folder import MODEL
-    from clusterlab.report.study_file import find_study
-
-    study = find_study(path.parent if path.name == MODEL else path)
-    return study.with_name(MODEL) if study else path, study
-
-
 def _earlier_settings(model: "Model", study_path: Path | None) -> tuple[dict[str, Any], Path | None]:
     """The settings that made a model, as far as they are known, and the path of its data."""
     from clusterlab.report.study_file import StudyFile
@@ -197,3 +183,10 @@ def _earlier_settings(model: "Model", study_path: Path | None) -> tuple[dict[str
     record = StudyFile.read(study_path)
     features = record.settings.features or model.preparation.columns
     return record.settings.model_dump() | {"features": features}, study_path.parent / record.data.path
+
+
+def templates(arguments: argparse.Namespace) -> None:
+    from clusterlab.report.templates import copy_templates
+
+    copy_templates(arguments.folder)
+    print(f"Copied the templates. Edit them, then add --templates {arguments.folder} to clusterlab report.")

@@ -33,6 +33,15 @@ class Parser(argparse.ArgumentParser):
         raise ClusterlabError(f"{capital(message)}. See: {self.prog} --help")
 
 
+def add_settings(own: argparse.ArgumentParser) -> None:
+    elsewhere = {*Presentation.model_fields, "read", "rfm"}
+    add_flags(own, "the study", Settings, [name for name in Settings.model_fields if name not in elsewhere])
+    add_flags(own, "the page", Presentation)
+    add_flags(own, "reading the file", ReadOptions)
+    add_flags(own, "preparation", PrepareOptions)
+    add_flags(own, "a log of transactions, to segment by recency, frequency and spend", RfmOptions)
+
+
 def add_flags(parser: argparse.ArgumentParser, title: str, model: type[BaseModel], names: Iterable[str] = ()) -> None:
     """A flag for each of a model's fields. Values stay text; the model converts and checks them."""
     group = parser.add_argument_group(title)
@@ -52,25 +61,6 @@ def add_flags(parser: argparse.ArgumentParser, title: str, model: type[BaseModel
         group.add_argument(f"--{spelling.replace('_', '-')}", dest=name, help=described, **options)
 
 
-def given(arguments: argparse.Namespace, model: type[BaseModel]) -> dict[str, Any]:
-    """The flags that were given for a model's fields."""
-    values = {name: value for name in model.model_fields if (value := getattr(arguments, name, None)) is not None}
-    for name in values:
-        annotation = model.model_fields[name].annotation
-        if get_origin(annotation) is dict:
-            values[name] = _mapping(name, values[name], _shapes(get_args(annotation)[1]))
-    return values
-
-
-def add_settings(own: argparse.ArgumentParser) -> None:
-    elsewhere = {*Presentation.model_fields, "read", "rfm"}
-    add_flags(own, "the study", Settings, [name for name in Settings.model_fields if name not in elsewhere])
-    add_flags(own, "the page", Presentation)
-    add_flags(own, "reading the file", ReadOptions)
-    add_flags(own, "preparation", PrepareOptions)
-    add_flags(own, "a log of transactions, to segment by recency, frequency and spend", RfmOptions)
-
-
 def given_settings(arguments: argparse.Namespace, stored: dict[str, Any]) -> dict[str, Any]:
     """The settings that the flags give. A flag for part of a nested one keeps the `stored` rest of it."""
     options = given(arguments, Settings)
@@ -80,6 +70,16 @@ def given_settings(arguments: argparse.Namespace, stored: dict[str, Any]) -> dic
                 raise ClusterlabError(f"--no-{name} and --{next(iter(nested))} contradict each other.")
             options[name] = (stored[name] if isinstance(stored.get(name), dict) else {}) | nested
     return options
+
+
+def given(arguments: argparse.Namespace, model: type[BaseModel]) -> dict[str, Any]:
+    """The flags that were given for a model's fields."""
+    values = {name: value for name in model.model_fields if (value := getattr(arguments, name, None)) is not None}
+    for name in values:
+        annotation = model.model_fields[name].annotation
+        if get_origin(annotation) is dict:
+            values[name] = _mapping(name, values[name], _shapes(get_args(annotation)[1]))
+    return values
 
 
 def given_names(pairs: list[str]) -> dict[int | str, str]:

@@ -86,8 +86,8 @@ class Model(ModelRecord):
         found, confidence, unusual = np.empty(size, np.int64), np.empty(size), np.empty(size, bool)
 
         def place(rows: slice) -> None:
-            settled = None if clusters is None else clusters[rows]
-            found[rows], confidence[rows], unusual[rows] = self._place(table.iloc[rows], settled)
+            known = None if clusters is None else clusters[rows]
+            found[rows], confidence[rows], unusual[rows] = self._place(table.iloc[rows], known)
 
         step = CHUNK_CELLS // max(self.preparation.width, self.rule.k)
         each(place, [slice(start, start + step) for start in range(0, size, step)])
@@ -140,43 +140,6 @@ class Model(ModelRecord):
         return found, confidence.round(DECIMALS), absurd | blank | ~within_reach
 
 
-def load(path: PathLike) -> Model:
-    """Load the `Model` at `path`: a `model.json`, or a report's folder. It is validated, and no code is run."""
-    if not isinstance(path, str | os.PathLike):
-        raise ClusterlabError(f"Expected the path of a model.json; got a {type(path).__name__}.")
-    return read_stored(model_file(path), Model, "clusterlab model", lambda raw: from_json(raw.decode("utf-8-sig")))
-
-
-def model_file(path: PathLike) -> Path:
-    given = as_path(path)
-    return given / "model.json" if os.path.isdir(given) else given  # noqa: PTH112 (Path.is_dir may raise)
-
-
-def assign_file(model: Model, source: Path, target: Path, **options: Any) -> tuple[int, int, str | None]:
-    """Write the segments of the rows in `source`. A folder is taken a piece at a time, so it may be of any size.
-
-    Gives the number of rows, how many of them are unusual, and any remark on files that were passed over.
-    """
-    folder = Folder(source) if source.is_dir() else None
-    if folder and target.resolve().is_relative_to(source.resolve()):
-        raise ClusterlabError(f"{str(target)!r} would become part of the data. Write it outside {str(source)!r}.")
-    rows = unusual = 0
-
-    def tables() -> Iterator[pd.DataFrame]:
-        nonlocal rows, unusual
-        parts: Iterable[Any] = [source]
-        if folder and not model.rfm:  # a customer's transactions may lie in any piece
-            parts = with_progress((piece.read() for piece in folder.pieces), len(folder.pieces), "Assigning")
-        for part in parts:
-            table = model.table(part, **options)
-            assigned = model.assign_table(table)
-            yield by_row(assigned, table.get(model.id_column), rows)
-            rows, unusual = rows + len(assigned), unusual + int(assigned["unusual"].sum())
-
-    write(tables(), target)
-    return rows, unusual, folder.remark if folder else None
-
-
 def build(
     preparation: Preparation,
     rule: Rule,
@@ -217,3 +180,40 @@ def _reach(rule: Rule, X: Matrix, clusters: Labels) -> tuple[float, ...]:
     sizes = np.bincount(clusters[clusters != NO_SEGMENT], minlength=rule.k)
     allowance = 1 + (rule.width + 4) / np.maximum(sizes, 2 * (rule.width + 4))
     return tuple((REACH_MARGIN * allowance * np.maximum(far, typical)).tolist())
+
+
+def load(path: PathLike) -> Model:
+    """Load the `Model` at `path`: a `model.json`, or a report's folder. It is validated, and no code is run."""
+    if not isinstance(path, str | os.PathLike):
+        raise ClusterlabError(f"Expected the path of a model.json; got a {type(path).__name__}.")
+    return read_stored(model_file(path), Model, "clusterlab model", lambda raw: from_json(raw.decode("utf-8-sig")))
+
+
+def model_file(path: PathLike) -> Path:
+    given = as_path(path)
+    return given / "model.json" if os.path.isdir(given) else given  # noqa: PTH112 (Path.is_dir may raise)
+
+
+def assign_file(model: Model, source: Path, target: Path, **options: Any) -> tuple[int, int, str | None]:
+    """Write the segments of the rows in `source`. A folder is taken a piece at a time, so it may be of any size.
+
+    Gives the number of rows, how many of them are unusual, and any remark on files that were passed over.
+    """
+    folder = Folder(source) if source.is_dir() else None
+    if folder and target.resolve().is_relative_to(source.resolve()):
+        raise ClusterlabError(f"{str(target)!r} would become part of the data. Write it outside {str(source)!r}.")
+    rows = unusual = 0
+
+    def tables() -> Iterator[pd.DataFrame]:
+        nonlocal rows, unusual
+        parts: Iterable[Any] = [source]
+        if folder and not model.rfm:  # a customer's transactions may lie in any piece
+            parts = with_progress((piece.read() for piece in folder.pieces), len(folder.pieces), "Assigning")
+        for part in parts:
+            table = model.table(part, **options)
+            assigned = model.assign_table(table)
+            yield by_row(assigned, table.get(model.id_column), rows)
+            rows, unusual = rows + len(assigned), unusual + int(assigned["unusual"].sum())
+
+    write(tables(), target)
+    return rows, unusual, folder.remark if folder else None

@@ -143,11 +143,6 @@ class ModelRecord(Options):
         return self
 
 
-def _as_printed(value: float) -> float:
-    """To three figures, or four for what may be a year, so that a change can be stated in the very terms counted."""
-    return float(f"{value:.{4 if 1e3 <= abs(value) < 1e4 else 3}g}")
-
-
 def amounts(step: NumberStep, column: pd.Series) -> Vector:
     """The column as numbers, with NaN for missing values and for codes such as 999."""
     return without_codes(as_numbers(column), step.codes)
@@ -163,3 +158,8 @@ def level_counts(step: CategoryStep, column: pd.Series) -> Rows:
     """Count the rows of each level, in the order of `Baseline.categories`."""
     size = len(step.levels) + 1
     return np.bincount(step.positions(column) % size, minlength=size)
+
+
+def _as_printed(value: float) -> float:
+    """To three figures, or four for what may be a year, so that a change can be stated in the very terms counted."""
+    return float(f"{value:.{4 if 1e3 <= abs(value) < 1e4 else 3}g}")

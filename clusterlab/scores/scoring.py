@@ -12,7 +12,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from clusterlab.core.errors import ClusterlabError, unknown
+from clusterlab.core.errors import ClusterlabError, require_known, unknown
 from clusterlab.core.geometry import EXTREME
 from clusterlab.core.types import NO_SEGMENT, Fit, Labels, Matrix, Points
 from clusterlab.scores import pairwise, scatter
@@ -200,9 +200,8 @@ def score(X: Any, labels: Any, name: str, *, random_state: int = 0, **options: s
     """
     record = _named(name)
     variants = record.variants
+    require_known(f"{name} option", options, variants)
     for option, choice in options.items():
-        if option not in variants:
-            raise unknown(f"{name} option", option, variants)
         if not isinstance(choice, str) or choice not in variants[option]:
             raise unknown(f"{name} {option}", choice, variants[option])
         record = SCORES[variants[option][choice]]

@@ -8,8 +8,7 @@ from typing import Any
 
 import ipywidgets as w
 
-from clusterlab.algorithms import Algorithm
-from clusterlab.algorithms.fitting import Parameter
+from clusterlab.algorithms import Algorithm, Parameter
 from clusterlab.analysis.fits import Spec
 from clusterlab.analysis.recommend import recommend
 from clusterlab.analysis.sweep import spec_for

@@ -164,7 +164,7 @@ def test_its_rule_survives_json_and_assigns_new_rows(algorithm):
 def test_trees_are_valid_and_built_once(algorithm):
     points = Points(np.round(CLOUD))
     coarse, fine = (fit(algorithm, points, k) for k in (3, 7))
-    assert coarse.tree is fine.tree
+    assert coarse.tree.linkage is fine.tree.linkage
     assert is_valid_linkage(fine.tree.linkage)
     assert is_monotonic(fine.tree.linkage)
     assert len(set(zip(coarse.labels, fine.labels, strict=True))) == 7
