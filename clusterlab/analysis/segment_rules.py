@@ -117,7 +117,7 @@ class _Search:
         blank = np.arange(1 + (hits[-1] > 0))[:, None]
         below = [counts.cumsum() - counts for counts in (rows, hits)]
         rows, hits = (own[high] - own[low] + blank * whole[-1] for own, whole in zip(below, (rows, hits), strict=True))
-        edge_cost = DIGIT_COST * column.fussiness + self.clause_cost * np.isfinite(column.edges)
+        edge_cost = DIGIT_COST * column.extra_digits + self.clause_cost * np.isfinite(column.edges)
         merit, (missing, at), cost = self._pick(rows, hits, edge_cost[low] + edge_cost[high] + blank * self.clause_cost)
         bins = np.arange(column.size)
         return merit, np.append(((bins >= low[at]) & (bins < high[at]))[:-1], bool(missing)), cost

@@ -64,7 +64,7 @@ class Binned:
     column: str
     bins: Rows
     edges: Vector  # from -inf to inf: bin i holds edges[i] < value <= edges[i + 1]
-    fussiness: Vector  # for each edge, how many digits finer it is than the column's spread
+    extra_digits: Vector  # for each edge, how many digits finer it is than the column's spread
     levels: tuple[str, ...] = ()
     date: bool = False
 
@@ -77,9 +77,9 @@ class Binned:
             bins = values.cat.set_categories(levels).cat.codes.to_numpy(np.intp) % (len(levels) + 1)
             return cls(name, bins, np.array([-np.inf, np.inf]), np.zeros(2), tuple(levels))
         numbers, date = _measured(values), values.dtype.kind == "M"
-        cuts, fussiness = _thresholds(numbers, labels, date)
+        cuts, extra_digits = _thresholds(numbers, labels, date)
         bins = np.where(np.isnan(numbers), len(cuts) + 1, np.searchsorted(cuts, numbers))
-        return cls(name, bins, np.r_[-np.inf, cuts, np.inf], np.r_[0, fussiness, 0], date=date)
+        return cls(name, bins, np.r_[-np.inf, cuts, np.inf], np.r_[0, extra_digits, 0], date=date)
 
     @property
     def size(self) -> int:

@@ -41,6 +41,7 @@ class Selection:
         self.state = State(study)
         self.history: deque[State] = deque(maxlen=UNDO_STEPS)
         self.listeners: list[Callable[[], None]] = []
+        self._segments: Segments | None = None
 
     @property
     def solution(self) -> Solution:
@@ -49,6 +50,13 @@ class Selection:
         solution, notice = _carried(self.state.study, self.state.earlier)
         self._set(State(self.state.study, solution, edited={solution.spec: solution}, notice=notice))
         return solution
+
+    @property
+    def segments(self) -> Segments:
+        """`solution` as users get it: one object for as long as the choice stands."""
+        if self._segments is None or self._segments.solution is not self.solution:
+            self._segments = Segments(self.solution)
+        return self._segments
 
     def move(self, solution: Solution) -> None:
         """Go to another fit, with whatever names and merges it was given before."""
@@ -131,7 +139,7 @@ class Panel(w.VBox):
     @property
     def segments(self) -> Segments:
         """The current choice, with its names and merges. Assign to it to show another."""
-        return Segments(self.selection.solution)
+        return self.selection.segments
 
     @segments.setter
     def segments(self, segments: Segments) -> None:

@@ -42,7 +42,7 @@ def test_an_eps_that_finds_nothing_keeps_its_graph_and_the_last_choice(use, smal
     before = user.panel.segments
     user.set("eps", 0.06, problem="fewer than two groups")
     assert "With a reach of 0.06, 100%" in user.text and "One flat map" not in user.text
-    assert user.control("eps").value == 0.06 and user.panel.segments.solution is before.solution
+    assert user.control("eps").value == 0.06 and user.panel.segments is before
     user.set(user.all(w.ToggleButtons)[0], "Pair plot", problem="fewer than two groups")
     user.set("eps", 0.8)
     assert user.panel.segments.parameters["eps"] == 0.8
