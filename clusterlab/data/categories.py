@@ -89,6 +89,8 @@ class CategoryEncoder(Encoder[CategoryStep]):
 
 
 def _fit_levels(values: pd.Series) -> CategoryStep:
+    from scipy.linalg import helmert
+
     counts = values.value_counts(sort=False)
     counts = counts[counts > 0]
     if values.cat.ordered:
@@ -96,19 +98,13 @@ def _fit_levels(values: pd.Series) -> CategoryStep:
     else:
         counts = counts.sort_values(ascending=False, kind="stable")
         counts = counts.iloc[: np.clip((counts > 1).sum(), AXES, STORED_LEVELS)]  # a one-off is nearly an identifier
-        places = _simplex(len(counts))
+        # Helmert contrasts lie as far apart as indicators do, in one dimension fewer, so no covariance is singular.
+        places = helmert(max(len(counts), 2)).T[: len(counts)].copy()
     shares = counts.to_numpy() / counts.sum()
     places = places - shares @ places
     if values.cat.ordered and len(counts) > 1:
         places *= np.sqrt((1 - shares @ shares) / (shares @ places[:, 0] ** 2))  # the variance it would have unordered
     return _step(str(values.name), list(counts.index), places)
-
-
-def _simplex(levels: int) -> Matrix:
-    """Points as far apart as indicators are, in one dimension fewer, so that no covariance is singular (Helmert)."""
-    axes = np.arange(1, max(levels, 2))
-    level = np.arange(levels)[:, None]
-    return ((level < axes) - axes * (level == axes)) / np.sqrt(axes * (axes + 1))
 
 
 def _reduced(step: CategoryStep, positions: Rows, context: Matrix) -> CategoryStep:

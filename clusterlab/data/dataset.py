@@ -10,7 +10,7 @@ import pandas as pd
 
 from clusterlab.core.errors import ClusterlabError
 from clusterlab.core.settings import ReadOptions, RfmOptions, Role
-from clusterlab.core.types import Finding, Rows, Vector
+from clusterlab.core.types import Finding, Rows
 from clusterlab.io.casting import as_numbers
 
 R = TypeVar("R")
@@ -161,15 +161,14 @@ def _ranks(values: pd.Series) -> tuple[Rows, int]:
 
 
 def _signature(values: pd.Series) -> tuple[float, ...]:
+    """A sort key: numbers first, by their moments on a range of 1; then categories, by their counts; then text."""
     if isinstance(values.dtype, pd.CategoricalDtype):
         return (1, *np.sort(values.value_counts().to_numpy())[::-1][:10])
-    return (0, *_shape(as_numbers(values))) if values.dtype.kind in "fM" else (2,)
-
-
-def _shape(numbers: Vector) -> tuple[float, ...]:
+    if values.dtype.kind not in "fM":
+        return (2,)
+    numbers = as_numbers(values)
     numbers = numbers[~np.isnan(numbers)]
-    span = np.ptp(numbers) if len(numbers) else 0
-    if not span:
-        return ()
+    if not len(numbers) or not (span := np.ptp(numbers)):
+        return (0,)
     shares = (numbers - numbers.min()) / span
-    return round(shares.mean(), 7), round(shares @ shares / len(shares), 7)
+    return 0, round(shares.mean(), 7), round(shares @ shares / len(shares), 7)

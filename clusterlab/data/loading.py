@@ -68,9 +68,10 @@ def load(source: Any, settings: DataSettings) -> Dataset:
             f"The table has {counted(len(given), 'row')}. Segmenting needs at least {FEWEST_ROWS}: add more."
         )
     _check_is_split(given)
-    table = _with_index(given).reset_index(drop=True)
+    table, index = _with_index(given)
+    table = table.reset_index(drop=True)
     table.attrs = {}  # pandas copies them at every step
-    table, columns, doubts = select(table, settings, str(given.index.name) if _index_identifies(given) else None)
+    table, columns, doubts = select(table, settings, index)
     building = order_columns(table, (column.name for column in columns if column.use == "builds"))
     order = order_rows(table, building + sorted(column.name for column in columns if column.use == "describes"))
     table = table.take(order).reset_index(drop=True)
@@ -91,7 +92,7 @@ def load(source: Any, settings: DataSettings) -> Dataset:
 
 def to_table(source: Any, settings: DataSettings, like: Preparation | None = None) -> pd.DataFrame:
     """The rows to assign, in input order, read as the table that `like` was fitted on was."""
-    table = _with_index(_table(source, settings, like)[0])
+    table, _ = _with_index(_table(source, settings, like)[0])
     if like is None:
         return table
     spelt = {fold(name): name for name in table.columns.difference(like.columns, sort=False)}
@@ -179,15 +180,12 @@ def _hints(settings: DataSettings, like: Preparation | None) -> Hints:
     )
 
 
-def _index_identifies(table: pd.DataFrame) -> bool:
-    index = table.index
+def _with_index(table: pd.DataFrame) -> tuple[pd.DataFrame, str | None]:
+    """Copy a named index, such as the customers of `rfm`, into an ID column; and give its name, if there is one."""
+    index, name = table.index, str(table.index.name)
     plain = not isinstance(index, pd.MultiIndex) and index.dtype.kind in "iuO"
-    return plain and index.name is not None and str(index.name) not in table.columns and index.is_unique
-
-
-def _with_index(table: pd.DataFrame) -> pd.DataFrame:
-    """A named index, such as the customers of `rfm`, is the table's ID column."""
-    if _index_identifies(table):
-        table = table.copy(deep=False)
-        table.insert(0, str(table.index.name), table.index.to_numpy())
-    return table
+    if not plain or index.name is None or name in table.columns or not index.is_unique:
+        return table, None
+    table = table.copy(deep=False)
+    table.insert(0, name, index.to_numpy())
+    return table, name

@@ -1,6 +1,7 @@
 """Which columns build the segments, which describe them, and which are left out."""
 
 from collections.abc import Iterable
+from itertools import combinations
 
 import numpy as np
 import pandas as pd
@@ -16,6 +17,8 @@ from clusterlab.io import names
 from clusterlab.io.casting import as_levels, as_numbers, as_text, fold
 from clusterlab.io.frames import MAX_CATEGORIES
 
+UNUSED = ("identifier", "constant")  # roles that neither build nor describe
+
 
 def select(
     table: pd.DataFrame, settings: DataSettings, index: str | None = None
@@ -29,10 +32,9 @@ def select(
     _check_options(table, settings, features, describe, ignore)
     left_out = {*describe, *ignore, *({index} - settings.roles.keys())}
     if features is None and settings.prepare is False:
-        features = [name for name in table.columns if name not in left_out and _may_be_feature(name, settings)]
-    guesses = {
-        name: _settled(name, table[name], settings, name in (features or ()), name in describe) for name in table
-    }
+        unusable = {name for name, role in settings.roles.items() if role in UNUSED}
+        features = [name for name in table.columns if name not in left_out and name not in unusable]
+    guesses = {name: _role(name, table[name], settings, name in (features or ()), name in describe) for name in table}
     if index is not None and index not in settings.roles:
         guesses[index] = Guess("identifier", "the table's index")
     typed = pd.DataFrame({name: _cast(table[name], found, settings) for name, found in guesses.items()}, copy=False)
@@ -43,10 +45,11 @@ def select(
         raise _nothing_to_build_on(guesses, left_out)
     for name in building:
         _check_feature(typed[name], guesses[name], settings)
-    _check_weights(building, settings)
+    if idle := [name for name in settings.weights if name not in building]:
+        raise ClusterlabError(f"Column {idle[0]!r} has a weight but does not build the segments. Add it to features.")
 
     def resolved(name: str, found: Guess) -> Column:
-        unused = name in ignore or found.role in ("identifier", "constant")
+        unused = name in ignore or found.role in UNUSED
         use: Use = "builds" if name in building else "unused" if unused else "describes"
         codes: tuple[float, ...] = ()
         if (found.role == "number" and use != "unused") or (found.role, use) == ("date", "builds"):
@@ -90,20 +93,13 @@ def _check_options(
     skewed = () if isinstance(options.skew, bool) else options.skew
     named = (*settings.roles, *settings.weights, *settings.ordinal, *settings.asymmetric, *options.codes, *skewed)
     require_known("column", named, table.columns)
-    for first, second, both in (
-        ("features", "describe", set(features or ()) & set(describe)),
-        ("features", "ignore", set(features or ()) & set(ignore)),
-        ("describe", "ignore", set(describe) & set(ignore)),
-    ):
-        if both:
+    lists = {"features": features or [], "describe": describe, "ignore": ignore}
+    for first, second in combinations(lists, 2):
+        if both := set(lists[first]) & set(lists[second]):
             raise ClusterlabError(f"Column {min(both)!r} is in both {first} and {second}. Keep it in one of them.")
 
 
-def _may_be_feature(name: str, settings: DataSettings) -> bool:
-    return settings.roles.get(name) not in ("identifier", "constant")
-
-
-def _settled(name: str, values: pd.Series, settings: DataSettings, builds: bool, describes: bool) -> Guess:
+def _role(name: str, values: pd.Series, settings: DataSettings, builds: bool, describes: bool) -> Guess:
     """The user's word, or else a guess that fits the use they have named."""
     if name in settings.roles:
         return Guess(settings.roles[name], "as set in roles")
@@ -199,24 +195,14 @@ def _check_feature(values: pd.Series, found: Guess, settings: DataSettings) -> N
 def _codes(name: str, values: Vector, options: PrepareOptions) -> tuple[float, ...]:
     """The missing-value codes that the user has named for a column of numbers, or else those found in it."""
     ordered = np.sort(values[~np.isnan(values)])
-    _check_size(name, max(ordered[-1], -ordered[0]))
-    if name in options.codes:
-        return options.codes[name]
-    return find_codes(name, ordered) if options.cap else ()
-
-
-def _check_size(name: str, largest: float) -> None:
-    """Squares must neither overflow nor vanish."""
+    largest = max(ordered[-1], -ordered[0])  # its square must neither overflow nor vanish
     if largest > 1e100:
         raise ClusterlabError(f"Column {name!r} holds numbers beyond 1e100. Blank those cells, or rescale it.")
     if 0 < largest < 1e-100:
         raise ClusterlabError(f"Column {name!r} holds only numbers below 1e-100. Rescale it, or take its log.")
-
-
-def _check_weights(building: list[str], settings: DataSettings) -> None:
-    for name in settings.weights:
-        if name not in building:
-            raise ClusterlabError(f"Column {name!r} has a weight but does not build the segments. Add it to features.")
+    if name in options.codes:
+        return options.codes[name]
+    return find_codes(name, ordered) if options.cap else ()
 
 
 def _could_be_codes(doubts: list[str]) -> Finding:

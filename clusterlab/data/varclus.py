@@ -39,23 +39,24 @@ def varclus(
         raise ClusterlabError("max_eigenvalue must be 0 or more, and max_groups 1 or more.")
     table = typed_table(data, ReadOptions(), Hints())
     numeric = [name for name in table.columns if table[name].dtype.kind in "biuf"]
-    square = table[numeric].to_numpy(float) if len(table) == len(numeric) > 0 else None
-    given = square is not None and np.allclose(square, square.T, atol=1e-6) and np.allclose(np.diag(square), 1)
+    given = correlation is not False and len(table) == len(numeric) > 0
+    if given:
+        square = table[numeric].to_numpy(float)
+        given = np.allclose(square, square.T, atol=1e-6) and np.allclose(np.diag(square), 1)
     if correlation and not given:
         raise ClusterlabError("A correlation matrix must be square and symmetric, with ones on its diagonal.")
-    given = given and correlation is not False
     require_known("numeric column", map(str, columns or ()), numeric)
     usable = [name for name in numeric if given or guess(name, table[name]).role not in ("identifier", "constant")]
     names = list(dict.fromkeys(map(str, columns))) if columns else usable
     if len(names) < 2 or len(table) < 2:
         raise ClusterlabError("Variable clustering needs at least two numeric columns and two rows.")
-    if given and square is not None:
+    if given:
         places = [numeric.index(name) for name in names]
         matrix = square[np.ix_(places, places)]
     else:
         values = pd.DataFrame({name: as_numbers(table[name]) for name in names})
-        gaps = values.isna().to_numpy().any()
-        matrix = values.corr().fillna(0).to_numpy(copy=True) if gaps else correlations(values.to_numpy().T)
+        missing = values.isna().to_numpy().any()
+        matrix = values.corr().fillna(0).to_numpy(copy=True) if missing else correlations(values.to_numpy().T)
         np.fill_diagonal(matrix, 1)
     return cluster_variables(matrix, names, max_eigenvalue=max_eigenvalue, max_groups=max_groups)
 

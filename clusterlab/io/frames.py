@@ -39,15 +39,6 @@ def as_frame(source: Any) -> pd.DataFrame:
     return table
 
 
-def snapshot(source: Any) -> pd.DataFrame:
-    """Convert to a frame that `to_parquet` can write and that loads as the source does."""
-    table = as_frame(source)
-    if isinstance(table.index, pd.MultiIndex) or table.index.dtype == object:
-        table.index = pd.Index(table.index.to_flat_index().map(str), dtype="str", name=table.index.name)
-    name = table.index.name
-    return table.rename_axis(None if name is None or str(name) in table.columns else str(name))
-
-
 def to_pandas(source: Any) -> pd.DataFrame:
     if isinstance(source, pd.DataFrame):
         return source
@@ -92,21 +83,15 @@ def _plain(name: str, values: pd.Series) -> list[tuple[str, pd.Series]]:
         present = values.dropna()
         if len(present) and all(isinstance(cell, list | tuple | np.ndarray) for cell in present):
             return _embedding(name, present, values.index)
-        values = _from_objects(values)
+        binary = pd.api.types.infer_dtype(values) == "bytes"
+        values = values.map(bytes.hex, na_action="ignore") if binary else values.infer_objects()
     if values.dtype.kind == "M":
         return [(name, values.dt.tz_localize(None).dt.as_unit("us"))]
-    if values.dtype.kind in "iuf" and not isinstance(values.dtype, np.dtype):
-        exact = values.dtype.kind == "f" or not (values.abs() > 2**53).any()
-        return [(name, values.astype(float) if exact else values.astype("str"))]
+    if values.dtype.kind in "iu" and not isinstance(values.dtype, np.dtype):  # nullable; a float would round long IDs
+        return [(name, values.astype("str" if (values.abs() > 2**53).any() else float))]
     if values.dtype.kind == "f":
         return [(name, values.astype(float))]
     return [(name, values if values.dtype.kind in "ium" or values.dtype == bool else values.astype("str"))]
-
-
-def _from_objects(values: pd.Series) -> pd.Series:
-    if pd.api.types.infer_dtype(values) == "bytes":
-        return values.map(bytes.hex, na_action="ignore")
-    return values.infer_objects()
 
 
 def _embedding(name: str, cells: pd.Series, index: pd.Index) -> list[tuple[str, pd.Series]]:
@@ -158,4 +143,4 @@ def note(table: pd.DataFrame, code: str, message: str, remedy: str = "") -> None
 
 
 def findings(table: pd.DataFrame) -> list[Finding]:
-    return [Finding(entry["code"], entry["message"], remedy=entry["remedy"]) for entry in recall(table, "notes", [])]
+    return [Finding(**entry) for entry in recall(table, "notes", [])]

@@ -16,7 +16,7 @@ from clusterlab.core.wording import listed
 from clusterlab.io import literals, names
 from clusterlab.io.casting import as_text
 from clusterlab.io.frames import note, recall, remember
-from clusterlab.io.literals import MISSING, NO_VALUE, Amounts, Mark
+from clusterlab.io.literals import DATE, MISSING, NO_VALUE, Amounts, Mark
 
 Kind = Literal["number", "date", "text", "label"]  # a label stays text unless every cell is a plain number
 
@@ -78,7 +78,7 @@ def infer(table: pd.DataFrame, options: ReadOptions, hints: Hints, separator: st
     amounts: dict[str, tuple[_Cells, Amounts]] = {}
     days: dict[str, _Cells] = {}
     texts: dict[str, _Cells] = {}
-    marks: set[Mark] = set()
+    marks: set[Mark | None] = set()
     na_is_missing = False  # as it is where the file writes words for its missing numbers
     for name in table.columns:
         kind, values = hints.kinds.get(name), table[name]
@@ -88,7 +88,7 @@ def infer(table: pd.DataFrame, options: ReadOptions, hints: Hints, separator: st
             continue
         if kind != "text" and not options.missing and (plain := _plain_numbers(values, kind)):
             table[name] = plain.numbers
-            marks.update([plain.mark] if plain.mark else [])
+            marks.add(plain.mark)
             na_is_missing |= plain.spelt_missing
             continue
         cells = _Cells.of(values, options.missing)
@@ -100,7 +100,7 @@ def infer(table: pd.DataFrame, options: ReadOptions, hints: Hints, separator: st
         elif kind not in ("text", "label") and (found := _amounts(name, filled, certain=kind is not None)):
             amounts[name] = filled, found
             na_is_missing |= filled is not cells
-            marks.update([found.mark] if found.mark else [])
+            marks.add(found.mark)
         else:
             texts[name] = cells
     unread = _set_amounts(table, amounts, options.decimal or _only(marks) or hints.decimal, separator, hints)
@@ -110,18 +110,17 @@ def infer(table: pd.DataFrame, options: ReadOptions, hints: Hints, separator: st
             cells = cells.without(cells.distinct == "NA")
         table[name] = cells.spread(cells.distinct)
     _set_numeric_dates(table, hints)
-    remember(table, unreadable={name: count for name, count in unread.items() if count})
-    if cases := [f"{count:,} in {name}" for name, count in unread.items() if count]:
-        note(
-            table,
-            "unreadable_cells",
-            f"Cells that are not a number or date like the rest count as gaps: {listed(cases)}.",
-        )
+    unread = {name: count for name, count in unread.items() if count}
+    remember(table, unreadable=unread)
+    if cases := listed(f"{count:,} in {name}" for name, count in unread.items()):
+        note(table, "unreadable_cells", f"Cells that are not a number or date like the rest count as gaps: {cases}.")
     return table
 
 
 def _only(choices: set[Any]) -> Any:
-    return next(iter(choices)) if len(choices) == 1 else None
+    """The one choice other than None, if there is exactly one."""
+    choices = choices - {None}
+    return choices.pop() if len(choices) == 1 else None
 
 
 def _are_abbreviations(distinct: pd.Series) -> bool:
@@ -177,12 +176,12 @@ def _may_be_grouped(cells: pa.Array) -> bool:
     return _all_match(cells[:PROBE], form) and _any_match(cells, r"\.") and _all_match(cells, form)
 
 
-def _any_match(cells: pa.Array, pattern: str) -> bool:
-    return bool(pc.any(pc.match_substring_regex(cells, pattern)).as_py())
-
-
 def _all_match(cells: pa.Array, pattern: str) -> bool:
     return bool(pc.all(pc.match_substring_regex(cells, pattern), min_count=0).as_py())
+
+
+def _any_match(cells: pa.Array, pattern: str) -> bool:
+    return bool(pc.any(pc.match_substring_regex(cells, pattern)).as_py())
 
 
 def _amounts(name: str, cells: _Cells, *, certain: bool) -> Amounts | None:
@@ -210,7 +209,7 @@ def _set_amounts(
     hints: Hints,
 ) -> dict[str, int]:
     """Write the amounts into `table`, and count each column's unreadable cells. `usual` is the table's mark."""
-    usual = usual or _only({_implied_mark(found, separator) for _, found in columns.values()} - {None})
+    usual = usual or _only({_implied_mark(found, separator) for _, found in columns.values()})
     used = set()
     for name, (cells, found) in columns.items():
         mark = found.mark
@@ -220,7 +219,7 @@ def _set_amounts(
             mark = usual or _implied_mark(found, separator) or _likely_mark(name, cell, found, separator)
         used.add(mark)
         table[name] = _narrowed(np.append(found.values(mark or "."), np.nan)[cells.codes])
-    remember(table, decimal=usual or _only(used - {None}) or recall(table, "decimal"))
+    remember(table, decimal=usual or _only(used) or recall(table, "decimal"))
     return {name: cells.count(~found.readable) for name, (cells, found) in columns.items()}
 
 
@@ -244,9 +243,7 @@ def _likely_mark(name: str, cell: str, found: Amounts, separator: str | None) ->
 
 
 def _are_dates(cells: _Cells) -> bool:
-    if not literals.look_like_dates(cells.distinct[:PROBE]).any():
-        return False
-    return cells.mostly(literals.look_like_dates(cells.distinct))
+    return cells.distinct[:PROBE].str.match(DATE).any() and cells.mostly(cells.distinct.str.match(DATE))
 
 
 def _set_dates(
@@ -254,7 +251,7 @@ def _set_dates(
 ) -> dict[str, int]:
     """Write the dates into `table`, and count each column's unreadable cells. One column may settle another's order."""
     orders = {name: literals.day_orders(cells.distinct) for name, cells in columns.items()}
-    shown = _only({order for allowed in orders.values() if len(allowed) == 1 for order in allowed})
+    shown = _only({_only(allowed) for allowed in orders.values()})
     usual = next((order for order in (options.dayfirst, shown, hints.dayfirst) if order is not None), None)
     unread = {}
     for name, cells in columns.items():

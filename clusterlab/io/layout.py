@@ -80,9 +80,8 @@ class _Head:
         self.numeric = [place for place in places if mostly_numbers(self._column(place))]
         self.lettered = any(LETTERS.search(cell) and looks_numeric(cell) for row in self.body[:40] for cell in row)
         # Titles and comments have few cells.
-        self.wide = [
-            at for at in used if _filled(rows[at]) > self.usual_filled / 2 and not self._is_comment(at)
-        ] or used
+        wide = [at for at in used if _filled(rows[at]) > self.usual_filled / 2 and not self._is_comment(at)]
+        self.wide = wide or used
 
     def find_names(self) -> tuple[int | None, int]:
         """The row of names, if any, and the first row of data."""
@@ -280,7 +279,7 @@ def _is_note(row: Row, earlier: list[Row]) -> bool:
     if filled not in ([0], [1]):
         return False
     cell = row[filled[0]]
-    column = [other[filled[0]] for other in earlier if sum(map(bool, other)) > 1]
+    column = [other[filled[0]] for other in earlier if _filled(other) > 1]
     if not column:
         return False
     if mostly_numbers(column):

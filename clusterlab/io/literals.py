@@ -126,10 +126,6 @@ def durations(name: str, cells: pd.Series) -> pd.Series | None:
     return parts.fillna(0) @ 60.0 ** -np.arange(parts.shape[1])
 
 
-def look_like_dates(cells: pd.Series) -> pd.Series:
-    return cells.str.match(DATE)
-
-
 def day_orders(cells: pd.Series) -> set[bool]:
     """The values of `dayfirst` that these distinct cells allow; empty when the question does not arise."""
     cells = cells[cells.str.match(rf"(?:{YEAR_LAST})(?:$|[, T])")]

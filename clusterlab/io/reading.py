@@ -24,10 +24,10 @@ from clusterlab.io.frames import FEWEST_ROWS, as_frame, check_bytes, check_shape
 from clusterlab.io.inference import Hints, infer
 from clusterlab.io.layout import HEAD_ROWS, find_layout, trim
 
-GZIP, WORKBOOKS = b"\x1f\x8b", (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
-CHUNK_BYTES = 2**22
+# The first bytes of each format.
+GZIP, PARQUET, WORKBOOKS = b"\x1f\x8b", b"PAR1", (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
 
-PARQUET = b"PAR1"  # its first bytes
+CHUNK_BYTES = 2**22
 PIECE_CELLS = 4_000_000
 UNNAMED_INDEX = r"__(index_level_\d+|null_dask_index)__"  # as pandas and Dask store one
 # How to tell each kind of table whose folder still holds the rows that were deleted from it.
@@ -89,7 +89,7 @@ def _cells(path: Path, options: ReadOptions) -> tuple[pd.DataFrame, str | None]:
     with path.open("rb") as file:
         start = file.read(4)
         if start == PARQUET:
-            return read_parquet(file, path.name), None
+            return _read_parquet(file, path.name), None
     if start in WORKBOOKS:
         return _read_sheet(path, options), ";"  # as in such a file, numbers typed as text may have either mark
     check_bytes(path.stat().st_size)
@@ -169,7 +169,7 @@ def _text(cell: object) -> str:
     return text + "0" if text[-4:-3] == "." and text[-3:].isdigit() else text  # 1.234 could be taken for thousands
 
 
-def read_parquet(file: BinaryIO, name: str) -> pd.DataFrame:
+def _read_parquet(file: BinaryIO, name: str) -> pd.DataFrame:
     """Read one Parquet file. It is passed open, since Arrow cannot open every path that Python can."""
     from pyarrow import parquet
 
@@ -189,25 +189,6 @@ def _check_parquet_size(metadata: Any) -> None:
     groups = [metadata.row_group(number) for number in range(metadata.num_row_groups)]
     items = sum(group.column(place).num_values for group in groups for place in lists)
     check_shape(rows, columns - len(lists) + items // max(1, rows))
-
-
-@dataclass(frozen=True, eq=False)
-class Piece:
-    """Some row groups of one file."""
-
-    fragment: Any
-    schema: pa.Schema  # of the whole folder
-    index: str | pd.RangeIndex  # the column that holds it, or the index itself
-    rows: int
-
-    def read(self) -> pd.DataFrame:
-        with _parsing(Path(self.fragment.path)):
-            columns = [name for name in self.schema.names if not re.fullmatch(UNNAMED_INDEX, name)]
-            table = self.fragment.to_table(schema=self.schema, columns=columns, use_threads=False)
-        frame = table.to_pandas(ignore_metadata=True, use_threads=False)
-        if isinstance(self.index, str):
-            return as_frame(frame.set_index(self.index))
-        return as_frame(frame.drop(columns=[self.index.name], errors="ignore").set_axis(self.index))
 
 
 class Folder:
@@ -237,6 +218,25 @@ class Folder:
         if self.remark:
             note(table, "other_files", self.remark)
         return table
+
+
+@dataclass(frozen=True, eq=False)
+class Piece:
+    """Some row groups of one file."""
+
+    fragment: Any
+    schema: pa.Schema  # of the whole folder
+    index: str | pd.RangeIndex  # the column that holds it, or the index itself
+    rows: int
+
+    def read(self) -> pd.DataFrame:
+        with _parsing(Path(self.fragment.path)):
+            columns = [name for name in self.schema.names if not re.fullmatch(UNNAMED_INDEX, name)]
+            table = self.fragment.to_table(schema=self.schema, columns=columns, use_threads=False)
+        frame = table.to_pandas(ignore_metadata=True, use_threads=False)
+        if isinstance(self.index, str):
+            return as_frame(frame.set_index(self.index))
+        return as_frame(frame.drop(columns=[self.index.name], errors="ignore").set_axis(self.index))
 
 
 def _listing(folder: Path) -> tuple[list[str], int]:

@@ -18,7 +18,7 @@ from clusterlab.core.errors import ClusterlabError
 from clusterlab.core.files import PathLike, replacing
 from clusterlab.core.style import colour
 from clusterlab.io.casting import as_text
-from clusterlab.io.frames import snapshot
+from clusterlab.io.frames import as_frame
 
 FORMULA = r"[=+\-@\t\r]"
 SIGNED_NUMBER = r"[+-]?\d+(\.\d+)?"
@@ -68,9 +68,13 @@ def write(tables: Iterable[pd.DataFrame], path: PathLike) -> None:
             file.writelines(csv_bytes(table, heads=False) for table in rest)
 
 
-def parquet_bytes(frame: pd.DataFrame) -> bytes:
+def parquet_bytes(frame: Any) -> bytes:
     """Any frame as a Parquet file that loads as the frame does."""
-    return snapshot(frame).to_parquet()
+    table = as_frame(frame)
+    if isinstance(table.index, pd.MultiIndex) or table.index.dtype == object:
+        table.index = pd.Index(table.index.to_flat_index().map(str), dtype="str", name=table.index.name)
+    name = table.index.name
+    return table.rename_axis(None if name is None or str(name) in table.columns else str(name)).to_parquet()
 
 
 def csv_bytes(table: pd.DataFrame, *, heads: bool) -> bytes:
@@ -128,8 +132,11 @@ class Book:
 
     def put(self, sheet: Any, row: int, column: int, value: Any, style: Any = None) -> None:
         """Never `write`, which makes formulas and links of text."""
-        if isinstance(value, str):
-            _put_text(sheet, row, column, value[:CELL_CHARACTERS], style)
+        if isinstance(value, str) and value.startswith("<r>"):  # XlsxWriter's own markup, unless it comes in pieces
+            pieces = value[0], value[1], value[2:CELL_CHARACTERS]
+            sheet.write_rich_string(row, column, *pieces, *([style] if style else []))
+        elif isinstance(value, str):
+            sheet.write_string(row, column, value[:CELL_CHARACTERS], style)
         elif isinstance(value, bool):
             sheet.write_boolean(row, column, value, style)
         elif isinstance(value, date) and value < FIRST_DAY:
@@ -184,10 +191,3 @@ def workbook(path: PathLike) -> Iterator[Book]:
             book.close()
         except xlsxwriter.exceptions.FileCreateError as error:
             raise error.args[0] from None  # the file system's own complaint
-
-
-def _put_text(sheet: Any, row: int, column: int, text: str, style: Any) -> None:
-    if text.startswith("<r>"):  # XlsxWriter would take it for markup of its own, unless it comes in pieces
-        sheet.write_rich_string(row, column, text[0], text[1], text[2:], *([style] if style else []))
-    else:
-        sheet.write_string(row, column, text, style)

@@ -8,7 +8,8 @@ is counted over the whole table, and appears in proportion, rounded up or down b
 import hashlib
 import os
 from collections.abc import Callable, Iterator
-from functools import partial
+from functools import cached_property, partial
+from importlib.util import find_spec
 from itertools import accumulate
 from pathlib import Path
 from typing import Any, TypeVar
@@ -26,7 +27,7 @@ from clusterlab.data import Source
 from clusterlab.io import frames
 from clusterlab.io.frames import as_frame
 from clusterlab.io.reading import Folder, Piece
-from clusterlab.large.cluster import reaching, require_dask
+from clusterlab.large.cluster import reaching
 
 R = TypeVar("R")
 
@@ -79,13 +80,11 @@ class DaskChunks:
 
     def __init__(self, source: Any, client: Any = None) -> None:
         self._folder = None if is_dask(source) else Folder(Path(source))
-        self._given: Any = None
-        self._delayed: list[Any] = []
         if self._folder:
             self.sizes, self._width = [piece.rows for piece in self._folder.pieces], self._folder.width
         else:
-            self._given = source.to_frame() if source.ndim == 1 else source
-            self.sizes, self._width = self._count_rows(client), len(self._given.columns)
+            self._frame = source.to_frame() if source.ndim == 1 else source
+            self.sizes, self._width = self._count_rows(client), len(self._frame.columns)
         frames.check_shape(0, self._width)
         self.rows = sum(self.sizes)
         held = int(np.clip(HELD_CELLS // max(self._width, 1), FEWEST_HELD, HELD_ROWS))
@@ -99,14 +98,14 @@ class DaskChunks:
         self.checksum = hashlib.sha256(repr(identity).encode()).hexdigest()
 
     def __getstate__(self) -> dict[str, Any]:
-        return vars(self) | {"_given": None, "_delayed": []}
+        return {name: value for name, value in vars(self).items() if name not in ("_frame", "_tasks")}
 
     def whole(self, client: Any) -> pd.DataFrame:
         _check_fits(self.rows, self._width)
-        return self._folder.read() if self._folder else as_frame(self._compute([self._frame()], client)[0])
+        return self._folder.read() if self._folder else as_frame(self._compute([self._frame], client)[0])
 
     def map(self, function: Callable[[pd.DataFrame, int], R], label: str, client: Any) -> Iterator[R]:
-        chunks = zip(self._tasks(), accumulate(self.sizes, initial=0), self.sizes, strict=False)
+        chunks = zip(self._tasks, accumulate(self.sizes, initial=0), self.sizes, strict=False)
         shared = _later(function)  # one copy in the graph, however many tasks use it
         tasks = [_later(confined)(_checked, shared, chunk, start, size) for chunk, start, size in chunks if size]
         with reaching(client):
@@ -116,7 +115,7 @@ class DaskChunks:
         yield from with_progress((result for batch in batches for result in batch), len(tasks), label)
 
     def lazily(self, function: Callable[[pd.DataFrame], pd.DataFrame]) -> Any:
-        return mapped(self._frame(), function, self.sample.head(1))
+        return mapped(self._frame, function, self.sample.head(1))
 
     def _sample(self, share: float, client: Any) -> tuple[pd.DataFrame, int]:
         """That share of the rows, and the sum of every row's hash."""
@@ -137,7 +136,7 @@ class DaskChunks:
 
     def _regrouped_counts(self, client: Any) -> list[Any]:
         """Tasks that count the distinct rows, shuffled so that all the counts of one row come together."""
-        tasks = [_later(_counts)(chunk) for chunk in self._tasks()]
+        tasks = [_later(_counts)(chunk) for chunk in self._tasks]  # first, as it checks that Dask is installed
         from dask import dataframe
         from dask.utils import get_default_shuffle_method
 
@@ -149,32 +148,34 @@ class DaskChunks:
     def _count_rows(self, client: Any) -> list[int]:
         """The first use of a user's frame, so it is here that a fault in its graph shows."""
         try:
-            return list(self._compute([_later(len)(chunk) for chunk in self._tasks()], client))
+            return list(self._compute([_later(len)(chunk) for chunk in self._tasks], client))
         except (ValueError, OSError) as error:
             reason = str(error).partition("\n")[0].rstrip(".")
             raise ClusterlabError(
                 f"Dask cannot compute the frame: {reason}. Check its files and their types."
             ) from error
 
+    @cached_property
     def _tasks(self) -> list[Any]:
         """A task for each chunk. Every pass uses the same ones: Dask may cut a frame differently for each use."""
-        self._delayed = self._delayed or self._frame().to_delayed()
-        return self._delayed
+        return self._frame.to_delayed()
 
+    @cached_property
     def _frame(self) -> Any:
-        if self._given is not None:
-            return self._given
+        """The folder as a Dask frame. A user's own frame is set in `__init__`, and is lost in pickling."""
         if not self._folder:
             raise ClusterlabError(
                 "A report's notebook cannot go back to the rows of a large Dask frame. Study it as a Parquet folder."
             )
-        require_dask(f"A folder of {self.rows:,} rows")
+        if not find_spec("dask"):
+            raise ClusterlabError(
+                f'A folder of {self.rows:,} rows needs Dask. Install it with: pip install "dask[dataframe,distributed]"'
+            )
         from dask import dataframe
 
         pieces = self._folder.pieces
         meta = pieces[0].read().head(0).copy()
-        self._given = dataframe.from_map(Piece.read, pieces, meta=meta, enforce_metadata=False)
-        return self._given
+        return dataframe.from_map(Piece.read, pieces, meta=meta, enforce_metadata=False)
 
     def _compute(self, tasks: list[Any], client: Any) -> tuple[Any, ...]:
         """Dask's default is the newest client, which may hold a frame's partitions but need not see our folder."""
@@ -216,7 +217,18 @@ def _hashes(table: pd.DataFrame) -> Hashes:
         columns.append(table.index.to_series())
     found = np.zeros(len(table), np.uint64)
     for values in columns:
-        found = pd.util.hash_array(found + np.where(values.isna(), np.uint64(1), _of_cells(values) + np.uint64(2)))
+        found = pd.util.hash_array(found + np.where(values.isna(), np.uint64(1), _cell_hashes(values) + np.uint64(2)))
+    return found
+
+
+def _cell_hashes(values: pd.Series) -> Hashes:
+    if values.dtype.kind not in "biuf":
+        codes, distinct = pd.factorize(values)
+        return np.append(pd.util.hash_array(np.asarray(distinct), categorize=False), np.uint64(0))[codes]
+    found = pd.util.hash_array(values.to_numpy(float, na_value=np.nan) + 0.0)
+    if values.dtype.kind in "iu":  # a float does not hold all the digits of a long ID
+        whole = values.to_numpy(na_value=0)
+        found += np.where(np.abs(whole) > 2**53, whole.astype(np.uint64), np.uint64(0))
     return found
 
 
@@ -238,14 +250,3 @@ def _matching(wanted: Hashes, chunk: pd.DataFrame) -> tuple[pd.DataFrame, np.nda
     """One row for each of the `wanted` hashes that is here, and its place among them."""
     _, rows, places = np.intersect1d(_hashes(chunk), wanted, return_indices=True)
     return chunk.take(rows), places
-
-
-def _of_cells(values: pd.Series) -> Hashes:
-    if values.dtype.kind not in "biuf":
-        codes, distinct = pd.factorize(values)
-        return np.append(pd.util.hash_array(np.asarray(distinct), categorize=False), np.uint64(0))[codes]
-    found = pd.util.hash_array(values.to_numpy(float, na_value=np.nan) + 0.0)
-    if values.dtype.kind in "iu":  # a float does not hold all the digits of a long ID
-        whole = values.to_numpy(na_value=0)
-        found += np.where(np.abs(whole) > 2**53, whole.astype(np.uint64), np.uint64(0))
-    return found

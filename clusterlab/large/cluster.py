@@ -5,7 +5,6 @@ import warnings
 from collections.abc import Callable, Generator, Iterator, Sequence
 from concurrent.futures import CancelledError
 from contextlib import contextmanager, suppress
-from importlib.util import find_spec
 from typing import Any, TypeVar
 
 import cloudpickle
@@ -36,11 +35,6 @@ def on_workers(client: Any, function: Callable[[Any], R], items: Sequence[Any]) 
 def check_client(client: Any) -> None:
     if client is not None and not all(hasattr(client, name) for name in ("map", "cancel", "scheduler_info")):
         raise ClusterlabError(f"Expected a dask.distributed.Client as client; got a {type(client).__name__}.")
-
-
-def require_dask(purpose: str) -> None:
-    if not find_spec("dask"):
-        raise ClusterlabError(f'{purpose} needs Dask. Install it with: pip install "dask[dataframe,distributed]"')
 
 
 @contextmanager

@@ -12,7 +12,7 @@ from clusterlab import read
 from clusterlab.core.errors import ClusterlabError
 from clusterlab.core.settings import DataSettings
 from clusterlab.data import Preparation, View, load, to_table
-from clusterlab.io.frames import snapshot
+from clusterlab.io.writing import parquet_bytes
 
 EXAMPLES = int(os.environ.get("EXAMPLES", "1"))
 N = 300
@@ -144,7 +144,7 @@ FRAMES = {
 @pytest.mark.parametrize("kind", FRAMES)
 def test_any_frame_and_its_snapshot_load_alike(fitted, tmp_path, kind):
     source = FRAMES[kind]()
-    snapshot(source).to_parquet(tmp_path / "data.parquet")
+    (tmp_path / "data.parquet").write_bytes(parquet_bytes(source))
     for view in (viewed(source, MIXED), viewed(tmp_path / "data.parquet", MIXED)):
         np.testing.assert_array_equal(view.points.X, fitted.points.X)
         assert view.dataset.table[view.dataset.id_column].tolist() == fitted.dataset.table.id.tolist()
@@ -162,7 +162,7 @@ def test_the_source_is_untouched_and_its_index_kept():
 
 def test_what_reading_set_aside_reaches_the_study(tmp_path):
     (tmp_path / "titled.csv").write_text("Our customers\n" + TABLE.to_csv(index=False), encoding="utf-8")
-    snapshot(read(tmp_path / "titled.csv")).to_parquet(tmp_path / "data.parquet")
+    (tmp_path / "data.parquet").write_bytes(parquet_bytes(read(tmp_path / "titled.csv")))
     assert "lines_set_aside" in [note.code for note in viewed(tmp_path / "data.parquet", DataSettings()).dataset.notes]
 
 

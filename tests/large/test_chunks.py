@@ -10,7 +10,7 @@ from pandas.testing import assert_frame_equal, assert_series_equal
 
 import clusterlab as cl
 from clusterlab.io import reading
-from clusterlab.large import chunks, cluster
+from clusterlab.large import chunks
 from clusterlab.large.chunks import DaskChunks
 from clusterlab.report.study_file import StudyFile
 
@@ -195,7 +195,7 @@ def test_a_frame_that_changes_between_passes_is_refused():
 
 
 def test_only_a_large_folder_needs_dask(customers, options, tmp_path, monkeypatch):
-    monkeypatch.setattr(cluster, "find_spec", lambda name: None)
+    monkeypatch.setattr(chunks, "find_spec", lambda name: None)
     assert cl.Study(save(customers(500), tmp_path / "small"), **options).segment().k == 3
     with pytest.raises(cl.ClusterlabError, match=r"needs Dask.*pip install"):
         cl.Study(save(customers(2_000), tmp_path / "large"))
