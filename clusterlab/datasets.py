@@ -1,4 +1,7 @@
-"""Tables to try things on, with no download."""
+"""Tables to try things on, with no download.
+
+A synthetic table takes its size and a random `seed`. The same two always give the same table.
+"""
 
 import numpy as np
 import pandas as pd
@@ -62,7 +65,7 @@ ENDINGS = ("Please help", "Thank you", "This is about my last order", "I have as
 
 
 def shoppers(rows: int = 1_000, seed: int = 0) -> pd.DataFrame:
-    """Synthetic customers of an imaginary shop, drawn from five overlapping kinds. None is a real person."""
+    """Synthetic customers of five overlapping kinds, shape (rows, 9): an ID, five numbers and three categories."""
     rng = np.random.default_rng(seed)
     kinds = rng.choice(len(SHOPPER_KINDS), rows, p=SHOPPER_KINDS[:, 0])
     _, age, income, spend, visits, discount, online = SHOPPER_KINDS[kinds].T
@@ -85,7 +88,7 @@ def shoppers(rows: int = 1_000, seed: int = 0) -> pd.DataFrame:
 
 
 def wine() -> pd.DataFrame:
-    """Real data: the chemistry of 178 Italian wines of three cultivars (Forina et al., UCI, by way of scikit-learn)."""
+    """Real Italian wines, shape (178, 14): their chemistry and `cultivar` (Forina et al., UCI, via scikit-learn)."""
     from sklearn.datasets import load_wine
 
     bundle = load_wine(as_frame=True)
@@ -93,7 +96,7 @@ def wine() -> pd.DataFrame:
 
 
 def transactions(customers: int = 800, seed: int = 0) -> pd.DataFrame:
-    """Synthetic till lines for 2025, from four kinds of buyer, with some returns and some sales to unknown buyers."""
+    """Synthetic sales in 2025 to four kinds of buyer, shape (lines, 6), with some returns and some unknown buyers."""
     rng = np.random.default_rng(seed)
     kinds = rng.choice(len(BUYER_KINDS), customers, p=BUYER_KINDS[:, 0])
     _, orders, silence, items = BUYER_KINDS[kinds].T
@@ -123,7 +126,7 @@ def transactions(customers: int = 800, seed: int = 0) -> pd.DataFrame:
 
 
 def messages(rows: int = 600, seed: int = 0) -> pd.DataFrame:
-    """Synthetic messages to a shop's help desk, pieced together from stock phrases, with the `topic` of each."""
+    """Synthetic help-desk messages made of stock phrases, shape (rows, 2): the `message` and its true `topic`."""
     rng = np.random.default_rng(seed)
     topics = rng.choice(list(PHRASES), rows, p=[0.3, 0.25, 0.2, 0.15, 0.1])
     texts = []
@@ -134,7 +137,7 @@ def messages(rows: int = 600, seed: int = 0) -> pd.DataFrame:
 
 
 def shapes(rows: int = 1_500, seed: int = 0) -> pd.DataFrame:
-    """Synthetic points: a ring round a core, and two interlocking arcs, amid 5% noise. `shape` says which."""
+    """Synthetic points, shape (rows, 3): a ring round a core, two interlocking arcs and 5% noise, as `shape` says."""
     rng = np.random.default_rng(seed)
     shape = rng.choice(["ring", "core", "upper arc", "lower arc", "noise"], rows, p=[0.37, 0.12, 0.23, 0.23, 0.05])
     turn = np.exp(1j * np.pi * rng.random(rows))
@@ -146,7 +149,7 @@ def shapes(rows: int = 1_500, seed: int = 0) -> pd.DataFrame:
 
 
 def accounts(rows: int = 2_000, seed: int = 0) -> pd.DataFrame:
-    """Synthetic bank accounts of three everyday kinds, and two rare kinds whose sums dwarf theirs. See `kind`."""
+    """Synthetic bank accounts, shape (rows, 5). Of the five in `kind`, two are rare and have far larger sums."""
     rng = np.random.default_rng(seed)
     kinds = rng.choice(len(ACCOUNT_KINDS), rows, p=[0.4, 0.3, 0.2, 0.05, 0.05])
     typical = np.array(list(ACCOUNT_KINDS.values()))[kinds]
@@ -157,7 +160,7 @@ def accounts(rows: int = 2_000, seed: int = 0) -> pd.DataFrame:
 
 
 def flower() -> np.ndarray:
-    """A real photograph, as 427 by 640 by 3 bytes (danielbuechele, CC BY 2.0, by way of scikit-learn)."""
+    """A real photograph, as bytes of shape (427, 640, 3) (danielbuechele, CC BY 2.0, via scikit-learn)."""
     from sklearn.datasets import load_sample_image
 
     return np.array(load_sample_image("flower.jpg"))

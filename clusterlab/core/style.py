@@ -37,10 +37,11 @@ def style(**look: Any) -> None:
 
     Parameters
     ----------
-    palette : a colour for each segment number, such as ["#0072b2", "#e69f00"]; they repeat if there are too few
+    palette : a colour for each segment number, such as ["#0072b2", "#e69f00"]; they repeat if there are too few.
+        The default is Okabe and Ito's colour-blind-safe set, followed by Paul Tol's
     font : the font family of figures
-    size : the size of their lettering, in points
-    ink, muted, faint, grid : their four greys, from the darkest (emphasis) to the lightest (grid lines)
+    size : the size of their lettering, from 4 to 24 points; 9 by default
+    ink, muted, faint, grid : their four greys, from the darkest (emphasis) to the lightest (grid lines), as #rrggbb
     rc : further Matplotlib rcParams for the figures of exhibits, such as {"axes.facecolor": "#faf7f2"}
     """
     require_known("style option", look, Style.model_fields)

@@ -1,4 +1,4 @@
-"""The arrays and records that pass between layers."""
+"""The arrays and records that pass between layers, and the measures that compare two sets of labels."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
@@ -15,18 +15,17 @@ Labels = NDArray[np.signedinteger[Any]]  # (rows,), clusters from 0
 Rows = NDArray[np.signedinteger[Any]]  # positions of rows
 Mask = NDArray[np.bool_]
 
-NO_SEGMENT, NO_SEGMENT_NAME = -1, "No segment"
-
+Scalar = bool | int | float | str | None
 Status = Literal["passed", "failed", "advice", "not applicable", "note"]
 
-Scalar = bool | int | float | str | None
+NO_SEGMENT, NO_SEGMENT_NAME = -1, "No segment"
 
 
 @dataclass(frozen=True)
 class Finding:
     """The outcome of a check, or a note.
 
-    Findings reach pages that get mailed around, so `message` holds no identifier, raw row or path.
+    Findings reach pages that get mailed around, so `message` holds no ID, raw row or path.
     """
 
     code: str  # stable, for programs: "segment_too_small"
@@ -60,14 +59,6 @@ class Points:
 
     def take(self, rows: Rows) -> "Points":
         return Points(self.X[rows], self.dissimilarity.take(rows) if self.dissimilarity else None)
-
-
-@dataclass(frozen=True, eq=False)
-class Tree:
-    """A hierarchy in SciPy's linkage format."""
-
-    linkage: Matrix
-    leaves: Rows  # the row that each leaf stands for
 
 
 class Sql(Protocol):
@@ -107,7 +98,7 @@ class Rule(Protocol):
     def place(self, X: Matrix, segments: Labels, clusters: Labels | None = None) -> tuple[Labels, Vector, Vector]:
         """Each row's cluster, its distance to its own segment, and its distance to the nearest other segment.
 
-        `segments` has the segment of each cluster. `clusters` has the rows' labels, if a fit has settled them.
+        `segments` has the segment of each cluster. `clusters` has the rows' labels, if a fit has given them.
         """
 
     def take(self, clusters: Rows) -> Self:
@@ -115,6 +106,14 @@ class Rule(Protocol):
 
     def to_sql(self, sql: Sql, x: Sequence[str]) -> list[str]:
         """For each cluster, a formula for the square of `distances`, from the columns `x` that hold the coordinates."""
+
+
+@dataclass(frozen=True, eq=False)
+class Tree:
+    """A hierarchy in SciPy's linkage format."""
+
+    linkage: Matrix
+    leaves: Rows  # the row that each leaf stands for
 
 
 @dataclass(frozen=True, eq=False)

@@ -35,7 +35,7 @@ Places = Annotated[dict[str, Coordinates], AfterValidator(_one_width)]
 
 
 class CategoryStep(Step):
-    """Each level's coordinates. A missing value, or a level not listed, sits at the centre: all zeros."""
+    """Each level's coordinates. A missing value, or a level not listed, sits at the centroid: all zeros."""
 
     levels: Places
 
@@ -45,7 +45,7 @@ class CategoryStep(Step):
 
     @property
     def places(self) -> Matrix:
-        """One row for each level, then one for the centre."""
+        """One row for each level, then one for the centroid."""
         return np.array([*self.levels.values(), [0.0] * self.width])
 
     @property
@@ -97,7 +97,7 @@ def _fit_levels(values: pd.Series) -> CategoryStep:
         places = values.cat.categories.get_indexer(counts.index)[:, None].astype(float)
     else:
         counts = counts.sort_values(ascending=False, kind="stable")
-        counts = counts.iloc[: np.clip((counts > 1).sum(), AXES, STORED_LEVELS)]  # a one-off is nearly an identifier
+        counts = counts.iloc[: np.clip((counts > 1).sum(), AXES, STORED_LEVELS)]  # a level seen once is like an ID
         # Helmert contrasts lie as far apart as indicators do, in one dimension fewer, so no covariance is singular.
         places = helmert(max(len(counts), 2)).T[: len(counts)].copy()
     shares = counts.to_numpy() / counts.sum()

@@ -5,8 +5,8 @@ sides, so zeros and negative amounts need no special case. Origin and unit come 
 give the same result.
 
 Skewness alone cannot decide, since separate groups of unequal size have it too and a log would blur them. Each
-candidate is judged by how well a few bell curves of equal width then fit the column (a Box-Cox likelihood, with a
-mixture in place of the single normal).
+candidate is judged by how well a Gaussian mixture of equal variances then fits the column (a Box-Cox likelihood,
+with the mixture in place of the single normal).
 """
 
 import re
@@ -17,8 +17,8 @@ from clusterlab.core.types import Matrix, Vector
 from clusterlab.io import names
 
 TAIL = 0.025
-FENCE = 1.0  # in reaches beyond the tail: about 4 deviations from the centre of a bell curve
-WILD = 1.5  # nothing is capped unless some value is this far out: about 5 deviations
+FENCE = 1.0  # beyond the tail, in median-to-tail distances: about 4 standard deviations, for normal data
+WILD = 1.5  # nothing is winsorised unless some value is this far out: about 5 standard deviations
 SMALLEST_GROUP, SMALLEST_SHARE = 5, 0.002
 NO_YEAR = (0.0, 9999.0)
 
@@ -27,7 +27,7 @@ TRIM = 0.01  # of each tail, so that wild cells have no say
 FEWEST_VALUES = 8  # with fewer distinct values the column is a rating or a small count
 FEWEST_ROWS = 20
 UNITS = 2.0 ** np.array([0, -1, -2, -3, -5, -8])  # of the typical distance from the origin
-CURVES = 4
+COMPONENTS = 4
 ROUNDS = 25
 SKEWED, GAIN = 1.0, 0.02  # a skewed column needs a slightly better fit, in nats a row
 LEANING, LARGE_GAIN = 0.0, 0.12  # and one that merely leans needs a far better one
@@ -74,7 +74,7 @@ def commonest(ordered: Vector) -> float | None:
 
 
 def fences(ordered: Vector, reaches: float = FENCE) -> tuple[float, float]:
-    """The limits of the bulk of these sorted values."""
+    """The limits beyond which one of these sorted values is an outlier."""
     tail = max(1, int(TAIL * len(ordered)))
     if len(ordered) < 5 or ordered[tail] == ordered[-1 - tail]:
         return -np.inf, np.inf
@@ -100,11 +100,11 @@ def _highest(ordered: Vector, accompanied: Vector) -> int:
     inside = int(np.searchsorted(ordered, fences(ordered)[1], "right"))
     far, middle = ordered[inside:], ordered[len(ordered) // 2]
     if len(far) >= max(SMALLEST_GROUP, SMALLEST_SHARE * len(ordered)):
-        near_side, centre, far_side = np.quantile(far - middle, [0.25, 0.5, 0.75])
-        apart = near_side > 1.5 * (ordered[inside - 1] - middle)  # a long tail thins out with no gap
-        alike = far_side - near_side < centre / 3 or np.sum(accompanied >= far[0]) > len(far) / 2
+        near_side, typical, far_side = np.quantile(far - middle, [0.25, 0.5, 0.75])
+        apart = near_side > 1.5 * (ordered[inside - 1] - middle)  # a long tail thins out with no valley
+        alike = far_side - near_side < typical / 3 or np.sum(accompanied >= far[0]) > len(far) / 2
         if apart and alike:
-            return int(np.searchsorted(ordered, middle + far_side + 3 * (far_side - near_side) + centre / 2)) - 1
+            return int(np.searchsorted(ordered, middle + far_side + 3 * (far_side - near_side) + typical / 2)) - 1
     return inside - 1
 
 
@@ -126,8 +126,8 @@ def log_scale(ordered: Vector, *, forced: bool = False) -> tuple[float, float] |
     candidates = np.array(
         [(origin, unit) for origin in dict.fromkeys(origins) for unit in _units(ordered, sample, origin)]
     )
-    gains, plain_gains = _gains(_untied(sample), candidates) - MOVED_ORIGIN * (candidates[:, 0] != 0)
-    # The mixture would gladly spend a curve on a tail that too strong a log had made; one curve alone objects.
+    gains, plain_gains = _gains(_dequantised(sample), candidates) - MOVED_ORIGIN * (candidates[:, 0] != 0)
+    # The mixture would gladly spend a component on a tail that too strong a log had made; a single normal objects.
     best = int(np.argmax((gains + plain_gains / 2).round(6)))
     if forced or gains[best] > (GAIN if abs(skewness) >= SKEWED else LARGE_GAIN):
         return float(candidates[best, 0]), float(candidates[best, 1])
@@ -142,8 +142,8 @@ def _units(ordered: Vector, sample: Vector, origin: float) -> Vector:
     return np.unique(np.maximum(units, np.quantile(away, min(0.25, 10 * share)))) if share else units
 
 
-def _untied(sample: Vector) -> Vector:
-    """Equal values spread evenly over the interval they were rounded from: a likelihood adores ties."""
+def _dequantised(sample: Vector) -> Vector:
+    """Spread ties evenly over the interval that they were rounded from, or they would dominate the likelihood."""
     values, counts = np.unique(sample, return_counts=True)
     steps = np.diff(values)
     widths = np.minimum(np.r_[steps[0], steps], np.r_[steps, steps[-1]])
@@ -152,7 +152,7 @@ def _untied(sample: Vector) -> Vector:
 
 
 def _gains(sample: Vector, candidates: Matrix) -> Matrix:
-    """How much better each (origin, unit) fits than the values as they are: by the mixture, and by one curve."""
+    """How much better each (origin, unit) fits than the values as they are: by the mixture, and by one normal."""
     away, units = sample - candidates[:, :1], candidates[:, 1:]
     slopes = -np.log(np.hypot(away, units)).mean(axis=1)
     samples = np.vstack([sample, np.arcsinh(away / units)])
@@ -164,13 +164,13 @@ def _mixture_fit(samples: Matrix) -> Vector:
     """Mean log-likelihood, up to a constant, of an equal-variance normal mixture fitted by EM to each sorted row."""
     spreads = samples.std(axis=1)
     z = ((samples - samples.mean(axis=1, keepdims=True)) / spreads[:, None])[:, None, :]
-    means = z[:, :, :1] + (z[:, :, -1:] - z[:, :, :1]) * np.linspace(0.1, 0.9, CURVES)[:, None]
-    shares, variance = np.full_like(means, 1 / CURVES), np.full((len(z), 1, 1), 0.25)
+    means = z[:, :, :1] + (z[:, :, -1:] - z[:, :, :1]) * np.linspace(0.1, 0.9, COMPONENTS)[:, None]
+    shares, variance = np.full_like(means, 1 / COMPONENTS), np.full((len(z), 1, 1), 0.25)
     for _ in range(ROUNDS):
         density = shares * np.exp(-0.5 * (z - means) ** 2 / variance) / np.sqrt(variance) + 1e-100
         total = density.sum(axis=1, keepdims=True)
-        belonging = density / total
-        shares = belonging.mean(axis=2, keepdims=True)
-        means = (belonging * z).mean(axis=2, keepdims=True) / shares
-        variance = (belonging * (z - means) ** 2).sum(axis=1, keepdims=True).mean(axis=2, keepdims=True) + 1e-4
+        posterior = density / total
+        shares = posterior.mean(axis=2, keepdims=True)
+        means = (posterior * z).mean(axis=2, keepdims=True) / shares
+        variance = (posterior * (z - means) ** 2).sum(axis=1, keepdims=True).mean(axis=2, keepdims=True) + 1e-4
     return np.log(total).mean(axis=(1, 2)) - np.log(spreads)

@@ -14,7 +14,7 @@ from clusterlab.data.dataset import Column
 
 Positive = Annotated[FiniteFloat, Field(gt=0)]
 
-SAMPLE = 20_000  # leading rows, which are a uniform sample, that settle how columns relate to one another
+SAMPLE = 20_000  # leading rows, which are a uniform sample, from which to learn how columns relate to one another
 
 
 class Step(Options):

@@ -19,7 +19,7 @@ from clusterlab.data.varclus import cluster_variables, correlations, near_duplic
 from clusterlab.io.casting import as_numbers, without_codes
 
 PREDICTORS = 8
-# In deviations. Splitting on a step this long explains less than halving one bell-shaped column does, however many
+# In standard deviations. Splitting on a step this long explains less than halving a normal column does, however many
 # rows take the step, so a mostly-zero column cannot decide the segments alone.
 LONGEST_STEP = 1.5
 RANKED_ROWS = 3_000

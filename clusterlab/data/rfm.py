@@ -31,11 +31,21 @@ def rfm(
     as_of: Any = None,
     read: dict[str, Any] | None = None,
 ) -> pd.DataFrame:
-    """One row for each customer in a path or frame of purchases, indexed by customer.
+    """Summarise a transaction log by recency, frequency and monetary value (RFM; Hughes 1994).
 
-    `recency` is the days from the last purchase to `as_of` (by default the log's last day), and is missing for someone
-    who only returned goods. `frequency` counts invoices or, without an invoice column, days with a purchase.
-    `monetary` is the amount net of returns. What was set aside is noted in the frame's `attrs`.
+    Parameters
+    ----------
+    transactions : a path or frame with a row for each line of a purchase
+    customer, date : the columns that say who bought, and when
+    amount, quantity, price : the column of each line's value, or else the two to multiply; returns are negative
+    invoice : the column that ties lines into one purchase; without it, each day with a purchase counts as one
+    as_of : the day that recency counts back from, by default the log's last; later lines are set aside
+    read : options for `cl.read`
+
+    Returns
+    -------
+    A frame of shape (customers, 3), indexed by customer: `recency` in days (missing for someone who only returned
+    goods), `frequency` in purchases, and `monetary`, net of returns. What was set aside is noted in its `attrs`.
     """
     given = {"amount": amount, "quantity": quantity, "price": price, "invoice": invoice, "as_of": as_of}
     options = RfmOptions.of(customer=customer, date=date, **given)

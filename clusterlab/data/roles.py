@@ -35,18 +35,18 @@ SCALES = (
 class Guess:
     role: Role
     reason: str
-    may_build: bool = True  # unasked
+    may_build: bool = True  # is a feature by default
     doubtful: bool = False  # whole numbers that could be codes
 
 
 def guess(name: str, values: pd.Series) -> Guess:
-    """The answer does not depend on the order of the rows."""
+    """Infer a column's role. The answer does not depend on the order of the rows."""
     if values.dtype.kind in "iufm":
         numbers = as_numbers(values)
         distinct, counts = np.unique(numbers[~np.isnan(numbers)], return_counts=True)
     else:
-        tally = values.value_counts(sort=False)
-        distinct, counts = tally.index[tally > 0], tally.to_numpy()[tally > 0]
+        seen = values.value_counts(sort=False)
+        distinct, counts = seen.index[seen > 0], seen.to_numpy()[seen > 0]
     if len(distinct) < 2 or _only_seem_to_differ(distinct):
         return Guess("constant", "only one value" if len(distinct) else "no values")
     if values.dtype.kind in "iuf":
@@ -86,7 +86,7 @@ def _of_numbers(name: str, distinct: Vector, counts: np.ndarray) -> Guess:
         return Guess("category", "a yes or no flag, written 1 or 0")
     if (np.trunc(distinct) != distinct).any():
         return Guess("number", "measurements")
-    if found := _as_identifier(name, distinct, counts):
+    if found := _as_id_column(name, distinct, counts):
         return found
     if len(calendar_years(name, distinct)):
         if names.mentions(name, names.LIFE_EVENTS):
@@ -104,7 +104,7 @@ def _of_numbers(name: str, distinct: Vector, counts: np.ndarray) -> Guess:
     return Guess("number", "whole numbers")
 
 
-def _as_identifier(name: str, distinct: Vector, counts: np.ndarray) -> Guess | None:
+def _as_id_column(name: str, distinct: Vector, counts: np.ndarray) -> Guess | None:
     levels, rows = len(distinct), counts.sum()
     varied = levels > rows / 2
     if names.is_contact(name, names.POSTAL) and distinct[-1] >= 1000:
@@ -119,18 +119,18 @@ def _as_identifier(name: str, distinct: Vector, counts: np.ndarray) -> Guess | N
         return Guess("identifier", "named as an identifier")
     if names.is_row_number(name) and (unique or (flat and name.startswith("Unnamed"))):  # stacked tables repeat them
         return Guess("identifier", "row numbers")
-    return None if names.is_measure(name) else _as_handed_out(distinct, rows)
+    return None if names.is_measure(name) else _as_serial_numbers(distinct, rows)
 
 
-def _as_handed_out(distinct: Vector, rows: int) -> Guess | None:
-    """An identifier by its values alone."""
+def _as_serial_numbers(distinct: Vector, rows: int) -> Guess | None:
+    """Recognise an ID column by its values alone."""
     levels = len(distinct)
     if levels < 0.98 * rows or distinct[0] < 0 or distinct[-1] > 2**62:
         return None
     steps = np.diff(distinct)
     if (steps == steps[0]).all() and (steps[0] == 1 or levels >= 20):
         return Guess("identifier", "numbers the rows")
-    # Measurements packed this closely would often coincide; numbers that are handed out never do.
+    # Measurements packed this closely would often coincide; serial numbers never do.
     packed = 0.8 * levels / (distinct[9 * levels // 10] - distinct[levels // 10])
     if levels * packed / 2 > EXPECTED_TIES + 5 * (rows - levels):
         return Guess("identifier", "a different whole number on every row")

@@ -1,8 +1,8 @@
 """Free text as coordinates, and the words that set a segment apart.
 
-TF-IDF and a truncated SVD place the texts (latent semantic analysis). Each word is then moved to the centre of the
-texts that use it, and a text is the direction of the sum of its words. That second pass quietens words used on every
-subject, and brings together short texts that share no word but keep the same company.
+TF-IDF and a truncated SVD place the texts (latent semantic analysis). Each word is then moved to the centroid of
+the texts that use it, and a text is the direction of the sum of its words. That second pass quietens words used on
+every subject, and brings together short texts that share no word but keep the same company.
 """
 
 import re
@@ -41,11 +41,10 @@ FUNCTION_WORDS = """
 """
 COMMON = frozenset(FUNCTION_WORDS.split())
 
-
 SAMPLE = 50_000
 TERMS = 4_000
 AXES = 64
-SHRINKAGE = 5  # imaginary texts at the centre, so that a rare word says little
+SHRINKAGE = 5  # imaginary texts at the overall centroid, so that a rare word says little
 
 
 class TextStep(Step):
@@ -111,9 +110,9 @@ def _fit_terms(texts: pd.Series, weight: float) -> TextStep:
     else:
         axes = svds(weighted, count, v0=np.random.RandomState(0).normal(size=min(weighted.shape)))[2][::-1]
     places = _unit(weighted @ signed(axes.T))
-    centres = used.T @ (places - places.mean(axis=0)) / (used.getnnz(axis=0)[:, None] + SHRINKAGE)
+    centroids = used.T @ (places - places.mean(axis=0)) / (used.getnnz(axis=0)[:, None] + SHRINKAGE)
     return TextStep(
-        column=str(texts.name), terms=dict(zip(terms, centres.round(4).tolist(), strict=True)), weight=weight
+        column=str(texts.name), terms=dict(zip(terms, centroids.round(4).tolist(), strict=True)), weight=weight
     )
 
 

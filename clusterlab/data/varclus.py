@@ -25,13 +25,19 @@ def varclus(
     max_groups: int | None = None,
     correlation: bool | None = None,
 ) -> pd.DataFrame:
-    """Group the columns that measure the same thing, as SAS's PROC VARCLUS does.
+    """Group the columns that measure the same thing, by variable clustering as in SAS's PROC VARCLUS.
 
-    A group is split while its second eigenvalue exceeds `max_eigenvalue`, up to `max_groups`. `columns` are by default
-    the numeric ones, identifiers and constants aside. `data` may be a correlation matrix: one is recognised by being
-    symmetric with ones on its diagonal, unless `correlation` says otherwise.
+    Parameters
+    ----------
+    data : a path, frame or array of shape (rows, columns), or a correlation matrix
+    columns : those to group; by default the numeric ones, without ID columns and constants
+    max_eigenvalue : a group is split while its second eigenvalue exceeds this
+    max_groups : the most groups to make
+    correlation : whether `data` is a correlation matrix; by default, if it is symmetric with ones on its diagonal
 
-    Each column gets a row: its `group`, its squared correlation with its own group's first principal component
+    Returns
+    -------
+    A row for each `column`: its `group`, its squared correlation with its own group's first principal component
     (`r2_own`) and with the next closest (`r2_next`), `ratio` = (1 - own) / (1 - next), and whether it is the group's
     `representative`, the one with the lowest ratio.
     """

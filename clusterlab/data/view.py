@@ -20,12 +20,11 @@ from clusterlab.data.numbers import NumberEncoder
 from clusterlab.data.text import TextEncoder
 from clusterlab.io.casting import NO, as_numbers, fold, without_codes
 
-BATCH_CELLS = 2**19  # small enough to stay in the processor's cache
+Kind = Literal["interval", "nominal", "asymmetric"]  # of a column, for Gower distance
 
-Kind = Literal["interval", "nominal", "asymmetric"]
-
-BLOCK_CELLS = 2**16
-NOES = (*NO, "absent", "none")
+BATCH_CELLS = 2**19  # coordinates computed at a time: few enough to stay in the processor's cache
+BLOCK_CELLS = 2**16  # and Gower distances
+ABSENT = (*NO, "absent", "none")
 DISTANCES = {
     "cosine": "Rows were compared by the mix of their values, whatever their overall size (cosine distance).",
     "gower": (
@@ -138,6 +137,71 @@ class Preparation(Options):
 
 
 @dataclass(frozen=True, eq=False)
+class Gower:
+    """Gower's (1971) distance: the weighted mean of a difference from 0 to 1, over the columns that both rows have."""
+
+    values: Matrix  # (columns, rows), NaN where missing; interval columns have a range of 1
+    kinds: tuple[Kind, ...]
+    weights: Vector
+
+    @classmethod
+    def of(cls, dataset: Dataset, names: Sequence[str]) -> Self:
+        by_name = {column.name: column for column in dataset.columns}
+        values, kinds = zip(*(_comparable(dataset.table[name], by_name[name]) for name in names), strict=True)
+        return cls(np.array(values), kinds, np.array([by_name[name].weight or 1.0 for name in names]))
+
+    def take(self, rows: Rows) -> Self:
+        return replace(self, values=self.values[:, rows])
+
+    def between(self, a: Rows, b: Rows) -> Matrix:
+        """Rows with nothing to compare are as far apart as any can be, unless they are identical."""
+        distances, others = np.empty((len(a), len(b))), self.values[:, b]
+        step = max(1, BLOCK_CELLS // max(1, len(b)))
+        for start in range(0, len(a), step):
+            distances[start : start + step] = self._block(self.values[:, a[start : start + step]], others)
+        return distances
+
+    def _block(self, left: Matrix, right: Matrix) -> Matrix:
+        total = np.zeros((left.shape[1], right.shape[1]))
+        compared = np.full_like(total, self.weights.sum())
+        for x, y, kind, weight in zip(left, right, self.kinds, self.weights, strict=True):
+            difference = np.abs(x[:, None] - y)
+            if kind != "interval":
+                np.minimum(difference, 1, out=difference)
+            if kind == "asymmetric":
+                difference[np.ix_(x == 0, y == 0)] = np.nan
+            if kind == "asymmetric" or np.isnan(x).any() or np.isnan(y).any():
+                skipped = np.isnan(difference)
+                difference[skipped] = 0
+                compared -= weight * skipped
+            difference *= weight
+            total += difference
+        i, j = np.nonzero(compared < self.weights.min() / 2)
+        total[i, j], compared[i, j] = (np.isnan(left[:, i]) != np.isnan(right[:, j])).any(axis=0), 1
+        return total / compared
+
+
+def _comparable(values: pd.Series, column: Column) -> tuple[Vector, Kind]:
+    """A column as numbers whose differences are Gower's, with NaN for missing values."""
+    if isinstance(values.dtype, pd.CategoricalDtype):
+        numbers = np.where(values.isna(), np.nan, values.cat.codes)
+        if column.asymmetric:
+            absent = [position for position, level in enumerate(values.cat.categories) if fold(level) in ABSENT]
+            if len(values.cat.categories) - len(absent) > 1:
+                raise ClusterlabError(
+                    f"Column {values.name!r} is in asymmetric, so it must hold 1 and 0, or yes and no."
+                )
+            return np.where(np.isnan(numbers), np.nan, ~np.isin(numbers, absent)), "asymmetric"
+        if not values.cat.ordered:
+            return numbers, "nominal"
+    else:
+        numbers = without_codes(as_numbers(values), column.codes)
+    present = numbers[~np.isnan(numbers)]
+    span = np.ptp(present) if len(present) else 0
+    return numbers / (span or 1), "interval"
+
+
+@dataclass(frozen=True, eq=False)
 class View:
     """All views of a dataset have its rows in its order, so that their labels compare."""
 
@@ -179,67 +243,3 @@ class View:
 
     def take(self, rows: Rows) -> Self:
         return replace(self, dataset=self.dataset.take(rows), points=self.points.take(rows))
-
-
-@dataclass(frozen=True, eq=False)
-class Gower:
-    """Gower's (1971) distance: the weighted mean of a difference from 0 to 1, over the columns that both rows have."""
-
-    values: Matrix  # (columns, rows), NaN where missing; interval columns have a range of 1
-    kinds: tuple[Kind, ...]
-    weights: Vector
-
-    @classmethod
-    def of(cls, dataset: Dataset, names: Sequence[str]) -> Self:
-        by_name = {column.name: column for column in dataset.columns}
-        values, kinds = zip(*(_comparable(dataset.table[name], by_name[name]) for name in names), strict=True)
-        return cls(np.array(values), kinds, np.array([by_name[name].weight or 1.0 for name in names]))
-
-    def take(self, rows: Rows) -> Self:
-        return replace(self, values=self.values[:, rows])
-
-    def between(self, a: Rows, b: Rows) -> Matrix:
-        """Rows with nothing to compare are as far apart as any can be, unless they are identical."""
-        distances, others = np.empty((len(a), len(b))), self.values[:, b]
-        step = max(1, BLOCK_CELLS // max(1, len(b)))
-        for start in range(0, len(a), step):
-            distances[start : start + step] = self._block(self.values[:, a[start : start + step]], others)
-        return distances
-
-    def _block(self, left: Matrix, right: Matrix) -> Matrix:
-        total = np.zeros((left.shape[1], right.shape[1]))
-        counted = np.full_like(total, self.weights.sum())
-        for x, y, kind, weight in zip(left, right, self.kinds, self.weights, strict=True):
-            difference = np.abs(x[:, None] - y)
-            if kind != "interval":
-                np.minimum(difference, 1, out=difference)
-            if kind == "asymmetric":
-                difference[np.ix_(x == 0, y == 0)] = np.nan
-            if kind == "asymmetric" or np.isnan(x).any() or np.isnan(y).any():
-                skipped = np.isnan(difference)
-                difference[skipped] = 0
-                counted -= weight * skipped
-            difference *= weight
-            total += difference
-        i, j = np.nonzero(counted < self.weights.min() / 2)
-        total[i, j], counted[i, j] = (np.isnan(left[:, i]) != np.isnan(right[:, j])).any(axis=0), 1
-        return total / counted
-
-
-def _comparable(values: pd.Series, column: Column) -> tuple[Vector, Kind]:
-    if isinstance(values.dtype, pd.CategoricalDtype):
-        numbers = np.where(values.isna(), np.nan, values.cat.codes)
-        if column.asymmetric:
-            noes = [position for position, level in enumerate(values.cat.categories) if fold(level) in NOES]
-            if len(values.cat.categories) - len(noes) > 1:
-                raise ClusterlabError(
-                    f"Column {values.name!r} is in asymmetric, so it must hold 1 and 0, or yes and no."
-                )
-            return np.where(np.isnan(numbers), np.nan, ~np.isin(numbers, noes)), "asymmetric"
-        if not values.cat.ordered:
-            return numbers, "nominal"
-    else:
-        numbers = without_codes(as_numbers(values), column.codes)
-    present = numbers[~np.isnan(numbers)]
-    span = np.ptp(present) if len(present) else 0
-    return numbers / (span or 1), "interval"

@@ -30,11 +30,11 @@ PADDING = " \t\r\n\0\u00a0\u200b\u3000\ufeff"
 class Hints:
     """What is known of a table before its cells are read."""
 
-    kinds: Mapping[str, Kind] = field(default_factory=dict)  # columns whose use is settled
+    kinds: Mapping[str, Kind] = field(default_factory=dict)  # columns whose type is already known
     needed: Callable[[str], bool] = lambda name: True  # doubt about any other column is no reason to refuse
     dates_matter: Callable[[str], bool] = lambda name: False  # elsewhere an ambiguous date stays text, with a note
     guess_dates: bool = True  # among plain numbers
-    decimal: Mark | None = None  # the habits of an earlier table, for when this one shows none
+    decimal: Mark | None = None  # the conventions of an earlier table, for when this one shows none
     dayfirst: bool | None = None
 
 
@@ -249,7 +249,7 @@ def _are_dates(cells: _Cells) -> bool:
 def _set_dates(
     table: pd.DataFrame, columns: Mapping[str, _Cells], options: ReadOptions, hints: Hints
 ) -> dict[str, int]:
-    """Write the dates into `table`, and count each column's unreadable cells. One column may settle another's order."""
+    """Write the dates into `table`, and count each column's unreadable cells. One column may decide another's order."""
     orders = {name: literals.day_orders(cells.distinct) for name, cells in columns.items()}
     shown = _only({_only(allowed) for allowed in orders.values()})
     usual = next((order for order in (options.dayfirst, shown, hints.dayfirst) if order is not None), None)

@@ -53,7 +53,7 @@ def read(path: str | PathLike[str], **options: Any) -> pd.DataFrame:
     header : int, optional
         The line that holds the column names, counting from 1; 0 if there is none.
     decimal : {".", ","}, optional
-        The decimal mark, which settles what 1,234 means.
+        The decimal mark, which decides what 1,234 means.
     dayfirst : bool, optional
         Whether 01/02/2024 is the first of February.
     missing : list of str, optional
@@ -62,7 +62,7 @@ def read(path: str | PathLike[str], **options: Any) -> pd.DataFrame:
     Returns
     -------
     pandas.DataFrame
-        What was set aside is noted in its `attrs`, and a study reports it.
+        Of shape (rows, columns). What was set aside is noted in its `attrs`, and a study reports it.
     """
     return typed_table(path, ReadOptions.of(**options), Hints(dates_matter=lambda name: True))
 

@@ -24,7 +24,7 @@ FORMULA = r"[=+\-@\t\r]"
 SIGNED_NUMBER = r"[+-]?\d+(\.\d+)?"
 UNWRITTEN = (".xls", ".xlsm", ".ods", ".json", ".gz", ".zip", ".feather", ".pq", ".tsv")  # names that CSV would belie
 
-SHEET_ROWS = 1_048_575  # Excel's limit, less the heads
+SHEET_ROWS = 1_048_575  # Excel's limit, less the header
 CELL_CHARACTERS = 32_767
 FIRST_DAY = date(1900, 3, 1)  # spreadsheets disagree on earlier ones, or cannot hold them
 DAY = "yyyy-mm-dd"
