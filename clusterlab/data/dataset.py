@@ -10,7 +10,7 @@ import pandas as pd
 
 from clusterlab.core.errors import ClusterlabError
 from clusterlab.core.settings import ReadOptions, RfmOptions, Role
-from clusterlab.core.types import Finding, Rows, Vector
+from clusterlab.core.types import Finding, Rows
 from clusterlab.io.casting import as_numbers
 
 R = TypeVar("R")
@@ -138,7 +138,10 @@ def order_columns(table: pd.DataFrame, names: Iterable[str]) -> list[str]:
 def order_rows(table: pd.DataFrame, names: Sequence[str]) -> Rows:
     """The input position of each row, sorted by value and then shuffled: any leading part is a uniform sample."""
     order = np.arange(len(table))
-    tied, runs = order.copy(), np.zeros(len(table), np.int64)  # the places in `order` still to settle, and their runs
+    tied, runs = (
+        order.copy(),
+        np.zeros(len(table), np.int64),
+    )  # the places in `order` that are still tied, and their runs
     for name in names:  # a lexicographic sort that stops as soon as it can, which is often after one column
         ranks, distinct = _ranks(table[name].take(order[tied]))
         keys = runs * (distinct + 1) + ranks
@@ -161,15 +164,14 @@ def _ranks(values: pd.Series) -> tuple[Rows, int]:
 
 
 def _signature(values: pd.Series) -> tuple[float, ...]:
+    """A sort key: numbers first, by their moments on a range of 1; then categories, by their counts; then text."""
     if isinstance(values.dtype, pd.CategoricalDtype):
         return (1, *np.sort(values.value_counts().to_numpy())[::-1][:10])
-    return (0, *_shape(as_numbers(values))) if values.dtype.kind in "fM" else (2,)
-
-
-def _shape(numbers: Vector) -> tuple[float, ...]:
+    if values.dtype.kind not in "fM":
+        return (2,)
+    numbers = as_numbers(values)
     numbers = numbers[~np.isnan(numbers)]
-    span = np.ptp(numbers) if len(numbers) else 0
-    if not span:
-        return ()
+    if not len(numbers) or not (span := np.ptp(numbers)):
+        return (0,)
     shares = (numbers - numbers.min()) / span
-    return round(shares.mean(), 7), round(shares @ shares / len(shares), 7)
+    return 0, round(shares.mean(), 7), round(shares @ shares / len(shares), 7)
