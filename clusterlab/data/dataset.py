@@ -138,10 +138,7 @@ def order_columns(table: pd.DataFrame, names: Iterable[str]) -> list[str]:
 def order_rows(table: pd.DataFrame, names: Sequence[str]) -> Rows:
     """The input position of each row, sorted by value and then shuffled: any leading part is a uniform sample."""
     order = np.arange(len(table))
-    tied, runs = (
-        order.copy(),
-        np.zeros(len(table), np.int64),
-    )  # the places in `order` that are still tied, and their runs
+    tied, runs = order.copy(), np.zeros(len(table), np.int64)  # places in `order` still tied, and their runs
     for name in names:  # a lexicographic sort that stops as soon as it can, which is often after one column
         ranks, distinct = _ranks(table[name].take(order[tied]))
         keys = runs * (distinct + 1) + ranks
