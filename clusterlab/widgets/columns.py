@@ -26,7 +26,7 @@ STEPS = {
     "balance": "Balance near-duplicates",
     "thin": "Thin out similar columns",
     "scale": "Scale",
-    "fill": "Impute missing",
+    "fill": "Impute",
     "pca": "PCA",
 }
 NEVER_BUILD = ("identifier", "constant")
