@@ -33,7 +33,7 @@ def sizes(labels: Any, *, names: Names | None = None, ax: Axes | None = None) ->
     """A bar for the number of rows in each segment. `segments.profile()` may stand in for the rows' `labels`."""
     if isinstance(labels, Described):
         totals = labels.numbers.all_sizes
-        named = groups(totals.index, names or labels.names)[1]
+        named = groups(totals.index, labels.names if names is None else names)[1]
     else:
         segments, named = groups(labels, names)
         totals = pd.Series(segments).value_counts()
@@ -54,7 +54,7 @@ def drivers(
     building = numbers.columns(builds=True)
     colours = [STYLE.muted if name in building else STYLE.faint for name in shown.index]
     words = [percent(round(share, 2)) for share in shown]
-    return bars(shown.rename(labels or profile.vocabulary.bare), words, colours, ax)
+    return bars(shown.rename(profile.vocabulary.bare if labels is None else labels), words, colours, ax)
 
 
 def heatmap(
@@ -71,7 +71,7 @@ def heatmap(
     `profile` is `segments.profile()`, and `columns` names those to show. `amount(column, value)` formats a number.
     """
     numbers, amount = _numbers(profile), amount or profile.vocabulary.amount
-    table, lines = _lines(numbers, columns, labels or profile.vocabulary.labels)
+    table, lines = _lines(numbers, columns, profile.vocabulary.labels if labels is None else labels)
     figures = [_figure(line, amount) for line in table.itertuples()]
     table = table.assign(figure=figures, shade=table["effect"] * np.where(table["direction"] == 0, 0.3, 1))
     cells = {"index": list(lines), "columns": numbers.sizes.index}
@@ -80,7 +80,7 @@ def heatmap(
     firsts = table.drop_duplicates("line").itertuples()
     words["Everyone"] = pd.Series({row.line: _figure(row, amount, "overall_") for row in firsts})
     shades["Everyone"] = 0.0
-    named = groups(numbers.sizes.index, names or profile.names)[1]
+    named = groups(numbers.sizes.index, profile.names if names is None else names)[1]
     shades, words = shades.rename(index=lines, columns=named), words.fillna("")
     down = len(lines) <= max(MOST_ACROSS, len(named) / 1.5)  # segments' names are long, and read best down the side
     ax = heat(shades.T if down else shades, words.T if down else words, "PuOr_r", (-2.8, 2.8), ax)
@@ -95,9 +95,9 @@ def profiles(
 
     `profile` is `segments.profile()`, and `columns` names those of its numeric columns to show.
     """
-    numbers, labels = _numbers(profile), labels or profile.vocabulary.bare
+    numbers, labels = _numbers(profile), profile.vocabulary.bare if labels is None else labels
     columns = list(columns or numbers.columns(numbers=True))
-    named = groups(numbers.sizes.index, names or profile.names)[1]
+    named = groups(numbers.sizes.index, profile.names if names is None else names)[1]
     across = len(named) if len(named) < 4 else 2 if len(named) == 4 else 3
     figure, axes = panels(len(named), across, 0.95 + 0.26 * len(columns), sharey=True)
     for ax, (segment, name) in zip(axes, named.items(), strict=True):

@@ -17,7 +17,7 @@ class Block:
 
 @dataclass(frozen=True, eq=False)
 class Figure(Block):
-    draw: Callable[[], Any]  # makes it with Matplotlib, and returns its axes or grid
+    draw: Callable[..., Any]  # makes it with Matplotlib, and returns its axes or grid
 
 
 @dataclass(frozen=True, eq=False)

@@ -55,7 +55,7 @@ class Exhibit(Shown):
         return [part for part in ([self.text] if isinstance(self.text, str) else self.text) if part]
 
     @property
-    def draw(self) -> Callable[[], Any] | None:
+    def draw(self) -> Callable[..., Any] | None:
         """Call it to make the Matplotlib figure, to save or restyle. None if there is no figure."""
         return next((block.draw for block in self.blocks if isinstance(block, Figure)), None)
 
@@ -75,8 +75,8 @@ class Exhibit(Shown):
         """The same exhibit, with `touch` called on its Matplotlib figure each time that it is drawn."""
 
         def touched(block: Figure) -> Figure:
-            def draw() -> Any:
-                touch((drawn := block.draw()).figure)
+            def draw(**options: Any) -> Any:
+                touch((drawn := block.draw(**options)).figure)
                 return drawn
 
             return Figure(draw)

@@ -96,6 +96,11 @@ class Watcher:
         if named is None and not all(_same(solution, shown[0]) for solution in shown):
             named = self._data.solution
         chosen = next((solution for solution in shown if _same(solution, named or shown[0])), None)
+        if chosen is None and self._named():
+            raise ClusterlabError(
+                "The files would hold the notebook's `segments`, but its page shows only others. Show `segments` too, "
+                "or give that name to those that it shows."
+            )
         if chosen is None:
             raise ClusterlabError(f"It is not clear which of the notebook's segments the files should hold. {SET_UP}.")
         if any(own.fits is chosen.fits and own.choice == chosen.choice and own.names != chosen.names for own in shown):

@@ -74,6 +74,7 @@ class Profile(Step):
         return _cards(self.solution, self.products)
 
     def sizes(self) -> Exhibit:
+        """The number and share of rows in each segment."""
         sizes, noun = self.numbers.sizes, self.vocabulary.noun
         largest, smallest = (percent(size / self.numbers.rows) for size in (sizes.max(), sizes.min()))
         heading = f"The largest segment holds {largest} of {noun}, the smallest {smallest}"

@@ -204,7 +204,7 @@ class Solution:
         """The segment that all of these, by the numbers they first had, are part of already."""
         first = assignment.by_size(self.fits, self.spec).numbers
         wholes = {whole for number, whole in zip(first, self.choice.numbers, strict=True) if number in segments}
-        known = not self.choice.issued and len(set(segments)) > 1 and set(segments) <= set(first)
+        known = not self.choice.issued and all(own in first for own in segments) and len(set(segments)) > 1
         return wholes.pop() if known and len(wholes) == 1 else None
 
     def _number(self, segment: int | str) -> int:

@@ -51,6 +51,7 @@ class Summary(Step):
 
     @property
     def table(self) -> pd.DataFrame:
+        """A row per segment, with its name, size, share, stability and description."""
         solution, sizes = self.solution, self.solution.profile.sizes
         table = {
             "name": solution.names,
@@ -78,6 +79,7 @@ class Summary(Step):
         return self._exhibit(heading, badge, overview.shares(solution), caption=caption)
 
     def next_steps(self) -> Exhibit:
+        """What to do, given the verdict and the segments that stand out."""
         solution, kind, tried = self.solution, self._verdict.kind, self.solution.context.sweep.k
         steps = [BY_VERDICT[kind], *_on_value(solution), *_on_outcomes(solution)]
         if len(tried) > 1 and solution.k == tried[-1] and solution.is_recommendation:

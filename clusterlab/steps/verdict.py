@@ -155,6 +155,7 @@ class Verdict(Step):
 
     @property
     def reasons(self) -> list[str]:
+        """The evidence for the verdict, as sentences."""
         return self._reasons(str)
 
     @property
@@ -171,6 +172,7 @@ class Verdict(Step):
         return [self.explanation(), self.baseline(), self.checklist()]
 
     def explanation(self) -> Exhibit:
+        """The verdict, with its reasons."""
         summary, *details = self._reasons(self.solution.vocabulary.phrase)
         return self._exhibit(HEADINGS[self.kind], Bullets(details), text=summary)
 

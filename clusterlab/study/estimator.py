@@ -56,6 +56,7 @@ class Segmenter(ClusterMixin, BaseEstimator):
         self.options = options
 
     def fit(self, X: Any, y: Any = None) -> Self:
+        """Segment `X`, of shape (rows, columns). `y` is ignored."""
         X, seed = self._checked(X, reset=True), self.random_state
         options: dict[str, Any] = {"features": self.features, "prepare": self.prepare}
         options["random_state"] = seed if isinstance(seed, Integral) else check_random_state(seed).randint(2**31 - 1)
@@ -68,6 +69,7 @@ class Segmenter(ClusterMixin, BaseEstimator):
         return self
 
     def predict(self, X: Any) -> Labels:
+        """Each row's segment number: shape (rows,)."""
         check_is_fitted(self)
         X = self._checked(X, reset=False)
         names = getattr(self, "feature_names_in_", None)

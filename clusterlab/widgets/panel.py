@@ -41,7 +41,7 @@ class Selection:
         self.state = State(study)
         self.history: deque[State] = deque(maxlen=UNDO_STEPS)
         self.listeners: list[Callable[[], None]] = []
-        self._segments: Segments | None = None
+        self.wrapped: Segments | None = None  # what users last got or gave
 
     @property
     def solution(self) -> Solution:
@@ -54,9 +54,9 @@ class Selection:
     @property
     def segments(self) -> Segments:
         """`solution` as users get it: one object for as long as the choice stands."""
-        if self._segments is None or self._segments.solution is not self.solution:
-            self._segments = Segments(self.solution)
-        return self._segments
+        if self.wrapped is None or self.wrapped.solution is not self.solution:
+            self.wrapped = Segments(self.solution)
+        return self.wrapped
 
     def move(self, solution: Solution) -> None:
         """Go to another fit, with whatever names and merges it was given before."""
@@ -144,6 +144,7 @@ class Panel(w.VBox):
     @segments.setter
     def segments(self, segments: Segments) -> None:
         self.selection.edit(self.study.solution(segments))
+        self.selection.wrapped = segments
 
     def reveal(self, visible: bool) -> None:
         """Say whether anyone can see the panel. One that comes into view catches up."""

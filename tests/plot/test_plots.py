@@ -92,6 +92,8 @@ def test_a_users_profile_is_drawn_with_its_names_and_labels(study, name):
     drawn = getattr(cl.plot, name)(segments.profile())
     texts = {text.get_text() for text in drawn.figure.findobj(Text)}
     assert ("Trips" in texts, "Ours" in texts) == (name != "sizes", name != "drivers")
+    plain = getattr(cl.plot, name)(segments.profile(), **{"labels" if name == "drivers" else "names": {}})
+    assert ("Trips" if name == "drivers" else "Ours") not in {text.get_text() for text in plain.figure.findobj(Text)}
 
 
 @pytest.mark.parametrize(

@@ -42,6 +42,8 @@ def test_an_exhibit_is_data_that_can_be_changed(profile):
 
 def test_a_figure_is_restyled_alone_or_with_all_the_others(profile):
     assert "Touched" in svg(profile.sizes().restyled(lambda figure: figure.suptitle("Touched")))
+    own = profile.sizes().draw()
+    assert profile.sizes().restyled(id).draw(ax=own) is own
     usual = svg(profile.sizes())
     cl.style(palette=["#123456"], font="Georgia", ink="#654321", rc={"figure.facecolor": "#fafaf0"})
     assert all(text in svg(profile.sizes()) for text in ("#123456", "'Georgia'", "#654321", "#fafaf0"))

@@ -173,7 +173,7 @@ def test_a_notebook_may_choose_with_a_clusterer_from_its_own_folder(study, noteb
         (["segments = study.segment()\nsegments", "segments = segments.merge([0, 1])"], "after the page has shown"),
         (["segments = study.segment()\nsegments", "segments.rename({0: 'A'})"], "two sets of names"),
         (["study.segment(k=3)", "study.segment(k=4)"], "not clear which"),
-        (["segments = study.segment()", "study.segment(k=3)"], "not clear which"),
+        (["segments = study.segment()", "study.segment(k=3)"], "Show `segments` too"),
         (["study.summary()", "import sys; sys.exit()", "study.verdict()"], "stopped before its last cell"),
     ],
 )

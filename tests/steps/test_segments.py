@@ -69,6 +69,7 @@ def test_a_given_name_displaces_the_same_automatic_one(study):
         (lambda s: s.merge([0, 1, 2]), "not all 3"),
         (lambda s: s.compare([0, 1]), "300 rows"),
         (lambda s: s.compare("region"), "one label per row"),
+        (lambda s: s.merge([[0, 1], [1, 2]]), "There is no segment"),
         (lambda s: s.merge(1, 2), "one list"),
         (lambda s: s.rename(["A", "B", "C"]), "dictionary"),
         (lambda s: s.rename({0: "no segment"}), "belong to none"),

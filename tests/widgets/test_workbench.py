@@ -142,7 +142,8 @@ def test_panels_made_from_a_panel_share_its_choice(use, small, drawings):
 
 def test_the_choice_can_be_set_from_python(use, small, study, drawings):
     user = use(small.explore())
-    user.panel.segments = small.segment(k=9, algorithm="ward")
+    user.panel.segments = given = small.segment(k=9, algorithm="ward")
+    assert user.panel.segments is given
     assert (user.control("Algorithm").value, user.control("k").value) == ("ward", 9)
     with pytest.raises(cl.ClusterlabError, match="another study"):
         user.panel.segments = study.segment()
