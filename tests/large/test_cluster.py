@@ -73,7 +73,7 @@ def test_the_workers_do_every_fit_and_give_the_same_answers(client, shoppers, mo
     assert "Resampling:" in shown
 
     cuts = study.context.fits.run(Spec.of("ward", k) for k in range(2, 6)).values()
-    assert len({id(cut.tree) for cut in cuts}) == 1
+    assert len({id(cut.tree.linkage) for cut in cuts}) == 1
 
 
 def test_only_the_coordinates_are_sent_and_the_client_is_never_stored(client, customers, options, monkeypatch):
