@@ -127,7 +127,7 @@ def halves(fits: Fits, choice: Choice) -> Halves:
 
 def comes_back(fits: Fits, choice: Choice, resamples: int | None = None) -> bool:
     """Whether every segment is stable and two halves agree. Resamples share rows, so they repeat accidents too."""
-    overlaps = (bootstrap(fits, choice, resamples) if resamples else bootstrap(fits, choice)).jaccard.values()
+    overlaps = bootstrap(fits, choice, resamples).jaccard.values()
     return len(overlaps) > 1 and min(overlaps) >= STABLE and halves(fits, choice).agreement >= HALVES_AGREE
 
 

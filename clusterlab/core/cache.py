@@ -4,6 +4,7 @@ import atexit
 import gc
 from collections.abc import Callable, Hashable
 from functools import wraps
+from inspect import signature
 from threading import Lock
 from typing import Any, Concatenate, ParamSpec, Protocol, TypeVar
 
@@ -34,11 +35,13 @@ def cached(function: Callable[Concatenate[Owner, P], R]) -> Callable[Concatenate
 
     So a result lives as long as the data that it is about. It must pickle: a report's kernel is handed the cache.
     """
-    name = f"{function.__module__}.{function.__qualname__}"
+    name, parameters = f"{function.__module__}.{function.__qualname__}", signature(function)
 
     @wraps(function)
     def recall(owner: Owner, /, *arguments: P.args, **keywords: P.kwargs) -> R:
-        cache, key = owner.cache, (name, arguments, tuple(sorted(keywords.items())))
+        call = parameters.bind(owner, *arguments, **keywords)
+        call.apply_defaults()  # so that a call has one key however it is spelt
+        cache, key = owner.cache, (name, call.args[1:], tuple(sorted(call.kwargs.items())))
         with cache.locks.setdefault(key, Lock()):
             if key not in cache.done:
                 cache.done[key] = function(owner, *arguments, **keywords)

@@ -24,6 +24,18 @@ def test_shared_work_is_done_once_for_each_owner_and_arguments():
     assert (double(second, 1), len(calls)) == (2, 3)
 
 
+def test_shared_work_is_done_once_however_its_call_is_spelt():
+    owner, calls = SimpleNamespace(cache=Cache()), []
+
+    @cached
+    def times(owner, number, factor=2):
+        calls.append(factor)
+        return number * factor
+
+    assert [times(owner, 3), times(owner, 3, 2), times(owner, factor=2, number=3), times(owner, 3, 4)] == [6, 6, 6, 12]
+    assert calls == [2, 4]
+
+
 def test_a_label_does_not_decide_where_work_runs():
     def elsewhere(function, items):
         yield from (f"sent {function(item)}" for item in items)
