@@ -19,13 +19,13 @@ from clusterlab.core.types import NO_SEGMENT, Labels, Matrix, Rows, Vector
 from clusterlab.data.dataset import Column, Dataset
 from clusterlab.data.varclus import correlations
 from clusterlab.io.casting import as_numbers, without_codes
+from clusterlab.model.conditions import FEWEST
 
 NOTABLE = 0.45  # in standard deviations: about the smallest difference that one sees in a chart
 LEANING = 0.55  # the effect from which the median alone is worth a mention
 NOTABLE_SHARE = 0.1  # a category must differ by ten points, or
 NOTABLE_LIFT = 2.0  # be twice as common
 CHANCE = 3.0  # standard errors that a difference must exceed, so that small segments get no invented traits
-FEWEST = 5  # rows of a category below which it is not named: it might single someone out
 MOST_LEVELS = 50
 CORRELATION_ROWS = 5_000
 NET = 0.8  # where losses leave less than this of a total, shares of it run past 100% and say nothing

@@ -15,7 +15,7 @@ from clusterlab.core.types import NO_SEGMENT, Labels, Mask, Matrix, Rows, Vector
 from clusterlab.io.casting import as_levels, as_numbers, fold
 
 BINS = 48
-FEWEST = 5  # rows of a level below which no rule names it: it might single someone out
+FEWEST = 5  # rows of a level below which no rule or profile names it: it might single someone out
 
 LEARN_SHARE, LEARN_ROWS = 0.75, 10_000
 MOST_LEAVES, MOST_COLUMNS = 200, 40

@@ -114,6 +114,15 @@ class Solution:
         return len(set(self.choice.numbers))
 
     @property
+    def parts(self) -> dict[int, list[int]]:
+        """By segment, the numbers that its clusters have when the fit is first made, lowest first."""
+        parts: dict[int, list[int]] = {}
+        first = assignment.by_size(self.fits, self.spec)
+        for part, number in sorted(zip(first.numbers, self.choice.numbers, strict=True)):
+            parts.setdefault(number, []).append(part)
+        return parts
+
+    @property
     def title(self) -> str:
         """The algorithm's."""
         return self.fits.title(self.spec.algorithm)
@@ -202,10 +211,10 @@ class Solution:
 
     def _merged_into(self, segments: list[int | str]) -> int | None:
         """The segment that all of these, by the numbers they first had, are part of already."""
-        first = assignment.by_size(self.fits, self.spec).numbers
-        wholes = {whole for number, whole in zip(first, self.choice.numbers, strict=True) if number in segments}
-        known = not self.choice.issued and all(own in first for own in segments) and len(set(segments)) > 1
-        return wholes.pop() if known and len(wholes) == 1 else None
+        for whole, parts in self.parts.items():
+            if not self.choice.issued and all(own in parts for own in segments) and len(set(segments)) > 1:
+                return whole
+        return None
 
     def _number(self, segment: int | str) -> int:
         if isinstance(segment, str):

@@ -204,7 +204,8 @@ class Verdict(Step):
         return self._exhibit(heading, Checks(found), table=self.table, fold="failed" not in statuses)
 
     def _reasons(self, label: Callable[[str], str]) -> list[str]:
-        return [self._speaker(label).say(reason, REASONS) for reason in self._found.reasons]
+        say = self._speaker(label).say
+        return [say(reason, REASONS) for reason in self._found.reasons]
 
     def _checks(self, label: Callable[[str], str]) -> list[Finding]:
         say, found = self._speaker(label).say, []

@@ -5,7 +5,6 @@ from pathlib import Path
 
 import ipywidgets as w
 
-from clusterlab.analysis.assignment import by_size
 from clusterlab.core.errors import ClusterlabError
 from clusterlab.core.files import as_path
 from clusterlab.report.folder import caution
@@ -100,15 +99,11 @@ def _study(context: Context) -> list[str]:
 
 def _segments(solution: Solution) -> list[str]:
     """The lines that choose the fit, then merge and name its segments."""
-    spec = solution.spec
-    groups: dict[int, list[int]] = {}  # by segment, the numbers that its parts have when the fit is first made
-    for part, number in sorted(zip(by_size(solution.fits, spec).numbers, solution.choice.numbers, strict=True)):
-        groups.setdefault(number, []).append(part)
-
+    spec, parts = solution.spec, solution.parts
     keywords = [f"{name}={value!r}" for name, value in [("algorithm", spec.algorithm), *spec.parameters]]
     lines = [_call("segments = study.segment", [f"k={spec.k}", *keywords] if spec.k else keywords)]
-    lines += [f"segments = segments.merge({members})" for members in groups.values() if len(members) > 1]
-    if names := [f"{groups[number][0]}: {name!r}" for number, name in sorted(solution.given.items())]:
+    lines += [f"segments = segments.merge({members})" for members in parts.values() if len(members) > 1]
+    if names := [f"{parts[number][0]}: {name!r}" for number, name in sorted(solution.given.items())]:
         lines.append(_call("segments = segments.rename", names, "({", "})"))
     return lines
 
