@@ -68,6 +68,7 @@ class Algorithm:
     hierarchical: bool = False
     slow: bool = False  # resampling and simulation give it fewer rows and repeats
     uses_dissimilarity: bool = False  # follows `Points.dissimilarity`, on at most MATRIX_ROWS rows
+    view: str | None = None  # the only view of a table that it can be fitted to
     parameters: Mapping[str, Parameter] = field(default_factory=dict, repr=False, hash=False)
 
     def validate(self, given: Mapping[str, Scalar]) -> dict[str, Scalar]:

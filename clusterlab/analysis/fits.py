@@ -9,18 +9,18 @@ from typing import Any, Self, TypeVar
 import numpy as np
 
 from clusterlab import algorithms, scores
-from clusterlab.core.cache import Cache
+from clusterlab.core.cache import Cache, cached
 from clusterlab.core.errors import ClusterlabError, require_known
 from clusterlab.core.threads import each
 from clusterlab.core.types import NO_SEGMENT, Fit, Labels, Points, Rows, Scalar
 from clusterlab.data import View
+from clusterlab.data.views import MAIN_VIEW, Views
 from clusterlab.large.cluster import on_workers
 
 T = TypeVar("T")
 R = TypeVar("R")
 Fitter = Callable[[Points], Fit]
 
-MAIN_VIEW = "main"
 STUDY_ROWS = 20_000  # a segment of 0.5% still has 100 rows in a sample of this size
 WIDE, WIDE_ROWS = 25, 10_000  # past this many coordinates a sample shrinks, so that its trees cost no more, to a floor
 
@@ -64,22 +64,21 @@ class Reason:
 
 
 class Fits:
-    """Fits to the views of one dataset, with one seed. They are made on `samples`, which all hold the same rows.
+    """Fits to the views of one dataset, with one seed. They are made on samples, which all hold the same rows.
 
     Every analysis is a `@cached` function of these and of a `Spec` or `Choice`, and is kept in their `cache`.
     """
 
     def __init__(
         self,
-        views: Mapping[str, View],
+        views: Views,
         seed: int,
         custom: Mapping[str, algorithms.Algorithm] | None = None,
         client: Any = None,
     ) -> None:
         self.views, self.seed, self.custom, self.client = views, seed, dict(custom or {}), client
         self.algorithms = {**algorithms.ALGORITHMS, **self.custom}
-        rows = _sample(views[MAIN_VIEW], seed)
-        self.samples = {name: view if rows is None else view.take(rows) for name, view in views.items()}
+        self._rows = _sample(views[MAIN_VIEW], seed)
         self.cache = Cache()
         self.outcomes: dict[Spec, Fit | str] = {}  # a failure is remembered by its message
         self._scores: dict[tuple[str, Spec], scores.Value] = {}
@@ -93,7 +92,11 @@ class Fits:
 
     def sample(self, spec: Spec) -> View:
         """The rows that the fit is made on."""
-        return self.samples[spec.view]
+        return self.sample_of(spec.view)
+
+    @cached
+    def sample_of(self, view: str = MAIN_VIEW) -> View:
+        return self.views[view] if self._rows is None else self.views[view].take(self._rows)
 
     def algorithm(self, name: str) -> algorithms.Algorithm:
         require_known("algorithm", [name], self.algorithms)
@@ -154,9 +157,9 @@ class Fits:
     def score(self, name: str, specs: Sequence[Spec]) -> dict[Spec, scores.Value]:
         """One score of each fit that succeeds. Those of one view that are not yet scored share one pass over it."""
         fitted = self.run(specs)
-        for view, sample in self.samples.items():
+        for view in dict.fromkeys(spec.view for spec in fitted):
             if todo := [spec for spec in fitted if spec.view == view and (name, spec) not in self._scores]:
-                values = self._evaluate(name, sample.points, {spec: fitted[spec] for spec in todo})
+                values = self._evaluate(name, self.sample_of(view).points, {spec: fitted[spec] for spec in todo})
                 self._scores |= {(name, spec): value for spec, value in values.items()}
         return {spec: self._scores[name, spec] for spec in fitted}
 

@@ -4,10 +4,11 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 
 from clusterlab.algorithms.fitting import distinct
-from clusterlab.analysis.fits import MAIN_VIEW, Fits, Spec
+from clusterlab.analysis.fits import Fits, Spec
 from clusterlab.core.errors import ClusterlabError, require_known
 from clusterlab.core.settings import Settings
 from clusterlab.core.types import Scalar
+from clusterlab.data.views import MAIN_VIEW
 from clusterlab.scores import SCORES
 
 DEFAULT_ALGORITHMS = ("kmeans", "ward", "complete", "average", "single", "gmm", "genie", "hdbscan")
@@ -64,12 +65,13 @@ def plan(fits: Fits, settings: Settings) -> Sweep:
             f"{rows:,} rows{some} are too few to make {min(k for k in settings.k if k > 1)} segments."
         )
     specs = []
-    for view, sample in fits.samples.items():
+    for view in fits.views.competing:
+        sample = fits.sample_of(view)
         usual = [name for name in DEFAULT_ALGORITHMS if sample.points.X.shape[1] <= fits.algorithm(name).max_columns]
         if sample.points.dissimilarity:
             usual.append("kmedoids")  # medoids stand in for centroids under any distance
         specs += [
-            Spec.of(name, k, settings.parameters.get(name), view)
+            Spec.of(name, k, settings.parameters.get(name), fits.algorithm(name).view or view)
             for name in settings.algorithms or usual
             for k in (ks if fits.algorithm(name).takes_k else [None])
         ]
@@ -78,7 +80,7 @@ def plan(fits: Fits, settings: Settings) -> Sweep:
 
 def count_rows(fits: Fits) -> tuple[int, int]:
     """How many rows are fitted on, and how many of them are distinct."""
-    points = fits.samples[MAIN_VIEW].points
+    points = fits.sample_of().points
     return len(points), len(distinct(points)[0])
 
 
@@ -109,7 +111,8 @@ def narrow(
 
 def spec_for(fits: Fits, sweep: Sweep, algorithm: str, k: int | None, view: str = MAIN_VIEW) -> Spec:
     """A fit with the study's own parameters for that algorithm."""
-    return Spec.of(algorithm, k if fits.algorithm(algorithm).takes_k else None, sweep.parameters.get(algorithm), view)
+    record = fits.algorithm(algorithm)
+    return Spec.of(algorithm, k if record.takes_k else None, sweep.parameters.get(algorithm), record.view or view)
 
 
 def rivals(fits: Fits, sweep: Sweep, chosen: Spec, k: int) -> list[Spec]:

@@ -29,6 +29,7 @@ class Column:
     weight: float | None = None  # as the user gave it
     block: int | None = None  # the columns of one block share the weight of one
     codes: tuple[float, ...] = ()  # numbers that stand for a missing value, such as 999 for "never"
+    period: float | None = None  # of a number that wraps round: 24 for the hour of the day
     asymmetric: bool = False  # for Gower distance: a shared "no" does not count as a match
     outcome: bool = False  # the user set it aside to describe the segments
 

@@ -10,7 +10,7 @@ import pandas as pd
 
 from clusterlab.algorithms import Algorithm
 from clusterlab.analysis import assignment
-from clusterlab.analysis.fits import MAIN_VIEW, Choice, Fits, Spec
+from clusterlab.analysis.fits import Choice, Fits, Spec
 from clusterlab.analysis.profile import ProfileStats, profile
 from clusterlab.analysis.recommend import recommend_if_any
 from clusterlab.analysis.stability import bootstrap
@@ -20,6 +20,7 @@ from clusterlab.core.settings import Settings
 from clusterlab.core.types import NO_SEGMENT_NAME, Finding, Fit, Labels
 from clusterlab.data import Dataset, Source, View
 from clusterlab.data.loading import chunk_reader
+from clusterlab.data.views import MAIN_VIEW, Views
 from clusterlab.model import Model
 from clusterlab.render.blocks import Block
 from clusterlab.render.exhibit import Exhibit, Shown
@@ -43,7 +44,7 @@ class Context:
     def of(cls, source: Source, settings: Settings, custom: Mapping[str, Algorithm], client: Any) -> Self:
         """Read and prepare the data and validate every setting, but fit nothing."""
         source, dataset = source.read(settings, client)
-        views = {MAIN_VIEW: View.of(dataset, settings.preparation, settings.distance)}
+        views = Views(dataset, settings.preparation, settings.distance)
         fits = Fits(views, settings.random_state, custom, client)
         sweep = plan(fits, settings)
         return cls(source, settings, fits, sweep, (*dataset.notes, *_notes(dataset, fits, sweep, settings)))

@@ -9,7 +9,6 @@ import pandas as pd
 from pydantic.fields import FieldInfo
 
 from clusterlab import plot
-from clusterlab.analysis.fits import MAIN_VIEW
 from clusterlab.core.settings import PrepareOptions, Role, Settings, typed
 from clusterlab.core.wording import capital
 from clusterlab.data.dataset import Column, Use
@@ -140,7 +139,7 @@ def _help(name: str) -> str | None:
 
 
 def _before_and_after(study: Study, names: Sequence[str]) -> Exhibit:
-    view = study.context.fits.samples[MAIN_VIEW]
+    view = study.context.fits.sample_of()
     # Columns can be told apart only before they are blended into components.
     preparation = view.preparation.model_copy(update={"projection": None})
     shown = [name for name in names if name in preparation.sources]

@@ -5,13 +5,14 @@ import pandas as pd
 
 from clusterlab.analysis import fits as store
 from clusterlab.analysis.assignment import by_size, clusters, model
-from clusterlab.analysis.fits import MAIN_VIEW, Fits
+from clusterlab.analysis.fits import Fits
 from clusterlab.analysis.recommend import recommend
 from clusterlab.analysis.sweep import plan
 from clusterlab.analysis.verdict import judge
 from clusterlab.core.settings import PrepareOptions, Settings
 from clusterlab.core.types import adjusted_rand
 from clusterlab.data import View, load
+from clusterlab.data.views import Views
 
 
 def test_the_view_that_shows_the_groups_wins(monkeypatch):
@@ -20,9 +21,10 @@ def test_the_view_that_shows_the_groups_wins(monkeypatch):
     table = pd.DataFrame(9 * np.eye(3)[group] + rng.normal(size=(450, 3))).assign(noise=rng.normal(0, 1000, 450))
     settings = Settings(algorithms="kmeans", k="2-5")
     dataset = load(table, settings)
-    views = {MAIN_VIEW: View.of(dataset, PrepareOptions(scale="none")), "scaled": View.of(dataset, PrepareOptions())}
+    monkeypatch.setattr(Views, "competing", ["main", "scaled"])
+    views = Views(dataset, PrepareOptions(scale="none"), given={"scaled": View.of(dataset, PrepareOptions())})
     fits = Fits(views, 0)
-    assert fits.samples[MAIN_VIEW].dataset.order.tolist() == fits.samples["scaled"].dataset.order.tolist()
+    assert fits.sample_of().dataset.order.tolist() == fits.sample_of("scaled").dataset.order.tolist()
 
     spec = recommend(fits, plan(fits, settings)).spec
     assert (spec.view, spec.k) == ("scaled", 3)
