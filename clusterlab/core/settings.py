@@ -80,8 +80,8 @@ class PrepareOptions(Options):
         True, description="Log-transform skewed columns. In Python it may also list the columns."
     )
     cap: bool = Field(True, description="Winsorise (cap and floor) isolated outliers, and look for codes such as 999.")
-    scale: Literal["standard", "robust", "range", "none"] = Field(
-        "standard", description="Standardise by the standard deviation, the interquartile range, the range or nothing."
+    scale: Literal["standard", "robust", "range", "rank", "none"] = Field(
+        "standard", description="Scale by the standard deviation, interquartile range, range, rank or nothing."
     )
     fill: Literal["regression", "median"] = Field(
         "regression", description="Impute a missing value from the row's other numbers, or by the column's median."

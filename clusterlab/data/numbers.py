@@ -1,4 +1,4 @@
-"""How columns of numbers become coordinates: log-transform, winsorise, standardise, impute and weight."""
+"""How columns of numbers become coordinates: log-transform, winsorise or rank, standardise, impute and weight."""
 
 from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
@@ -7,7 +7,7 @@ from typing import Self
 
 import numpy as np
 import pandas as pd
-from pydantic import FiniteFloat
+from pydantic import FiniteFloat, model_validator
 
 from clusterlab.core.settings import Options, PrepareOptions
 from clusterlab.core.types import Matrix, Vector
@@ -24,6 +24,8 @@ PREDICTORS = 8
 LONGEST_STEP = 1.5
 RANKED_ROWS = 3_000
 MOST_MISSING = 0.2
+KNOTS = 21
+FEWEST_ROWS = 5  # behind a stored value, so that it is no one person's
 SCALES = {"standard": "standard deviation", "robust": "interquartile range", "range": "range"}
 
 
@@ -37,8 +39,46 @@ class Log(Options):
         return np.arcsinh((values - self.origin) / self.unit)
 
 
+class Ranks(Options):
+    """The mid-rank of x as a share of the training rows: linear between `knots`, and level beyond the ends."""
+
+    knots: tuple[FiniteFloat, ...]
+    shares: tuple[FiniteFloat, ...]
+
+    @model_validator(mode="after")
+    def _rising(self) -> Self:
+        if not 2 <= len(self.knots) == len(self.shares) or list(self.knots) != sorted(set(self.knots)):
+            raise ValueError("expected two or more rising knots, each with a share")
+        return self
+
+    @classmethod
+    def fit(cls, ordered: Vector) -> Self | None:
+        """From sorted values. A knot is a value that several rows share, or else the mean of several neighbours."""
+        size, run = len(ordered), min(FEWEST_ROWS, (len(ordered) + 1) // 2)
+        starts = np.flatnonzero(np.r_[True, ordered[1:] != ordered[:-1]])
+        values, counts = ordered[starts], np.diff(starts, append=size)
+        if len(values) <= KNOTS and (counts >= run).sum() > 1 and counts[counts < run].sum() < run:
+            knots = values[counts >= run]
+        else:
+            margin = min(max(run - 1, size // 200), size // 2)
+            piles = counts >= max(run, size / KNOTS)  # the rank jumps on either side of one
+            beside = np.r_[starts[piles] - 1 - run // 2, (starts + counts)[piles] + run // 2]
+            places = np.r_[np.linspace(margin, size - 1 - margin, min(KNOTS, size // run)).astype(int), beside]
+            places = places.clip(run // 2, size - run + run // 2)
+            means = ordered[places[:, None] + np.arange(run) - run // 2].mean(axis=1)
+            shared = counts[np.searchsorted(values, ordered[places])] >= run
+            knots = np.unique(np.r_[np.where(shared, ordered[places], means), values[piles]])
+        if len(knots) < 2:  # nearly every row has one value
+            knots = np.unique([ordered[:run].mean(), ordered[-run:].mean()])
+        shares = np.interp(knots, values, (starts + counts / 2) / size)
+        return cls(knots=knots.tolist(), shares=shares.tolist()) if len(knots) > 1 else None
+
+    def __call__(self, values: Vector) -> Vector:
+        return np.interp(values, self.knots, self.shares)
+
+
 class NumberStep(Step):
-    """The coordinate is weight * z, where z = (log(clip(x, floor, cap)) - centre) / scale.
+    """The coordinate is weight * z, where z = (ranks(log(clip(x, floor, cap))) - centre) / scale.
 
     Where x is missing or one of the `codes`, z = fill + the sum over `predictors` of coefficient * that column's z,
     counting a z that is itself missing as 0. A date's x is its days since 1970.
@@ -49,6 +89,7 @@ class NumberStep(Step):
     floor: FiniteFloat | None = None
     cap: FiniteFloat | None = None
     log: Log | None = None
+    ranks: Ranks | None = None
     centre: FiniteFloat = 0.0
     scale: Positive = 1.0
     fill: FiniteFloat = 0.0
@@ -60,7 +101,8 @@ class NumberStep(Step):
         values = without_codes(values, self.codes)
         if self.floor is not None or self.cap is not None:
             values = np.clip(values, self.floor, self.cap)
-        return ((self.log(values) if self.log else values) - self.centre) / self.scale
+        values = self.log(values) if self.log else values
+        return ((self.ranks(values) if self.ranks else values) - self.centre) / self.scale
 
 
 class NumberEncoder(Encoder[NumberStep]):
@@ -118,6 +160,8 @@ class NumberEncoder(Encoder[NumberStep]):
             yield f"Isolated extremes were pulled in to the nearest ordinary value, and their rows kept: {cases}."
         if options.scale in SCALES:
             yield f"Each number was measured against its own {SCALES[options.scale]}, so that units do not matter."
+        elif options.scale == "rank":
+            yield "Each number was replaced by its rank, so that neither units nor extreme values matter."
         else:
             yield "Numbers were left in their own units."
         if lightened := sorted(step.column for step in self if step.weight < 0.95 * factors[step.column]):
@@ -149,7 +193,9 @@ def _coordinates(steps: Sequence[NumberStep], columns: Mapping[str, Vector]) -> 
 
 
 def _fit_scales(columns: list[Column], values: Mapping[str, Vector], options: PrepareOptions) -> list[NumberStep]:
-    """The log, caps and scale of each column. Missing values are imputed by the median."""
+    """The log and caps, or the ranks, and the scale of each column. Missing values are imputed by the median."""
+    if options.scale == "rank":
+        return [_fit_ranks(column, values[column.name], options) for column in columns]
     shapes = [_fit_shape(column, values[column.name], options) for column in columns]
     accompanied = np.flatnonzero(sum(far.astype(np.int16) for _, _, far in shapes) > 1)
     steps = []
@@ -192,22 +238,31 @@ def _varied(ordered: Vector) -> Vector:
     return ordered if common is None else ordered[ordered != common]
 
 
+def _bare(column: Column, values: Vector) -> tuple[NumberStep, Vector]:
+    """A step that only reads the column, and the sorted values without missing ones or codes."""
+    ordered = np.sort(values[~np.isnan(values)])
+    if column.codes and not np.isin(ordered, column.codes).all():
+        ordered = ordered[~np.isin(ordered, column.codes)]
+    return NumberStep(column=column.name, date=column.role == "date", codes=column.codes), ordered
+
+
+def _fit_ranks(column: Column, values: Vector, options: PrepareOptions) -> NumberStep:
+    step, ordered = _bare(column, values)
+    return _fit_scale(step.model_copy(update={"ranks": Ranks.fit(ordered)}), ordered, options)
+
+
 def _fit_shape(column: Column, values: Vector, options: PrepareOptions) -> tuple[NumberStep, Vector, np.ndarray]:
     """The step as far as its log, the sorted values without missing ones or codes, and which rows are far out."""
-    ordered = np.sort(values[~np.isnan(values)])
-    name, codes = column.name, column.codes
-    if codes and not np.isin(ordered, codes).all():
-        ordered = ordered[~np.isin(ordered, codes)]
-    wanted = options.skew if isinstance(options.skew, bool) else name in options.skew
+    step, ordered = _bare(column, values)
+    wanted = options.skew if isinstance(options.skew, bool) else column.name in options.skew
     found = log_scale(ordered, forced=options.skew is not True) if wanted else None
     log = Log(origin=found[0], unit=found[1]) if found else None
     varied = _varied(ordered)
     low, high = fences(log(varied) if log else varied)
     if log:
         low, high = log.origin + log.unit * np.sinh(np.clip([low, high], -300, 300))
-    values = without_codes(values, codes)
-    step = NumberStep(column=name, date=column.role == "date", codes=codes, log=log)
-    return step, ordered, (values < low) | (values > high)
+    values = without_codes(values, step.codes)
+    return step.model_copy(update={"log": log}), ordered, (values < low) | (values > high)
 
 
 def _fit_limits(step: NumberStep, ordered: Vector, accompanied: Vector) -> NumberStep:

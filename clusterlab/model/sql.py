@@ -10,7 +10,7 @@ from clusterlab.core.errors import ClusterlabError
 from clusterlab.core.types import NO_SEGMENT_NAME
 from clusterlab.core.wording import percent
 from clusterlab.data.categories import CategoryStep
-from clusterlab.data.numbers import NumberStep
+from clusterlab.data.numbers import NumberStep, Ranks
 from clusterlab.io.casting import NO, YES, fold
 from clusterlab.model.conditions import Among, Condition, Tree
 from clusterlab.model.query import Case, Query, lookup
@@ -153,13 +153,25 @@ def _position(sql: Query, name: str, category: CategoryStep) -> str:
 
 
 def _standardised(sql: Query, name: str, step: NumberStep) -> str:
-    """Winsorise, take the log and scale. A CASE keeps a missing value NULL in every database; LEAST does not."""
+    """Winsorise, log or rank, and scale. A CASE keeps a missing value NULL in every database; LEAST does not."""
     limits = {sign: sql.real(limit) for sign, limit in (("<", step.floor), (">", step.cap)) if limit is not None}
     cases = [f"WHEN {name} {sign} {limit} THEN {limit}" for sign, limit in limits.items()]
     value = f"CASE {' '.join(cases)} ELSE {name} END" if cases else name
     if step.log:
         value = f"ASINH(({value} - {sql.real(step.log.origin)}) / {sql.real(step.log.unit)})"
+    if step.ranks:
+        value = _ranked(sql, value, step.ranks)
     return f"({value} - {sql.real(step.centre)}) / {sql.real(step.scale)}"
+
+
+def _ranked(sql: Query, value: str, ranks: Ranks) -> str:
+    knots, shares = [*map(sql.real, ranks.knots)], [*map(sql.real, ranks.shares)]
+    lines = [
+        f"WHEN {value} < {knots[at + 1]} THEN {sql.real(slope)} * ({value} - {knots[at]}) + {shares[at]}"
+        for at, slope in enumerate(np.diff(ranks.shares) / np.diff(ranks.knots))
+    ]
+    below, above = f"WHEN {value} < {knots[0]} THEN {shares[0]}", f"WHEN {value} >= {knots[-1]} THEN {shares[-1]}"
+    return f"CASE {' '.join([below, *lines, above])} END"
 
 
 def _imputed(sql: Query, z: dict[str, str], step: NumberStep) -> str:

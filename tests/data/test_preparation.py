@@ -147,6 +147,43 @@ def test_each_step_can_be_overridden(plain, rng):
     assert steps["spend"].scale == pytest.approx(np.ptp(table.spend))
 
 
+@pytest.mark.parametrize("shape", ["skewed", "zeros", "counts", "wild"])
+def test_ranks_follow_the_standardised_mid_ranks(plain, rng, shape):
+    x = rng.lognormal(5, 1.5, N)
+    shapes = {"zeros": x * (plain.index > 240), "counts": rng.geometric(0.15, N), "wild": np.r_[1e12, x[1:]]}
+    table = plain.assign(x=shapes.get(shape, x))
+    X, steps = prepared(table, prepare={"scale": "rank"})
+    ranks = table.x.rank()
+    np.testing.assert_allclose(X.x, (ranks - ranks.mean()) / ranks.std(ddof=0), atol=0.15)  # under one knot
+    assert X.x.std(ddof=0) == pytest.approx(1) and steps["x"].log is steps["x"].cap is None
+    assert len(steps["x"].ranks.knots) <= 30
+
+
+def test_tied_answers_get_exactly_their_mid_rank(plain, rng):
+    table = plain.assign(x=rng.choice([1, 2, 3, 10], N, p=[0.4, 0.3, 0.28, 0.02]))
+    X, steps = prepared(table, prepare={"scale": "rank"})
+    ranks = table.x.rank()
+    np.testing.assert_allclose(X.x, (ranks - ranks.mean()) / ranks.std(ddof=0))
+    assert steps["x"].ranks.knots == (1, 2, 3, 10)
+
+
+@pytest.mark.parametrize("rows", [10, 12, 40, N])
+def test_no_knot_is_one_rows_value(plain, rows):
+    table = plain.head(rows).assign(rare=np.r_[7.0, np.zeros(rows - 1)])
+    X, steps = prepared(table, features=list(table), prepare={"scale": "rank"})
+    for name, step in steps.items():
+        assert not table[name].drop_duplicates(keep=False).isin(step.ranks.knots).any()
+        assert X[name].std() > 0
+
+
+def test_ranks_keep_codes_weights_and_imputation(plain):
+    table = plain.assign(d=(plain.a + plain.b).where(plain.index >= 100, 999))
+    options = {"prepare": {"scale": "rank", "codes": {"d": [999]}}, "weights": {"c": 3}}
+    X, _ = prepared(table, **options)
+    assert np.corrcoef(X.d[:100], (plain.a + plain.b)[:100])[0, 1] > 0.9 and X.c.var(ddof=0) == pytest.approx(3)
+    assert "replaced by its rank" in " ".join(viewed(table, DataSettings(**options)).steps)
+
+
 def test_principal_components(plain):
     X, _ = prepared(plain.assign(d=plain.a + plain.b), prepare={"pca": 0.99})
     assert list(X.columns) == [None] * 3 and np.abs(np.corrcoef(X.to_numpy().T) - np.eye(3)).max() < 1e-9
@@ -201,6 +238,7 @@ def test_many_columns_give_few_sentences(rng):
     [
         {},
         {"numbers": [{"column": "a", "scale": 0}]},
+        {"numbers": [{"column": "a", "ranks": {"knots": [2, 1], "shares": [0, 1]}}]},
         {"numbers": [{"column": "a", "centre": float("nan")}]},
         {"numbers": [{"column": "a", "predictors": {"b": 1}}]},
         {"numbers": [{"column": "a"}], "projection": {"centre": [0, 0], "axes": [[1, 0]]}},

@@ -35,6 +35,7 @@ def fresh(mixed):
         ("kmeans", {}),
         ("kmedoids", {"weights": {"age": 3}, "prepare": {"scale": "robust", "fill": "median"}}),
         ("kmeans", {"prepare": {"pca": 4}, "distance": "cosine"}),
+        ("kmeans", {"prepare": {"scale": "rank"}}),
         ("gmm", {}),
     ],
 )
