@@ -155,7 +155,7 @@ def refresh(arguments: argparse.Namespace) -> None:
     data = arguments.data or earlier_data
     if data is None:
         raise ClusterlabError("Name the new data too: clusterlab refresh MODEL DATA --out DIR.")
-    dropped = {*(arguments.ignore or ()), *(arguments.describe or ())}
+    dropped = {*(arguments.ignore or ()), *(arguments.describe or ()), *(arguments.outcome or ())}
     stored["features"] = [name for name in stored["features"] if name not in dropped]
     if arguments.data and stored["rfm"]:
         stored["rfm"]["as_of"] = None  # the earlier day would cut the new log short

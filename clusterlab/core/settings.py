@@ -118,10 +118,14 @@ class DataSettings(Options):
 
     features: Names | None = Field(None, description="The columns that build the segments.")
     describe: Names = Field((), description="Columns that profile the segments without building them.")
+    outcome: Names = Field((), description="Columns, such as churn, to judge the segments by. They never build.")
     ignore: Names = Field((), description="Columns to leave out.")
     roles: dict[Name, Role] = Field({}, description="What a column is, where the guess is wrong.")
     weights: dict[Name, Annotated[FiniteFloat, Field(gt=0)]] = Field(
         {}, description="How many times a column counts; the default is once."
+    )
+    blocks: dict[Name, Annotated[Names, Field(min_length=1)]] = Field(
+        {}, description="By name, columns that belong together: a list, or a range such as W0:W51."
     )
     ordinal: dict[Name, Names] = Field({}, description="The levels of an ordered category, lowest first.")
     asymmetric: Names = Field(
@@ -195,10 +199,20 @@ class Settings(DataSettings, Presentation):
     k: Annotated[tuple[int, ...], BeforeValidator(_as_counts)] = Field(
         tuple(range(2, 13)), description="The numbers of segments to try, such as 2-12."
     )
+    min_share: float = Field(0.05, ge=0, le=0.5, description="The least of the rows that a workable segment holds.")
+    max_share: float | None = Field(
+        None, gt=0, le=1, description="The most of the rows that it holds; by default set by the number of segments."
+    )
     algorithms: Words | None = Field(None, description="The algorithms to choose among.")
     parameters: dict[str, dict[str, Scalar]] = Field({}, description="By algorithm, its parameters: gmm.starts=20.")
     scores: Words | None = Field(None, description="The scores to compute for each fit.")
     random_state: int = Field(0, ge=0, lt=2**31, description="The seed for everything random.")
+
+    @model_validator(mode="after")
+    def _shares_in_order(self) -> Self:
+        if self.max_share is not None and self.max_share <= self.min_share:
+            raise ValueError(f"max_share ({self.max_share:g}) must be above min_share ({self.min_share:g})")
+        return self
 
     def changed(self, **options: Any) -> Self:
         return self.of(**{**dict(self), **options})

@@ -27,11 +27,12 @@ class Column:
     use: Use
     reason: str  # a short plain phrase: "a different whole number on every row"
     weight: float | None = None  # as the user gave it
-    block: int | None = None  # the columns of one block share the weight of one
+    block: str | None = None  # its name. The columns of one block share the weight of one
     codes: tuple[float, ...] = ()  # numbers that stand for a missing value, such as 999 for "never"
     period: float | None = None  # of a number that wraps round: 24 for the hour of the day
     asymmetric: bool = False  # for Gower distance: a shared "no" does not count as a match
-    outcome: bool = False  # the user set it aside to describe the segments
+    outcome: bool = False  # named in `outcome` or `describe`, or recognised as an outcome
+    asked: bool = False  # the user named it to build: in `features`, `weights` or `blocks`
 
 
 class Chunks(Protocol):

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Callable
 from dataclasses import dataclass, replace
+from itertools import chain
 from pathlib import Path
 from typing import Any, Self
 
@@ -170,10 +171,11 @@ def _hints(settings: DataSettings, like: Preparation | None) -> Hints:
         kinds |= {step.column: "text" for step in like.categories if not are_numerals(step.levels)}
     if settings.rfm:
         kinds |= kinds_of(settings.rfm)
+    asked = {*(settings.features or ()), *settings.weights, *chain(*settings.blocks.values())}
     return Hints(
         kinds,
         needed=lambda name: name in kinds if like or settings.rfm else name not in settings.ignore,
-        dates_matter=lambda name: name in (settings.features or ()),
+        dates_matter=lambda name: name in asked,
         guess_dates=settings.prepare is not False,
         decimal=like.decimal if like else None,
         dayfirst=like.dayfirst if like else None,

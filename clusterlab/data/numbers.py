@@ -124,7 +124,7 @@ class NumberEncoder(Encoder[NumberStep]):
         blocks = _blocks(steps, sample, {c.name for c in columns if c.weight}) if options.balance else {}
         kept = {step.column for step in steps}
         columns = [
-            replace(column, block=blocks.get(column.name))
+            replace(column, block=column.block or blocks.get(column.name))
             if column.name in kept
             else replace(column, use="describes", reason="a related column stands for it")
             for column in columns
@@ -306,7 +306,7 @@ def _thinned(numbers: list[NumberStep], sample: Mapping[str, Vector]) -> list[Nu
     return [step for step in numbers if step.column in chosen]
 
 
-def _blocks(numbers: list[NumberStep], sample: Mapping[str, Vector], weighted: set[str]) -> dict[str, int]:
+def _blocks(numbers: list[NumberStep], sample: Mapping[str, Vector], weighted: set[str]) -> dict[str, str]:
     """The block of each column that has near-duplicates, among those that the user has not `weighted`."""
     if len(numbers) < 3:
         return {}
@@ -316,7 +316,7 @@ def _blocks(numbers: list[NumberStep], sample: Mapping[str, Vector], weighted: s
     free = [place for place, step in enumerate(numbers) if step.column not in weighted | sparse]
     if len(free) < 2 or z.shape[1] < 20:  # a handful of rows correlate by chance
         return {}
-    return {numbers[free[at]].column: block for block, own in enumerate(near_duplicates(z[free])) for at in own}
+    return {numbers[free[at]].column: str(block) for block, own in enumerate(near_duplicates(z[free])) for at in own}
 
 
 def _factors(columns: list[Column]) -> dict[str, float]:

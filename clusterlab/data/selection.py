@@ -28,25 +28,31 @@ def select(
     `index` names the column that was the frame's index.
     """
     features = None if settings.features is None else _expanded(settings.features, table)
-    describe, ignore = _expanded(settings.describe, table), _expanded(settings.ignore, table)
-    _check_options(table, settings, features, describe, ignore)
-    left_out = {*describe, *ignore, *({index} - settings.roles.keys())}
+    describe, outcome, ignore = (
+        _expanded(own, table) for own in (settings.describe, settings.outcome, settings.ignore)
+    )
+    _check_options(table, settings, features, describe, outcome, ignore)
+    describing, blocks = {*describe, *outcome}, _blocks(table, settings)
+    left_out = {*describing, *ignore, *({index} - settings.roles.keys())}
+    asked = {*(features or ()), *(name for name in (*settings.weights, *blocks) if name not in left_out)}
     if features is None and settings.prepare is False:
         unusable = {name for name, role in settings.roles.items() if role in UNUSED}
         features = [name for name in table.columns if name not in left_out and name not in unusable]
-    guesses = {name: _role(name, table[name], settings, name in (features or ()), name in describe) for name in table}
+    named = asked.union(features or ())
+    guesses = {name: _role(name, table[name], settings, name in named, name in describing) for name in table}
     if index is not None and index not in settings.roles:
         guesses[index] = Guess("identifier", "the table's index")
     typed = pd.DataFrame({name: _cast(table[name], found, settings) for name, found in guesses.items()}, copy=False)
     if features is None:
         features = _default({name: found for name, found in guesses.items() if name not in left_out}, settings)
-    building = [name for name in features if guesses[name].role != "constant"]
+    chosen = asked.union(features)
+    building = {name: found for name, found in guesses.items() if name in chosen and found.role != "constant"}
     if not building:
         raise _nothing_to_build_on(guesses, left_out)
     for name in building:
         _check_feature(typed[name], guesses[name], settings)
     if idle := [name for name in settings.weights if name not in building]:
-        raise ClusterlabError(f"Column {idle[0]!r} has a weight but does not build the segments. Add it to features.")
+        raise ClusterlabError(f"Column {idle[0]!r} has a weight but does not build the segments. Remove the weight.")
 
     def resolved(name: str, found: Guess) -> Column:
         unused = name in ignore or found.role in UNUSED
@@ -54,8 +60,18 @@ def select(
         codes: tuple[float, ...] = ()
         if (found.role == "number" and use != "unused") or (found.role, use) == ("date", "builds"):
             codes = _codes(name, as_numbers(typed[name]), settings.preparation)
-        asked = {"asymmetric": name in settings.asymmetric, "outcome": name in describe}
-        return Column(name, found.role, use, found.reason, settings.weights.get(name), None, codes, **asked)
+        return Column(
+            name,
+            found.role,
+            use,
+            found.reason,
+            weight=settings.weights.get(name),
+            block=blocks.get(name) if use == "builds" else None,
+            codes=codes,
+            asymmetric=name in settings.asymmetric,
+            outcome=name in describing,
+            asked=name in asked,
+        )
 
     columns = tuple(resolved(name, found) for name, found in guesses.items())
     doubts = [name for name in building if guesses[name].doubtful and settings.features is None]
@@ -72,20 +88,48 @@ def id_column(table: pd.DataFrame, columns: Iterable[Column]) -> str | None:
 
 
 def _expanded(wanted: Iterable[str], table: pd.DataFrame) -> list[str]:
-    """The name of a column of vectors stands for all its parts, and "a,b" is two unless a column is called so."""
-    found = []
+    """A column of vectors stands for all its parts. Unless a column is called so, "a,b" is two and "a:c" a range."""
+    found: list[str] = []
     for name in wanted:
         parts = [name] if name in table.columns else [part for part in table.columns if part.startswith(f"{name}[")]
         if not parts and "," in name:
             parts = _expanded((part.strip() for part in name.split(",") if part.strip()), table)
-        if not parts:
+        if not parts and ":" not in name:
             raise unknown("column", name, table.columns)
-        found += parts
+        found += parts or _range(name, table.columns)
     return found
 
 
+def _range(text: str, columns: pd.Index) -> list[str]:
+    """The columns from one to another, in the table's order. Their own names may hold colons."""
+    splits = [(text[:at].strip(), text[at + 1 :].strip()) for at, mark in enumerate(text) if mark == ":"]
+    first, last = max(splits, key=lambda ends: sum(end in columns for end in ends))
+    require_known("column", (first, last) if first in columns or last in columns else (text,), columns)
+    order = list(columns)
+    if order.index(first) > order.index(last):
+        raise ClusterlabError(f"Column {first!r} comes after {last!r} in the table. Write the range as {last}:{first}.")
+    return order[order.index(first) : order.index(last) + 1]
+
+
+def _blocks(table: pd.DataFrame, settings: DataSettings) -> dict[str, str]:
+    """The block of each column that the user has put in one."""
+    blocks: dict[str, str] = {}
+    for block, members in settings.blocks.items():
+        for name in _expanded(members, table):
+            if blocks.setdefault(name, block) != block:
+                raise ClusterlabError(
+                    f"Column {name!r} is in both the blocks {blocks[name]!r} and {block!r}. Keep it in one of them."
+                )
+    return blocks
+
+
 def _check_options(
-    table: pd.DataFrame, settings: DataSettings, features: list[str] | None, describe: list[str], ignore: list[str]
+    table: pd.DataFrame,
+    settings: DataSettings,
+    features: list[str] | None,
+    describe: list[str],
+    outcome: list[str],
+    ignore: list[str],
 ) -> None:
     if features == []:
         raise ClusterlabError("The list of features is empty. Name some columns, or leave the option out.")
@@ -93,9 +137,9 @@ def _check_options(
     skewed = () if isinstance(options.skew, bool) else options.skew
     named = (*settings.roles, *settings.weights, *settings.ordinal, *settings.asymmetric, *options.codes, *skewed)
     require_known("column", named, table.columns)
-    lists = {"features": features or [], "describe": describe, "ignore": ignore}
+    lists = {"features": features or [], "describe": describe, "outcome": outcome, "ignore": ignore}
     for first, second in combinations(lists, 2):
-        if both := set(lists[first]) & set(lists[second]):
+        if (both := set(lists[first]) & set(lists[second])) and (first, second) != ("describe", "outcome"):
             raise ClusterlabError(f"Column {min(both)!r} is in both {first} and {second}. Keep it in one of them.")
 
 

@@ -49,13 +49,17 @@ class Study(Shown):
     ----------
     data : a file, a folder of Parquet files, a pandas, Polars or Dask frame, or an array of shape (rows, columns)
     features : the columns that build the segments; by default the numbers
-    describe : columns, such as an outcome, that profile the segments without building them
+    describe : columns that profile the segments without building them
+    outcome : one column or several, such as churn, to judge the segments by. They never build.
     ignore : columns to leave out
     k : the numbers of segments to try, such as 5, range(2, 9) or "2-8"
+    min_share, max_share : the least and the most of the rows that a workable segment holds, such as 0.05 and 0.5.
+        By default the most depends on the number of segments.
     algorithms : names, or scikit-learn clusterers; by default a varied set
     scores : names of the scores to compute for each fit
     roles : by column, what it is where the guess is wrong: "number", "category", "date", "text" or "identifier"
-    weights : by column, how many times it counts
+    weights : by column, how many times it counts. A column with a weight builds.
+    blocks : by name, columns that belong together: a list, or a range such as "W0:W51". They build.
     ordinal : by column, the levels of an ordered category, lowest first
     asymmetric : for Gower distance, yes/no columns where a shared "no" does not count as a match
     distance : "euclidean", "gower" (Gower 1971) or "cosine"
@@ -75,12 +79,16 @@ class Study(Shown):
         *,
         features: Iterable[Any] | None = None,
         describe: Iterable[Any] = (),
+        outcome: Any = (),
         ignore: Iterable[Any] = (),
         k: int | str | Iterable[int] = DEFAULT_K,
+        min_share: float = 0.05,
+        max_share: float | None = None,
         algorithms: Iterable[Any] | None = None,
         scores: Iterable[str] | None = None,
         roles: Mapping[Any, str] = {},
         weights: Mapping[Any, float] = {},
+        blocks: Mapping[str, str | Iterable[Any]] = {},
         ordinal: Mapping[Any, Iterable[Any]] = {},
         asymmetric: Iterable[Any] = (),
         distance: str = "euclidean",
