@@ -14,8 +14,9 @@ from clusterlab.core.errors import ClusterlabError, require_known
 from clusterlab.core.threads import each
 from clusterlab.core.types import NO_SEGMENT, Fit, Labels, Points, Rows, Scalar
 from clusterlab.data import View
-from clusterlab.data.views import MAIN_VIEW, Views
+from clusterlab.data.views import MAIN_VIEW, STORED, Views
 from clusterlab.large.cluster import on_workers
+from clusterlab.model import Model
 
 T = TypeVar("T")
 R = TypeVar("R")
@@ -39,6 +40,11 @@ class Spec:
         cls, algorithm: str, k: int | None = None, parameters: Mapping[str, Scalar] | None = None, view: str = MAIN_VIEW
     ) -> Self:
         return cls(algorithm, k, tuple(sorted((parameters or {}).items())), view)
+
+    @property
+    def origin(self) -> str:
+        """The view's own name, whether it was prepared today or by a stored model."""
+        return self.view.removeprefix(STORED)
 
 
 @dataclass(frozen=True)
@@ -81,6 +87,7 @@ class Fits:
         self._rows = _sample(views[MAIN_VIEW], seed)
         self.cache = Cache()
         self.outcomes: dict[Spec, Fit | str] = {}  # a failure is remembered by its message
+        self.stored: dict[Spec, Model] = {}  # the record of a fit that was reopened
         self._scores: dict[tuple[str, Spec], scores.Value] = {}
 
     def __getstate__(self) -> dict[str, Any]:
@@ -97,6 +104,12 @@ class Fits:
     @cached
     def sample_of(self, view: str = MAIN_VIEW) -> View:
         return self.views[view] if self._rows is None else self.views[view].take(self._rows)
+
+    def including(self, rows: Rows) -> "Fits":
+        """A new, empty store whose sample also holds `rows`."""
+        fits = Fits(self.views, self.seed, self.custom, self.client)
+        fits._rows = None if self._rows is None else np.union1d(self._rows, rows)
+        return fits
 
     def algorithm(self, name: str) -> algorithms.Algorithm:
         require_known("algorithm", [name], self.algorithms)

@@ -10,6 +10,7 @@ from clusterlab.data.dataset import Dataset
 from clusterlab.data.view import View
 
 MAIN_VIEW = "main"
+STORED = "stored "  # before a view's name: that view as a stored model prepared it
 
 
 @dataclass(frozen=True, eq=False)

@@ -31,3 +31,12 @@ def test_the_view_that_shows_the_groups_wins(monkeypatch):
     assert adjusted_rand(clusters(fits, spec), group[dataset.order]) > 0.95
     assert judge(fits, by_size(fits, spec)).kind == "natural"
     assert adjusted_rand(model(fits, by_size(fits, spec)).assign(table)["segment"].to_numpy(), group) > 0.95
+
+
+def test_a_sample_can_be_made_to_hold_given_rows(monkeypatch, shoppers):
+    monkeypatch.setattr(store, "STUDY_ROWS", 100)
+    monkeypatch.setattr(store, "WIDE_ROWS", 100)
+    dataset = load(shoppers, Settings())
+    fits = Fits(Views(dataset, PrepareOptions()), 0)
+    before, after = (set(own.sample_of().dataset.order) for own in (fits, fits.including(np.arange(20))))
+    assert before < after == before | set(dataset.order[:20])
