@@ -1,5 +1,6 @@
 """How columns of numbers become coordinates: log-transform, winsorise or rank, standardise, impute and weight."""
 
+import math
 from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
@@ -77,11 +78,26 @@ class Ranks(Options):
         return np.interp(values, self.knots, self.shares)
 
 
+class Circle(Options):
+    """(cos a, sin a) - centre, where a = 2 pi x / period."""
+
+    period: Positive
+    centre: tuple[FiniteFloat, FiniteFloat] = (0.0, 0.0)
+
+    def __call__(self, values: Vector) -> Matrix:
+        """Shape (2, rows)."""
+        turns = values / self.period
+        angles = (turns - np.floor(turns)) * math.tau  # whole turns go first, so that hour 24 is exactly hour 0
+        return np.array([np.cos(angles) - self.centre[0], np.sin(angles) - self.centre[1]])
+
+
 class NumberStep(Step):
     """The coordinate is weight * z, where z = (ranks(log(clip(x, floor, cap))) - centre) / scale.
 
     Where x is missing or one of the `codes`, z = fill + the sum over `predictors` of coefficient * that column's z,
     counting a z that is itself missing as 0. A date's x is its days since 1970.
+
+    A number that wraps round has two coordinates instead, weight * circle(x) / scale, which are 0 where x is missing.
     """
 
     date: bool = False
@@ -95,6 +111,21 @@ class NumberStep(Step):
     fill: FiniteFloat = 0.0
     predictors: dict[str, FiniteFloat] = {}
     weight: Positive = 1.0
+    circle: Circle | None = None
+
+    @property
+    def is_linear(self) -> bool:
+        """Whether it gives one z. Only such columns are imputed, or impute others."""
+        return self.circle is None
+
+    @property
+    def width(self) -> int:
+        return 2 if self.circle else 1
+
+    def expand(self, values: Vector) -> Matrix:
+        """The coordinates of a column that is not linear: shape (width, rows)."""
+        assert self.circle
+        return np.nan_to_num(self.circle(without_codes(values, self.codes))) / self.scale * self.weight
 
     def standardise(self, values: Vector) -> Vector:
         """z, with NaN for missing values."""
@@ -106,7 +137,7 @@ class NumberStep(Step):
 
 
 class NumberEncoder(Encoder[NumberStep]):
-    """One coordinate for each number or date. They are fitted together, since each is imputed from the others."""
+    """Numbers and dates. They are fitted together, since each is imputed from the others."""
 
     roles = ("number", "date")
 
@@ -116,12 +147,13 @@ class NumberEncoder(Encoder[NumberStep]):
     ) -> tuple[Self, list[Column]]:
         values = {column.name: as_numbers(table[column.name]) for column in columns}
         sample = {name: own[:SAMPLE] for name, own in values.items()}
-        steps = _fit_scales(columns, values, options)
-        if options.thin:
+        steps = _fit_scales([column for column in columns if not column.period], values, options)
+        if options.thin and steps:
             steps = _thinned(steps, sample)
-        if options.fill == "regression":
+        if options.fill == "regression" and steps:
             steps = _fit_imputation(steps, np.array([step.standardise(sample[step.column]) for step in steps]))
         blocks = _blocks(steps, sample, {c.name for c in columns if c.weight}) if options.balance else {}
+        steps += [_fit_circle(column, values[column.name], column.period) for column in columns if column.period]
         kept = {step.column for step in steps}
         columns = [
             replace(column, block=column.block or blocks.get(column.name))
@@ -144,11 +176,13 @@ class NumberEncoder(Encoder[NumberStep]):
             yield f"Dates in {listed(sorted(dates))} were counted in days."
         if coded := [_codes(step) for step in self if step.codes]:
             yield f'Codes for "never" or "unknown" were treated as gaps, not as amounts: {listed(coded)}.'
-        missing = {step.column: int(np.isnan(values[step.column]).sum()) for step in self}
+        missing = {step.column: int(np.isnan(values[step.column]).sum()) for step in self if step.is_linear}
         if filled := sorted(filter(missing.get, missing), key=lambda name: -missing[name]):
-            estimated = any(step.predictors for step in self if missing[step.column])
+            estimated = any(step.predictors for step in self if missing.get(step.column))
             how = "an estimate from the row's other numbers" if estimated else "the column's middle value"
             yield f"Gaps were filled with {how}: {listed(f'{missing[name]:,} in {name}' for name in filled)}."
+        if wrapped := sorted(f"{step.column} (every {step.circle.period:g})" for step in self if step.circle):
+            yield f"Numbers that wrap round were placed on a circle, so that the ends meet: {listed(wrapped)}."
         if logged := sorted(step.column for step in self if step.log):
             yield (
                 "A log scale, on which doubling is the same step for small and large values, kept a few extreme values "
@@ -179,7 +213,11 @@ class NumberEncoder(Encoder[NumberStep]):
 
 
 def _coordinates(steps: Sequence[NumberStep], columns: Mapping[str, Vector]) -> Matrix:
-    """Shape (steps, rows)."""
+    """Shape (coordinates, rows)."""
+    if not all(step.is_linear for step in steps):
+        lines = [step for step in steps if step.is_linear]
+        linear = iter(_coordinates(lines, columns) if lines else ())
+        return np.vstack([next(linear) if step.is_linear else step.expand(columns[step.column]) for step in steps])
     z = np.array([step.standardise(columns[step.column]) for step in steps])
     missing = np.isnan(z)
     if missing.any():
@@ -249,6 +287,15 @@ def _bare(column: Column, values: Vector) -> tuple[NumberStep, Vector]:
 def _fit_ranks(column: Column, values: Vector, options: PrepareOptions) -> NumberStep:
     step, ordered = _bare(column, values)
     return _fit_scale(step.model_copy(update={"ranks": Ranks.fit(ordered)}), ordered, options)
+
+
+def _fit_circle(column: Column, values: Vector, period: float) -> NumberStep:
+    """The two coordinates share one scale, so that the circle stays round, and their variances add up to 1."""
+    step, ordered = _bare(column, values)
+    places = Circle(period=period)(ordered)
+    circle = Circle(period=period, centre=places.mean(axis=1).tolist())
+    spread = float(np.sqrt(places.var(axis=1).sum()))
+    return step.model_copy(update={"circle": circle, "scale": spread if spread > 1e-9 else 1.0})
 
 
 def _fit_shape(column: Column, values: Vector, options: PrepareOptions) -> tuple[NumberStep, Vector, np.ndarray]:

@@ -78,7 +78,8 @@ class Preparation(Options):
     def _consistent(self) -> Self:
         if not self.columns or len(set(self.columns)) < len(self.columns):
             raise ValueError("expected one or more columns, each named once")
-        if not {name for step in self.numbers for name in step.predictors} <= {step.column for step in self.numbers}:
+        linear = {step.column for step in self.numbers if step.is_linear}
+        if not {name for step in self.numbers for name in step.predictors} <= linear:
             raise ValueError("missing values are imputed from a column that is not among the numbers")
         if self.projection:
             widths = {len(self.projection.centre), *map(len, self.projection.axes)}

@@ -1,5 +1,6 @@
 """A model as one SELECT. The arithmetic follows `assign` step for step, so that the two round alike."""
 
+import math
 import re
 import string
 from collections.abc import Sequence
@@ -97,7 +98,7 @@ def _coordinates(sql: Query, model: ModelRecord) -> list[str]:
     sql.step("scaled", scaled | faults, positions)
 
     z = {step.column: f"z{at}" for at, step in numbers.items()}
-    formulas = [_imputed(sql, z, step) for step in preparation.numbers]
+    formulas = [formula for step in preparation.numbers for formula in _weighted(sql, z, step)]
     for name, category in zip(positions, preparation.categories, strict=True):
         for axis in category.places[:-1].T:
             formulas.append(sql.double(lookup(name, enumerate(map(sql.real, axis)), "0e0")))
@@ -154,6 +155,9 @@ def _position(sql: Query, name: str, category: CategoryStep) -> str:
 
 def _standardised(sql: Query, name: str, step: NumberStep) -> str:
     """Winsorise, log or rank, and scale. A CASE keeps a missing value NULL in every database; LEAST does not."""
+    if step.circle:  # its z is the angle
+        turns = f"{name} / {sql.real(step.circle.period)}"
+        return f"({turns} - FLOOR({turns})) * {sql.real(math.tau)}"
     limits = {sign: sql.real(limit) for sign, limit in (("<", step.floor), (">", step.cap)) if limit is not None}
     cases = [f"WHEN {name} {sign} {limit} THEN {limit}" for sign, limit in limits.items()]
     value = f"CASE {' '.join(cases)} ELSE {name} END" if cases else name
@@ -174,10 +178,16 @@ def _ranked(sql: Query, value: str, ranks: Ranks) -> str:
     return f"CASE {' '.join([below, *lines, above])} END"
 
 
-def _imputed(sql: Query, z: dict[str, str], step: NumberStep) -> str:
-    terms = [f"{sql.real(slope)} * COALESCE({z[column]}, 0e0)" for column, slope in step.predictors.items()]
-    imputed = f"COALESCE({z[step.column]}, {sql.total([*terms, sql.real(step.fill)])})"
-    return imputed if step.weight == 1 else f"{imputed} * {sql.real(step.weight)}"
+def _weighted(sql: Query, z: dict[str, str], step: NumberStep) -> list[str]:
+    """A number's coordinates, with missing values filled in."""
+    own = z[step.column]
+    if step.circle:
+        waves = zip(("COS", "SIN"), map(sql.real, step.circle.centre), strict=True)
+        filled = [f"COALESCE({wave}({own}) - {centre}, 0e0) / {sql.real(step.scale)}" for wave, centre in waves]
+    else:
+        terms = [f"{sql.real(slope)} * COALESCE({z[column]}, 0e0)" for column, slope in step.predictors.items()]
+        filled = [f"COALESCE({own}, {sql.total([*terms, sql.real(step.fill)])})"]
+    return [formula if step.weight == 1 else f"{formula} * {sql.real(step.weight)}" for formula in filled]
 
 
 def _numbered_step(sql: Query, name: str, letter: str, formulas: list[str]) -> list[str]:

@@ -1,3 +1,5 @@
+from dataclasses import replace
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -184,6 +186,35 @@ def test_ranks_keep_codes_weights_and_imputation(plain):
     assert "replaced by its rank" in " ".join(viewed(table, DataSettings(**options)).steps)
 
 
+def wrapped(table, period, **settings):
+    """The view of `table` in which the column "hour" wraps round."""
+    settings = DataSettings(features=list(table), **settings)
+    dataset = load(table, settings)
+    changed = [replace(column, period=period) for column in dataset.columns if column.name == "hour"]
+    return View.of(dataset.with_columns(changed), settings.preparation)
+
+
+@pytest.mark.parametrize("others", [[], ["a", "b", "c"]])
+@pytest.mark.parametrize("prepare", [{}, {"scale": "rank"}, {"thin": True}])
+def test_a_number_that_wraps_round_lies_on_a_circle_with_one_vote(plain, rng, others, prepare):
+    table = plain[others].assign(hour=rng.binomial(23, 0.7, N))
+    view = wrapped(table, 24, prepare=prepare, weights={"hour": 2})
+    own = np.array(view.preparation.sources) == "hour"
+    assert own.sum() == 2 and view.points.X[:, own].var(axis=0).sum() == pytest.approx(2)
+    late, midnight, early, again, missing = view.preparation.transform(
+        table.head(5).assign(hour=[23, 0, 1, 24, np.nan])
+    )[:, own]
+    assert np.linalg.norm(late - midnight) == pytest.approx(np.linalg.norm(early - midnight))
+    assert np.array_equal(again, midnight) and not missing.any()
+    assert "hour (every 24)" in " ".join(view.steps)
+
+
+def test_a_group_around_midnight_stays_whole(rng):
+    night = rng.random(N) < 0.5
+    view = wrapped(pd.DataFrame({"hour": (np.where(night, 0, 12) + rng.normal(0, 1.5, N)) % 24}), 24)
+    assert adjusted_rand_score(night[view.dataset.order], kmeans(view.points.X, 2)) == 1
+
+
 def test_principal_components(plain):
     X, _ = prepared(plain.assign(d=plain.a + plain.b), prepare={"pca": 0.99})
     assert list(X.columns) == [None] * 3 and np.abs(np.corrcoef(X.to_numpy().T) - np.eye(3)).max() < 1e-9
@@ -238,6 +269,8 @@ def test_many_columns_give_few_sentences(rng):
     [
         {},
         {"numbers": [{"column": "a", "scale": 0}]},
+        {"numbers": [{"column": "a", "circle": {"period": 0}}]},
+        {"numbers": [{"column": "a", "predictors": {"b": 1}}, {"column": "b", "circle": {"period": 7}}]},
         {"numbers": [{"column": "a", "ranks": {"knots": [2, 1], "shares": [0, 1]}}]},
         {"numbers": [{"column": "a", "centre": float("nan")}]},
         {"numbers": [{"column": "a", "predictors": {"b": 1}}]},

@@ -1,3 +1,5 @@
+from dataclasses import replace
+
 import numpy as np
 import pandas as pd
 import pyarrow as pa
@@ -7,6 +9,8 @@ from sqlglot import exp
 
 import clusterlab as cl
 from clusterlab.algorithms import rules
+from clusterlab.data import View
+from clusterlab.data.views import MAIN_VIEW, PREPARE
 from clusterlab.model.conditions import Range, grow
 from clusterlab.model.query import DIALECTS
 
@@ -48,6 +52,19 @@ def test_centroids_and_mixtures_score_exactly_as_assign_does(mixed, fresh, run_s
         scored = run_sql(model, rows)
         assert_same(scored, model.assign(rows))
         assert scored["customer_id"].equals(rows["customer_id"])
+
+
+def test_a_number_that_wraps_round_scores_exactly_as_assign_does(mixed, fresh, run_sql, monkeypatch):
+    def wrapped(views):
+        changed = [replace(column, period=30) for column in views.dataset.columns if column.name == "last_call"]
+        return View.of(views.dataset.with_columns(changed), views.options)
+
+    monkeypatch.setitem(PREPARE, MAIN_VIEW, wrapped)
+    table, options = mixed(400, 0), {"prepare": {"codes": {"last_call": [999]}}, "weights": {"last_call": 3}}
+    model = cl.Study(table, features=everything(table), **options).segment(k=5, algorithm="kmeans").model
+    assert model.preparation.sources.count("last_call") == 2
+    for rows in (table, fresh, fresh.assign(last_call=fresh["last_call"] * -2.5)):
+        assert_same(run_sql(model, rows), model.assign(rows))
 
 
 @pytest.mark.parametrize("prepare", [True, False])
