@@ -21,6 +21,9 @@ FENCE = 1.0  # beyond the tail, in median-to-tail distances: about 4 standard de
 WILD = 1.5  # nothing is winsorised unless some value is this far out: about 5 standard deviations
 SMALLEST_GROUP, SMALLEST_SHARE = 5, 0.002
 NO_YEAR = (0.0, 9999.0)
+LONGEST_SCALE = 10
+FAR_CODES = (77, 88, 96, 97, 98, 99, 777, 888, 996, 997, 998, 999, 9997, 9998, 9999)  # or their negatives
+PRICE_DIGITS = 4  # 9,999 is a price, and 99,999 a code
 
 QUANTILES = 200
 TRIM = 0.01  # of each tail, so that wild cells have no say
@@ -46,9 +49,12 @@ def find_codes(name: str, ordered: Vector) -> tuple[float, ...]:
     """Values at either end that stand for "never" or "unknown": repeated exactly, and apart from varied amounts."""
     if len(calendar_years(name, ordered)):
         return tuple(code for code in NO_YEAR if code in ordered)
-    if len(ordered) < 3 or (ordered[0] < ordered[2] and ordered[-3] < ordered[-1]):
+    if len(ordered) < 3 or (ordered[0] < ordered[2] and ordered[-3] < ordered[-1] and ordered[1] % 1):
         return ()
     values, counts = np.unique(ordered, return_counts=True)
+    money = names.mentions(name, names.MONEY) and not names.mentions(name, names.DURATIONS | names.RATINGS)
+    if not money and (off_scale := _off_scale(values, counts)):
+        return off_scale
     codes = []
     for end, neighbour in ((0, 1), (-1, -2), (-1, -2)):  # surveys use 998 beside 999
         if len(values) < 6 or counts[end] < 3 or values[end] == 0:
@@ -59,11 +65,51 @@ def find_codes(name: str, ordered: Vector) -> tuple[float, ...]:
         nines = re.fullmatch("9{2,}", digits) is not None
         varied = len(rest) >= 20
         lone_negative = values[end] < 0 <= rest[0] and (nines or digits == "1") and counts[0] > 2 * counts[1]
-        far_nines = nines and apart > (0.25 if varied else 3)
+        price = money and values[end] > 0 and len(digits) <= PRICE_DIGITS
+        far_nines = nines and not price and apart > (0.25 if varied else 3)
         if far_nines or (varied and (lone_negative or apart > 20)):
             codes.append(float(values[end]))
             values, counts = rest, counts[1:] if end == 0 else counts[:-1]
     return tuple(codes)
+
+
+def _off_scale(values: Vector, counts: np.ndarray) -> tuple[float, ...]:
+    """A survey's codes for "don't know" and "refused": 98 and 99, 8 and 9, or negatives, off a short scale."""
+    coded = np.isin(np.abs(values), FAR_CODES)
+    near = values[~coded]
+    if len(near) < 2 or np.abs(near).max() > LONGEST_SCALE or (near % 1).any():
+        return ()
+    first = top = 0 if 0 in near else 1
+    while top + 1 in near:
+        top += 1
+    below, above = near[near < first], near[near > top]
+    # A count's tail has gaps too, but only once it has thinned out.
+    scale = first in near and top > first and counts[values == top][0] >= max(SMALLEST_GROUP, 0.01 * counts.sum())
+    if scale and len(above) and above[0] >= 7 and (above[-1] == 9 or top + 3 <= above[0] <= above[-1] < 9):
+        coded |= values > top
+    if scale and len(below):
+        bipolar = -top in below and len(below) == top  # -2, -1, 1, 2
+        apart = below[-1] < first - 1 or (below.tolist() == [-1] and top == LONGEST_SCALE)
+        coded |= (values < first) & (apart and not bipolar and (len(above) == 0 or coded[-1]))
+    return tuple(values[coded].tolist())
+
+
+def is_flat(distinct: Vector, counts: np.ndarray) -> bool:
+    """Nearly every number in a range, each about as often: counts of things thin out towards the top."""
+    return bool(len(distinct) > 0.8 * (np.ptp(distinct) + 1) and counts.max() <= 3 * np.median(counts))
+
+
+def tapers(distinct: Vector, counts: np.ndarray) -> bool:
+    """Whether whole numbers rise to one peak and tail off, as measures do. Codes and IDs are even, or clumped."""
+    shares = np.cumsum(counts) / counts.sum()
+    kept = slice(np.searchsorted(shares, TRIM), np.searchsorted(shares, 1 - TRIM) + 1)
+    offsets = distinct[kept] - distinct[kept][0]
+    width = np.ceil((offsets[-1] + 1) / 10)
+    bins = np.bincount((offsets // width).astype(int), counts[kept])[: int((offsets[-1] + 1) // width)]
+    heights = np.sqrt(bins)  # so that chance moves each by about a half
+    dips = np.minimum(np.maximum.accumulate(heights), np.maximum.accumulate(heights[::-1])[::-1]) - heights
+    peak = heights.max()
+    return bool(dips.max() < max(1.5, peak / 20) and heights[-1] < min(0.7 * peak, peak - 3))
 
 
 def commonest(ordered: Vector) -> float | None:

@@ -1,7 +1,7 @@
 """From whatever the user has to a `Dataset`, and new rows read the way that it was."""
 
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
 from itertools import chain
 from pathlib import Path
@@ -12,9 +12,11 @@ import pandas as pd
 from clusterlab.core.errors import ClusterlabError
 from clusterlab.core.files import checksum
 from clusterlab.core.settings import DataSettings, Role
-from clusterlab.core.wording import counted, listed
+from clusterlab.core.types import Finding
+from clusterlab.core.wording import counted, listed, percent
 from clusterlab.data.categories import AXES
-from clusterlab.data.dataset import Chunks, Dataset, order_columns, order_rows
+from clusterlab.data.dataset import Chunks, Column, Dataset, order_columns, order_rows
+from clusterlab.data.relations import repeated_rows
 from clusterlab.data.rfm import kinds_of, looks_like_log, summarise
 from clusterlab.data.selection import id_column, select
 from clusterlab.data.view import Preparation
@@ -83,7 +85,7 @@ def load(source: Any, settings: DataSettings) -> Dataset:
         order,
         given.index,
         id_column=id_column(table, columns),
-        notes=(*looks_like_log(table, columns), *findings(given), *doubts),
+        notes=(*looks_like_log(table, columns), *findings(given), *doubts, *_repeats(table, columns)),
         habits={habit: recall(given, habit) for habit in ("decimal", "dayfirst", "log_days")},
         purchases=purchases,
         read=settings.read,
@@ -118,6 +120,17 @@ def chunk_reader(dataset: Dataset, like: Preparation) -> Callable[[pd.DataFrame]
         return to_table(table[[name for name in table.columns if name in needed]], settings, like)
 
     return typed
+
+
+def _repeats(table: pd.DataFrame, columns: tuple[Column, ...]) -> Iterator[Finding]:
+    """An ID that never repeats is left out of the comparison, since a copy may have been given a new one."""
+    compared = [c.name for c in columns if c.role != "identifier" or not table[c.name].is_unique]
+    if count := repeated_rows(table[compared]):
+        yield Finding(
+            "repeated_rows",
+            f"{count:,} of the {len(table):,} rows ({percent(count / len(table))}) are exact repeats of another, IDs "
+            "aside, which is far more than chance would give. They were kept; if they are copies, drop them.",
+        )
 
 
 def _check_is_split(table: pd.DataFrame) -> None:

@@ -1,6 +1,7 @@
 """Which columns build the segments, which describe them, and which are left out."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from dataclasses import replace
 from itertools import combinations
 
 import numpy as np
@@ -9,12 +10,14 @@ import pandas as pd
 from clusterlab.core.errors import ClusterlabError, require_known, unknown
 from clusterlab.core.settings import DataSettings, PrepareOptions
 from clusterlab.core.types import Finding, Vector
-from clusterlab.core.wording import agreeing, listed
+from clusterlab.core.wording import agreeing, counted, listed, numeral
 from clusterlab.data.dataset import Column, Use
 from clusterlab.data.distribution import find_codes
-from clusterlab.data.roles import Guess, guess, known_scale
+from clusterlab.data.relations import leaks, period_markers, unrecorded
+from clusterlab.data.roles import HANDFUL, Guess, guess, period
+from clusterlab.data.scales import answers, known_scale
 from clusterlab.io import names
-from clusterlab.io.casting import as_levels, as_numbers, as_text, fold
+from clusterlab.io.casting import as_levels, as_numbers, as_text, fold, without_codes
 from clusterlab.io.frames import MAX_CATEGORIES
 
 UNUSED = ("identifier", "constant")  # roles that neither build nor describe
@@ -23,7 +26,7 @@ UNUSED = ("identifier", "constant")  # roles that neither build nor describe
 def select(
     table: pd.DataFrame, settings: DataSettings, index: str | None = None
 ) -> tuple[pd.DataFrame, tuple[Column, ...], list[Finding]]:
-    """The table with each column in its role's type, the resolved columns, and any doubts about their roles.
+    """The table with each column in its role's type, the resolved columns, and notes on what was assumed.
 
     `index` names the column that was the frame's index.
     """
@@ -38,12 +41,21 @@ def select(
     if features is None and settings.prepare is False:
         unusable = {name for name, role in settings.roles.items() if role in UNUSED}
         features = [name for name in table.columns if name not in left_out and name not in unusable]
-    named = asked.union(features or ())
-    guesses = {name: _role(name, table[name], settings, name in named, name in describing) for name in table}
+    named, beside = asked.union(features or ()), frozenset(map(fold, table.columns))
+    guesses = {name: _role(table[name], beside, settings, name in named, name in describing) for name in table}
+    guesses |= _lesser_outcomes(table, guesses, outcome)
     if index is not None and index not in settings.roles:
         guesses[index] = Guess("identifier", "the table's index")
     typed = pd.DataFrame({name: _cast(table[name], found, settings) for name, found in guesses.items()}, copy=False)
+    used = {name: found for name, found in guesses.items() if name not in ignore and found.role not in UNUSED}
+    blanks = _unrecorded(table, used, settings)
+    zeroed = {name for block, _ in blanks for name in block}
+    for name in zeroed.intersection(typed.select_dtypes("category")):
+        typed[name] = typed[name].cat.set_categories([level for level in typed[name].cat.categories if level != "0"])
+    restating: dict[str, Guess] = {}
     if features is None:
+        free = [name for name in used if name not in left_out and name not in asked and name not in settings.roles]
+        guesses |= (restating := _restating(typed, guesses, outcome, free))
         features = _default({name: found for name, found in guesses.items() if name not in left_out}, settings)
     chosen = asked.union(features)
     building = {name: found for name, found in guesses.items() if name in chosen and found.role != "constant"}
@@ -59,7 +71,8 @@ def select(
         use: Use = "builds" if name in building else "unused" if unused else "describes"
         codes: tuple[float, ...] = ()
         if (found.role == "number" and use != "unused") or (found.role, use) == ("date", "builds"):
-            codes = _codes(name, as_numbers(typed[name]), settings.preparation)
+            codes = _codes(name, as_numbers(typed[name]), settings.preparation, name in zeroed)
+        wraps = (found.role, use) == ("number", "builds") and settings.prepare is not False and names.cycle(name)
         return Column(
             name,
             found.role,
@@ -68,14 +81,20 @@ def select(
             weight=settings.weights.get(name),
             block=blocks.get(name) if use == "builds" else None,
             codes=codes,
+            period=period(name, without_codes(as_numbers(typed[name]), codes)) if wraps else None,
             asymmetric=name in settings.asymmetric,
-            outcome=name in describing,
+            outcome=name in describing or (found.topic, use) == ("outcome", "describes"),
             asked=name in asked,
         )
 
     columns = tuple(resolved(name, found) for name, found in guesses.items())
-    doubts = [name for name in building if guesses[name].doubtful and settings.features is None]
-    return typed, columns, [_could_be_codes(doubts)] if doubts else []
+    guessed = {name: found for name, found in guesses.items() if settings.features is None and name not in left_out}
+    notes = [
+        *_on_roles(table, guessed, asked, [name for name in restating if name not in building]),
+        *_on_missing_values(table, typed, [c for c in columns if c.name in used and c.name not in zeroed], settings),
+        *(_on_unrecorded(block, rows) for block, rows in blanks),
+    ]
+    return typed, columns, notes
 
 
 def id_column(table: pd.DataFrame, columns: Iterable[Column]) -> str | None:
@@ -143,21 +162,52 @@ def _check_options(
             raise ClusterlabError(f"Column {min(both)!r} is in both {first} and {second}. Keep it in one of them.")
 
 
-def _role(name: str, values: pd.Series, settings: DataSettings, builds: bool, describes: bool) -> Guess:
+def _role(values: pd.Series, beside: frozenset[str], settings: DataSettings, builds: bool, describes: bool) -> Guess:
     """The user's word, or else a guess that fits the use they have named."""
-    if name in settings.roles:
-        return Guess(settings.roles[name], "as set in roles")
+    name = str(values.name)
+    if role := settings.roles.get(name):
+        # To call sex a category is not to ask that it build.
+        same = role == "category" and (found := guess(name, values, beside)).role == role and found.topic
+        return replace(found, by_name=False) if same else Guess(role, "as set in roles")
     if name in settings.ordinal or name in settings.asymmetric:
         return Guess("category", "ordered levels" if name in settings.ordinal else "a yes or no flag")
     numeric = values.dtype.kind in "iuf"
     if settings.prepare is False and builds and (numeric or values.dtype == bool):
         return Guess("number", "taken as it is")
-    found = guess(name, values)
+    found = guess(name, values, beside)
+    if found.topic == "calendar" and numeric and builds and values.nunique() > 2 and period(name, as_numbers(values)):
+        return Guess("number", f"{found.reason}, which wraps round")
     if found.role == "identifier" and numeric and (builds or describes):
         return Guess("number", "numbers, named for use")
     if found.role == "identifier" and builds and as_text(values).str.contains(" ").mean() > 0.5:
         return Guess("text", "phrases, named for use")
     return found
+
+
+def _lesser_outcomes(table: pd.DataFrame, guesses: dict[str, Guess], outcome: list[str]) -> dict[str, Guess]:
+    """`class` beside `survived`, and `default` beside `y`, are ordinary columns."""
+    recognised = {name for name, found in guesses.items() if found.topic == "outcome"}
+    weak = {name for name in recognised if names.outcome(name) in names.WEAK_OUTCOMES}.difference(outcome)
+    return {name: guess(name, table[name], but="outcome") for name in weak if outcome or recognised - weak}
+
+
+def _restating(typed: pd.DataFrame, guesses: dict[str, Guess], outcome: list[str], free: list[str]) -> dict[str, Guess]:
+    """New guesses for those of the `free` columns that only restate an outcome or the period."""
+    compared = {name: found for name, found in guesses.items() if found.role in ("number", "category")}
+    free = [name for name in free if name in compared and compared[name].may_build]
+    reasons: dict[str, str] = {}
+    if calendar := [name for name, found in compared.items() if found.topic == "calendar"]:
+        numbers = [name for name in free if compared[name].role == "number"]
+        reasons |= dict.fromkeys(period_markers(typed, calendar, numbers), "only restates the period of the record")
+    for name in sorted(name for name, found in compared.items() if name in outcome or found.topic == "outcome"):
+        reasons |= dict.fromkeys(leaks(typed, name, free), f"all but restates the outcome {name}")
+    return {name: Guess(guesses[name].role, reason, may_build=False) for name, reason in reasons.items()}
+
+
+def _unrecorded(table: pd.DataFrame, used: dict[str, Guess], settings: DataSettings) -> list[tuple[list[str], int]]:
+    options = settings.preparation
+    free = [name for name in used if name not in options.codes and name not in settings.ordinal]
+    return unrecorded(table, [name for name in free if table[name].dtype.kind in "iuf"]) if options.cap else []
 
 
 def _cast(values: pd.Series, found: Guess, settings: DataSettings) -> pd.Series:
@@ -179,8 +229,9 @@ def _cast(values: pd.Series, found: Guess, settings: DataSettings) -> pd.Series:
 
 
 def _ordered(values: pd.Series, levels: tuple[str, ...]) -> pd.Series:
+    """An answer such as "Don't know" becomes a missing value, unless it is among the `levels`."""
     spelt = {fold(level): level for level in values.cat.categories}
-    if absent := [repr(spelt[key]) for key in spelt.keys() - set(map(fold, levels))]:
+    if absent := [repr(spelt[key]) for key in answers(values.cat.categories) - set(map(fold, levels))]:
         raise ClusterlabError(
             f"The levels given in ordinal for {values.name!r} lack {listed(sorted(absent))}. Add them."
         )
@@ -236,7 +287,7 @@ def _check_feature(values: pd.Series, found: Guess, settings: DataSettings) -> N
         raise ClusterlabError(f"Gower distance cannot compare the free text in {name!r}. Use distance='euclidean'.")
 
 
-def _codes(name: str, values: Vector, options: PrepareOptions) -> tuple[float, ...]:
+def _codes(name: str, values: Vector, options: PrepareOptions, zeroed: bool) -> tuple[float, ...]:
     """The missing-value codes that the user has named for a column of numbers, or else those found in it."""
     ordered = np.sort(values[~np.isnan(values)])
     largest = max(ordered[-1], -ordered[0])  # its square must neither overflow nor vanish
@@ -246,13 +297,64 @@ def _codes(name: str, values: Vector, options: PrepareOptions) -> tuple[float, .
         raise ClusterlabError(f"Column {name!r} holds only numbers below 1e-100. Rescale it, or take its log.")
     if name in options.codes:
         return options.codes[name]
+    if zeroed:
+        return (0.0, *find_codes(name, ordered[ordered != 0]))
     return find_codes(name, ordered) if options.cap else ()
 
 
-def _could_be_codes(doubts: list[str]) -> Finding:
+def _on_roles(
+    table: pd.DataFrame, guessed: dict[str, Guess], asked: set[str], restating: list[str]
+) -> Iterator[Finding]:
+    """The guesses that could be wrong, each with the line that reverses it."""
+    if doubts := [name for name, found in guessed.items() if found.doubtful and found.may_build]:
+        yield Finding(
+            "could_be_codes",
+            f"{listed(doubts)} {agreeing(len(doubts), 'holds', 'hold')} whole numbers, taken as ratings or counts. "
+            "If they are codes for kinds of thing, they should be categories.",
+            remedy=f'roles={{{doubts[0]!r}: "category"}}',
+        )
+    by_name = [name for name, found in guessed.items() if found.by_name and name not in asked]
+    if aside := [name for name in by_name if table[name].dtype.kind in "iuf" and table[name].nunique() > 2]:
+        yield Finding(
+            "could_be_measures",
+            f"{listed(aside)} {agreeing(len(aside), 'holds', 'hold')} numbers that, going by the name, were not "
+            "taken as amounts. If they are amounts, they should build the segments as numbers.",
+            remedy=f"roles={dict.fromkeys(aside, 'number')}",
+        )
+    for reason in dict.fromkeys(guessed[name].reason for name in restating):
+        own = [name for name in restating if guessed[name].reason == reason]
+        yield Finding(
+            "restating_columns",
+            f"{listed(own)} did not build the segments: {agreeing(len(own), 'it', 'each')} {reason}.",
+            remedy=f"weights={dict.fromkeys(own, 1)}",
+        )
+
+
+def _on_missing_values(
+    table: pd.DataFrame, typed: pd.DataFrame, columns: list[Column], settings: DataSettings
+) -> Iterator[Finding]:
+    """The answers that lie off a scale, in numbers or in words."""
+    found = [c for c in columns if c.codes and c.name not in settings.preparation.codes]
+    if coded := {c.name: c.codes for c in found if typed[c.name].nunique() <= HANDFUL}:
+        codes = listed(numeral(code, 12, grouped=False) for code in sorted(set().union(*coded.values())))
+        yield Finding(
+            "codes_off_scale",
+            f"Answers of {codes} lie off the scale of {listed(coded)}, so they were taken as missing values.",
+            remedy=f"prepare={ {'codes': {name: [] for name in coded}} }",
+        )
+    ordered = [c.name for c in columns if c.role == "category" and typed[c.name].cat.ordered]
+    if lost := {name: count for name in ordered if (count := table[name].count() - typed[name].count())}:
+        yield Finding(
+            "answers_off_scale",
+            f"Answers such as “Don't know” have no place on the scale of {listed(lost)}, so they were taken as "
+            f"missing values ({sum(lost.values()):,} in all).",
+        )
+
+
+def _on_unrecorded(block: list[str], rows: int) -> Finding:
     return Finding(
-        "could_be_codes",
-        f"{listed(doubts)} {agreeing(len(doubts), 'holds', 'hold')} a few whole numbers, taken as ratings or counts. "
-        "If they are codes for kinds of thing, they should be categories.",
-        remedy=f'roles={{{doubts[0]!r}: "category"}}',
+        "unrecorded_rows",
+        f"{counted(rows, 'row')} hold 0 in all of {listed(block)}, where no other row does. They seem to be "
+        "unrecorded there, so those zeros were taken as missing values.",
+        remedy=f"prepare={ {'codes': {name: [] for name in block}} }",
     )

@@ -1,6 +1,7 @@
 """What a column's name suggests. Names only tip the balance where the values could be read two ways."""
 
 import re
+from functools import lru_cache
 
 from clusterlab.io.casting import fold
 
@@ -31,7 +32,59 @@ CATEGORIES = _any(
 )
 # Either codes, or counts of purchases there.
 OUTLETS = _any("store shop branch site brand campaign source area team agent")
-CALENDAR = _any("month weekday quarter season dow")
+OUTCOMES = _any("churn churned churner attrition attrited exited converted survived fraud fraudulent defaulted")
+# Only as the whole name: "travel class" and "response time" are ordinary.
+BARE_OUTCOMES = _any("y target label outcome class response responded default conversion")
+YES_NO_OUTCOMES = _any("response responded default conversion")  # with more values, these are something else
+WEAK_OUTCOMES = _any("class response default")  # ordinary columns, in a table that has a plainer outcome
+QUALIFIERS = _any("is has was did flag ind indicator status variable var true loan credit payment next month")
+PERSONAL = _any(
+    "sex gender sexo sexe geschlecht race ethnicity ethnic racethn caste religion sexuality disability nationality "
+    "citizenship"
+)
+PERSONAL_FLAGS = _any("male female transgender hispanic latino afam religious pregnant")  # otherwise counts or ratings
+PERSONAL_PHRASES = re.compile(
+    r"sexual orientation|(native|birth) country|country of birth|national origin|^(is )?disabled$"
+)
+PERSONAL_VALUES = (
+    _any("male female"),
+    _any("white black asian"),
+    _any("white black hispanic"),
+    _any("christian muslim"),
+)
+LONGEST_NAME = 6  # words: a longer one is a statement, whose last word is not its subject
+KINDS_OF = _any("group identity status code cd category cat background origin affiliation flag desc")
+MONTHS = _any("january february march april may june july august september october november december sept")
+WEEKDAYS = _any("monday tuesday wednesday thursday friday saturday sunday tues thur thurs")
+CALENDAR_VALUES = {
+    "month": MONTHS | {month[:3] for month in MONTHS},
+    "weekday": WEEKDAYS | {day[:3] for day in WEEKDAYS},
+    "season": _any("spring summer autumn fall winter"),
+    "weekend": _any("weekday weekend"),
+}
+CYCLES = {  # by how a name ends
+    "hour": "hour of (the )?day|time of day|hourofday|hour|hr",
+    "weekday": "day of (the )?week|dayofweek|week ?day|dow|wday",
+    "day": "day of (the )?month|day",
+    "week": "week of (the )?year|week",
+    "month": "month of (the )?year|month|mnth",
+    "quarter": "quarter|qtr",
+    "season": "season",
+    "weekend": "weekend",
+    "year": "year",
+    "bearing": "bearing|heading|azimuth|wind dir(ection)?",
+}
+SPANS = _any("per a an each every last next past this in since to by")  # "calls last month"
+MONEY = _any(
+    "price prices cost costs fee fees charge charges fare amount amt spend spent spending paid payment sales "
+    "revenue value"
+)
+ACTIVITY = MONEY | _any(
+    "purchases orders visits calls clicks views sessions transactions items units basket usage "
+    "minutes duration count frequency monetary balance"
+)
+RATINGS = _any("rating score satisfaction q for")  # "value for money" is no amount
+DURATIONS = _any("age tenure recency days weeks months years since")
 MEASURES = _any(
     "amount amt total sum avg average mean median max min count cnt qty quantity score rating rate ratio pct percent "
     "share price cost costs spend spent spending sales revenue income salary wage balance value profit margin fee "
@@ -52,6 +105,11 @@ PROSE = _any("text comment comments review note notes description feedback messa
 
 def words(name: str) -> list[str]:
     """Split a name into words: `CustomerID`, `customer_id` and `Customer id` all give customer, id."""
+    return list(_words(name))
+
+
+@lru_cache(maxsize=64)  # every rule asks
+def _words(name: str) -> list[str]:
     spaced = re.sub(r"(?<=[a-z])(?=[A-Z])|(?<=[A-Z])(?=[A-Z][a-z]{2})", " ", name)
     return re.findall(r"[^\W\d_]+|#", fold(spaced))
 
@@ -86,6 +144,12 @@ def is_key(name: str) -> bool:
     return "".join(parts) in JOINED_KEYS
 
 
+def is_id(name: str) -> bool:
+    """Whether it is a key by the very word, as "customer_id" and "custno" are, and "key" and "sku" are not."""
+    parts = words(name)
+    return is_key(name) and (parts[-1].endswith("id") or parts[0] == "id" or "".join(parts) in JOINED_KEYS)
+
+
 def is_serial(name: str) -> bool:
     """Whether it names what is often an ID column: "Policy No" and "customer", but not "logins number"."""
     parts = words(name)
@@ -102,3 +166,47 @@ def is_contact(name: str, vocabulary: frozenset[str] = CONTACTS | POSTAL) -> boo
 def is_row_number(name: str) -> bool:
     parts = set(words(name))
     return not name or (bool(parts - {"n", "s"}) and parts <= ROW_NUMBERS | SERIALS | {"#", "s"})
+
+
+def outcome(name: str) -> str | None:
+    """The word by which it names an outcome, as "Attrition_Flag" and "is_fraud" do, and "fraud alerts" does not."""
+    parts = [part for part in words(name) if part not in QUALIFIERS]
+    if len(parts) > 1 and parts[-1] in ("label", "value", "class", "target"):
+        parts.pop()
+    if not parts or (len(parts) > 1 and is_measure(name)):
+        return None
+    bare = len(parts) == 1 and parts[0] in BARE_OUTCOMES and not re.search(r"\d", name)  # "response 3" is an answer
+    return parts[-1] if bare or parts[-1] in OUTCOMES else None
+
+
+def is_personal(name: str, *, flag: bool) -> bool:
+    """Whether it names sex, race or the like, as "ethnic group" and the flag "race_other" do, and "race time" not."""
+    parts = [part for part in words(name) if part not in KINDS_OF]
+    if not 0 < len(parts) <= LONGEST_NAME or words(name)[0] in COUNTS or mentions(name, MEASURES - {"age"}):
+        return False
+    one_hot = flag and (parts[0] in PERSONAL or parts[-1] in PERSONAL_FLAGS)
+    return one_hot or parts[-1] in PERSONAL or PERSONAL_PHRASES.search(" ".join(parts)) is not None
+
+
+def cycle(name: str) -> str | None:
+    """The unit of the calendar, clock or compass that it names: "order month" does, "orders a month" does not."""
+    text = re.sub(r" (no|num|number|name|flag|utc|local|deg|degrees)$", "", " ".join(words(name)))
+    for unit, ending in CYCLES.items():
+        if found := re.fullmatch(f"(|.* )({ending})", text):
+            before = found[1].split()
+            counts = SPANS.union(COUNTS, MEASURES).intersection(before) or re.search("[^sui]s $", found[1])
+            series = re.search(r"\d", name)  # "week 7" holds that week's amount
+            return None if series or (counts and " of " not in found[2]) else unit
+    return None
+
+
+def calendar_indicator(name: str, beside: frozenset[str]) -> str | None:
+    """The unit of which a flag so named marks one value: "month_may", "month_5", or "Sat" beside other days."""
+    parts = [part for part in words(name) if part != "is"]
+    for unit, values in CALENDAR_VALUES.items():
+        if len(parts) == 1 and parts[0] in values and (len(parts[0]) > 5 or len(beside & values) > 2):
+            return "weekend" if parts == ["weekday"] else unit
+        if parts and parts[-1] in values and cycle(" ".join(parts[:-1])) in (unit, "day"):
+            return unit
+    numbered = cycle(" ".join(parts))
+    return numbered if numbered in ("month", "weekday", "quarter", "season") else None

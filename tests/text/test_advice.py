@@ -30,8 +30,9 @@ def test_an_outcome_that_differs_only_by_chance_is_said_to():
     assert "Do not count on the segments to predict churned" in said
 
 
-def test_columns_that_nobody_named_are_not_taken_for_outcomes():
-    assert "churned" not in steps(TABLE.assign(churned=1 * (GROUP == 2)))
+def test_an_outcome_is_one_that_is_named_or_recognised():
+    assert "senior" not in steps(TABLE.assign(senior=1 * (GROUP == 2)))
+    assert "Plan for the gap in churned" in steps(TABLE.assign(churned=1 * (GROUP == 2)))
 
 
 def test_borders_that_depend_on_the_scaling_are_called_a_convention():
