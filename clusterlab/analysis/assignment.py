@@ -60,6 +60,8 @@ class GroupTotals:
 
 @cached
 def rule(fits: Fits, spec: Spec) -> algorithms.Rule:
+    if spec in fits.stored:
+        return fits.stored[spec].rule
     return algorithms.rule(fits.sample(spec).points, fits.fit(spec))
 
 
@@ -99,17 +101,25 @@ def group_totals(fits: Fits, spec: Spec) -> GroupTotals:
     return reduce(add, dataset.chunks.map(count, "Counting", fits.client))
 
 
-def fingerprint(fits: Fits, spec: Spec) -> str:
-    """Changes when the fit groups the rows differently, so that stored names cannot land on other segments."""
-    digest = hashlib.sha256(clusters(fits, spec).astype("<i4").tobytes())
-    digest.update(repr(sorted(fits.view(spec).dataset.names(use="builds"))).encode())
-    return digest.hexdigest()[:16]
+@cached
+def fingerprint(fits: Fits, spec: Spec, by_value: bool = True) -> str:
+    """Changes when the fit groups the rows differently, so that stored names cannot land on other segments.
+
+    Rows are taken in the order of a hash of their values. Format 1 took them in canonical order.
+    """
+    view, labels = fits.view(spec), clusters(fits, spec)
+    names = sorted(view.preparation.columns)
+    if by_value:
+        labels = labels[np.lexsort([labels, pd.util.hash_pandas_object(view.dataset.table[names], index=False)])]
+    return hashlib.sha256(labels.astype("<i4").tobytes() + repr(names).encode()).hexdigest()[:16]
 
 
 @cached
 def model(fits: Fits, choice: Choice) -> Model:
     """The choice as plain data. Its segments are named by their numbers, since names are no part of an analysis."""
-    spec, sample = choice.spec, fits.sample(choice.spec)
+    spec, sample, stored = choice.spec, fits.sample(choice.spec), fits.stored.get(choice.spec)
+    if stored and (stored.numbers, stored.issued) == (choice.numbers, choice.issued):
+        return stored.model_copy(update={"fingerprint": fingerprint(fits, spec)})
     return build(
         sample.preparation,
         rule(fits, spec),
@@ -118,6 +128,7 @@ def model(fits: Fits, choice: Choice) -> Model:
         fits.fit(spec).labels,
         algorithm=spec.algorithm,
         parameters=dict(spec.parameters),
+        fingerprint=fingerprint(fits, spec),
         **model_fields(fits, choice),
     )
 
@@ -126,6 +137,7 @@ def model_fields(fits: Fits, choice: Choice) -> dict[str, Any]:
     """What every model of a choice has in common, whatever its rule."""
     dataset = fits.view(choice.spec).dataset
     return {
+        "view": choice.spec.origin,
         "numbers": choice.numbers,
         "issued": choice.issued,
         "names": {number: str(number) for number in choice.numbers},

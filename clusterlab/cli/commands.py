@@ -83,7 +83,10 @@ def report(arguments: argparse.Namespace) -> None:
     record = StudyFile.read(earlier) if earlier else None
     study = Study.open(arguments.data, **given_settings(arguments, record.settings.model_dump() if record else {}))
     if record and record.choice and not study.stored and not arguments.out:
-        raise ClusterlabError(f"These flags set aside the choice in {earlier}. Add --out DIR, so that it is kept.")
+        cause = "The edited settings" if record.edited else "These flags"
+        raise ClusterlabError(f"{cause} set aside the choice in {earlier}. Add --out DIR, so that it is kept.")
+    if record and record.from_format_1 and study.context.reopened:  # such a file cannot show every edit
+        print("Note: The segments are those in model.json. To change the analysis, give flags.", file=sys.stderr)
     for note in study.notes:
         if note.status == "advice":
             print(f"Note: {note.message}", file=sys.stderr)
@@ -142,8 +145,8 @@ def excel(arguments: argparse.Namespace) -> None:
 def refresh(arguments: argparse.Namespace) -> None:
     from clusterlab.io import writing
     from clusterlab.model import load
-    from clusterlab.report.folder import CHANGES, MODEL, MOVES, SEGMENTS, check_replaceable
-    from clusterlab.report.study_file import find_study
+    from clusterlab.report.folder import CHANGES, MOVES, SEGMENTS, check_replaceable
+    from clusterlab.report.study_file import MODEL, find_study
     from clusterlab.study import Study
 
     earlier, out, previous = arguments.earlier, arguments.out, arguments.previous
@@ -181,7 +184,7 @@ def _earlier_settings(model: "Model", study_path: Path | None) -> tuple[dict[str
     if study_path is None:
         return {"features": model.preparation.columns, "rfm": model.rfm and model.rfm.model_dump()}, None
     record = StudyFile.read(study_path)
-    features = record.settings.features or model.preparation.columns
+    features = record.settings.features or (*model.preparation.columns, *record.settings.weights)
     return record.settings.model_dump() | {"features": features}, study_path.parent / record.data.path
 
 

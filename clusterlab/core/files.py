@@ -5,7 +5,7 @@ import hashlib
 import os
 import shutil
 import uuid
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any, TypeVar
@@ -16,6 +16,7 @@ from clusterlab.core.errors import ClusterlabError, invalid
 
 PathLike = str | os.PathLike[str]
 M = TypeVar("M", bound=BaseModel)
+Migrations = Mapping[int, Callable[[dict[str, Any]], dict[str, Any]]]  # by format, its content in the next
 
 REPLACE = "Check the name, or make the file again."
 REMEDIES: dict[int | None, str] = {
@@ -66,8 +67,8 @@ def refuse_overwriting(inputs: Sequence[Path], outputs: Sequence[PathLike]) -> N
             raise ClusterlabError(f"Writing {output} would overwrite an input. Choose another place for the output.")
 
 
-def read_stored(path: PathLike, kind: type[M], what: str, parse: Callable[[bytes], Any]) -> M:
-    """Parse a file and validate it as `kind`, whose `format` field defaults to the newest that we know."""
+def read_stored(path: PathLike, kind: type[M], what: str, parse: Callable[[bytes], Any], migrations: Migrations) -> M:
+    """Parse a file, bring it up to date and validate it as `kind`, whose `format` defaults to the newest."""
     with explained("read", path):
         raw = as_path(path).read_bytes()
     try:
@@ -81,6 +82,8 @@ def read_stored(path: PathLike, kind: type[M], what: str, parse: Callable[[bytes
     newest = kind.model_fields["format"].default
     if found > newest:
         raise ClusterlabError(f"{path} has format {found}, newer than this clusterlab's {newest}. Upgrade clusterlab.")
+    for older in range(found, newest):
+        content = migrations[older](content) | {"format": older + 1}
     try:
         return kind.model_validate(content)
     except ValidationError as error:

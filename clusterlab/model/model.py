@@ -22,7 +22,7 @@ from clusterlab.io.writing import by_row, write
 from clusterlab.large.chunks import in_memory, is_dask, mapped
 from clusterlab.model.conditions import grow
 from clusterlab.model.query import Case
-from clusterlab.model.record import DECIMALS, Baseline, ModelRecord
+from clusterlab.model.record import DECIMALS, MIGRATIONS, Baseline, ModelRecord
 
 CHUNK_CELLS = 5_000_000  # coordinates that a thread holds at once; with fewer, threads mostly wait for each other
 
@@ -186,7 +186,9 @@ def load(path: PathLike) -> Model:
     """Load the `Model` at `path`: a `model.json`, or a report's folder. It is validated, and no code is run."""
     if not isinstance(path, str | os.PathLike):
         raise ClusterlabError(f"Expected the path of a model.json; got a {type(path).__name__}.")
-    return read_stored(model_file(path), Model, "clusterlab model", lambda raw: from_json(raw.decode("utf-8-sig")))
+    return read_stored(
+        model_file(path), Model, "clusterlab model", lambda raw: from_json(raw.decode("utf-8-sig")), MIGRATIONS
+    )
 
 
 def model_file(path: PathLike) -> Path:

@@ -9,11 +9,13 @@ import pandas as pd
 from pydantic import Field, FiniteFloat, NonNegativeInt, model_validator
 
 from clusterlab.algorithms import StoredRule
+from clusterlab.core.files import Migrations
 from clusterlab.core.settings import MAX_K, Options, RfmOptions
 from clusterlab.core.types import NO_SEGMENT, Mask, Rows, Scalar, Vector
 from clusterlab.data import Preparation
 from clusterlab.data.categories import CategoryStep
 from clusterlab.data.numbers import NumberStep
+from clusterlab.data.views import MAIN_VIEW
 from clusterlab.io.casting import as_numbers, without_codes
 from clusterlab.model.conditions import Range, Tree
 
@@ -27,6 +29,8 @@ MOST_NUMBERS = 5 * MAX_K  # each refresh may use new segment numbers
 Number = Annotated[int, Field(ge=0, lt=MOST_NUMBERS)]
 Issued = Annotated[int, Field(ge=0, le=MOST_NUMBERS)]
 Count = Annotated[NonNegativeInt, Field(lt=2**53)]
+
+MIGRATIONS: Migrations = {1: lambda content: content | {"view": MAIN_VIEW}}  # there was no other
 
 
 class Spread(Options):
@@ -109,9 +113,11 @@ class Baseline(Options):
 class ModelRecord(Options):
     """The fields of a `Model`, which must agree with one another. A change to them raises `format`."""
 
-    format: int = 1
+    format: int = 2
     algorithm: str
     parameters: dict[str, Scalar] = {}  # those that were asked for, to fit it again
+    view: str = MAIN_VIEW  # of the table, to fit it again
+    fingerprint: str | None = None  # of the clusters of its own rows, by which a study.yaml knows its model
     names: dict[Number, Annotated[str, Field(min_length=1)]]
     numbers: tuple[Number, ...]  # the segment of each of the rule's clusters
     issued: Issued = 0  # after a refresh, how many numbers have been given out, to vanished segments too
@@ -122,6 +128,11 @@ class ModelRecord(Options):
     rule: StoredRule
     baseline: Baseline
     tree: Tree | None = None  # for SQL, where that cannot express the rule
+
+    @property
+    def is_as_fitted(self) -> bool:
+        """Whether no merge or refresh has renumbered its clusters."""
+        return len(self.names) == len(self.numbers) and not self.issued
 
     @model_validator(mode="after")
     def _parts_agree(self) -> Self:

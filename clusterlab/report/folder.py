@@ -18,11 +18,11 @@ from clusterlab.core.files import checksum, explained
 from clusterlab.data import Source
 from clusterlab.data.loading import chunk_reader
 from clusterlab.io.writing import by_row, csv_bytes, parquet_bytes
-from clusterlab.report.study_file import DATA, STUDY, StudyFile
+from clusterlab.report.study_file import DATA, MODEL, STUDY, StudyFile
 from clusterlab.report.templates import HIDDEN, Notebook, tags
 from clusterlab.steps.solution import Solution
 
-MODEL, SEGMENTS, SUMMARY = "model.json", "segments.csv", "summary.json"
+SEGMENTS, SUMMARY = "segments.csv", "summary.json"
 CHANGES, MOVES = "changes.html", "moves.csv"  # a refresh adds these
 IGNORED, LOCK = ".gitignore", ".clusterlab.lock"
 

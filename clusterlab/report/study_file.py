@@ -1,6 +1,7 @@
 """study.yaml: all that is needed to run a study again. It is plain data, and never names code."""
 
 import hashlib
+import json
 import os
 import platform
 from importlib.metadata import version
@@ -9,21 +10,26 @@ from typing import Annotated, Any, Self
 
 import pandas as pd
 import yaml
-from pydantic import AfterValidator, BaseModel, NonNegativeInt, ValidationError
+from pydantic import AfterValidator, BaseModel, Field, NonNegativeInt, ValidationError
 
 from clusterlab.analysis.assignment import by_size, fingerprint
 from clusterlab.analysis.fits import Choice, Spec
 from clusterlab.core.errors import ClusterlabError, invalid
-from clusterlab.core.files import PathLike, as_path, checksum, read_stored
-from clusterlab.core.settings import Options, Settings, Text
+from clusterlab.core.files import Migrations, PathLike, as_path, checksum, read_stored
+from clusterlab.core.settings import Options, Presentation, Settings, Text
 from clusterlab.core.types import Scalar
 from clusterlab.data import Source
+from clusterlab.data.views import MAIN_VIEW, STORED
 from clusterlab.io.writing import parquet_bytes
+from clusterlab.model import Model
 from clusterlab.model.record import Issued, Number
-from clusterlab.steps.solution import Context, Solution
+from clusterlab.steps.solution import Context, Solution, wording
 
-STUDY, DATA = "study.yaml", "data.parquet"
+STUDY, MODEL, DATA = "study.yaml", "model.json", "data.parquet"
 LIBRARIES = ("clusterlab", "numpy", "pandas", "scipy", "scikit-learn", "numba")
+
+# What format 1 meant by empty `features` depends on the model or the data, so `reopen` writes that out.
+MIGRATIONS: Migrations = {1: lambda content: content | {"from_format_1": True}}
 
 
 def _usable(path: str) -> str:
@@ -63,6 +69,7 @@ class StoredChoice(BaseModel):
     algorithm: str
     k: int | None = None
     parameters: dict[str, Scalar] = {}
+    view: str = MAIN_VIEW
     numbers: tuple[Number, ...] | None = None  # each cluster's segment; merged clusters share one
     issued: Issued = 0
     names: dict[NonNegativeInt, Text] = {}
@@ -75,6 +82,7 @@ class StoredChoice(BaseModel):
             algorithm=spec.algorithm,
             k=spec.k,
             parameters=dict(spec.parameters),
+            view=spec.view,
             numbers=None if choice == by_size(fits, spec) else choice.numbers,
             issued=choice.issued,
             names=dict(solution.given),
@@ -83,11 +91,15 @@ class StoredChoice(BaseModel):
 
     def solution(self, context: Context) -> Solution:
         """The choice, made again. Names and merges go only on the clusters that they were made for."""
-        choice = by_size(context.fits, Spec.of(self.algorithm, self.k, self.parameters))
-        if (self.numbers or self.names) and self.fingerprint not in (None, fingerprint(context.fits, choice.spec)):
+        fits = context.fits
+        view = self.view if self.view in fits.views.given else self.view.removeprefix(STORED)
+        choice = by_size(fits, spec := Spec.of(self.algorithm, self.k, self.parameters, view))
+        known = (None, fingerprint(fits, spec), fingerprint(fits, spec, by_value=False))
+        if (self.numbers or self.names) and self.fingerprint not in known:
             raise ClusterlabError(
-                "The study now finds other segments than those that were named or merged: the data or the libraries "
-                "have changed. Carry the names over with `clusterlab refresh`, or delete `choice` from study.yaml."
+                "The study now finds other segments than those that were named or merged: the data, the settings or "
+                "the libraries have changed. Carry the names over with `clusterlab refresh`, or delete `choice` from "
+                "study.yaml."
             )
         numbers = self.numbers or choice.numbers
         if len(numbers) != len(choice.numbers) or len(set(numbers)) < 2:
@@ -96,29 +108,106 @@ class StoredChoice(BaseModel):
             )
         return Solution(context, Choice(choice.spec, numbers, self.issued)).rename(dict(self.names.items()))
 
+    def is_within(self, settings: Settings) -> bool:
+        """Whether the settings allow this algorithm, k and parameters."""
+        return (
+            self.algorithm in (settings.algorithms or [self.algorithm])
+            and self.k in (None, *settings.k)
+            and settings.parameters.get(self.algorithm, {}).items() <= self.parameters.items()
+        )
+
+    def after_edit(self, settings: Settings) -> Self | None:
+        """An edit sets a choice aside. One with names or merges must instead be found again, or stop the study."""
+        if not (self.numbers or self.names):
+            return None
+        return self if self.is_within(settings) else self.model_copy(update={"fingerprint": "of no segments"})
+
+
+class Digests(Options):
+    """What the file held when it was written, which shows an edit and tells its own model.json from another."""
+
+    settings: Text | None = None  # those of the analysis
+    names: Text | None = None  # which segments the analyst named, and the settings that name the others
+    recommendation: Text | None = None  # the fingerprint of the segments, if they were recommended
+
 
 class StudyFile(Options):
-    format: int = 1
+    format: int = 2
     data: DataFile
     settings: Settings = Settings()
     choice: StoredChoice | None = None  # None: the recommendation
+    digests: Digests = Digests()
     versions: dict[str, Text] = {}
+    from_format_1: bool = Field(False, exclude=True)
 
     @classmethod
     def recording(cls, solution: Solution, folder: Path, copy: Path | None = None) -> Self:
         """The study.yaml of a report of `solution` in `folder`."""
-        context, choice = solution.context, None if solution.is_recommendation else StoredChoice.of(solution)
-        return cls(data=DataFile.pointing_to(context.source, folder, copy), settings=context.settings, choice=choice)
+        context, recommended = solution.context, solution.was_recommendation or solution.is_recommendation
+        choice = StoredChoice.of(solution).model_copy(update={"view": solution.spec.origin})
+        digests = Digests(
+            settings=_analysis(context.settings),
+            names=_digest([sorted(choice.names), wording(context.settings)]),
+            recommendation=choice.fingerprint if recommended else None,
+        )
+        return cls(
+            data=DataFile.pointing_to(context.source, folder, copy),
+            settings=context.settings,
+            choice=None if recommended and not choice.names else choice,
+            digests=digests,
+        )
 
     @classmethod
     def read(cls, path: PathLike) -> Self:
-        return read_stored(path, cls, "clusterlab study", parse_yaml)
+        return read_stored(path, cls, "clusterlab study", parse_yaml, MIGRATIONS)
+
+    @property
+    def edited(self) -> bool:
+        """Whether the analysis has been changed by hand. Settings that are newer than the file are no edit."""
+        return self.digests.settings not in (
+            None,
+            _analysis(self.settings),
+            _analysis(self.settings, exclude_unset=True),
+        )
+
+    @property
+    def keeps_names(self) -> bool:
+        """Whether nothing has been edited that the model's names came from."""
+        names = self.choice.names if self.choice else {}
+        return self.digests.names in (None, _digest([sorted(names), wording(self.settings)]))
+
+    @property
+    def expects_model(self) -> bool:
+        return bool(self.digests.settings and self._fingerprint and not self.edited)
+
+    def may_own(self, model: Model) -> bool:
+        """Whether `model` can be this study's, as far as shows without the data."""
+        if not self.from_format_1 and model.fingerprint != self._fingerprint:
+            return False
+        if not (choice := self.choice):
+            return model.is_as_fitted
+        made = (model.algorithm, choice.k and len(model.numbers), model.parameters, model.view)
+        return made == (choice.algorithm, choice.k, choice.parameters, choice.view)
+
+    @property
+    def _fingerprint(self) -> str | None:
+        return self.choice.fingerprint if self.choice else self.digests.recommendation
 
     def text(self) -> str:
         content: dict[str, Any] = self.model_dump(mode="json") | {"versions": versions()}
         if self.choice:
             content["choice"]["names"] = self.choice.names  # JSON would turn the numbers into text
         return yaml.safe_dump(content, sort_keys=False, allow_unicode=True, default_flow_style=False)
+
+
+def _analysis(settings: Settings, exclude_unset: bool = False) -> str:
+    return _digest(
+        settings.model_dump(mode="json", exclude=set(Presentation.model_fields), exclude_unset=exclude_unset)
+    )
+
+
+def _digest(content: Any) -> str:
+    return hashlib.sha256(json.dumps(content, sort_keys=True).encode()).hexdigest()[:16]
 
 
 def parse_yaml(raw: bytes) -> Any:

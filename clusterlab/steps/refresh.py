@@ -1,6 +1,7 @@
 """An earlier model against today's data."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from functools import cached_property, partial
 from typing import Any
 
@@ -10,7 +11,6 @@ import pandas as pd
 from clusterlab import plot
 from clusterlab.analysis.fits import Spec
 from clusterlab.analysis.matching import LARGE, MODERATE, Matching, column_drift, earlier_segments, match, size_drift
-from clusterlab.analysis.recommend import best_of
 from clusterlab.analysis.sweep import narrow
 from clusterlab.core.errors import ClusterlabError
 from clusterlab.core.files import PathLike, replacing
@@ -180,16 +180,16 @@ def _names(model: Model, fitted: Solution, found: Matching) -> dict[int, str]:
 
 
 def _like(context: Context, model: Model) -> Spec:
-    """Like for like: the same columns, algorithm, parameters and number of clusters."""
+    """Like for like: the same columns, view, algorithm, parameters and number of clusters."""
     columns, fits = list(model.preparation.columns), context.fits
-    if context.settings.features is None and set(context.view.preparation.columns) != set(columns):
+    if context.settings.features is None and set(fits.views[model.view].preparation.columns) != set(columns):
         raise ClusterlabError(
             f"The model was built from other columns than this study. Give Study features={columns!r}."
         )
     if model.algorithm not in fits.algorithms:
         raise ClusterlabError(f"Cannot fit {model.algorithm!r} again. Pass segments=study.segment() as well.")
     k = len(model.numbers) if fits.algorithm(model.algorithm).takes_k else None
-    return best_of(fits, narrow(fits, context.settings, k, model.algorithm, model.parameters))
+    return replace(narrow(fits, context.settings, k, model.algorithm, model.parameters).specs[0], view=model.view)
 
 
 def _largest_change(line: Any, vocabulary: Vocabulary) -> str:

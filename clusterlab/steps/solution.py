@@ -16,7 +16,7 @@ from clusterlab.analysis.recommend import recommend_if_any
 from clusterlab.analysis.stability import bootstrap
 from clusterlab.analysis.sweep import Sweep, count_rows, plan
 from clusterlab.core.errors import ClusterlabError, require_known
-from clusterlab.core.settings import Settings
+from clusterlab.core.settings import Presentation, Settings
 from clusterlab.core.types import NO_SEGMENT_NAME, Finding, Fit, Labels
 from clusterlab.data import Dataset, Source, View
 from clusterlab.data.loading import chunk_reader
@@ -30,6 +30,21 @@ from clusterlab.text.vocabulary import Vocabulary
 LONGEST_NAME = 200
 
 
+def wording(settings: Presentation) -> list[dict[str, str]]:
+    """The settings that automatic names are made from."""
+    return [settings.labels, settings.units]
+
+
+@dataclass(frozen=True, eq=False)
+class Reopened:
+    """What the model.json of a stored study records."""
+
+    choice: Choice
+    names: Mapping[int, str]  # automatic ones too, which hold for as long as the `wording` does
+    wording: list[dict[str, str]]
+    recommended: bool
+
+
 @dataclass(frozen=True, eq=False)
 class Context:
     """What all the solutions of one study share. Settings that differ only in presentation share the `fits`."""
@@ -39,6 +54,7 @@ class Context:
     fits: Fits
     sweep: Sweep
     notes: tuple[Finding, ...]
+    reopened: Reopened | None = None
 
     @classmethod
     def of(cls, source: Source, settings: Settings, custom: Mapping[str, Algorithm], client: Any) -> Self:
@@ -133,6 +149,12 @@ class Solution:
         found = None if self.given else recommend_if_any(self.fits, self.context.sweep)
         return found is not None and self.choice == assignment.by_size(self.fits, found.spec)
 
+    @property
+    def was_recommendation(self) -> bool:
+        """Whether these segments were the recommendation when the study was stored, whatever today's is."""
+        reopened = self.context.reopened
+        return reopened is not None and reopened.recommended and reopened.choice == self.choice
+
     @cached_property
     def labels(self) -> Labels:
         """For every row in memory, in canonical order."""
@@ -161,7 +183,11 @@ class Solution:
 
     @cached_property
     def names(self) -> dict[int, str]:
-        return naming.names(self.profile, self.vocabulary, self.given)
+        names, reopened = dict(self.given), self.context.reopened
+        if reopened and (reopened.choice, reopened.wording) == (self.choice, wording(self.context.settings)):
+            taken = {name.casefold() for name in names.values()}
+            names = {number: name for number, name in reopened.names.items() if name.casefold() not in taken} | names
+        return naming.names(self.profile, self.vocabulary, names)
 
     @cached_property
     def model(self) -> Model:

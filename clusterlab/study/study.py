@@ -22,6 +22,7 @@ from clusterlab.large.cluster import check_client
 from clusterlab.model import Model, load
 from clusterlab.render.exhibit import Exhibit, Shown
 from clusterlab.report.page import embedded
+from clusterlab.report.reopening import DATA_CHANGED, reopen
 from clusterlab.report.staging import Staged
 from clusterlab.report.study_file import DataFile, StoredChoice, StudyFile, find_study, is_study_file
 from clusterlab.report.templates import find
@@ -112,6 +113,7 @@ class Study(Shown):
     def open(cls, source: Any, *, data: Any = None, **options: Any) -> Self:
         """The study stored in a `study.yaml` or a report's folder, with the analyst's choice; or a new one, given data.
 
+        On the same data and settings, its segments are those of the `model.json` beside it, whatever today's defaults.
         Options that are not None replace the stored ones. Any that changes the analysis sets the stored choice aside.
         `data` takes the place of the stored path, which a large Dask frame does not have.
         """
@@ -128,17 +130,20 @@ class Study(Shown):
             raise ClusterlabError(
                 f"{path} is of a Dask frame, which it does not hold. Use Study.open(path, data=frame)."
             )
-        data = path.resolve().parent / record.data.path if data is None else data
-        context = cls(data, **(dict(stored) | options)).context
-        if DataFile.pointing_to(context.source, path.parent).sha256 == record.data.sha256:
-            context = replace(context, source=replace(context.source, kept=record.data.kept))
-        else:
-            message = (
-                "The data has changed since this study was saved, so the segments may differ from those reported then."
-            )
-            context = replace(context, notes=(Finding("data_changed", message, "failed"), *context.notes))
-            warnings.warn(message, stacklevel=2)
-        return cls._of(context, record.choice if context.settings.same_analysis(stored) else None)
+        check_client(client := options.pop("client", None))
+        settings, custom = _validate(stored, {}, options)
+        rows = open_source(path.resolve().parent / record.data.path if data is None else data, client)
+
+        def opener(settings: Settings) -> Context:
+            context = Context.of(rows, settings, custom, client)
+            if DataFile.pointing_to(context.source, path.parent).sha256 == record.data.sha256:
+                return replace(context, source=replace(context.source, kept=record.data.kept))
+            return replace(context, notes=(DATA_CHANGED, *context.notes))
+
+        context, choice = reopen(record, path.parent, settings, opener)
+        if DATA_CHANGED in context.notes:
+            warnings.warn(DATA_CHANGED.message, stacklevel=2)
+        return cls._of(context, choice)
 
     @property
     def settings(self) -> Settings:

@@ -58,7 +58,7 @@ def test_a_format_1_study_opens_with_its_choice():
         (lambda text: "", "damaged"),
         (lambda text: "[" * 100_000, "damaged"),
         (lambda text: "[1]", "no format number"),
-        (lambda text: text.replace('"format":1', '"format":2,"novelty":1'), "newer.*Upgrade"),
+        (lambda text: text.replace('"format":1', '"format":99,"novelty":1'), "newer.*Upgrade"),
         (lambda text: text.replace('"numbers":[0', '"numbers":[77'), "different segments"),
     ],
 )
