@@ -104,14 +104,17 @@ def test_every_step_works_on_a_stored_model(name, later, old, tmp_path):
     assert segments.merge([0, 1]).model.assign(old / "members.csv")["segment"].nunique() == segments.k - 1
 
 
-def test_a_format_1_report_is_renewed_in_place(old, command):
+def test_a_format_1_report_is_renewed_in_place(old, later, command):
     edit(old / "recommended", "settings", **QUICK)
-    status, _, said = command("report", old / "recommended" / "study.yaml", "--template", "summary")
+    later()
+    status, _, said = command("report", old / "recommended" / "study.yaml")
     assert (status, "those in model.json" in said) == (0, True)
     assert pd.read_csv(old / "recommended" / "segments.csv")["segment"].equals(EXPECTED["recommended"])
     summary = json.loads((old / "recommended" / "summary.json").read_text("utf-8"))
     assert [own["name"] for own in summary["segments"]] == list(cl.load(FORMAT_1 / "recommended").names.values())
     assert cl.Study.open(old / "recommended").segment().solution.was_recommendation
+    assert command("excel", old / "recommended", "--out", old / "book.xlsx")[0] == 0
+    assert cl.read(old / "book.xlsx", sheet="Assignments")["segment"].tolist() == EXPECTED["recommended"].tolist()
 
 
 def test_format_1_without_its_model_builds_on_the_numbers(old):
