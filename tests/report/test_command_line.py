@@ -32,7 +32,7 @@ def test_a_reports_folder_is_renamed_in_place_and_scores_new_rows(folder, shoppe
 
 def test_help_lists_the_words_that_a_flag_takes(command):
     shown = " ".join(command("report", "--help")[1].split())
-    assert "standard robust range none" in shown
+    assert "standard robust range rank none" in shown
     assert "euclidean gower cosine" in shown
 
 
