@@ -1,8 +1,9 @@
 """Every algorithm, one record each. A parameter's meaning, default and range are given here."""
 
+from dataclasses import replace
 from functools import partial
 
-from clusterlab.algorithms import composite, density, hierarchy, kmeans, mixture, pairwise
+from clusterlab.algorithms import composite, density, hierarchy, kmeans, latent, mixture, pairwise
 from clusterlab.algorithms.fitting import MATRIX_ROWS, USUAL_ROWS, Algorithm, Parameter
 from clusterlab.core.geometry import EXTREME
 
@@ -100,6 +101,16 @@ _RECORDS = (
                 whole=True,
                 usual=(2, 20),
             ),
+        },
+    ),
+    Algorithm(
+        "lca",
+        "latent class analysis",
+        "Groups that answer differently, in categories, ratings or mixed columns with missing values.",
+        latent.lca,
+        view="levels",
+        parameters={
+            "starts": replace(_starts(1), default=None, help="New starts in each round. By default 8 to 24, by size.")
         },
     ),
     Algorithm(

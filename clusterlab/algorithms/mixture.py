@@ -95,7 +95,7 @@ def gmm(
         labels = rule.assign(points.X)
         if len(np.unique(labels)) == k:
             used: dict[str, Scalar] = {"dimensions": len(Z), "covariance": COVARIANCES[form]}
-            return Fit(labels, used, rule=rule, bic=bic(form))
+            return Fit(labels, used, rule=rule, bic=bic(form), log_likelihood=rule.log_likelihood(points.X))
     return _equal_spheres(points.X, k, rng)
 
 

@@ -39,6 +39,7 @@ class ArrayRule(ABC):
 
     __pydantic_config__ = ConfigDict(extra="forbid", allow_inf_nan=False)
     centred: ClassVar[bool] = False
+    probabilistic: ClassVar[bool] = False
 
     def __post_init__(self) -> None:
         for name in vars(self).keys() - {"kind"}:
@@ -116,6 +117,8 @@ class MixtureRule(ArrayRule):
     means: Annotated[Matrix, stored_as(Grid)]  # (k, width)
     covariances: Annotated[Matrix, stored_as(list[Grid])]  # (k, width, width)
 
+    probabilistic = True
+
     def validated(self) -> Self:
         if self.weights.shape != (self.k,) or self.covariances.shape != (self.k, self.width, self.width):
             raise ValueError("the weights and covariances do not match the means")
@@ -144,6 +147,10 @@ class MixtureRule(ArrayRule):
         """Mahalanobis distance, lengthened for light or diffuse components so that the nearest is the likeliest."""
         return self._from_squares(np.sqrt, X)
 
+    def log_likelihood(self, X: Matrix) -> float:
+        peak = (np.log(self.weights) - np.linalg.slogdet(2 * np.pi * self.covariances)[1] / 2).max()
+        return float(self._from_squares(lambda squares: np.logaddexp.reduce(peak - squares / 2, axis=1), X).sum())
+
     def take(self, clusters: Rows) -> Self:
         weights, means, covariances = self.weights[clusters], self.means[clusters], self.covariances[clusters]
         return replace(self, weights=weights, means=means, covariances=covariances)
@@ -167,6 +174,56 @@ class MixtureRule(ArrayRule):
             return finish(np.column_stack([np.einsum("ij,ij->i", Z, Z) for Z in whitened]) + (offsets - offsets.min()))
 
         return _in_chunks(measure, X)
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class LinearRule(ArrayRule):
+    """The latent class with the highest log posterior, intercepts + slopes @ x, where x holds indicators of levels."""
+
+    kind: Literal["linear"] = "linear"
+    intercepts: Annotated[Vector, stored_as(list[float])]  # (k,): the log of each class's share
+    slopes: Annotated[Matrix, stored_as(Grid)]  # (k, width): the log of each level's probability, weighted as x is
+
+    probabilistic = True
+
+    def validated(self) -> Self:
+        if self.intercepts.shape != (self.k,):
+            raise ValueError("the intercepts do not match the slopes")
+        return self
+
+    @property
+    def k(self) -> int:
+        return len(self.slopes)
+
+    @property
+    def width(self) -> int:
+        return self.slopes.shape[1]
+
+    @property
+    def fits_in_sql(self) -> bool:
+        return self.slopes.size <= MOST_SQL_TERMS
+
+    def assign(self, X: Matrix) -> Labels:
+        return self.distances(X).argmin(axis=1)
+
+    def distances(self, X: Matrix) -> Matrix:
+        """0 for a row of the largest class whose every level is likelier there than in any other."""
+        costs, offsets = self._costs
+        return _in_chunks(lambda chunk: np.sqrt(chunk @ costs.T + offsets), X)
+
+    def take(self, clusters: Rows) -> Self:
+        return replace(self, intercepts=self.intercepts[clusters], slopes=self.slopes[clusters])
+
+    def to_sql(self, sql: Sql, x: Sequence[str]) -> list[str]:
+        origin = np.zeros(self.width)
+        return [f"{sql.affine(x, row, origin)} + {sql.real(offset)}" for row, offset in zip(*self._costs, strict=True)]
+
+    @property
+    def _costs(self) -> tuple[Matrix, Vector]:
+        """Rounded to binary fractions, which add up exactly in any order, so that a database breaks ties as we do."""
+        logs = np.column_stack([self.slopes, self.intercepts])
+        costs = np.round(2 * (logs.max(axis=0) - logs) * 2**30) / 2**30
+        return costs[:, :-1], costs[:, -1]
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
@@ -213,7 +270,7 @@ class ExamplesRule(ArrayRule):
 
 
 StoredRule = Annotated[
-    CentroidRule | MixtureRule | ExamplesRule,
+    CentroidRule | MixtureRule | LinearRule | ExamplesRule,
     Field(discriminator="kind"),
     AfterValidator(lambda rule: rule.validated()),
 ]

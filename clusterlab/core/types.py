@@ -52,13 +52,14 @@ class Points:
 
     X: Matrix
     dissimilarity: Dissimilarity | None = None  # for the algorithms that need distances only
+    columns: Rows | None = None  # if the coordinates are indicators of levels: the number of the column behind each
     cache: Cache = field(default_factory=Cache, repr=False)
 
     def __len__(self) -> int:
         return len(self.X)
 
     def take(self, rows: Rows) -> "Points":
-        return Points(self.X[rows], self.dissimilarity.take(rows) if self.dissimilarity else None)
+        return Points(self.X[rows], self.dissimilarity.take(rows) if self.dissimilarity else None, self.columns)
 
 
 class Sql(Protocol):
@@ -78,6 +79,7 @@ class Rule(Protocol):
     """How a fit assigns rows that it has not seen. `X` is always prepared coordinates: shape (rows, width)."""
 
     centred: ClassVar[bool]  # whether a row goes to its nearest centroid
+    probabilistic: ClassVar[bool]  # whether a row's chance of each cluster is in proportion to exp(-distances² / 2)
 
     @property
     def k(self) -> int: ...
@@ -125,6 +127,7 @@ class Fit:
     fitted_rows: int | None = None  # set when the fit used a sample and the rest were assigned
     rule: Rule | None = None  # set when it gives every label exactly
     bic: float | None = None
+    log_likelihood: float | None = None  # the total over the rows that were fitted, without priors
     tree: Tree | None = None
     core: Mask | None = None  # density methods: core rows, as against border rows and noise
     reach: Vector | None = None  # DBSCAN: sorted k-distances, whose knee gave eps

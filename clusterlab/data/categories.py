@@ -17,11 +17,12 @@ from clusterlab.core.settings import PrepareOptions
 from clusterlab.core.types import Matrix, Rows
 from clusterlab.core.wording import listed
 from clusterlab.data.dataset import Column
-from clusterlab.data.encoder import SAMPLE, Encoder, Step, factor
+from clusterlab.data.encoder import FEWEST_ROWS, SAMPLE, Encoder, Step, factor
 from clusterlab.io.casting import NO, YES, fold, positions_in
 
 STORED_LEVELS = 300
 AXES = 10
+MOST_INDICATORS = 50
 
 
 def _one_width(places: dict[str, tuple[float, ...]]) -> dict[str, tuple[float, ...]]:
@@ -77,6 +78,16 @@ class CategoryEncoder(Encoder[CategoryStep]):
             steps = [_reduced(step, at, context) if step.width > AXES else step for step, at in rows]
         weighted = zip(steps, map(factor, columns), strict=True)
         return cls(tuple(_step(s.column, list(s.levels), s.places[:-1] * times) for s, times in weighted)), columns
+
+    @classmethod
+    def of_levels(cls, table: pd.DataFrame, columns: list[Column]) -> Self:
+        """Each column as plain indicators. A rare level counts as missing, unless it is one of the two commonest."""
+        steps = []
+        for column in columns:
+            counts = table[column.name].value_counts(sort=False).sort_values(ascending=False, kind="stable")
+            levels = list(counts.index[: np.clip((counts >= FEWEST_ROWS).sum(), 2, MOST_INDICATORS)])
+            steps.append(_step(column.name, levels, np.eye(len(levels)) * factor(column)))
+        return cls(tuple(steps))
 
     def transform(self, table: pd.DataFrame, batch: int) -> Iterator[Matrix]:
         levels = [(step.places, step.positions(table[step.column])) for step in self]

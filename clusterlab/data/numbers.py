@@ -15,7 +15,7 @@ from clusterlab.core.types import Matrix, Vector
 from clusterlab.core.wording import counted, listed, numeral
 from clusterlab.data.dataset import Column
 from clusterlab.data.distribution import bounds, commonest, fences, log_scale
-from clusterlab.data.encoder import SAMPLE, Encoder, Positive, Step, factor
+from clusterlab.data.encoder import FEWEST_ROWS, SAMPLE, Encoder, Positive, Step, factor
 from clusterlab.data.varclus import cluster_variables, correlations, near_duplicates
 from clusterlab.io.casting import as_numbers, without_codes
 
@@ -26,7 +26,7 @@ LONGEST_STEP = 1.5
 RANKED_ROWS = 3_000
 MOST_MISSING = 0.2
 KNOTS = 21
-FEWEST_ROWS = 5  # behind a stored value, so that it is no one person's
+HANDFUL = 7  # values, which are then levels as they stand: a rating scale, or the days of the week
 SCALES = {"standard": "standard deviation", "robust": "interquartile range", "range": "range"}
 
 
@@ -98,6 +98,7 @@ class NumberStep(Step):
     counting a z that is itself missing as 0. A date's x is its days since 1970.
 
     A number that wraps round has two coordinates instead, weight * circle(x) / scale, which are 0 where x is missing.
+    One with `cuts` has weight * an indicator for each range up to and including a cut, and for the range beyond.
     """
 
     date: bool = False
@@ -112,20 +113,30 @@ class NumberStep(Step):
     predictors: dict[str, FiniteFloat] = {}
     weight: Positive = 1.0
     circle: Circle | None = None
+    cuts: tuple[FiniteFloat, ...] | None = None
+
+    @model_validator(mode="after")
+    def _one_form(self) -> Self:
+        if self.cuts is not None and (self.circle or list(self.cuts) != sorted(self.cuts)):
+            raise ValueError("expected rising cuts, and no circle beside them")
+        return self
 
     @property
     def is_linear(self) -> bool:
         """Whether it gives one z. Only such columns are imputed, or impute others."""
-        return self.circle is None
+        return self.circle is None and self.cuts is None
 
     @property
     def width(self) -> int:
-        return 2 if self.circle else 1
+        return 2 if self.circle else len(self.cuts or ()) + 1
 
     def expand(self, values: Vector) -> Matrix:
         """The coordinates of a column that is not linear: shape (width, rows)."""
-        assert self.circle
-        return np.nan_to_num(self.circle(without_codes(values, self.codes))) / self.scale * self.weight
+        values = without_codes(values, self.codes)
+        if self.circle:
+            return np.nan_to_num(self.circle(values)) / self.scale * self.weight
+        edges = np.array([-np.inf, *(self.cuts or ()), np.inf])[:, None]
+        return ((edges[:-1] < values) & (values <= edges[1:])) * self.weight
 
     def standardise(self, values: Vector) -> Vector:
         """z, with NaN for missing values."""
@@ -164,18 +175,26 @@ class NumberEncoder(Encoder[NumberStep]):
         factors = _factors(columns)
         return cls(tuple(s.model_copy(update={"weight": s.weight * factors[s.column]}) for s in steps)), columns
 
+    @classmethod
+    def of_levels(cls, table: pd.DataFrame, columns: list[Column]) -> Self:
+        """Each column as indicators of its fifths or, if it has only a handful, of its values."""
+        return cls(tuple(_fit_cuts(column, as_numbers(table[column.name])) for column in columns))
+
     def transform(self, table: pd.DataFrame, batch: int) -> Iterator[Matrix]:
         values = {step.column: as_numbers(table[step.column]) for step in self}
         for start in range(0, len(table), batch):
             yield _coordinates(self.root, {name: own[start : start + batch] for name, own in values.items()}).T
+
+    def describe_codes(self) -> Iterator[str]:
+        if coded := [_codes(step) for step in self if step.codes]:
+            yield f'Codes for "never" or "unknown" were treated as gaps, not as amounts: {listed(coded)}.'
 
     def describe(self, table: pd.DataFrame, columns: list[Column], options: PrepareOptions) -> Iterator[str]:
         values = {step.column: as_numbers(table[step.column]) for step in self}
         dates, factors = [column.name for column in columns if column.role == "date"], _factors(columns)
         if dates:
             yield f"Dates in {listed(sorted(dates))} were counted in days."
-        if coded := [_codes(step) for step in self if step.codes]:
-            yield f'Codes for "never" or "unknown" were treated as gaps, not as amounts: {listed(coded)}.'
+        yield from self.describe_codes()
         missing = {step.column: int(np.isnan(values[step.column]).sum()) for step in self if step.is_linear}
         if filled := sorted(filter(missing.get, missing), key=lambda name: -missing[name]):
             estimated = any(step.predictors for step in self if missing.get(step.column))
@@ -296,6 +315,20 @@ def _fit_circle(column: Column, values: Vector, period: float) -> NumberStep:
     circle = Circle(period=period, centre=places.mean(axis=1).tolist())
     spread = float(np.sqrt(places.var(axis=1).sum()))
     return step.model_copy(update={"circle": circle, "scale": spread if spread > 1e-9 else 1.0})
+
+
+def _fit_cuts(column: Column, values: Vector) -> NumberStep:
+    """Cuts lie midway between values, so ties stay together. A rare value joins its neighbour."""
+    step, ordered = _bare(column, values)
+    size, ends = len(ordered), np.flatnonzero(ordered[1:] != ordered[:-1]) + 1
+    if len(ends) >= HANDFUL:
+        ends = np.unique([ends[np.abs(ends - size * fifth / 5).argmin()] for fifth in range(1, 5)])
+    kept, fewest = [0], min(FEWEST_ROWS, size // 5)
+    for end in ends.tolist():
+        if min(end - kept[-1], size - end) >= fewest:
+            kept.append(end)
+    cuts = tuple(float(ordered[end - 1] / 2 + ordered[end] / 2) for end in kept[1:])
+    return step.model_copy(update={"cuts": cuts, "weight": factor(column)})
 
 
 def _fit_shape(column: Column, values: Vector, options: PrepareOptions) -> tuple[NumberStep, Vector, np.ndarray]:

@@ -16,7 +16,7 @@ from clusterlab.core.wording import counted, listed
 from clusterlab.data.categories import CategoryEncoder, Coordinates, signed
 from clusterlab.data.dataset import Column, Dataset
 from clusterlab.data.encoder import SAMPLE, Encoder
-from clusterlab.data.numbers import NumberEncoder
+from clusterlab.data.numbers import HANDFUL, NumberEncoder
 from clusterlab.data.text import TextEncoder
 from clusterlab.io.casting import NO, as_numbers, fold, without_codes
 
@@ -223,24 +223,57 @@ class View:
                     steps += encoders[name].describe(table, columns, options)
                     dataset = dataset.with_columns(columns)
             preparation = Preparation.model_validate({**encoders, **dataset.habits})
-            if weights := [f"{c.name} by {c.weight:g}" for c in dataset.columns if c.weight and c.use == "builds"]:
-                steps.append(f"Weights were multiplied as asked: {listed(weights)}.")
+            steps += _weights(dataset)
             projection = None
             if options.pca is not None:
                 projection, share = Projection.fit(preparation.transform(table.iloc[:SAMPLE]), options.pca)
                 components = counted(len(projection.axes), "principal component")
                 steps.append(f"The columns were condensed into {components} ({share:.0%} of the variation).")
         preparation = preparation.model_copy(update={"projection": projection, "unit_length": distance == "cosine"})
-        X = preparation.transform(table)
-        if (X[-1] == X[0]).all() and (X[0] == X).all():
-            raise ClusterlabError(
-                "Every row is the same in the columns that build the segments. Choose others with features=."
-            )
+        X = _varying(preparation.transform(table))
         points = Points(X, Gower.of(dataset, preparation.columns) if distance == "gower" else None)
         return cls(dataset, preparation, points, (*steps, *filter(None, [DISTANCES.get(distance)])))
+
+    @classmethod
+    def of_levels(cls, dataset: Dataset, options: PrepareOptions) -> Self:
+        """Every building column as indicators of its levels, times the square root of its weight; missing is all 0."""
+        if texts := dataset.names(use="builds", role="text"):
+            raise ClusterlabError(
+                f"Latent classes cannot be built from free text. Leave {listed(map(repr, texts))} out of features=, "
+                "or choose another algorithm."
+            )
+        if options.pca is not None:
+            raise ClusterlabError(
+                "Latent classes are built from columns, not principal components. "
+                "Leave pca out, or choose another algorithm."
+            )
+        table, building = dataset.table, dataset.building
+        numbers = NumberEncoder.of_levels(table, [c for c in building if c.role in NumberEncoder.roles])
+        categories = CategoryEncoder.of_levels(table, [c for c in building if c.role in CategoryEncoder.roles])
+        preparation = Preparation.model_validate({"numbers": numbers, "categories": categories, **dataset.habits})
+        steps = ["Each column was read as a set of levels. Gaps were left as they are, and count for no segment."]
+        if cut := sorted(step.column for step in numbers if table[step.column].nunique() > HANDFUL):
+            steps.append(f"Numbers were cut into fifths, with equal values kept together: {listed(cut)}.")
+        if rare := sorted(step.column for step in categories if table[step.column].nunique() > step.width):
+            steps.append(f"The rarest levels were treated as gaps in {listed(rare)}.")
+        points = Points(_varying(preparation.transform(table)), columns=pd.factorize(np.array(preparation.sources))[0])
+        return cls(dataset, preparation, points, (*steps, *numbers.describe_codes(), *_weights(dataset)))
 
     def __len__(self) -> int:
         return len(self.points)
 
     def take(self, rows: Rows) -> Self:
         return replace(self, dataset=self.dataset.take(rows), points=self.points.take(rows))
+
+
+def _weights(dataset: Dataset) -> list[str]:
+    weights = [f"{c.name} by {c.weight:g}" for c in dataset.columns if c.weight and c.use == "builds"]
+    return [f"Weights were multiplied as asked: {listed(weights)}."] if weights else []
+
+
+def _varying(X: Matrix) -> Matrix:
+    if (X[-1] == X[0]).all() and (X[0] == X).all():
+        raise ClusterlabError(
+            "Every row is the same in the columns that build the segments. Choose others with features=."
+        )
+    return X

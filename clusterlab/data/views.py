@@ -36,4 +36,5 @@ class Views:
 
 PREPARE: dict[str, Callable[[Views], View]] = {
     MAIN_VIEW: lambda views: View.of(views.dataset, views.options, views.distance),
+    "levels": lambda views: View.of_levels(views.dataset, views.options),
 }

@@ -105,7 +105,7 @@ class Model(ModelRecord):
     ) -> str:
         """Write one SELECT that assigns rows inside a database.
 
-        It is exact for centroids and mixtures. For other models it is a decision tree, whose accuracy heads the query.
+        It is exact for centroids, mixtures and latent classes. Otherwise it is a decision tree, headed by its accuracy.
 
         Parameters
         ----------

@@ -101,7 +101,8 @@ def _coordinates(sql: Query, model: ModelRecord) -> list[str]:
     formulas = [formula for step in preparation.numbers for formula in _weighted(sql, z, step)]
     for name, category in zip(positions, preparation.categories, strict=True):
         for axis in category.places[:-1].T:
-            formulas.append(sql.double(lookup(name, enumerate(map(sql.real, axis)), "0e0")))
+            places = [(at, sql.real(place)) for at, place in enumerate(axis) if place]
+            formulas.append(sql.double(lookup(name, places, "0e0") if places else "0e0"))
     x = _numbered_step(sql, "prepared", "x", formulas)
 
     if projection := preparation.projection:
@@ -158,6 +159,9 @@ def _standardised(sql: Query, name: str, step: NumberStep) -> str:
     if step.circle:  # its z is the angle
         turns = f"{name} / {sql.real(step.circle.period)}"
         return f"({turns} - FLOOR({turns})) * {sql.real(math.tau)}"
+    if step.cuts is not None:  # its z is the number of its range
+        ranges = [f"WHEN {name} <= {sql.real(cut)} THEN {at}" for at, cut in enumerate(step.cuts)]
+        return f"CASE {' '.join([*ranges, f'WHEN {name} IS NOT NULL THEN {len(ranges)}'])} END"
     limits = {sign: sql.real(limit) for sign, limit in (("<", step.floor), (">", step.cap)) if limit is not None}
     cases = [f"WHEN {name} {sign} {limit} THEN {limit}" for sign, limit in limits.items()]
     value = f"CASE {' '.join(cases)} ELSE {name} END" if cases else name
@@ -184,6 +188,8 @@ def _weighted(sql: Query, z: dict[str, str], step: NumberStep) -> list[str]:
     if step.circle:
         waves = zip(("COS", "SIN"), map(sql.real, step.circle.centre), strict=True)
         filled = [f"COALESCE({wave}({own}) - {centre}, 0e0) / {sql.real(step.scale)}" for wave, centre in waves]
+    elif step.cuts is not None:
+        filled = [sql.double(lookup(own, [(at, 1)], "0")) for at in range(step.width)]
     else:
         terms = [f"{sql.real(slope)} * COALESCE({z[column]}, 0e0)" for column, slope in step.predictors.items()]
         filled = [f"COALESCE({own}, {sql.total([*terms, sql.real(step.fill)])})"]

@@ -19,13 +19,20 @@ from clusterlab.scores import pairwise, scatter
 from clusterlab.scores.record import Case, Score, Undefined, Value, one_by_one
 
 LEAST_CLUSTERED = 0.5
+NO_LIKELIHOOD = "Only latent classes, or a Gaussian mixture with enough rows for its components, have a likelihood."
 
 
 def _bic(case: Case) -> float:
     """The Bayesian information criterion (Schwarz 1978), which the fit has worked out."""
     if case.fit.bic is None:
-        raise Undefined("Only a Gaussian mixture with enough rows for its components has a likelihood.")
+        raise Undefined(NO_LIKELIHOOD)
     return case.fit.bic
+
+
+def _log_likelihood(case: Case) -> float:
+    if case.fit.log_likelihood is None:
+        raise Undefined(NO_LIKELIHOOD)
+    return case.fit.log_likelihood
 
 
 _RECORDS = (
@@ -138,9 +145,19 @@ _RECORDS = (
     Score(
         "bic",
         "BIC",
-        "How badly a Gaussian mixture fits the rows, plus a charge for its complexity.",
+        "How badly a mixture or latent class model fits the rows, plus a charge for its complexity.",
         "lower",
         one_by_one(_bic),
+        needs_fit=True,
+        min_k=1,
+    ),
+    Score(
+        "log_likelihood",
+        "log-likelihood",
+        "How well a mixture or latent class model fits the rows; it rises with every added cluster.",
+        "higher",
+        one_by_one(_log_likelihood),
+        picks_k=False,
         needs_fit=True,
         min_k=1,
     ),

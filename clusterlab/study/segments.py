@@ -3,8 +3,11 @@
 from collections.abc import Iterable, Mapping, Sequence
 from typing import TYPE_CHECKING, Any
 
+import numpy as np
 import pandas as pd
+from scipy.special import softmax
 
+from clusterlab.core.errors import ClusterlabError
 from clusterlab.core.files import PathLike, refuse_overwriting
 from clusterlab.core.style import colour
 from clusterlab.core.types import NO_SEGMENT_NAME, Scalar
@@ -71,6 +74,20 @@ class Segments(Shown):
     def confidence(self) -> pd.Series:
         """How clearly each row belongs to its segment: 0 on a border, 1 at its centroid."""
         return self.table["confidence"]
+
+    @property
+    def probabilities(self) -> pd.DataFrame:
+        """Each input row's posterior probability of each segment, by its number: for mixtures and latent classes."""
+        solution, rule = self.solution, self.model.rule
+        if not rule.probabilistic:
+            raise ClusterlabError(
+                f"Segments by {solution.title} have no probabilities. Use confidence, or algorithm='gmm' or 'lca'."
+            )
+        solution.dataset.require_in_memory("A table of probabilities")
+        chances = softmax(-(rule.distances(solution.fits.view(solution.spec).points.X) ** 2) / 2, axis=1)
+        numbers = np.array(solution.choice.numbers)
+        merged = pd.DataFrame({number: chances[:, numbers == number].sum(axis=1) for number in np.unique(numbers)})
+        return solution.dataset.in_input_order(merged).rename_axis(columns="segment")
 
     @property
     def table(self) -> pd.DataFrame:

@@ -18,7 +18,8 @@ from clusterlab.core.errors import ClusterlabError
 from clusterlab.core.types import Fit, Points
 from clusterlab.scores import adjusted_rand
 
-EVERY = [*ALGORITHMS.values(), adopt(KMeans(n_init=3))]
+ON_COORDINATES = {name: algorithm for name, algorithm in ALGORITHMS.items() if not algorithm.view}  # else test_latent
+EVERY = [*ON_COORDINATES.values(), adopt(KMeans(n_init=3))]
 every = pytest.mark.parametrize("algorithm", EVERY, ids=lambda algorithm: algorithm.name)
 every_with_k = pytest.mark.parametrize("algorithm", [a for a in EVERY if a.takes_k], ids=lambda a: a.name)
 pytestmark = pytest.mark.filterwarnings("error")
@@ -47,7 +48,7 @@ def assert_well_formed(algorithm, X, found):
 
 
 def test_the_names_are_the_public_ones():
-    names = "kmeans kmedoids ward complete average single divisive genie gmm spectral dbscan hdbscan optics"
+    names = "kmeans kmedoids ward complete average single divisive genie gmm lca spectral dbscan hdbscan optics"
     assert list(ALGORITHMS) == [*names.split(), "meanshift", "affinity", "two_stage", "ensemble"]
 
 
@@ -171,7 +172,7 @@ def test_trees_are_valid_and_built_once(algorithm):
 
 
 @pytest.mark.parametrize(
-    ("name", "key"), [(name, key) for name, algorithm in ALGORITHMS.items() for key in algorithm.parameters]
+    ("name", "key"), [(name, key) for name, algorithm in ON_COORDINATES.items() for key in algorithm.parameters]
 )
 def test_every_parameter_works_across_its_usual_range(name, key):
     algorithm, parameter = ALGORITHMS[name], ALGORITHMS[name].parameters[key]

@@ -16,8 +16,9 @@ from clusterlab.core.types import Fit, Points
 from clusterlab.model.query import Query
 
 POINTS = Points(np.random.default_rng(0).normal(size=(3000, 3)))
+LINEAR = rules.LinearRule(intercepts=np.log([0.3, 0.25, 0.2, 0.15, 0.1]), slopes=-np.abs(POINTS.X[:5]))
 ALGORITHM_OF = {rules.CentroidRule: "kmeans", rules.MixtureRule: "gmm", rules.ExamplesRule: "ward"}
-NEW = np.random.default_rng(1).normal(size=(300, 3))
+NEW = np.abs(np.random.default_rng(1).normal(size=(300, 3)))  # as indicators are never negative
 MIXTURE = {"kind": "mixture", "weights": [1], "means": [[0, 0]], "covariances": [[[1, 0], [0, 1]]]}
 
 
@@ -33,6 +34,8 @@ MIXTURE = {"kind": "mixture", "weights": [1], "means": [[0, 0]], "covariances": 
         MIXTURE | {"weights": [0.5, 0.5]},
         MIXTURE | {"covariances": [[[1, 2], [2, 1]]]},
         MIXTURE | {"covariances": [[[1]]]},
+        {"kind": "linear", "intercepts": [0], "slopes": [[0], [-1]]},
+        {"kind": "linear", "intercepts": [0], "slopes": [[float("-inf")]]},
         {"kind": "examples", "examples": [[0], [1]], "labels": [0]},
         {"kind": "examples", "examples": [[0], [1]], "labels": [0, 2]},
         {"kind": "examples", "examples": [[0]], "labels": [-1]},
@@ -46,6 +49,8 @@ def test_a_damaged_rule_is_refused(stored):
 @pytest.fixture(scope="module", params=get_args(get_args(StoredRule)[0]), ids=lambda kind: kind.kind)
 def stored(request):
     """A rule of five clusters, of each kind that a model can hold."""
+    if request.param is rules.LinearRule:
+        return LINEAR
     made = rule(POINTS, fit(ALGORITHMS[ALGORITHM_OF[request.param]], POINTS, 5))
     assert type(made) is request.param
     return made
@@ -97,10 +102,11 @@ def test_its_sql_gives_the_squared_distances_or_is_refused(stored):
 
 
 def test_chunks_change_nothing(stored, monkeypatch):
-    labels, distances = stored.assign(POINTS.X), stored.distances(POINTS.X)
+    X = np.abs(POINTS.X)
+    labels, distances = stored.assign(X), stored.distances(X)
     monkeypatch.setattr(rules, "CHUNK_ROWS", 700)
-    assert np.array_equal(stored.assign(POINTS.X), labels)
-    np.testing.assert_allclose(stored.distances(POINTS.X), distances)
+    assert np.array_equal(stored.assign(X), labels)
+    np.testing.assert_allclose(stored.distances(X), distances)
 
 
 def test_examples_are_few_but_give_the_labels_back():

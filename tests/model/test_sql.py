@@ -41,6 +41,8 @@ def fresh(mixed):
         ("kmeans", {"prepare": {"pca": 4}, "distance": "cosine"}),
         ("kmeans", {"prepare": {"scale": "rank"}}),
         ("gmm", {}),
+        ("lca", {}),
+        ("lca", {"weights": {"age": 3, "region": 0.3}}),
     ],
 )
 def test_centroids_and_mixtures_score_exactly_as_assign_does(mixed, fresh, run_sql, algorithm, options):
