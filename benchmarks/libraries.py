@@ -4,12 +4,14 @@ python benchmarks/libraries.py
 
 Both sides run on one thread, as each fit of a study does. One that does not clearly win should give way to the library.
 fast_hdbscan is compared too if it is installed. Its ratio is for warm calls; import and compilation are timed apart.
+So is StepMix, in processor time, on a sweep of latent classes. That takes some minutes.
 """
 
 import os
 import subprocess
 import sys
 import tempfile
+import time
 import warnings
 from functools import partial
 from importlib.util import find_spec
@@ -25,11 +27,14 @@ from threadpoolctl import threadpool_limits
 from clusterlab import algorithms, scores
 from clusterlab.algorithms.hierarchy import cut
 from clusterlab.core.geometry import nearest
+from clusterlab.core.settings import DataSettings
 from clusterlab.core.types import Points
+from clusterlab.data import View, load
 
 K = 6
 SPECTRAL_ROWS = algorithms.ALGORITHMS["spectral"].max_rows
 SHAPES = [(500, 3), (4_000, 8)]
+SURVEYS = [(500, 8), (2_000, 16)]
 FIRST_FITS = {
     "fast_hdbscan": "from fast_hdbscan import HDBSCAN; HDBSCAN(min_cluster_size=15, min_samples=9).fit(X)",
     "clusterlab": "from clusterlab.algorithms import ALGORITHMS, fit; from clusterlab.core.types import Points; "
@@ -98,6 +103,24 @@ def first_fits(code):
         return timed(start)[0], timed(start)[0]
 
 
+def latent_classes(rows, columns):
+    """Processor seconds for StepMix with 10 starts and for us, over every k; and our lead in log-likelihood at each."""
+    from stepmix import StepMix
+
+    table = customers(rows, columns, categories=columns // 2)
+    table = table.mask(np.random.default_rng(0).random(table.shape) < 0.05)
+    settings = DataSettings(features=list(table))
+    points = View.of_levels(load(table, settings), settings.preparation).points
+    blocks = [points.X[:, points.columns == column] for column in np.unique(points.columns)]
+    codes = np.column_stack([np.where(block.any(axis=1), block.argmax(axis=1), np.nan) for block in blocks])
+    options = {"measurement": "categorical_nan", "n_init": 10, "random_state": 0, "progress_bar": 0}
+    start = time.process_time()
+    theirs = [StepMix(k, **options).fit(codes).score(codes) * rows for k in KS]
+    middle = time.process_time()
+    ours = [algorithms.fit(algorithms.ALGORITHMS["lca"], points, k).log_likelihood for k in KS]
+    return middle - start, time.process_time() - middle, np.subtract(ours, theirs)
+
+
 if __name__ == "__main__":
     warnings.simplefilter("ignore")
     numba.set_num_threads(1)
@@ -115,3 +138,11 @@ if __name__ == "__main__":
         print("\n| Import and first HDBSCAN fit, in seconds | Compiling | Compiled before |\n|---|---|---|")
         for name, code in FIRST_FITS.items():
             print(f"| {name} |", " | ".join(f"{seconds:.1f}" for seconds in first_fits(code)), "|")
+    if find_spec("stepmix"):
+        print("\n| Latent classes, k = 2 to 12 | StepMix, s | Ours, s | Ratio | Lead in log-likelihood: least, most |")
+        print("|---|---|---|---|---|")
+        for rows, columns in SURVEYS:
+            with threadpool_limits(1):
+                library, own, lead = latent_classes(rows, columns)
+            times = f"{library:.1f} | {own:.2f} | {library / own:.0f}x"
+            print(f"| {rows:,} x {columns} | {times} | {lead.min():.2f}, {lead.max():.2f} |")
