@@ -4,7 +4,7 @@ python benchmarks/libraries.py
 
 Both sides run on one thread, as each fit of a study does. One that does not clearly win should give way to the library.
 fast_hdbscan is compared too if it is installed. Its ratio is for warm calls; import and compilation are timed apart.
-So is StepMix, in processor time, on a sweep of latent classes. That takes some minutes.
+So is StepMix, in processor time, on a sweep of latent classes. That takes about ten minutes.
 """
 
 import os
