@@ -70,21 +70,21 @@ class CategoryEncoder(Encoder[CategoryStep]):
     def fit(
         cls, table: pd.DataFrame, columns: list[Column], options: PrepareOptions, earlier: Sequence[Encoder]
     ) -> tuple[Self, list[Column]]:
-        steps, sample = [_fit_levels(table[column.name]) for column in columns], table.iloc[:SAMPLE]
+        steps, sample = [_fit_levels(column.counted(table[column.name])) for column in columns], table.iloc[:SAMPLE]
         if any(step.width > AXES for step in steps):
             rows = [(step, step.positions(sample[step.column])) for step in steps]
             others = [next(encoder.transform(sample, SAMPLE)) for encoder in earlier]
             context = np.hstack([*others, *(step.places[:, : 3 * AXES][at] for step, at in rows)])
             steps = [_reduced(step, at, context) if step.width > AXES else step for step, at in rows]
-        weighted = zip(steps, map(factor, columns), strict=True)
-        return cls(tuple(_step(s.column, list(s.levels), s.places[:-1] * times) for s, times in weighted)), columns
+        return cls(tuple(_weighted(s, c, table[c.name]) for s, c in zip(steps, columns, strict=True))), columns
 
     @classmethod
     def of_levels(cls, table: pd.DataFrame, columns: list[Column]) -> Self:
         """Each column as plain indicators. A rare level counts as missing, unless it is one of the two commonest."""
         steps = []
         for column in columns:
-            counts = table[column.name].value_counts(sort=False).sort_values(ascending=False, kind="stable")
+            counts = table[column.name].value_counts(sort=False).drop(list(column.skips))
+            counts = counts.sort_values(ascending=False, kind="stable")
             levels = list(counts.index[: np.clip((counts >= FEWEST_ROWS).sum(), 2, MOST_INDICATORS)])
             steps.append(_step(column.name, levels, np.eye(len(levels)) * factor(column)))
         return cls(tuple(steps))
@@ -116,6 +116,13 @@ def _fit_levels(values: pd.Series) -> CategoryStep:
     if values.cat.ordered and len(counts) > 1:
         places *= np.sqrt((1 - shares @ shares) / (shares @ places[:, 0] ** 2))  # the variance it would have unordered
     return _step(str(values.name), list(counts.index), places)
+
+
+def _weighted(step: CategoryStep, column: Column, values: pd.Series) -> CategoryStep:
+    """The step at its column's weight, and with a place for each level that counts as another."""
+    levels, stand_in = list(step.levels), column.stand_in(values)
+    rows = [*range(len(levels)), *[levels.index(stand_in) if stand_in in levels else -1] * len(column.skips)]
+    return _step(step.column, [*levels, *column.skips], step.places[rows] * factor(column) * column.stretch**0.5)
 
 
 def _reduced(step: CategoryStep, positions: Rows, context: Matrix) -> CategoryStep:

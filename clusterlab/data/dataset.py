@@ -10,8 +10,8 @@ import pandas as pd
 
 from clusterlab.core.errors import ClusterlabError
 from clusterlab.core.settings import ReadOptions, RfmOptions, Role
-from clusterlab.core.types import Finding, Rows
-from clusterlab.io.casting import as_numbers
+from clusterlab.core.types import Finding, Rows, Vector
+from clusterlab.io.casting import NO, as_numbers, fold, without_codes
 
 R = TypeVar("R")
 Use = Literal["builds", "describes", "unused"]
@@ -33,6 +33,25 @@ class Column:
     asymmetric: bool = False  # for Gower distance: a shared "no" does not count as a match
     outcome: bool = False  # named in `outcome` or `describe`, or recognised as an outcome
     asked: bool = False  # the user named it to build: in `features`, `weights` or `blocks`
+    calendar: bool = False  # it says when the row was recorded
+    # Set by `votes.with_votes`:
+    vote: float = 1.0  # less for columns that restate one another
+    stretch: float = 1.0  # what a category's variance is multiplied by, to give it the say that it has earned
+    skips: tuple[str, ...] = ()  # levels that only repeat another column's, such as "No internet service"
+
+    def ordered(self, values: pd.Series) -> Vector:
+        """The amounts, or a category's positions among its levels; NaN for missing values and codes."""
+        if self.role == "category":
+            return np.where(values.isna(), np.nan, values.cat.codes)
+        return without_codes(as_numbers(values), self.codes)
+
+    def stand_in(self, values: pd.Series) -> str | None:
+        """The level that the `skips` count as: "no" if there is one, and otherwise missing."""
+        return next((level for level in values.cat.categories if fold(level) in NO and level not in self.skips), None)
+
+    def counted(self, values: pd.Series) -> pd.Series:
+        """A category's values, with the `skips` replaced."""
+        return values.mask(values.isin(self.skips), self.stand_in(values)) if self.skips else values
 
 
 class Chunks(Protocol):

@@ -65,4 +65,4 @@ class Encoder(RootModel[tuple[S, ...]], Generic[S]):
 
 def factor(column: Column) -> float:
     """What a column's coordinates are multiplied by, so that its variance is multiplied by its weight."""
-    return math.sqrt(column.weight or 1)
+    return math.sqrt((column.weight or 1) * column.vote)

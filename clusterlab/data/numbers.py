@@ -1,7 +1,6 @@
 """How columns of numbers become coordinates: log-transform, winsorise or rank, standardise, impute and weight."""
 
 import math
-from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 from typing import Self
@@ -12,22 +11,21 @@ from pydantic import FiniteFloat, model_validator
 
 from clusterlab.core.settings import Options, PrepareOptions
 from clusterlab.core.types import Matrix, Vector
-from clusterlab.core.wording import counted, listed, numeral
+from clusterlab.core.wording import listed, numeral
 from clusterlab.data.dataset import Column
 from clusterlab.data.distribution import bounds, commonest, fences, log_scale
 from clusterlab.data.encoder import FEWEST_ROWS, SAMPLE, Encoder, Positive, Step, factor
-from clusterlab.data.varclus import cluster_variables, correlations, near_duplicates
+from clusterlab.data.varclus import cluster_variables, correlations
+from clusterlab.data.votes import MOST_STRETCH
 from clusterlab.io.casting import as_numbers, without_codes
 
 PREDICTORS = 8
 # In standard deviations. Splitting on a step this long explains less than halving a normal column does, however many
 # rows take the step, so a mostly-zero column cannot decide the segments alone.
 LONGEST_STEP = 1.5
-RANKED_ROWS = 3_000
-MOST_MISSING = 0.2
 KNOTS = 21
 HANDFUL = 7  # values, which are then levels as they stand: a rating scale, or the days of the week
-SCALES = {"standard": "standard deviation", "robust": "interquartile range", "range": "range"}
+SCALES = {"robust": "interquartile range", "range": "range"}
 
 
 class Log(Options):
@@ -163,16 +161,13 @@ class NumberEncoder(Encoder[NumberStep]):
             steps = _thinned(steps, sample)
         if options.fill == "regression" and steps:
             steps = _fit_imputation(steps, np.array([step.standardise(sample[step.column]) for step in steps]))
-        blocks = _blocks(steps, sample, {c.name for c in columns if c.weight}) if options.balance else {}
         steps += [_fit_circle(column, values[column.name], column.period) for column in columns if column.period]
         kept = {step.column for step in steps}
         columns = [
-            replace(column, block=column.block or blocks.get(column.name))
-            if column.name in kept
-            else replace(column, use="describes", reason="a related column stands for it")
+            column if column.name in kept else replace(column, use="describes", reason="a related column stands for it")
             for column in columns
         ]
-        factors = _factors(columns)
+        factors = {column.name: factor(column) for column in columns}
         return cls(tuple(s.model_copy(update={"weight": s.weight * factors[s.column]}) for s in steps)), columns
 
     @classmethod
@@ -191,7 +186,7 @@ class NumberEncoder(Encoder[NumberStep]):
 
     def describe(self, table: pd.DataFrame, columns: list[Column], options: PrepareOptions) -> Iterator[str]:
         values = {step.column: as_numbers(table[step.column]) for step in self}
-        dates, factors = [column.name for column in columns if column.role == "date"], _factors(columns)
+        dates, factors = [c.name for c in columns if c.role == "date"], {c.name: factor(c) for c in columns}
         if dates:
             yield f"Dates in {listed(sorted(dates))} were counted in days."
         yield from self.describe_codes()
@@ -211,8 +206,9 @@ class NumberEncoder(Encoder[NumberStep]):
         if limited:
             cases = listed(_limits(step, values[step.column]) for step in limited)
             yield f"Isolated extremes were pulled in to the nearest ordinary value, and their rows kept: {cases}."
-        if options.scale in SCALES:
-            yield f"Each number was measured against its own {SCALES[options.scale]}, so that units do not matter."
+        if options.scale not in ("rank", "none"):
+            spread = SCALES.get(options.scale, "standard deviation")
+            yield f"Each number was measured against its own {spread}, so that units do not matter."
         elif options.scale == "rank":
             yield "Each number was replaced by its rank, so that neither units nor extreme values matter."
         else:
@@ -224,11 +220,6 @@ class NumberEncoder(Encoder[NumberStep]):
             )
         if dropped := sorted(c.name for c in columns if c.use != "builds"):
             yield f"One column was kept from each group of related columns, which left out {listed(dropped)}."
-        numbered = sorted({c.block for c in columns if c.block is not None})
-        if blocks := [[c.name for c in columns if c.block == block] for block in numbered]:
-            shown = "; ".join(listed(sorted(block)) for block in blocks[:3])
-            more = f"; and {counted(len(blocks) - 3, 'more such set')}" if len(blocks) > 3 else ""
-            yield f"Columns that say nearly the same thing share the weight of one: {shown}{more}."
 
 
 def _coordinates(steps: Sequence[NumberStep], columns: Mapping[str, Vector]) -> Matrix:
@@ -363,7 +354,10 @@ def _fit_scale(step: NumberStep, ordered: Vector, options: PrepareOptions) -> Nu
     if options.scale == "none":
         return step.model_copy(update={"fill": median})
     centre, scale, weight = float(shaped.mean()), _spread(shaped, options.scale), 1.0
-    if options.balance and (common := commonest(ordered)) is not None:
+    if options.balance and step.ranks:  # a pile makes ranks a flag, so they get what a category would
+        shares = np.unique(ordered, return_counts=True)[1] / len(ordered)
+        weight = min(1.0, math.sqrt(MOST_STRETCH * (1 - shares @ shares)))
+    elif options.balance and (common := commonest(ordered)) is not None:
         usual_step = float(np.abs(shaped[ordered != common] - median).mean()) or scale
         weight = min(1.0, LONGEST_STEP * scale / usual_step)
     return step.model_copy(
@@ -384,24 +378,6 @@ def _thinned(numbers: list[NumberStep], sample: Mapping[str, Vector]) -> list[Nu
     groups = cluster_variables(correlations(_coordinates(numbers, sample)), [step.column for step in numbers])
     chosen = set(groups["column"][groups["representative"]])
     return [step for step in numbers if step.column in chosen]
-
-
-def _blocks(numbers: list[NumberStep], sample: Mapping[str, Vector], weighted: set[str]) -> dict[str, str]:
-    """The block of each column that has near-duplicates, among those that the user has not `weighted`."""
-    if len(numbers) < 3:
-        return {}
-    z = _coordinates(numbers, {name: column[:RANKED_ROWS] for name, column in sample.items()})
-    # A column that was mostly imputed from another would seem its copy.
-    sparse = {step.column for step in numbers if np.isnan(step.standardise(sample[step.column])).mean() > MOST_MISSING}
-    free = [place for place, step in enumerate(numbers) if step.column not in weighted | sparse]
-    if len(free) < 2 or z.shape[1] < 20:  # a handful of rows correlate by chance
-        return {}
-    return {numbers[free[at]].column: str(block) for block, own in enumerate(near_duplicates(z[free])) for at in own}
-
-
-def _factors(columns: list[Column]) -> dict[str, float]:
-    sizes = Counter(column.block for column in columns)
-    return {c.name: factor(c) if c.block is None else sizes[c.block] ** -0.5 for c in columns}
 
 
 def _codes(step: NumberStep) -> str:

@@ -84,7 +84,9 @@ def select(
             period=period(name, without_codes(as_numbers(typed[name]), codes)) if wraps else None,
             asymmetric=name in settings.asymmetric,
             outcome=name in describing or (found.topic, use) == ("outcome", "describes"),
-            asked=name in asked,
+            asked=name in asked
+            and not (settings.weights.get(name) == 1 and settings.features is None and found.may_build),
+            calendar=found.topic == "calendar",
         )
 
     columns = tuple(resolved(name, found) for name, found in guesses.items())
@@ -241,7 +243,7 @@ def _ordered(values: pd.Series, levels: tuple[str, ...]) -> pd.Series:
 
 
 def _default(guesses: dict[str, Guess], settings: DataSettings) -> list[str]:
-    """Numbers; categories too when there are hardly any; and text when there is nothing else to go on."""
+    """Numbers and categories, or text when there is nothing else to go on. Cosine distance compares amounts."""
     usable = {name: found.role for name, found in guesses.items() if found.may_build or name in settings.weights}
     if not any(role in ("number", "category", "text") for role in usable.values()):
         usable = {name: found.role for name, found in guesses.items()}
@@ -250,9 +252,7 @@ def _default(guesses: dict[str, Guess], settings: DataSettings) -> list[str]:
     texts = [name for name in usable if usable[name] == "text"]
     if texts and not numbers and len(categories) < 2:
         return texts
-    if len(numbers) < 2 or settings.distance == "gower":
-        return numbers + categories
-    return numbers + [name for name in categories + texts if name in settings.weights]
+    return numbers if len(numbers) > 1 and settings.distance == "cosine" else numbers + categories
 
 
 def _nothing_to_build_on(guesses: dict[str, Guess], left_out: set[str | None]) -> ClusterlabError:

@@ -13,7 +13,6 @@ from clusterlab.io.casting import as_numbers
 from clusterlab.io.inference import Hints
 from clusterlab.io.reading import typed_table
 
-NEAR_DUPLICATE = 0.88  # rank correlation, which two distant groups or one extreme row cannot inflate this far
 SEARCHED_COLUMNS = 40  # the search phase costs an eigendecomposition for each column and move
 
 
@@ -65,26 +64,6 @@ def varclus(
         matrix = values.corr().fillna(0).to_numpy(copy=True) if missing else correlations(values.to_numpy().T)
         np.fill_diagonal(matrix, 1)
     return cluster_variables(matrix, names, max_eigenvalue=max_eigenvalue, max_groups=max_groups)
-
-
-def near_duplicates(z: Matrix) -> list[list[int]]:
-    """Blocks of two or more rows of `z` that on average are near-duplicates of one another."""
-    close = np.abs(correlations(pd.DataFrame(z.T.round(9)).rank().to_numpy().T)).round(9)
-    blocks, free = [], np.ones(len(z), bool)
-    for first in np.argsort(-(close >= NEAR_DUPLICATE).sum(axis=1), kind="stable"):
-        if not free[first]:
-            continue
-        block, total = [int(first)], close[first].copy()
-        free[first] = False
-        while free.any():
-            nearest = int(np.argmax(np.where(free, total, -1)))
-            if total[nearest] < NEAR_DUPLICATE * len(block):
-                break
-            block.append(nearest)
-            total += close[nearest]
-            free[nearest] = False
-        blocks.append(sorted(block))
-    return [block for block in blocks if len(block) > 1]
 
 
 def correlations(z: Matrix) -> Matrix:

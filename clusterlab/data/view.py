@@ -1,6 +1,6 @@
 """One way to see a dataset: its stored preparation, and the points and distances that this gives."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from typing import Literal, Self
 
@@ -13,12 +13,13 @@ from clusterlab.core.settings import Distance, Options, PrepareOptions
 from clusterlab.core.threads import ONE_THREAD
 from clusterlab.core.types import Matrix, Points, Rows, Vector
 from clusterlab.core.wording import counted, listed
+from clusterlab.data import votes
 from clusterlab.data.categories import CategoryEncoder, Coordinates, signed
 from clusterlab.data.dataset import Column, Dataset
-from clusterlab.data.encoder import SAMPLE, Encoder
+from clusterlab.data.encoder import SAMPLE, Encoder, factor
 from clusterlab.data.numbers import HANDFUL, NumberEncoder
 from clusterlab.data.text import TextEncoder
-from clusterlab.io.casting import NO, as_numbers, fold, without_codes
+from clusterlab.io.casting import NO, fold
 
 Kind = Literal["interval", "nominal", "asymmetric"]  # of a column, for Gower distance
 
@@ -149,7 +150,7 @@ class Gower:
     def of(cls, dataset: Dataset, names: Sequence[str]) -> Self:
         by_name = {column.name: column for column in dataset.columns}
         values, kinds = zip(*(_comparable(dataset.table[name], by_name[name]) for name in names), strict=True)
-        return cls(np.array(values), kinds, np.array([by_name[name].weight or 1.0 for name in names]))
+        return cls(np.array(values), kinds, np.array([factor(by_name[name]) ** 2 for name in names]))
 
     def take(self, rows: Rows) -> Self:
         return replace(self, values=self.values[:, rows])
@@ -184,8 +185,8 @@ class Gower:
 
 def _comparable(values: pd.Series, column: Column) -> tuple[Vector, Kind]:
     """A column as numbers whose differences are Gower's, with NaN for missing values."""
-    if isinstance(values.dtype, pd.CategoricalDtype):
-        numbers = np.where(values.isna(), np.nan, values.cat.codes)
+    numbers = column.ordered(values)
+    if column.role == "category":
         if column.asymmetric:
             absent = [position for position, level in enumerate(values.cat.categories) if fold(level) in ABSENT]
             if len(values.cat.categories) - len(absent) > 1:
@@ -195,8 +196,6 @@ def _comparable(values: pd.Series, column: Column) -> tuple[Vector, Kind]:
             return np.where(np.isnan(numbers), np.nan, ~np.isin(numbers, absent)), "asymmetric"
         if not values.cat.ordered:
             return numbers, "nominal"
-    else:
-        numbers = without_codes(as_numbers(values), column.codes)
     present = numbers[~np.isnan(numbers)]
     span = np.ptp(present) if len(present) else 0
     return numbers / (span or 1), "interval"
@@ -254,7 +253,10 @@ class View:
         steps = ["Each column was read as a set of levels. Gaps were left as they are, and count for no segment."]
         if cut := sorted(step.column for step in numbers if table[step.column].nunique() > HANDFUL):
             steps.append(f"Numbers were cut into fifths, with equal values kept together: {listed(cut)}.")
-        if rare := sorted(step.column for step in categories if table[step.column].nunique() > step.width):
+        skips = {column.name: len(column.skips) for column in building}
+        if rare := sorted(
+            step.column for step in categories if table[step.column].nunique() > step.width + skips[step.column]
+        ):
             steps.append(f"The rarest levels were treated as gaps in {listed(rare)}.")
         points = Points(_varying(preparation.transform(table)), columns=pd.factorize(np.array(preparation.sources))[0])
         return cls(dataset, preparation, points, (*steps, *numbers.describe_codes(), *_weights(dataset)))
@@ -266,9 +268,10 @@ class View:
         return replace(self, dataset=self.dataset.take(rows), points=self.points.take(rows))
 
 
-def _weights(dataset: Dataset) -> list[str]:
-    weights = [f"{c.name} by {c.weight:g}" for c in dataset.columns if c.weight and c.use == "builds"]
-    return [f"Weights were multiplied as asked: {listed(weights)}."] if weights else []
+def _weights(dataset: Dataset) -> Iterator[str]:
+    yield from votes.describe(dataset)
+    if weights := [f"{c.name} by {c.weight:g}" for c in dataset.building if c.weight not in (None, 1)]:
+        yield f"Weights were multiplied as asked: {listed(weights)}."
 
 
 def _varying(X: Matrix) -> Matrix:

@@ -1,15 +1,17 @@
 """The ways in which a study sees its dataset, by name."""
 
 from collections.abc import Callable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 from clusterlab.core.cache import Cache, cached
-from clusterlab.core.errors import require_known
+from clusterlab.core.errors import ClusterlabError, require_known
 from clusterlab.core.settings import Distance, PrepareOptions
+from clusterlab.core.threads import ONE_THREAD
 from clusterlab.data.dataset import Dataset
 from clusterlab.data.view import View
+from clusterlab.data.votes import with_votes
 
-MAIN_VIEW = "main"
+MAIN_VIEW, NUMBERS, RANKS, LEVELS = "main", "numbers", "ranks", "levels"
 STORED = "stored "  # before a view's name: that view as a stored model prepared it
 
 
@@ -28,13 +30,44 @@ class Views:
         require_known("view", [name], [*PREPARE, *self.given])
         return self.given[name] if name in self.given else PREPARE[name](self)
 
+    @cached
+    def voted(self) -> Dataset:
+        with ONE_THREAD.held():
+            return with_votes(self.dataset, self.options.balance)
+
     @property
-    def competing(self) -> list[str]:
-        """Those among which the recommendation chooses."""
-        return [MAIN_VIEW]
+    def has_numbers_alone(self) -> bool:
+        """Whether the numbers should be tried without the categories, which can hide the shape of groups."""
+        building = self.voted().building
+        categories = [column for column in building if column.role == "category"]
+        numbers = sum(column.role == "number" for column in building)
+        return self.distance == "euclidean" and numbers > 1 and {column.asked for column in categories} == {False}
+
+    @property
+    def has_ranks(self) -> bool:
+        """Whether there are numbers, and the user has left their scaling to us."""
+        options = self.options
+        left_to_us = options.scale == "auto" and options.skew is True and options.cap and not options.pca
+        return left_to_us and self.distance == "euclidean" and bool(self.dataset.names(use="builds", role="number"))
+
+    @property
+    def has_levels(self) -> bool:
+        blended = self.options.pca or self.distance == "cosine" or self.dataset.names(use="builds", role="text")
+        return not blended
+
+
+def _numbers_alone(views: Views) -> View:
+    if not views.dataset.names(use="builds", role="number"):
+        raise ClusterlabError("No number builds the segments, so there is no view of the numbers alone. Use 'main'.")
+    categories = (column for column in views.dataset.building if column.role == "category")
+    reason = "these segments come from the numbers alone"
+    dataset = views.dataset.with_columns(replace(column, use="describes", reason=reason) for column in categories)
+    return Views(dataset, views.options, views.distance)[MAIN_VIEW]
 
 
 PREPARE: dict[str, Callable[[Views], View]] = {
-    MAIN_VIEW: lambda views: View.of(views.dataset, views.options, views.distance),
-    "levels": lambda views: View.of_levels(views.dataset, views.options),
+    MAIN_VIEW: lambda views: View.of(views.voted(), views.options, views.distance),
+    NUMBERS: _numbers_alone,
+    RANKS: lambda views: View.of(views.voted(), views.options.model_copy(update={"scale": "rank"}), views.distance),
+    LEVELS: lambda views: View.of_levels(views.voted(), views.options),
 }
