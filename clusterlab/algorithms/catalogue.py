@@ -108,6 +108,7 @@ _RECORDS = (
         "latent class analysis",
         "Groups that answer differently, in categories, ratings or mixed columns with missing values.",
         latent.lca,
+        slow=True,
         view="levels",
         parameters={
             "starts": replace(_starts(1), default=None, help="New starts in each round. By default 8 to 24, by size.")

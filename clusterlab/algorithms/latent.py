@@ -126,7 +126,7 @@ def _search(answers: Answers, k: int, rng: np.random.Generator, starts: int) -> 
         gained = reached[0] > merits.max(initial=-np.inf) + 10 * TOLERANCE * answers.repeats.sum()
         order = np.argsort(-np.r_[merits, reached], kind="stable")
         merits, models = np.r_[merits, reached][order], np.r_[models, finished][order]
-        if (idle := 0 if gained else idle + 1) == IDLE_ROUNDS:
+        if (idle := 0 if gained else idle + 1) == min(IDLE_ROUNDS, 1 + starts // 4):
             break
     different = np.r_[True, -np.diff(merits) > TOLERANCE * answers.repeats.sum()]
     return models[different & (merits > merits[0] - CLOSE)][:FINALISTS]

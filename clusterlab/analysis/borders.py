@@ -15,15 +15,16 @@ from hashlib import blake2b
 import numpy as np
 import pandas as pd
 
+from clusterlab.algorithms.fitting import first_duplicates
 from clusterlab.core.geometry import nearest
-from clusterlab.core.types import Labels, Mask, Matrix, Rows, Vector
+from clusterlab.core.types import Labels, Mask, Matrix, Points, Rows, Vector
 from clusterlab.data import View
 
 MOST_DIMENSIONS = 20  # wider tables are read in their leading principal components
-CODE_LEVELS = 3  # a number with no more values than this is a flag or a code
 PILE_SHARE, PILE_HEIGHT = 0.05, 3  # a pile holds this share of the rows, and this many times its neighbouring values
 LONGEST_STEP = 2.5  # in deviations: that of a flag which one row in five has
-SCALE_STEPS = 12  # with no more values than this, a tall one is a step of a scale and not a pile
+SCALE_STEPS = 12  # a number with no more values than this is a scale or a code, and a tall value is no pile
+CHANCE_TIES = 0.05  # per row; where measurements would coincide less often, equal rows are copies
 
 WIDTHS = np.array([1, 2, 3]) / 8  # of the bands in which rows are counted, as shares of the way across
 CRESTS = np.linspace(0.25, 1.25, 5)  # where the fullest band is sought, from the border (0) to a centroid (1)
@@ -38,11 +39,12 @@ TINY = 1e-250
 
 @dataclass(frozen=True, eq=False)
 class DiscreteColumn:
-    """A column that sorts rows by itself: a category, a flag, a code, or being on a pile or off it."""
+    """A column that sorts rows by itself: a category, a scale, a code, or being on a pile or off it."""
 
     name: str
     levels: Labels
-    places: Mask  # the coordinates that it gave
+    places: Mask  # the coordinates that it and its near-duplicates gave
+    pile: bool = False
 
 
 @dataclass(frozen=True, eq=False)
@@ -60,22 +62,40 @@ class Dequantised:
 
 def complete_rows(view: View) -> Rows:
     """The rows with no missing number, if they are the majority: imputed values land between groups."""
-    numbers = [name for name in view.dataset.names(role="number") if name in view.preparation.sources]
-    complete = view.dataset.table[numbers].notna().all(axis=1).to_numpy()
+    complete = np.ones(len(view), bool)
+    for column in view.dataset.building:
+        if column.role == "number":
+            complete &= ~np.isnan(column.ordered(view.dataset.table[column.name]))
     return np.flatnonzero(complete | (complete.mean() < 0.5))
+
+
+def originals(points: Points) -> Rows:
+    """For each row, the row that it is a copy of, or itself. Rows on a pile, or equal by chance, are not copies."""
+    first, own = first_duplicates(points), np.arange(len(points))
+    X = points.X[first == own]
+    if len(X) == len(points):
+        return own
+    counts = (np.unique(column, return_counts=True)[1] for column in X.T)
+    ties = len(X) * np.prod([count @ count / len(X) ** 2 for count in counts if len(count) > SCALE_STEPS])
+    return np.where((ties < CHANCE_TIES) & (np.bincount(first)[first] < PILE_SHARE * len(points)), first, own)
 
 
 def dequantise(view: View) -> Dequantised:
     rng = np.random.default_rng(0)  # how values were rounded is a fact of the table, so the study's seed has no say
     X = np.array(view.points.X, dtype=float)
-    discrete, sources = [], view.preparation.sources
-    for name in view.dataset.names(use="builds"):
-        places = np.array([source == name for source in sources])
-        column = view.dataset.table[name]
-        if isinstance(column.dtype, pd.CategoricalDtype) or column.nunique() <= CODE_LEVELS:
-            discrete.append(DiscreteColumn(name, pd.factorize(column, use_na_sentinel=False)[0], places))
+    discrete, sources = [], np.array(view.preparation.sources)
+    for own in view.dataset.building:
+        column, places = view.dataset.table[own.name], sources == own.name
+        if own.role == "category" or column.nunique() <= SCALE_STEPS:
+            block = [other.name for other in view.dataset.building if own.block and other.block == own.block]
+            levels = pd.factorize(column, use_na_sentinel=False)[0]
+            discrete.append(DiscreteColumn(own.name, levels, places | np.isin(sources, block)))
+        elif own.period:  # along the circle, and not across it
+            turned = pd.DataFrame({own.name: _jitter(own.ordered(column), rng)})
+            X[:, places] = view.preparation.narrowed([own.name]).transform(turned)[:, : places.sum()]
         elif places.sum() == 1 and (piles := _piles(X[:, places.argmax()])).size:
-            discrete.append(DiscreteColumn(name, (X[:, places] == piles) @ np.arange(1, len(piles) + 1), places))
+            levels = (X[:, places] == piles) @ np.arange(1, len(piles) + 1)
+            discrete.append(DiscreteColumn(own.name, levels, places, pile=True))
     X = np.column_stack([_jitter(column, rng) for column in X.T])
     X -= X.mean(axis=0)
     axes = np.linalg.eigh(X.T @ X)[1][:, -MOST_DIMENSIONS:] if X.shape[1] > MOST_DIMENSIONS else None
@@ -160,11 +180,7 @@ class NeighbourGraph:
         for a, b in _adjacent(links(self)[0], np.array([segment.centroid for segment in segments])):
             # In a fixed order, so that it makes no difference which clustering or thread asks first.
             first, second = sorted((segments[a], segments[b]), key=lambda segment: segment.key)
-            restated = [
-                column
-                for column, p, q in zip(self.rows.discrete, first.levels, second.levels, strict=True)
-                if np.minimum(p, q).sum() < RESTATED
-            ]
+            restated = self._restating(first, second)
             key = first.key + second.key
             if key not in self._bands:
                 if restated:
@@ -177,6 +193,12 @@ class NeighbourGraph:
             names = tuple(column.name for column in restated)
             found.append(Border((a, b), *self._bands[key], crossing[a, b], inside[a, b], names))
         return found
+
+    def _restating(self, a: _Segment, b: _Segment) -> list[DiscreteColumn]:
+        """The columns that a border must stand without: any piles that draw it, and the one other that does so best."""
+        overlaps = np.array([np.minimum(p, q).sum() for p, q in zip(a.levels, b.levels, strict=True)])
+        drawing = [self.rows.discrete[at] for at in overlaps.argsort(kind="stable") if overlaps[at] < RESTATED]
+        return [column for column in drawing if column.pile] + [column for column in drawing if not column.pile][:1]
 
     @cached_property
     def _continuous(self) -> "NeighbourGraph":

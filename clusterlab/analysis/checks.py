@@ -6,22 +6,18 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
-from clusterlab.analysis.evidence import OUTLIER_SHARE, SMALLEST_SHARE, largest_share
-from clusterlab.analysis.fits import Choice, Fits, Reason
+from clusterlab.analysis.dominance import leader
+from clusterlab.analysis.fits import Choice, Fits, Limits, Reason
 from clusterlab.analysis.stability import explained
 from clusterlab.analysis.verdict import Verdict, judge
 from clusterlab.core.cache import cached
-from clusterlab.core.types import Labels, Status, Vector, contingency
-from clusterlab.data import Dataset, View
-from clusterlab.data.varclus import cluster_variables, correlations
-from clusterlab.io.casting import as_numbers
+from clusterlab.core.types import Labels, Status
+from clusterlab.data import View
+from clusterlab.data.views import LEVELS
 
 WIDE = 1.25  # a segment's deviation over the population's, beyond which it is remarked on
 OUTLIER_ROWS = 3  # a segment of no more rows than this, or than OUTLIER_SHARE of them, may be nothing but outliers
-DECIDES = 0.85  # share of the errors of guessing the largest segment that knowing the column removes
-RIVAL = 0.6  # of the leader's share: a column that does this well tells the same story
-IDLE = 0.1  # share of a column's variance that lies between segments
-RELATIVES = 30
+OUTLIER_SHARE = 0.01
 
 
 class Check(NamedTuple):
@@ -39,6 +35,7 @@ class _Segments:
     """What the checks share. Rows in no segment count towards the population only."""
 
     view: View
+    limits: Limits
     choice: Choice
     verdict: Verdict
     labels: Labels
@@ -71,36 +68,39 @@ class _Segments:
 @cached
 def checks(fits: Fits, choice: Choice) -> dict[str, Check]:
     """By each check's stable code."""
-    view, labels = fits.sample(choice.spec), fits.labels(choice)
+    spec, labels = choice.spec, fits.labels(choice)
+    view = (
+        fits.sample_of(fits.ground(spec)) if spec.origin == LEVELS else fits.sample(spec)
+    )  # indicators have no spread
     frame = pd.DataFrame(view.points.X, dtype=float)
     frame = frame.loc[:, frame.max() > frame.min()]
     members = frame[labels >= 0].groupby(labels[labels >= 0])
-    segments = _Segments(view, choice, judge(fits, choice), labels, frame, members.size(), members.mean())
+    segments = _Segments(view, fits.limits, choice, judge(fits, choice), labels, frame, members.size(), members.mean())
     return {
         "segment_too_small": _too_small(segments),
         "segment_too_large": _too_large(segments),
         "segment_too_spread": _spread(segments),
         "segments_too_similar": _apart(segments),
         "outlier_segment": _outliers(segments),
-        "overshadowing_variable": dominant_column(view.dataset, labels),
+        "overshadowing_variable": dominant_column(view, labels),
         "population_homogeneous": _homogeneous(segments),
     }
 
 
 def _too_small(s: _Segments) -> Check:
-    if s.k * SMALLEST_SHARE > 1:
-        return Check("not applicable", Reason("too_many_to_be_large", k=s.k))
+    if s.k * s.limits.least > 1:
+        return Check("not applicable", Reason("too_many_to_be_large", k=s.k, least=s.limits.least))
     rows, smallest = len(s.labels), s.sizes.idxmin()
-    small = s.sizes[s.sizes < SMALLEST_SHARE * rows]
+    small = s.sizes[s.sizes < s.limits.least * rows]
     if small.empty:
         return Check("passed", Reason("large_enough", segment=smallest, share=s.sizes[smallest] / rows))
-    return Check(s.shortfall, Reason("too_small", sizes=small.to_dict()), s.merge(smallest))
+    return Check(s.shortfall, Reason("too_small", sizes=small.to_dict(), least=s.limits.least), s.merge(smallest))
 
 
 def _too_large(s: _Segments) -> Check:
-    if s.k < 3:
+    if s.limits.most(s.k) >= 1:
         return Check("not applicable", Reason("too_few_to_be_small"))
-    most, largest = largest_share(s.k), s.sizes.idxmax()
+    most, largest = s.limits.most(s.k), s.sizes.idxmax()
     facts = {"segment": largest, "share": s.sizes[largest] / len(s.labels), "most": most, "k": s.k}
     if s.sizes[largest] <= most * len(s.labels):
         return Check("passed", Reason("small_enough", **facts))
@@ -167,57 +167,12 @@ def _homogeneous(s: _Segments) -> Check:
     return Check("failed", Reason("homogeneous", k=s.k, share=share), remedy)
 
 
-def dominant_column(dataset: Dataset, labels: Labels) -> Check:
-    """Failed when one column all but gives the segments away and the others add little."""
-    building = dataset.names(use="builds")
-    names = [name for name in building if name not in dataset.names(role="text")]
-    table, labels = dataset.table.loc[labels >= 0, names], labels[labels >= 0]
-    if len(building) < 2 or not names or len(np.unique(labels)) < 2:
+def dominant_column(view: View, labels: Labels) -> Check:
+    """Failed when one column or block all but gives the segments away and the others add little."""
+    if (found := leader(view, labels)) is None:
         return Check("not applicable", Reason("one_column"))
-    right = {name: _placed(table[name], labels) for name in names}
-    guessed = np.bincount(labels).max() / len(labels)
-    power = {name: (share - guessed) / (1 - guessed) for name, share in right.items()}
-    leader, *others = sorted(names, key=lambda name: (-power[name], name))
-    if power[leader] < DECIDES:
-        return Check("passed", Reason("several_columns", column=leader, share=right[leader]))
-    group = _group(table, leader)
-    rivals = [name for name in others if power[name] >= RIVAL * power[leader]]
-    unrelated = [explained(_ranks(table[name])[:, None], labels)[0] for name in others if name not in group]
-    if rivals and not (unrelated and max(unrelated) < IDLE):
-        return Check("passed", Reason("echoed_column", column=leader, share=right[leader], rival=rivals[0]))
-    reason = Reason("dominant_column", column=leader, share=right[leader], stand_in=next(iter(group), None))
-    return Check("failed", reason, Reason("drop", column=leader, rest=[name for name in building if name != leader]))
-
-
-def _bands(values: pd.Series) -> Labels:
-    """Levels, or narrow bands of numbers that still hold several rows each."""
-    if not isinstance(values.dtype, pd.CategoricalDtype):
-        values = np.ceil(values.rank(pct=True) * np.clip(len(values) // 8, 2, 100))
-    return pd.factorize(values, use_na_sentinel=False)[0]
-
-
-def _placed(values: pd.Series, labels: Labels) -> float:
-    """The share of rows that the commonest segment of their band gets right."""
-    counts = contingency(_bands(values), labels)
-    return float(counts.max(axis=1)[counts.sum(axis=1) > 1].sum() / len(labels))  # a band of one proves nothing
-
-
-def _ranks(values: pd.Series) -> Vector:
-    numbers = values.cat.codes if isinstance(values.dtype, pd.CategoricalDtype) else pd.Series(as_numbers(values))
-    return numbers.rank(pct=True).fillna(0.5).to_numpy()
-
-
-def _group(table: pd.DataFrame, leader: str) -> list[str]:
-    """The other columns in the leader's group by variable clustering, best representative first."""
-    names = [
-        name for name in table if not isinstance(table[name].dtype, pd.CategoricalDtype) or table[name].nunique() == 2
-    ]
-    if leader not in names:
-        return []
-    related = pd.DataFrame(correlations(np.array([_ranks(table[name]) for name in names])), names, names)
-    nearest = list(related[leader].abs().nlargest(RELATIVES).index)
-    groups = cluster_variables(related.loc[nearest, nearest].to_numpy(), nearest).set_index("column")["group"]
-    # Variable clustering finds a home for every column, even one related to nothing.
-    return [
-        name for name in groups.index[groups == groups[leader]] if name != leader and abs(related[leader][name]) > 0.4
-    ]
+    if not found.deciding:
+        return Check("passed", Reason("echoed_column" if found.echo else "several_columns", **vars(found)))
+    rest = [name for name in view.dataset.names(use="builds") if name not in found.deciding]
+    reason = Reason("dominant_block" if found.deciding[1:] else "dominant_column", **vars(found))
+    return Check("failed", reason, Reason("drop", deciding=list(found.deciding), rest=rest))

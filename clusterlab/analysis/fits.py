@@ -9,12 +9,13 @@ from typing import Any, Self, TypeVar
 import numpy as np
 
 from clusterlab import algorithms, scores
+from clusterlab.algorithms.composite import MAX_SHARE, MIN_SHARE
 from clusterlab.core.cache import Cache, cached
 from clusterlab.core.errors import ClusterlabError, require_known
 from clusterlab.core.threads import each
-from clusterlab.core.types import NO_SEGMENT, Fit, Labels, Points, Rows, Scalar
+from clusterlab.core.types import NO_SEGMENT, Fit, Labels, Points, Rows, Scalar, Vector
 from clusterlab.data import View
-from clusterlab.data.views import MAIN_VIEW, STORED, Views
+from clusterlab.data.views import LEVELS, MAIN_VIEW, RANKS, STORED, Views
 from clusterlab.large.cluster import on_workers
 from clusterlab.model import Model
 
@@ -59,6 +60,30 @@ class Choice:
         return np.array([*self.numbers, NO_SEGMENT])[clusters]
 
 
+@dataclass(frozen=True)
+class Limits:
+    """The shares of the rows that a workable segment holds. Ours are aims, and the user's are requirements."""
+
+    min_share: float | None = None
+    max_share: float | None = None
+
+    @property
+    def least(self) -> float:
+        return MIN_SHARE if self.min_share is None else self.min_share
+
+    def most(self, k: int) -> float:
+        return self.max_share or max(MAX_SHARE, 2 / k)
+
+    def required(self, shares: Vector) -> bool:
+        """Whether segments of these `shares` meet the user's own limits."""
+        return bool((self.min_share or 0) <= shares.min() and shares.max() <= (self.max_share or 1))
+
+    def breach(self, shares: Vector) -> float:
+        """How far the smallest and the largest are out, each as a part of its limit."""
+        short = 1 - shares.min() / self.least if self.least else 0
+        return float(max(short, 0) + max(shares.max() / self.most(len(shares)) - 1, 0))
+
+
 class Reason:
     """Why an analysis found as it did: a stable `code`, and the `facts` behind it. The step has a sentence for it."""
 
@@ -81,7 +106,9 @@ class Fits:
         seed: int,
         custom: Mapping[str, algorithms.Algorithm] | None = None,
         client: Any = None,
+        limits: Limits | None = None,
     ) -> None:
+        self.limits = limits or Limits()
         self.views, self.seed, self.custom, self.client = views, seed, dict(custom or {}), client
         self.algorithms = {**algorithms.ALGORITHMS, **self.custom}
         self._rows = _sample(views[MAIN_VIEW], seed)
@@ -105,9 +132,13 @@ class Fits:
     def sample_of(self, view: str = MAIN_VIEW) -> View:
         return self.views[view] if self._rows is None else self.views[view].take(self._rows)
 
+    def ground(self, spec: Spec) -> str:
+        """The view in which a fit's borders are judged. Ranks and levels flatten the valleys that a table has."""
+        return MAIN_VIEW if spec.origin in (RANKS, LEVELS) else spec.view
+
     def including(self, rows: Rows) -> "Fits":
         """A new, empty store whose sample also holds `rows`."""
-        fits = Fits(self.views, self.seed, self.custom, self.client)
+        fits = Fits(self.views, self.seed, self.custom, self.client, self.limits)
         fits._rows = None if self._rows is None else np.union1d(self._rows, rows)
         return fits
 

@@ -1,48 +1,37 @@
-"""Which fit to use, and why the others lost.
+"""Which fit to use.
 
-Where the data has natural groups, the answer is the finest fit whose borders all run through valleys. Where it has
-none, it is the most useful split: around centroids, into a few distinct and repeatable segments of workable size.
+1. The strongest candidate is the table's own groups. If the evidence is clear, they are the answer.
+2. So are fainter groups that pass the verdict's tests, unless the table has more to say than they do.
+3. Where there may be more groups than were tried, look further.
+4. Otherwise cut the table into workable segments: five, or as many classes as a small table supports by BIC.
+5. Give up that number only for one that is clearly more stable, or that keeps to the size limits.
+6. Of fits that are near-identical or nearly as strong, take the one that is simplest to explain and apply.
+
+benchmarks/ablation.py shows what each rule is worth.
 """
 
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
 
-import pandas as pd
-
-from clusterlab.analysis.evidence import (
-    DOMINANT,
-    REASONABLE,
-    SMALLEST_SHARE,
-    Actionable,
-    Evidence,
-    actionable,
-    gather,
-    is_wide,
-    pooled,
-)
-from clusterlab.analysis.fits import Fits, Reason, Spec
-from clusterlab.analysis.separation import LEAST_EXTENT, NATURAL_SHARE, seeks_valleys
-from clusterlab.analysis.sweep import Sweep
-from clusterlab.analysis.verdict import LEVEL, null_test
+from clusterlab.analysis.evidence import Evidence, gather, usable
+from clusterlab.analysis.fits import Fits, Spec
+from clusterlab.analysis.separation import LEAST_EXTENT, NATURAL_SHARE
+from clusterlab.analysis.stability import STABLE, bootstrap, comes_back
+from clusterlab.analysis.sweep import MANY, Sweep, contenders, count_rows, spec_for
+from clusterlab.analysis.verdict import valleys_are_real
 from clusterlab.core.cache import cached
-from clusterlab.core.types import contingency
+from clusterlab.core.types import Fit
+from clusterlab.data.views import LEVELS, MAIN_VIEW, RANKS
 
-FINALISTS = 40
-FRINGE = 0.25  # of the average segment's size
-CONVINCING = 0.5  # one population all but never scores this, so only lower scores face the verdict's other tests
-MOSTLY = 2 / 3
-SHALLOW = 1 / 3  # the fullness beyond which a valley only marks two ends of a range
-NESTED = 0.85  # the share of rows that must keep their company for one fit to be a split of another
-RUNNERS_UP = 3
-
-
-@dataclass(frozen=True)
-class Alternative:
-    """Another defensible answer, and why it was not chosen."""
-
-    spec: Spec
-    k: int
-    fault: Reason
+CLEAR = 0.35  # in strength; two equal groups with nothing between them have 0.69
+HANDFUL = 4  # columns; a table with more has more to say than a few faint groups can
+EMPTY = 0.1  # the fullness under which a valley is a gulf
+CROWDED, FURTHEST = 8, 60  # clear groups: so many may be merges of more than were tried, which are sought this far
+WORKABLE = 5  # segments: fewer say little more than high and low, and more do not come back on other samples
+SMALL = 1000  # rows; with more, BIC goes on finding classes in any real table
+LEAN = 0.15  # the stability that a segment more or fewer than the aim must gain. Chasing less makes the answer flip.
+CLOSE = 0.85  # of the best strength
+NEAR_IDENTICAL = 0.95  # adjusted Rand index
 
 
 @dataclass(frozen=True, eq=False)
@@ -50,224 +39,152 @@ class Recommendation:
     """The fit to use, with the evidence."""
 
     spec: Spec
-    reasons: tuple[Reason, ...]
-    runners_up: tuple[Alternative, ...]
-    finer: Alternative | None
-    coarser: Alternative | None
-    table: pd.DataFrame  # the recommendation, each algorithm's best and the useful splits, with their evidence
+    evidence: Sequence[Evidence]
+    groups: Evidence | None  # the strongest candidate, if any has valleys
+    line: Sequence[Spec]  # the fits along k among which a workable answer was sought; none if `groups` won
+    classes: int | None = None  # the number that BIC supports, if that was the aim
+    most: int = 0  # the largest k that was tried
+
+    @property
+    def aim(self) -> int:
+        return self.classes or WORKABLE
 
 
 @cached
 def recommend(fits: Fits, sweep: Sweep) -> Recommendation:
-    found = gather(fits, sweep)
-    useful = actionable(fits, found)
-    favourite = pooled(fits, useful.ranked[0])
-    found = [favourite if candidate.spec == favourite.spec else candidate for candidate in found]
-    natural = _natural(fits, found, favourite)
-    chosen, leaders = natural or useful.best(), _leaders(found)
-    comparison = _Comparison(found, leaders, useful, chosen, natural is not None)
-    return Recommendation(
-        chosen.spec,
-        tuple(comparison.reasons()),
-        comparison.runners_up(),
-        comparison.finer(),
-        comparison.coarser(),
-        _table(fits, [chosen, *leaders, *useful.line]),
-    )
+    fitted = usable(fits, sweep, contenders(fits, sweep))
+    if not fitted:
+        raise fits.no_groups(next(filter(fits.failure, sweep.specs), sweep.specs[0]))
+    found, most = gather(fits, fitted), sweep.k[-1]
+    groups = _strongest(fits, found)
+    if further := _further(fits, sweep, groups):
+        found, most = [*found, *further], max(own.k for own in further)
+        groups = _strongest(fits, [own for own in found if own.k <= sweep.k[-1] or _is_clean(own)])
+    if groups and (groups.strength >= CLEAR or (not _is_wide(fits) and _is_real(fits, groups))):
+        return Recommendation(groups.spec, found, groups, (), most=most)
+    line, classes = _line(fits, sweep, fitted)
+    spec = _workable(fits, line, classes or WORKABLE)
+    if sweep.view is None and (spec.algorithm, spec.view) == ("kmeans", MAIN_VIEW) and fits.views.has_ranks:
+        ranked = list(fits.run([replace(spec, view=RANKS)]))  # a few extreme values can unsettle a small table
+        spec = next((own for own in (spec, *ranked) if _serves(fits, own)), spec)
+    if groups and groups.separation.fullness < EMPTY and _stability(fits, spec) < STABLE and _is_real(fits, groups):
+        return Recommendation(groups.spec, found, groups, (), most=most)
+    return Recommendation(spec, found, groups, list(line), classes, most)
 
 
 def best_of(fits: Fits, sweep: Sweep) -> Spec:
     """The fit to use, of a sweep that the analyst has narrowed. If only one is left, nothing else is tried."""
-    return sweep.specs[0] if len(sweep.specs) == 1 else recommend(fits, sweep).spec
+    only = len(sweep.specs) == 1 and (sweep.view or sweep.specs[0].algorithm != "kmeans")
+    return sweep.specs[0] if only else recommend(fits, sweep).spec
 
 
 def recommend_if_any(fits: Fits, sweep: Sweep) -> Recommendation | None:
     """None where the sweep finds no groups, which need not stop an analyst who has found some."""
-    found = fits.run([*sweep.specs, *sweep.variants])
+    found = fits.run(contenders(fits, sweep))
     return recommend(fits, sweep) if any(fit.k > 1 for fit in found.values()) else None
 
 
-def _natural(fits: Fits, found: Sequence[Evidence], favourite: Evidence) -> Evidence | None:
-    """The candidate that follows the valleys best, if they are worth following."""
-    sound = [candidate for candidate in found if not _has_fringe(candidate)]
-    finalists = sorted(sound, key=lambda candidate: (-round(candidate.score, 9), candidate.k))[:FINALISTS]
-    if not finalists:
+def _strongest(fits: Fits, found: Sequence[Evidence]) -> Evidence | None:
+    found = [
+        own
+        for own in found
+        if own.strength > 0 and own.separation.extent >= LEAST_EXTENT and fits.limits.required(own.shares)
+        if own.spec.view != LEVELS  # latent classes are counted by BIC
+    ]
+    if not found:
         return None
-    best = max(finalists, key=lambda candidate: round(candidate.score * _confirmation(candidate, found), 9))
-    separation, convincing = best.separation, best.score >= CONVINCING
-    if separation.extent < LEAST_EXTENT or best.score <= 0 or not (convincing or separation.share >= NATURAL_SHARE):
-        return None
-    shallow = all(valley.fullness > SHALLOW for valley in separation.valleys)
-    # Shallow valleys give way to a useful split on any two of: many features, only two groups, weak evidence.
-    if shallow and favourite.k > 2 and sum([is_wide(fits, best.spec), best.k == 2, not convincing]) >= 2:
-        return None
-    if _leaves_a_lump(fits, best, favourite):
-        return None
-    alike = [c for c in sound if c.separation.real >= separation.real and c.k == best.k and c.resembles(best)]
+    best = max(found, key=lambda own: (round(own.strength, 9), -own.k))
+    if best.fit.rule is None:  # its borders were sought, which flatters them
+        close = (own for own in found if own.fit.centred and own.strength >= CLOSE * best.strength)
+        best = max(close, key=lambda own: own.strength, default=best)
+    alike = (own for own in found if own.k == best.k and own.agreement(best) >= NEAR_IDENTICAL)
     # Centroids explain a segment and assign new rows exactly; another rule at least assigns them exactly.
-    best = max(
-        [best, *alike], key=lambda c: (c.centred, c.fit.rule is not None, not fits.algorithm(c.spec.algorithm).slow)
-    )
-    return best if convincing or null_test(fits, fits.choice(best.spec)).p_value <= LEVEL else None
-
-
-def _leaves_a_lump(fits: Fits, best: Evidence, favourite: Evidence) -> bool:
-    """Whether most rows share one segment, although a more distinct split, mostly along valleys, would part them."""
-    finer = favourite.separation
-    if best.largest <= DOMINANT or finer.real <= best.separation.real or finer.share < MOSTLY:
-        return False
-    silhouettes = fits.score("silhouette", [best.spec, favourite.spec])
-    return silhouettes[favourite.spec].value > max(REASONABLE, silhouettes[best.spec].value)
-
-
-def _has_fringe(candidate: Evidence) -> bool:
-    """Whether it makes up its k with a few stray rows, which costs little score but is no group."""
-    sizes = candidate.fit.sizes
-    slight = sizes < min(SMALLEST_SHARE * sizes.sum(), FRINGE * sizes.mean())
-    measured = len(candidate.separation.valleys) == candidate.k - 1  # a tiny segment may be missing from the sample
-    return not measured or any(
-        not valley.real and slight[list(valley.pair)].any() for valley in candidate.separation.valleys
+    return max(
+        [best, *(own for own in alike if own.separation.real >= best.separation.real)],
+        key=lambda own: (own.fit.centred, own.fit.rule is not None, not fits.algorithm(own.spec.algorithm).slow),
     )
 
 
-def _confirmation(candidate: Evidence, found: Sequence[Evidence]) -> float:
-    """A method that seeks valleys always finds some. They count as far as another algorithm finds the same ones."""
-    if candidate.score <= 0 or not seeks_valleys(candidate.fit):
-        return 1.0
-    rivals = [c for c in found if c.spec.algorithm != candidate.spec.algorithm and abs(c.k - candidate.k) <= 1]
-    return max((max(candidate.agreement(rival), 0) for rival in rivals), default=1.0) ** 0.5
+def _is_real(fits: Fits, groups: Evidence) -> bool:
+    return valleys_are_real(fits, fits.choice(groups.spec))
 
 
-def _leaders(found: Sequence[Evidence]) -> list[Evidence]:
-    """Each algorithm's best candidate, best first."""
-    best: dict[str, Evidence] = {}
-    for candidate in sorted(found, key=lambda candidate: -candidate.score):
-        best.setdefault(candidate.spec.algorithm, candidate)
-    return list(best.values())
+def _serves(fits: Fits, spec: Spec) -> bool:
+    fit = fits.fit(spec)
+    return fits.limits.required(fit.sizes / len(fit.labels)) and comes_back(fits, fits.choice(spec))
 
 
-def _table(fits: Fits, listed: Sequence[Evidence]) -> pd.DataFrame:
-    unique = {candidate.spec: candidate for candidate in reversed(listed)}
-    specs = list(dict.fromkeys(candidate.spec for candidate in listed))
-    silhouettes = fits.score("silhouette", specs)
-    return pd.DataFrame(
-        {
-            "algorithm": spec.algorithm,
-            "k": unique[spec].k,
-            "separation": unique[spec].score,
-            "valleys": unique[spec].separation.real,
-            "silhouette": silhouettes[spec].value,
-            "smallest": unique[spec].smallest,
-            "largest": unique[spec].largest,
-            "agreement": unique[spec].agreement(listed[0]),
-            "parameters": ", ".join(f"{name}={value!r}" for name, value in spec.parameters),
-        }
-        for spec in specs
-    )
+def _is_wide(fits: Fits) -> bool:
+    return len(fits.sample_of().dataset.building) > HANDFUL
 
 
-@dataclass(frozen=True, eq=False)
-class _Comparison:
-    """The chosen candidate against the rest."""
-
-    found: Sequence[Evidence]
-    leaders: Sequence[Evidence]
-    useful: Actionable
-    chosen: Evidence
-    natural: bool  # it was chosen for its valleys
-
-    def reasons(self) -> Iterator[Reason]:
-        chosen, leader = self.chosen, self.leaders[0]
-        field = {"fits": len(self.found), "algorithms": len(self.leaders)}
-        if len(self.found) == 1:
-            yield Reason("only_candidate")
-        elif self.natural:
-            yield Reason(
-                "follows_valleys", real=chosen.separation.real, borders=len(chosen.separation.valleys), **field
-            )
-            if not chosen.centred and any(candidate.centred for candidate in self.found):
-                yield Reason("beats_centroids")
-        else:
-            shallow = leader.score > 0 and leader.separation.extent >= LEAST_EXTENT
-            yield Reason("shallow_valleys" if shallow else "no_valleys", **field)
-            silhouette = self.useful.silhouettes[chosen.spec]
-            yield Reason(self._merit(), silhouette=silhouette, smallest=chosen.smallest, largest=chosen.largest)
-        alike = [c.spec.algorithm for c in self.found if c.k == chosen.k and c.resembles(chosen)]
-        if others := [name for name in dict.fromkeys(alike) if name != chosen.spec.algorithm]:
-            yield Reason("confirmed", algorithms=others)
-
-    def runners_up(self) -> tuple[Alternative, ...]:
-        useful, leaders = self.useful, self.leaders
-        rivals = [*leaders, *useful.ranked]
-        if not self.natural:  # a reader will ask first about those that score better
-            ours = useful.silhouettes[self.chosen.spec]
-            better = [c for c in useful.line if useful.silhouettes[c.spec] > ours]
-            rivals = [*sorted(better, key=lambda c: abs(c.k - self.chosen.k)), *useful.ranked[:3], *leaders]
-        kept = [self.chosen]
-        for rival in rivals:
-            if len(kept) <= RUNNERS_UP and not any(map(rival.resembles, kept)):
-                kept.append(rival)
-        return tuple(Alternative(rival.spec, rival.k, self._fault(rival)) for rival in kept[1:])
-
-    def finer(self) -> Alternative | None:
-        splits = [c for c in self.found if self.chosen.k < c.k <= 2 * self.chosen.k and _nests(c, self.chosen)]
-        return self._best_of([c for c in splits if c.smallest >= SMALLEST_SHARE / 2])
-
-    def coarser(self) -> Alternative | None:
-        return self._best_of([c for c in self.found if c.k < self.chosen.k and _nests(self.chosen, c)])
-
-    def _best_of(self, related: Sequence[Evidence]) -> Alternative | None:
-        if not related:
-            return None
-        last = max(candidate.k for candidate in self.useful.line)
-
-        def merit(c: Evidence) -> tuple[bool, bool, float]:
-            peak = c.k < last and self.useful.is_peak(c)
-            by_valleys = self.natural and not peak
-            return peak, c.centred, c.score if by_valleys else self.useful.silhouettes.get(c.spec, -1)
-
-        best = max(related, key=merit)
-        return Alternative(best.spec, best.k, self._fault(best))
-
-    def _merit(self) -> str:
-        chosen, useful = self.chosen, self.useful
-        if chosen is useful.ranked[0]:
-            return "only_workable" if len(useful.ranked) == 1 else "most_distinct"
-        if chosen in useful.reserve:
-            return "finer_unstable"
-        return "best_unstable" if useful.repeats(chosen) else "simplest"
-
-    def _fault(self, rival: Evidence) -> Reason:
-        return self._fault_in_valleys(rival) if self.natural else self._fault_in_use(rival)
-
-    def _fault_in_use(self, rival: Evidence) -> Reason:
-        chosen, useful = self.chosen, self.useful
-        if rival.spec in useful.objections:
-            return useful.objections[rival.spec]
-        if rival.spec not in useful.silhouettes:
-            if rival.smallest < SMALLEST_SHARE:
-                return Reason("too_small", share=rival.smallest)
-            return Reason("hard_to_explain")
-        order = [candidate.spec for candidate in [*useful.ranked, *useful.reserve]]
-        if order.index(rival.spec) < order.index(chosen.spec) and not useful.repeats(rival):
-            return Reason("unstable")
-        ours, theirs = useful.silhouettes[chosen.spec], useful.silhouettes[rival.spec]
-        return Reason("less_distinct" if theirs < ours else "more_segments", ours=ours, theirs=theirs)
-
-    def _fault_in_valleys(self, rival: Evidence) -> Reason:
-        chosen, borders = self.chosen, len(rival.separation.valleys)
-        missing = borders - rival.separation.real
-        if missing > len(chosen.separation.valleys) - chosen.separation.real:
-            return Reason("lacks_valleys", missing=missing, borders=borders, k=rival.k)
-        if rival.k < chosen.k:
-            return Reason("joins_groups")
-        if rival.score <= chosen.score:
-            return Reason("shallower")
-        if rival.k == chosen.k and rival.agreement(chosen) > NESTED:
-            return Reason("less_simple")
-        return Reason("unconfirmed")
+def _is_clean(own: Evidence) -> bool:
+    return own.separation.real == own.k - 1 and own.separation.fullness < EMPTY
 
 
-def _nests(fine: Evidence, coarse: Evidence) -> bool:
-    counts = contingency(fine.fit.labels, coarse.fit.labels)[:-1, :-1]
-    return bool(counts.max(axis=1).sum() >= NESTED * counts.sum() and len(set(counts.argmax(axis=1))) == coarse.k)
+def _further(fits: Fits, sweep: Sweep, groups: Evidence | None) -> list[Evidence]:
+    """The evidence on more segments than the sweep has, if it finds many groups or a density method counts more."""
+    if not sweep.open_ended:
+        return []
+    top, free = sweep.k[-1], fits.run(spec for spec in sweep.specs if spec.k is None)
+    many = gather(fits, {spec: fit for spec, fit in free.items() if top < fit.k <= FURTHEST})
+    counted = max((own.k for own in many if own.separation.share >= NATURAL_SHARE), default=0)
+    if not counted and (groups is None or groups.k < CROWDED):
+        return []
+    ks = tuple(range(top + 1, min(max(MANY, counted + 3), count_rows(fits)[1] // 5) + 1))
+    view = groups.spec.view if groups else sweep.view or MAIN_VIEW
+    quick = [name for name in sweep.algorithms if name in ("kmeans", "ward", "average", "hdbscan")]
+    specs = dict.fromkeys(spec_for(fits, sweep, name, k, view) for name in quick for k in ks)
+    fitted = usable(fits, replace(sweep, k=ks), specs)
+    return gather(fits, {spec: fit for spec, fit in fitted.items() if fit.k in ks})
+
+
+def _line(fits: Fits, sweep: Sweep, fitted: dict[Spec, Fit]) -> tuple[dict[Spec, Fit], int | None]:
+    """The fits along k from which a workable answer comes, and the number of classes to aim at if BIC gives one."""
+    own = {spec: fit for spec, fit in fitted.items() if spec.view == (sweep.view or MAIN_VIEW)} or fitted
+    if all(fit.bic is not None for fit in own.values()):  # the user asked for a model, so it counts for itself
+        best = min(own, key=lambda spec: own[spec].bic or 0)
+        return {best: own[best]}, own[best].k
+    dataset, free = fits.sample_of().dataset, sweep.view is None
+    numbers, categories = (len(dataset.names(use="builds", role=role)) for role in ("number", "category"))
+    small = len(dataset) < SMALL
+    classes = _classes(fits) if (small or not numbers) and numbers + categories > 2 and fits.views.has_levels else None
+    line = [spec for spec in own if fits.algorithm(spec.algorithm).centre_based] or list(own)
+    line = [spec for spec in line if own[spec].k <= CROWDED or fits.limits.max_share] or line
+    if free and sweep.automatic and classes and categories >= numbers and fits.views.distance == "euclidean":
+        line = [spec_for(fits, sweep, "lca", k) for k in sweep.k if abs(k - classes) <= 1] or line
+    elif free and not small and fits.views.has_ranks:  # ranks spread a skewed table evenly over the segments
+        line = [replace(spec, view=RANKS) if spec.algorithm == "kmeans" else spec for spec in line]
+    tiers = [usable(fits, sweep, line), own]
+    if sweep.automatic and not any(fits.limits.required(fit.sizes / len(dataset)) for fit in tiers[0].values()):
+        view = line[0].view
+        tiers.insert(1, usable(fits, sweep, [spec_for(fits, sweep, "two_stage", k, view) for k in sweep.k]))
+    within = ({s: f for s, f in tier.items() if fits.limits.required(f.sizes / len(dataset))} for tier in tiers)
+    return next(filter(None, [*within, *tiers])), classes
+
+
+def _classes(fits: Fits) -> int | None:
+    """The number of latent classes at which BIC first stops falling, if that is from two to a workable number."""
+    least = float("inf")
+    for k in range(1, WORKABLE + 2):
+        spec = Spec("lca", k, view=LEVELS)
+        if (fit := fits.run([spec]).get(spec)) is None or fit.bic is None or fit.bic >= least:
+            return k - 1 if k > 2 else None
+        least = fit.bic
+    return None
+
+
+def _workable(fits: Fits, line: dict[Spec, Fit], aim: int) -> Spec:
+    """The best in stability, less its distance from the `aim` and from the size limits."""
+    cost = {s: LEAN * abs(fit.k - aim) + fits.limits.breach(fit.sizes / len(fit.labels)) / 2 for s, fit in line.items()}
+    best, merit = min(line, key=cost.__getitem__), -float("inf")
+    for spec in sorted(line, key=cost.__getitem__) if len(line) > 1 else ():
+        if STABLE - cost[spec] <= merit:  # stable is stable, so none that is left can win
+            break
+        if (own := min(_stability(fits, spec), STABLE) - cost[spec]) > merit:
+            best, merit = spec, own
+    return best
+
+
+def _stability(fits: Fits, spec: Spec) -> float:
+    return min(bootstrap(fits, fits.choice(spec)).jaccard.values())

@@ -11,8 +11,8 @@ from dataclasses import dataclass, replace
 import numpy as np
 from scipy.special import bdtr, entr, ndtri
 
-from clusterlab.analysis.borders import NEIGHBOURS, Border, NeighbourGraph, complete_rows, dequantise
-from clusterlab.analysis.fits import Fits, Spec
+from clusterlab.analysis.borders import NEIGHBOURS, Border, NeighbourGraph, complete_rows, dequantise, originals
+from clusterlab.analysis.fits import Fits
 from clusterlab.analysis.stability import subsample
 from clusterlab.core.geometry import nearest
 from clusterlab.core.types import Fit, Labels, Matrix, Rows, Vector
@@ -31,7 +31,7 @@ THIN, FRAGILE = 0.4, 35
 THINNER = 0.15  # and this much further leaves no doubt
 HALVED = 0.5  # borders pool their dips only if their links are this few: slight dips add up along a bent shape too
 LEAST_STAKE = 0.05  # however few rows a border divides, a sure one earns about this and a doubtful one pays it
-CLEANNESS = 0.3  # the part of a valley's worth that depends on how empty it is, which tells better borders from worse
+POOLED_K, POOLED_ROWS = 8, 25  # with more segments, or fewer rows in each, any shape has dips to pool
 
 
 @dataclass(frozen=True)
@@ -51,7 +51,7 @@ class Valley:
     @property
     def worth(self) -> float:
         """Its term in the separation score."""
-        stake = max(self.weight, LEAST_STAKE) * (1 - CLEANNESS * self.fullness**0.5) if self.real else self.weight
+        stake = max(self.weight, LEAST_STAKE) * (1 - self.fullness) if self.real else self.weight
         return stake * self.evidence - LEAST_STAKE * (1 - self.evidence)
 
 
@@ -76,21 +76,28 @@ class Separation:
         return sum(valley.weight for valley in self.valleys if valley.real)
 
     @property
+    def fullness(self) -> float:
+        """How crowded its borders are on average."""
+        return sum(v.weight * v.fullness for v in self.valleys) / (sum(v.weight for v in self.valleys) or 1)
+
+    @property
     def share(self) -> float:
         """The part of the clustering's entropy that runs through valleys."""
         return self.extent / (sum(valley.weight for valley in self.valleys) or 1)
 
 
-def neighbour_graph(fits: Fits, spec: Spec) -> tuple[Rows, NeighbourGraph]:
-    """The rows on which borders are measured, and their graph. It is large, and quick to redo, so it is not kept."""
-    view, rows = fits.sample(spec), subsample(fits, spec, MOST_ROWS)
+def neighbour_graph(fits: Fits, name: str) -> tuple[Rows, NeighbourGraph]:
+    """The rows on which a view's borders are measured, and their graph, which is too large to keep."""
+    view, rows = fits.sample_of(name), subsample(fits, MOST_ROWS)
+    rows = rows[np.sort(np.unique(originals(view.points)[rows], return_index=True)[1])]
     rows = rows[complete_rows(view.take(rows))]
     return rows, NeighbourGraph(dequantise(view.take(rows)))
 
 
-def seeks_valleys(fit: Fit) -> bool:
-    """Whether its borders may lie anywhere, and do not follow from a few parameters such as centroids."""
-    return fit.rule is None
+def manner(fit: Fit) -> dict[str, bool]:
+    """How `separation` should judge a fit. Borders that follow from no rule may lie anywhere, so they were sought."""
+    few = fit.k <= min(POOLED_K, len(fit.labels) / POOLED_ROWS)
+    return {"sought": fit.rule is None, "pooled": fit.centred and few}
 
 
 def separation(graph: NeighbourGraph, labels: Labels, *, sought: bool, pooled: bool = False) -> Separation:
@@ -128,6 +135,8 @@ def weigh(borders: Sequence[Border], shares: Vector, sought: bool, pooled: bool)
         together = dip_evidence(valley[doubtful].sum(axis=0), crest[doubtful].sum(axis=0), chance)
         dipping = doubtful[(valley[doubtful] < DIP * crest[doubtful]).any(axis=1)]
         evidence[dipping] = np.maximum(evidence[dipping], together.clip(max=1))
+        if together >= 1:  # the rest then count neither for nor against
+            evidence[doubtful] = evidence[doubtful].clip(0)
     return [
         Valley(borders[i].pair, float(evidence[i]), float(fullness[i]), borders[i].restated, weight)
         for i, weight in zip(weakest, weights, strict=True)

@@ -9,6 +9,7 @@ import numpy as np
 import pandas as pd
 
 from clusterlab import algorithms
+from clusterlab.analysis.borders import originals
 from clusterlab.analysis.fits import Choice, Fits, Fitter, Spec
 from clusterlab.core.cache import cached
 from clusterlab.core.errors import ClusterlabError
@@ -28,6 +29,7 @@ from clusterlab.data import View
 
 MOST_ROWS = 4000  # in one resample
 MOST_REPEATS = 100
+FEW_STARTS = 3
 # Small tables vary most from one resample to the next, and cost least: they get the most repeats.
 BOOTSTRAP_ROWS, FEWEST_RESAMPLES = 50_000, 30
 SPLIT_ROWS, FEWEST_SPLITS = 15_000, 8
@@ -38,7 +40,7 @@ SURVIVES = 0.7  # the adjusted Rand index from which two segmentations tell the 
 VARIED_ROWS = 3000
 MOST_DROPPED = 40  # of more features than this, those that differ most between segments are tried
 
-Changes = dict[tuple[str, str], Callable[[], Matrix]]  # by kind and by scaling or column, the changed coordinates
+Changes = dict[tuple[str, str], Callable[[], Points]]  # by kind and by scaling or column, the changed coordinates
 
 
 @dataclass(frozen=True)
@@ -68,7 +70,10 @@ class _Replication:
 
     @classmethod
     def of(cls, fits: Fits, choice: Choice) -> Self:
-        return cls(fits.fitter(choice.spec), fits.labels(choice), choice.numbers)
+        spec = choice.spec
+        if spec.algorithm == "lca":  # its full search would take seconds over the resamples, and change little
+            spec = quick(fits, spec)
+        return cls(fits.fitter(spec), fits.labels(choice), choice.numbers)
 
     def repeat(self, points: Points, rows: Rows) -> Labels:
         """The choice made again, merges included, on `points` that stand for the given `rows`."""
@@ -85,13 +90,18 @@ class _Replication:
 
 @cached
 def bootstrap(fits: Fits, choice: Choice, resamples: int | None = None) -> Stability:
-    """Hennig's (2007) clusterwise stability, over bootstrap resamples. A row drawn twice is used once."""
+    """Hennig's (2007) clusterwise stability, over bootstrap resamples. A row drawn twice is used once.
+
+    Copies of a row are drawn with it, or every resample would hold every row.
+    """
     points, again, seed = fits.sample(choice.spec).points, _Replication.of(fits, choice), fits.seed
     size, segments = min(len(points), affordable(fits, choice.spec, MOST_ROWS)), sorted(set(choice.numbers))
     count = resamples or affordable(fits, choice.spec, _repeats(BOOTSTRAP_ROWS / size, FEWEST_RESAMPLES))
+    units = _units(points)
 
     def overlaps(resample: int) -> Vector:
-        rows = np.unique(np.random.default_rng([seed, resample]).integers(len(points), size=size))
+        drawn = np.random.default_rng([seed, resample]).integers(units.max() + 1, size=_share(units, size))
+        rows = np.flatnonzero(np.isin(units, drawn))
         shared = contingency(again.labels[rows], again.repeat(points.take(rows), rows), (segments[-1] + 1, 1))
         return np.where(shared[segments].any(axis=1), jaccard(shared)[segments].max(axis=1), np.nan)
 
@@ -105,10 +115,11 @@ def halves(fits: Fits, choice: Choice) -> Halves:
     """Fit each of two random halves of the rows, and see how well either fit predicts the other's segments."""
     whole, again, seed = fits.sample(choice.spec).points, _Replication.of(fits, choice), fits.seed
     size = min(len(whole), affordable(fits, choice.spec, MOST_ROWS))
+    units = _units(whole)
 
     def compared(split: int) -> Vector:
-        drawn = np.random.default_rng([seed, split]).permutation(len(whole))[:size]
-        rows = [np.sort(half) for half in np.array_split(drawn, 2)]
+        drawn = np.random.default_rng([seed, split]).permutation(units.max() + 1)[: _share(units, size)]
+        rows = [np.flatnonzero(np.isin(units, half)) for half in np.array_split(drawn, 2)]
         points = [whole.take(half) for half in rows]
         found = [fit for half in points if (fit := refit(again.fitter, half))]
         if len(found) < 2:
@@ -125,23 +136,24 @@ def halves(fits: Fits, choice: Choice) -> Halves:
     return Halves(*np.mean(fits.map(compared, splits, "Splitting"), axis=0).tolist())
 
 
-def comes_back(fits: Fits, choice: Choice, resamples: int | None = None) -> bool:
-    """Whether every segment is stable and two halves agree. Resamples share rows, so they repeat accidents too."""
-    overlaps = bootstrap(fits, choice, resamples).jaccard.values()
-    return len(overlaps) > 1 and min(overlaps) >= STABLE and halves(fits, choice).agreement >= HALVES_AGREE
+def comes_back(fits: Fits, choice: Choice) -> bool:
+    """Whether most segments are stable and two halves agree. Resamples share rows, so they repeat accidents too."""
+    overlaps = np.array(list(bootstrap(fits, choice).jaccard.values()))
+    mostly = len(overlaps) > 1 and np.mean(overlaps >= STABLE) > 0.5 and overlaps.mean() >= STABLE
+    return bool(mostly and halves(fits, choice).agreement >= HALVES_AGREE)
 
 
 @cached
 def robustness(fits: Fits, choice: Choice) -> dict[tuple[str, str], float]:
     """The adjusted Rand index to the unchanged fit, by ("scaling", its code) and by ("feature", the one left out)."""
-    rows = subsample(fits, choice.spec, affordable(fits, choice.spec, VARIED_ROWS))
+    rows = subsample(fits, affordable(fits, choice.spec, VARIED_ROWS))
     view, again = fits.sample(choice.spec).take(rows), _Replication.of(fits, choice)
-    X, changes = view.points.X, _scalings(view) | _drops(view, again.labels[rows])
+    changes = _scalings(view) | _drops(view, again.labels[rows])
     # The baseline is fitted on the same sample, so that only the change itself is measured.
-    versions = [lambda: X, *changes.values()]
+    versions = [lambda: Points(view.points.X, columns=view.points.columns), *changes.values()]
 
     def labels_of(version: int) -> Labels:
-        return again.repeat(Points(np.ascontiguousarray(versions[version](), dtype=X.dtype)), rows)
+        return again.repeat(versions[version](), rows)
 
     baseline, *found = fits.map(labels_of, range(len(versions)), "Varying")
     return {change: adjusted_rand(baseline, labels) for change, labels in zip(changes, found, strict=True)}
@@ -152,9 +164,15 @@ def affordable(fits: Fits, spec: Spec, usual: int) -> int:
     return usual // 2 if fits.algorithm(spec.algorithm).slow else usual
 
 
-def subsample(fits: Fits, spec: Spec, most: int) -> Rows:
+def quick(fits: Fits, spec: Spec) -> Spec:
+    """The same fit from fewer starts."""
+    fewer = {"starts": FEW_STARTS} if "starts" in fits.algorithm(spec.algorithm).parameters else {}
+    return Spec.of(spec.algorithm, spec.k, dict(spec.parameters) | fewer, spec.view)
+
+
+def subsample(fits: Fits, most: int) -> Rows:
     """A seeded sample of the rows that were fitted on, in their own order."""
-    return np.sort(np.random.default_rng(fits.seed).permutation(len(fits.sample(spec)))[:most])
+    return np.sort(np.random.default_rng(fits.seed).permutation(len(fits.sample_of()))[:most])
 
 
 def refit(fitter: Fitter, points: Points) -> Fit | None:
@@ -173,6 +191,16 @@ def explained(X: Matrix, labels: Labels) -> Vector:
     return between / np.maximum(frame.var().to_numpy(), np.finfo(float).tiny)
 
 
+def _units(points: Points) -> Rows:
+    """A number for each row, which its copies share."""
+    return np.unique(originals(points), return_inverse=True)[1]
+
+
+def _share(units: Rows, rows: int) -> int:
+    """How many units hold about so many rows."""
+    return int(rows * (units.max() + 1) // len(units))
+
+
 def _least_together(actual: Labels, predicted: Labels) -> float:
     """Of the cluster where it is least, the share of its pairs of rows that the prediction keeps together."""
     shared = contingency(actual, predicted)[:-1]
@@ -185,7 +213,8 @@ def _repeats(wanted: float, fewest: int) -> int:
 
 
 def _scalings(view: View) -> Changes:
-    X, numbers, sources = view.points.X, view.dataset.names(role="number"), view.preparation.sources
+    X, sources = view.points.X, view.preparation.sources
+    numbers = {step.column for step in view.preparation.numbers if step.is_linear and not step.date}
     places = [place for place, source in enumerate(sources) if source in numbers and np.ptp(X[:, place])]
     if not places:
         return {}
@@ -193,12 +222,12 @@ def _scalings(view: View) -> Changes:
     raw, prepared = raw.fillna(raw.median()), pd.DataFrame(X[:, places])
     ranks = prepared.rank()
 
-    def swapped(columns: pd.DataFrame) -> Matrix:
+    def swapped(columns: pd.DataFrame) -> Points:
         values = columns.fillna(0).to_numpy()
         changed = X.copy()
         # Numbers keep their total weight against categories, and a radius such as eps keeps its meaning.
         changed[:, places] = values * np.sqrt(X[:, places].var(axis=0).sum() / (values.var(axis=0).sum() or 1))
-        return changed
+        return Points(changed)
 
     scalings = {
         "standard": (raw - raw.mean()) / raw.std(),
@@ -214,4 +243,11 @@ def _drops(view: View, labels: Labels) -> Changes:
         return {}
     influence = pd.Series(explained(X, labels)).groupby(sources, sort=False).max()
     tried = influence.index[influence.rank(ascending=False, method="first") <= MOST_DROPPED]
-    return {("feature", name): partial(np.compress, sources != name, X, 1) for name in tried}
+
+    def without(name: str) -> Points:
+        kept, columns = sources != name, view.points.columns
+        return Points(
+            np.ascontiguousarray(X[:, kept]), columns=None if columns is None else pd.factorize(columns[kept])[0]
+        )
+
+    return {("feature", name): partial(without, name) for name in tried}

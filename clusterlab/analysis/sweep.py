@@ -8,11 +8,13 @@ from clusterlab.analysis.fits import Fits, Spec
 from clusterlab.core.errors import ClusterlabError, require_known
 from clusterlab.core.settings import Settings
 from clusterlab.core.types import Scalar
-from clusterlab.data.views import MAIN_VIEW
+from clusterlab.data.views import LEVELS, MAIN_VIEW, NUMBERS
 from clusterlab.scores import SCORES
 
+DEFAULT_K = tuple(range(2, 13))
 DEFAULT_ALGORITHMS = ("kmeans", "ward", "complete", "average", "single", "gmm", "genie", "hdbscan")
 DEFAULT_SCORES = ("silhouette", "calinski_harabasz", "davies_bouldin")
+COMPACT = ("kmeans", "ward", "gmm", "hdbscan")
 CROSS_CHECKS = ("kmeans", "ward")
 MANY = 25  # clusters; beyond this only the sweep itself is tried
 
@@ -26,6 +28,8 @@ class Sweep:
     automatic: bool  # the user left the choice of algorithms to us
     scores: tuple[str, ...]
     parameters: Mapping[str, Mapping[str, Scalar]] = field(compare=False)  # by algorithm
+    view: str | None = None  # set if the user has named one; otherwise others compete with the main view
+    open_ended: bool = False  # the user left k to us
 
     @property
     def algorithms(self) -> list[str]:
@@ -36,46 +40,50 @@ class Sweep:
         """The scores that can pick a k, the main one first."""
         return [name for name in self.scores if SCORES[name].picks_k] or DEFAULT_SCORES
 
-    @property
-    def variants(self) -> list[Spec]:
-        """Further fits for an automatic recommendation, which find shapes that the sweep misses.
 
-        An algorithm that the user gave parameters to is left as they set it.
-        """
-        ks = [k for k in self.k if 1 < k <= MANY and self.automatic]
-        specs = [
-            *(Spec.of("gmm", k, {"covariance": "tied"}) for k in ks),
-            *(Spec.of("hdbscan", None, {"clusters": k, "noise": "nearest"}) for k in ks),
-            *(Spec.of("spectral", k) for k in ks),
-        ]
-        given = {spec.algorithm for spec in self.specs if spec.parameters}
-        return [spec for spec in specs if spec.algorithm not in given]
+def contenders(fits: Fits, sweep: Sweep) -> list[Spec]:
+    """The fits that a recommendation chooses among: the sweep, and variants that find groups which it misses.
+
+    An algorithm that the user gave parameters to is left as they set it.
+    """
+    apart = sweep.view is None and fits.views.has_numbers_alone
+    view = sweep.view or MAIN_VIEW
+    shapes = NUMBERS if apart else view
+    ks = [k for k in sweep.k if 1 < k <= MANY and sweep.automatic]
+    specs = [
+        *(Spec.of("gmm", k, {"covariance": "tied"}, own) for own in dict.fromkeys([view, shapes]) for k in ks),
+        *(Spec.of("hdbscan", None, {"clusters": k, "noise": "nearest"}, shapes) for k in ks),
+        *(Spec.of("spectral", k, view=shapes) for k in ks),
+    ]
+    given = {spec.algorithm for spec in sweep.specs if spec.parameters}
+    alone = [replace(spec, view=NUMBERS) for spec in sweep.specs if apart and spec.algorithm == "kmeans"]
+    # Categories have no shape, so beside them only the algorithms for compact groups are worth their time.
+    swept = [spec for spec in sweep.specs if not (apart and sweep.automatic) or spec.algorithm in (*COMPACT, *given)]
+    return [*swept, *(spec for spec in specs if spec.algorithm not in given), *alone]
 
 
-def plan(fits: Fits, settings: Settings) -> Sweep:
+def plan(fits: Fits, settings: Settings, view: str | None = None) -> Sweep:
     """Validate the settings about algorithms, k and scores, and list the fits that they call for."""
     require_known("score", settings.scores or (), SCORES)
     for name, parameters in settings.parameters.items():
         fits.algorithm(name).validate(parameters)
     rows, different = count_rows(fits)
-    ks = tuple(k for k in settings.k if k <= min(different, rows - 1))
+    wanted = settings.k or DEFAULT_K
+    ks = tuple(k for k in wanted if k <= min(different, rows - 1))
     if max(ks, default=0) < 2:
         some = f", {different:,} of them distinct," if different < rows else ""
-        raise ClusterlabError(
-            f"{rows:,} rows{some} are too few to make {min(k for k in settings.k if k > 1)} segments."
-        )
-    specs = []
-    for view in fits.views.competing:
-        sample = fits.sample_of(view)
-        usual = [name for name in DEFAULT_ALGORITHMS if sample.points.X.shape[1] <= fits.algorithm(name).max_columns]
-        if sample.points.dissimilarity:
-            usual.append("kmedoids")  # medoids stand in for centroids under any distance
-        specs += [
-            Spec.of(name, k, settings.parameters.get(name), fits.algorithm(name).view or view)
-            for name in settings.algorithms or usual
-            for k in (ks if fits.algorithm(name).takes_k else [None])
-        ]
-    return Sweep(tuple(specs), ks, settings.algorithms is None, settings.scores or DEFAULT_SCORES, settings.parameters)
+        raise ClusterlabError(f"{rows:,} rows{some} are too few to make {min(k for k in wanted if k > 1)} segments.")
+    points = fits.sample_of(view or MAIN_VIEW).points
+    usual = [name for name in DEFAULT_ALGORITHMS if points.X.shape[1] <= fits.algorithm(name).max_columns]
+    if points.dissimilarity:
+        usual.append("kmedoids")  # medoids stand in for centroids under any distance
+    own = dict(settings.parameters)
+    if limits := {name: share for name, share in vars(fits.limits).items() if share is not None}:
+        own["two_stage"] = limits | own.get("two_stage", {})
+    automatic, scores = settings.algorithms is None, settings.scores or DEFAULT_SCORES
+    sweep = Sweep((), ks, automatic, scores, own, view, open_ended=settings.k is None)
+    specs = (spec_for(fits, sweep, name, k, view or MAIN_VIEW) for name in settings.algorithms or usual for k in ks)
+    return replace(sweep, specs=tuple(dict.fromkeys(specs)))
 
 
 def count_rows(fits: Fits) -> tuple[int, int]:
@@ -90,6 +98,7 @@ def narrow(
     ks: int | str | Iterable[int] | None,
     algorithm: str | None,
     parameters: Mapping[str, Scalar],
+    view: str | None = None,
 ) -> Sweep:
     """The fits that are left once some of the answer is given."""
     if not isinstance(algorithm, str | None):
@@ -101,8 +110,8 @@ def narrow(
         fits.algorithm(algorithm).validate(own)
         settings = settings.changed(algorithms=[algorithm], parameters={algorithm: own})
     if ks is None:
-        return plan(fits, settings)
-    sweep = plan(fits, settings.changed(k=ks))
+        return plan(fits, settings, view)
+    sweep = plan(fits, settings.changed(k=ks), view)
     if not (specs := tuple(spec for spec in sweep.specs if spec.k is not None)):
         title = fits.title(sweep.specs[0].algorithm)
         raise ClusterlabError(f"{title} finds its own number of segments. Leave k out, or choose another algorithm.")
@@ -112,6 +121,7 @@ def narrow(
 def spec_for(fits: Fits, sweep: Sweep, algorithm: str, k: int | None, view: str = MAIN_VIEW) -> Spec:
     """A fit with the study's own parameters for that algorithm."""
     record = fits.algorithm(algorithm)
+    view = MAIN_VIEW if view.endswith(LEVELS) else view  # only latent classes are fitted to levels
     return Spec.of(algorithm, k if record.takes_k else None, sweep.parameters.get(algorithm), record.view or view)
 
 
@@ -125,7 +135,9 @@ def rivals(fits: Fits, sweep: Sweep, chosen: Spec, k: int) -> list[Spec]:
 
 def lines(fits: Fits, sweep: Sweep, chosen: Spec) -> dict[str, list[Spec]]:
     """By algorithm, the chosen one first, its fits along k."""
-    ks = sorted({*sweep.k, chosen.k}) if chosen.k else sweep.k
+    ks = sorted({*sweep.k, chosen.k}) if chosen.k else list(sweep.k)
+    if sweep.open_ended and sweep.k[-1] < ks[-1] <= 2 * MANY:  # a peak needs its neighbours
+        ks = list(range(ks[0], ks[-1] + 3))
     found = {chosen.algorithm: [replace(chosen, k=k) for k in ks]} if chosen.k else {}
     for rival in rivals(fits, sweep, chosen, ks[0]):
         if rival.k and rival.algorithm in sweep.algorithms:

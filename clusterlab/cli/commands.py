@@ -77,6 +77,7 @@ def build() -> Parser:
 
 def report(arguments: argparse.Namespace) -> None:
     from clusterlab.report.study_file import StudyFile, find_study
+    from clusterlab.steps.overview import basis
     from clusterlab.study import Study
 
     earlier = find_study(arguments.data)
@@ -100,6 +101,7 @@ def report(arguments: argparse.Namespace) -> None:
         templates=arguments.templates,
         parameters={name: literal(value) for name, value in arguments.parameter},
     )
+    print(basis(study.solution().dataset))
     print(f"Wrote {page}")
 
 

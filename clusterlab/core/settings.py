@@ -80,8 +80,10 @@ class PrepareOptions(Options):
         True, description="Log-transform skewed columns. In Python it may also list the columns."
     )
     cap: bool = Field(True, description="Winsorise (cap and floor) isolated outliers, and look for codes such as 999.")
-    scale: Literal["standard", "robust", "range", "rank", "none"] = Field(
-        "standard", description="Scale by the standard deviation, interquartile range, range, rank or nothing."
+    scale: Literal["auto", "standard", "robust", "range", "rank", "none"] = Field(
+        "auto",
+        description="Scale by the standard deviation, interquartile range, range, rank or nothing. "
+        "auto is standard, or rank to cut a large table that has no clear groups.",
     )
     fill: Literal["regression", "median"] = Field(
         "regression", description="Impute a missing value from the row's other numbers, or by the column's median."
@@ -196,12 +198,14 @@ class Presentation(Options):
 class Settings(DataSettings, Presentation):
     """A study's options."""
 
-    k: Annotated[tuple[int, ...], BeforeValidator(_as_counts)] = Field(
-        tuple(range(2, 13)), description="The numbers of segments to try, such as 2-12."
+    k: Annotated[tuple[int, ...], BeforeValidator(_as_counts)] | None = Field(
+        None, description="The numbers of segments to try. By default 2-12, and more if there are more clear groups."
     )
-    min_share: float = Field(0.05, ge=0, le=0.5, description="The least of the rows that a workable segment holds.")
+    min_share: float | None = Field(
+        None, ge=0, le=0.5, description="The least of the rows that a segment may hold. By default 0.05 is aimed at."
+    )
     max_share: float | None = Field(
-        None, gt=0, le=1, description="The most of the rows that it holds; by default set by the number of segments."
+        None, gt=0, le=1, description="The most. By default 0.35 is aimed at, or twice an even share."
     )
     algorithms: Words | None = Field(None, description="The algorithms to choose among.")
     parameters: dict[str, dict[str, Scalar]] = Field({}, description="By algorithm, its parameters: gmm.starts=20.")
@@ -210,7 +214,7 @@ class Settings(DataSettings, Presentation):
 
     @model_validator(mode="after")
     def _shares_in_order(self) -> Self:
-        if self.max_share is not None and self.max_share <= self.min_share:
+        if self.max_share and self.min_share and self.max_share <= self.min_share:
             raise ValueError(f"max_share ({self.max_share:g}) must be above min_share ({self.min_share:g})")
         return self
 

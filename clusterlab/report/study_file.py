@@ -112,7 +112,7 @@ class StoredChoice(BaseModel):
         """Whether the settings allow this algorithm, k and parameters."""
         return (
             self.algorithm in (settings.algorithms or [self.algorithm])
-            and self.k in (None, *settings.k)
+            and (settings.k is None or self.k in (None, *settings.k))
             and settings.parameters.get(self.algorithm, {}).items() <= self.parameters.items()
         )
 

@@ -1,18 +1,20 @@
 """The short displays of a study before anything is fitted, and of its segments."""
 
+from collections.abc import Callable
 from datetime import date
 
 import pandas as pd
 
 from clusterlab.core.types import NO_SEGMENT, NO_SEGMENT_NAME
-from clusterlab.core.wording import agreeing, capital, out_of
-from clusterlab.data import View
+from clusterlab.core.wording import agreeing, capital, listed, out_of
+from clusterlab.data import Dataset, View
 from clusterlab.render.blocks import Bar, Bullets, Chart, Masthead, Table
 from clusterlab.render.exhibit import Exhibit
 from clusterlab.steps.solution import Context, Solution
 from clusterlab.text import personas
 from clusterlab.text.vocabulary import NOUNS, Vocabulary
 
+MOST_NAMED = 20
 USES = {"builds": "builds the segments", "describes": "describes them", "unused": "not used"}
 
 
@@ -44,8 +46,18 @@ def columns(context: Context, view: View) -> Exhibit:
     return Exhibit(heading, blocks=[Table(table)], table=table)
 
 
+def basis(dataset: Dataset, label: Callable[[str], str] = str) -> str:
+    """What built the segments and what did not."""
+    text = f"Built from {listed(map(label, dataset.names(use='builds')), MOST_NAMED)}."
+    if aside := dataset.names(use="describes"):
+        verb = agreeing(len(aside), "describes", "describe")
+        text += f" Not built from {listed(map(label, aside), MOST_NAMED)}, which only {verb} them."
+    return text
+
+
 def preparation(context: Context, view: View) -> Exhibit:
-    steps = [*(note.message for note in context.notes), *view.steps]
+    notes = (f"{note.message} To change that: {note.remedy}" if note.remedy else note.message for note in context.notes)
+    steps = [*notes, *view.steps]
     return Exhibit("How the data was prepared", blocks=[Bullets(steps)]) if steps else Exhibit()
 
 

@@ -16,6 +16,7 @@ from clusterlab.core.errors import ClusterlabError
 from clusterlab.core.files import PathLike, replacing
 from clusterlab.core.types import NO_SEGMENT, NO_SEGMENT_NAME
 from clusterlab.core.wording import agreeing, capital, listed, out_of, percent, quoted
+from clusterlab.data.views import STORED, Views
 from clusterlab.model import Model
 from clusterlab.render import html
 from clusterlab.render.blocks import Figure, Table
@@ -181,15 +182,32 @@ def _names(model: Model, fitted: Solution, found: Matching) -> dict[int, str]:
 
 def _like(context: Context, model: Model) -> Spec:
     """Like for like: the same columns, view, algorithm, parameters and number of clusters."""
-    columns, fits = list(model.preparation.columns), context.fits
-    if context.settings.features is None and set(fits.views[model.view].preparation.columns) != set(columns):
-        raise ClusterlabError(
-            f"The model was built from other columns than this study. Give Study features={columns!r}."
-        )
+    fits = context.fits
+    view = _view_like(fits.views, model) if context.settings.features is None else model.view
     if model.algorithm not in fits.algorithms:
         raise ClusterlabError(f"Cannot fit {model.algorithm!r} again. Pass segments=study.segment() as well.")
     k = len(model.numbers) if fits.algorithm(model.algorithm).takes_k else None
-    return replace(narrow(fits, context.settings, k, model.algorithm, model.parameters).specs[0], view=model.view)
+    return replace(narrow(fits, context.settings, k, model.algorithm, model.parameters).specs[0], view=view)
+
+
+def _view_like(views: Views, model: Model) -> str:
+    """The name of a view of the model's own columns. Which columns build by default depends on the data."""
+    columns, dataset = model.preparation.columns, views.dataset
+    if set(views[model.view].preparation.columns) == set(columns):
+        return model.view
+    if (name := STORED + model.view) not in views.given:
+        uses = (
+            replace(c, use="builds", asked=True, outcome=False) if c.name in columns else replace(c, use="describes")
+            for c in dataset.columns
+            if c.use == "builds" or (c.name in columns and c.use == "describes")
+        )
+        dataset = replace(dataset.with_columns(uses), canonical=columns)
+        views.given[name] = Views(dataset, views.options, views.distance)[model.view]
+    if set(views[name].preparation.columns) != set(columns):
+        raise ClusterlabError(
+            f"The model was built from other columns than this study. Give Study features={list(columns)!r}."
+        )
+    return name
 
 
 def _largest_change(line: Any, vocabulary: Vocabulary) -> str:

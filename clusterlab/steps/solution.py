@@ -10,11 +10,11 @@ import pandas as pd
 
 from clusterlab.algorithms import Algorithm
 from clusterlab.analysis import assignment
-from clusterlab.analysis.fits import Choice, Fits, Spec
+from clusterlab.analysis.fits import Choice, Fits, Limits, Spec
 from clusterlab.analysis.profile import ProfileStats, profile
 from clusterlab.analysis.recommend import recommend_if_any
 from clusterlab.analysis.stability import bootstrap
-from clusterlab.analysis.sweep import Sweep, count_rows, plan
+from clusterlab.analysis.sweep import DEFAULT_K, Sweep, count_rows, plan
 from clusterlab.core.errors import ClusterlabError, require_known
 from clusterlab.core.settings import Presentation, Settings
 from clusterlab.core.types import NO_SEGMENT_NAME, Finding, Fit, Labels
@@ -61,7 +61,7 @@ class Context:
         """Read and prepare the data and validate every setting, but fit nothing."""
         source, dataset = source.read(settings, client)
         views = Views(dataset, settings.preparation, settings.distance)
-        fits = Fits(views, settings.random_state, custom, client)
+        fits = Fits(views, settings.random_state, custom, client, Limits(settings.min_share, settings.max_share))
         sweep = plan(fits, settings)
         return cls(source, settings, fits, sweep, (*dataset.notes, *_notes(dataset, fits, sweep, settings)))
 
@@ -276,7 +276,7 @@ def _notes(dataset: Dataset, fits: Fits, sweep: Sweep, settings: Settings) -> It
             f"random sample of {len(dataset):,} rows."
         )
         yield Finding("sampled", message + (ending if dataset.chunks else "sizes and profiles cover them all."))
-    if sweep.k != settings.k:
+    if sweep.k != (settings.k or DEFAULT_K):
         some = f", {different:,} of them distinct," if different < rows else ""
         limit = f"cannot support more than {min(different, rows - 1)} segments"
         yield Finding("k_trimmed", f"{rows:,} rows{some} {limit}, so no more than {sweep.k[-1]} were tried.")

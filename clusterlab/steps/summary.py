@@ -5,13 +5,13 @@ from importlib.metadata import version
 
 import pandas as pd
 
+from clusterlab.analysis.candidates import candidates, real_groups
 from clusterlab.analysis.checks import checks
-from clusterlab.analysis.evidence import SMALLEST_SHARE
 from clusterlab.analysis.profile import beyond_chance
 from clusterlab.analysis.recommend import recommend_if_any
 from clusterlab.analysis.stability import STABLE, SURVIVES, robustness
 from clusterlab.core.wording import agreeing, capital, listed, percent, quoted
-from clusterlab.render.blocks import Badge, Bullets, Code, Facts, Table
+from clusterlab.render.blocks import Badge, Block, Bullets, Checks, Code, Facts, Table
 from clusterlab.render.exhibit import Exhibit, Exhibits
 from clusterlab.steps import overview
 from clusterlab.steps.profile import Profile
@@ -70,17 +70,22 @@ class Summary(Step):
         solution, kind = self.solution, self._verdict.kind
         dataset, vocabulary = solution.dataset, solution.vocabulary
         heading = HEADLINES[kind].format(rows=vocabulary.count(dataset.rows), k=len(solution.profile.sizes))
-        caption = f"Built from {listed(map(vocabulary.phrase, dataset.names(use='builds')))}."
+        caption = overview.basis(dataset, vocabulary.phrase)
         if dataset.names(use="builds", role="number"):
             caption += (
                 f" Higher and lower are against all {vocabulary.noun}; a typical figure is the segment's middle value."
             )
         badge = Badge(kind, BADGES[kind], self._verdict.reasons[0])
-        return self._exhibit(heading, badge, overview.shares(solution), caption=caption)
+        blocks: list[Block] = [badge, overview.shares(solution)]
+        if remarks := list(_on_choice(solution)):
+            blocks.append(Bullets(remarks))
+        if decided := self._verdict.dominance():
+            blocks.append(Checks([decided]))
+        return self._exhibit(heading, *blocks, caption=caption)
 
     def next_steps(self) -> Exhibit:
         """What to do, given the verdict and the segments that stand out."""
-        solution, kind, tried = self.solution, self._verdict.kind, self.solution.context.sweep.k
+        solution, kind, tried = self.solution, self._verdict.kind, _tried(self.solution)
         steps = [BY_VERDICT[kind], *_on_value(solution), *_on_outcomes(solution)]
         if len(tried) > 1 and solution.k == tried[-1] and solution.is_recommendation:
             edge = f"{solution.k} is the most that were tried, so some may hold several groups"
@@ -103,7 +108,7 @@ class Summary(Step):
         solution, context = self.solution, self.solution.context
         view, names = context.fits.view(solution.spec), [solution.spec.algorithm, *context.sweep.algorithms]
         if found := recommend_if_any(context.fits, context.sweep):
-            names += list(found.table["algorithm"])
+            names += [own.spec.algorithm for own in found.evidence]
         tried = map(context.fits.algorithm, dict.fromkeys(names))
         methods = pd.DataFrame([(capital(own.title), own.suits) for own in tried], columns=["Method", "Looks for"])
         rerun = "study.yaml, written with this page, holds every setting. On the same data, this repeats it:"
@@ -120,8 +125,34 @@ class Summary(Step):
         )
 
 
+def _tried(solution: Solution) -> tuple[int, ...]:
+    """The numbers of segments, with any that the recommendation went on to."""
+    sweep = solution.context.sweep
+    found = recommend_if_any(solution.fits, sweep)
+    return (*sweep.k, *range(sweep.k[-1] + 1, found.most + 1 if found else 0))
+
+
+def _on_choice(solution: Solution) -> Iterator[str]:
+    """Any coarser groups that are real, and any answer that would do as well."""
+    fits, sweep = solution.fits, solution.context.sweep
+    if (found := recommend_if_any(fits, sweep)) is None or (found.spec, fits.fit(found.spec).k) != (
+        solution.spec,
+        solution.k,
+    ):
+        return
+    if groups := real_groups(fits, sweep):
+        shares = listed(map(percent, groups.shares))
+        yield (
+            f"{groups.k} real groups; {solution.k} workable segments. The real groups, with {shares} of "
+            f"{solution.vocabulary.noun}, are too coarse to act on."
+        )
+    if close := sorted({own.evidence.k for own in candidates(fits, sweep) if own.close}):
+        other = "another division into" if solution.k in close else "a division into"
+        yield f"The choice was close: {other} {' or '.join(map(str, close))} segments would serve about as well."
+
+
 def _method(solution: Solution) -> dict[str, str]:
-    fit, tried = solution.fit, solution.context.sweep.k
+    fit, tried = solution.fit, _tried(solution)
     unbroken = len(tried) == tried[-1] - tried[0] + 1
     facts = {"Segments tried": f"{tried[0]} to {tried[-1]}" if unbroken and len(tried) > 2 else listed(tried, 12)}
     if settings := [f"{name} = {written(value)}" for name, value in fit.parameters.items() if value is not None]:
@@ -176,7 +207,7 @@ def _on_weak_segments(solution: Solution) -> Iterator[str]:
     if shaky := [quoted(names[segment]) for segment, overlap in solution.stability.items() if overlap < STABLE]:
         yield f"Build less on {listed(shaky, 3)}, whose membership shifts from one sample to the next."
     shares = profile.sizes / profile.rows
-    limit = min(SMALLEST_SHARE, round(0.5 / len(shares), 2))
+    limit = min(solution.fits.limits.least, round(0.5 / len(shares), 2))
     if small := [quoted(names[segment]) for segment in shares.index[shares < limit]]:
         size = f"{agreeing(len(small), 'it holds', 'each holds')} under {percent(limit)} of {vocabulary.noun}"
         yield f"Ask whether {listed(small, 3)} would repay separate treatment: {size}."

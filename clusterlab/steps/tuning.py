@@ -10,83 +10,34 @@ import pandas as pd
 
 from clusterlab import plot, scores
 from clusterlab.analysis import curves
+from clusterlab.analysis.candidates import candidates
 from clusterlab.analysis.crosstab import crosstab
 from clusterlab.analysis.curves import Curve
+from clusterlab.analysis.evidence import Evidence
 from clusterlab.analysis.fits import Fits, Spec
 from clusterlab.analysis.recommend import Recommendation, recommend_if_any
-from clusterlab.analysis.sweep import lines
+from clusterlab.analysis.sweep import Sweep, lines, spec_for
 from clusterlab.core.types import NO_SEGMENT, Fit
-from clusterlab.core.wording import agreeing, capital, counted, decimal, listed, numeral, out_of, percent
+from clusterlab.core.wording import agreeing, capital, decimal, listed, numeral, out_of, percent
 from clusterlab.render.blocks import Bullets, Figure, Table
 from clusterlab.render.exhibit import Exhibit
 from clusterlab.scores import SCORES
+from clusterlab.steps.candidates import SEEN, Candidates, reasons
 from clusterlab.steps.profile import Profile
 from clusterlab.steps.solution import Context, Solution, Step
-from clusterlab.text.reasons import Phrasebook, Speaker
 
 MOST_ACROSS = 20
 MOST_NOTES = 12
 ACROSS = {2: 2, 3: 3, 4: 2, 5: 3, 6: 3}  # by the number of panels
 
-FIELD = "{fits} segmentations from {algorithms:algorithms}"
-SIZES = " (silhouette {silhouette:.2f}); its segments hold from {smallest:percent} to {largest:percent} of the rows."
-
 ARI = "Agreement is the adjusted Rand index (ARI): 1 for identical groups, 0 for no more overlap than chance."
-
-
-MERITS: Phrasebook = {
-    "only_candidate": "It is the only usable segmentation among those tried.",
-    "follows_valleys": lambda real, borders, **_: (
-        f"Of {FIELD}, this follows the gaps in the data best: the rows thin out along "
-        + (
-            f"{real} of its {borders} borders."
-            if real < borders
-            else agreeing(real, "its border.", "every one of its borders.")
-        )
-    ),
-    "beats_centroids": "Simply giving each row to the nearest centre puts the borders in more crowded places.",
-    "no_valleys": f"None of {FIELD} divides the data along clear gaps, so the most useful split was chosen.",
-    "shallow_valleys": (
-        f"Among {FIELD}, the gaps found are too shallow, or make too few segments, to settle the matter, "
-        "so the most useful split was chosen."
-    ),
-    "only_workable": "No other split is as workable in the number and size of its segments" + SIZES,
-    "most_distinct": (
-        "Of the splits with enough segments to say much, and of workable size, none is clearly more distinct" + SIZES
-    ),
-    "finer_unstable": "The finer splits do not come back reliably on other samples, and this one does" + SIZES,
-    "best_unstable": "The most distinct split does not come back reliably on other samples, and this one does" + SIZES,
-    "simplest": "The most distinct splits do not come back reliably on other samples, and this is the simplest" + SIZES,
-    "confirmed": "Almost the same segments are found by {algorithms:titles}.",
-}
-SILHOUETTES = "(silhouette {theirs:.3f} against {ours:.3f})"
-FAULTS: Phrasebook = {
-    "too_few": "Two segments say little more than high and low.",
-    "too_many": "That is many to act on.",
-    "too_large": "One segment would hold {share:percent} of the rows.",
-    "too_small": "One segment would hold only {share:percent} of the rows.",
-    "too_coarse": "With this many features, three segments say little more than high, middling and low.",
-    "hard_to_explain": "Its segments are harder to explain, and it finds no gaps clear enough to make up for that.",
-    "unstable": "Its segments change too much from one sample to another.",
-    "less_distinct": lambda ours, theirs: (
-        f"Its segments are {'slightly less' if theirs > 0.95 * ours else 'less'} distinct {SILHOUETTES}."
-    ),
-    "more_segments": f"It is a little more distinct {SILHOUETTES}, but has more segments.",
-    "lacks_valleys": lambda k, **_: (
-        f"There is no clear gap along {'its border' if k == 2 else '{missing} of its {borders} borders'}."
-    ),
-    "joins_groups": "It joins groups that have a gap between them.",
-    "shallower": "The gaps along its borders are less clear.",
-    "less_simple": "It is almost the same, and less simple to explain and apply.",
-    "unconfirmed": "It finds further gaps, but they set few rows apart or other algorithms do not confirm them.",
-}
 
 
 class Tuning(Step):
     """Every algorithm at every k. `table` has a row per fit; the methods each give one exhibit."""
 
     def __init__(self, context: Context, choose: Callable[[], Solution]) -> None:
-        self._fits, self._sweep, self._choose = context.fits, context.sweep, choose
+        self._context, self._fits, self._sweep, self._choose = context, context.fits, context.sweep, choose
         self.table = fit_table(context.fits, context.sweep.specs, context.sweep.scores)
 
     @cached_property
@@ -98,26 +49,26 @@ class Tuning(Step):
         return [self.curves(), self.choice(), self.fits().folded()]
 
     def choice(self) -> Exhibit:
-        """Why this answer, with the runners-up and why they lost."""
+        """Why this answer, beside its rivals and why they lost. The `table` holds the evidence."""
         solution, fits, found = self.solution, self._fits, recommend_if_any(self._fits, self._sweep)
-        title, k = solution.title, solution.k
+        title, k = solution.title + SEEN.get(solution.spec.origin, ""), solution.k
         overruled, alone = f"The analyst chose {title} with {k} segments", "Left to itself, the study"
+        if solution.was_recommendation:
+            overruled, alone = f"{capital(title)} with {k} segments was recommended at first", "Run afresh, the study"
         if found is None:
             return self._exhibit(overruled, text=f"{alone} finds no groups with the settings it was given.")
+        table = _evidence_table(fits, self._sweep, found)
         if (solution.spec, k) != (found.spec, own := fits.fit(found.spec).k):
-            text = f"{alone} would choose {fits.title(found.spec.algorithm)} with {own} segments."
-            return self._exhibit(overruled, text=text, table=found.table)
-        heading = f"{capital(title)} with {k} segments is the best-supported answer"
+            text = f"{alone} would choose {fits.title(found.spec.algorithm)}{SEEN.get(found.spec.view, '')}"
+            return self._exhibit(overruled, text=f"{text} with {own} segments.", table=table)
+        heading = (
+            f"{capital(title)} with {k} segments is the {'most workable' if found.line else 'best-supported'} answer"
+        )
         if self._sweep.k == (k,):
             heading = f"The {k} segments that were asked for come from {title}"
-        speaker = Speaker(
-            {}, str, algorithms=partial(counted, noun="algorithm"), titles=lambda names: listed(map(fits.title, names))
-        )
-        suits = fits.algorithm(solution.spec.algorithm).suits
-        text = " ".join(speaker.say(reason, MERITS) for reason in found.reasons)
-        text += f" {capital(title)} is a method for {suits[0].lower()}{suits[1:]}"
-        others = self._alternatives(found, speaker)
-        return self._exhibit(heading, *([Table(others)] if len(others) else []), text=text, table=found.table)
+        rivals = Candidates(self._context)
+        blocks = [rivals.comparison()] if rivals.solutions[1:] else []
+        return self._exhibit(heading, *blocks, text=reasons(fits, self._sweep), table=table)
 
     def curves(self, score: str | None = None) -> Exhibit:
         """A score (by default the study's first) against k, with the chosen k and the other peaks marked."""
@@ -191,7 +142,11 @@ class Tuning(Step):
     def dendrogram(self) -> Exhibit:
         """The chosen algorithm's tree with its cut, or Ward's as a cross-check if it has none."""
         solution, labels, noun = self.solution, self.solution.sample_labels, self.solution.vocabulary.noun
-        spec = solution.spec if solution.fit.tree else Spec("ward", solution.k, view=solution.spec.view)
+        spec = (
+            solution.spec
+            if solution.fit.tree
+            else spec_for(self._fits, self._sweep, "ward", solution.k, solution.spec.view)
+        )
         fit = self._fits.fit(spec)
         assert fit.tree is not None
         heading = f"The family tree of the {noun}, cut into {fit.k} branches, gives the segments"
@@ -245,19 +200,30 @@ class Tuning(Step):
     def _lines(self) -> dict[str, list[Spec]]:
         return lines(self._fits, self._sweep, self.solution.spec)
 
-    def _alternatives(self, found: Recommendation, speaker: Speaker) -> pd.DataFrame:
-        related = [("Finer", "split", found.finer), ("Coarser", "joined", found.coarser)]
-        told = {other.spec for _, _, other in related if other}
-        rows = []
-        for kind, verb, other in [
-            *related,
-            *(("Runner-up", "", own) for own in found.runners_up if own.spec not in told),
-        ]:
-            if other:
-                how = f"The {self.solution.k} can be {verb} into {other.k}. " if verb else ""
-                name = f"{kind}: {other.k} by {self._fits.title(other.spec.algorithm)}"
-                rows.append((name, how + speaker.say(other.fault, FAULTS)))
-        return pd.DataFrame(rows, columns=["Alternative", "Why not"])
+
+def _evidence_table(fits: Fits, sweep: Sweep, found: Recommendation) -> pd.DataFrame:
+    """The recommendation, its rivals, and each algorithm's best."""
+    leaders: dict[str, Evidence] = {}
+    for own in sorted(found.evidence, key=lambda own: (-own.strength, -own.separation.score)):
+        leaders.setdefault(own.spec.algorithm, own)
+    shown = list(dict.fromkeys([*(own.evidence for own in candidates(fits, sweep)), *leaders.values()]))
+    silhouettes = fits.score("silhouette", [own.spec for own in shown])
+    return pd.DataFrame(
+        {
+            "algorithm": own.spec.algorithm,
+            "k": own.k,
+            "view": own.spec.view,
+            "strength": own.strength,
+            "separation": own.separation.score,
+            "valleys": own.separation.real,
+            "silhouette": silhouettes[own.spec].value,
+            "smallest": own.shares.min(),
+            "largest": own.shares.max(),
+            "agreement": own.agreement(shown[0]),
+            "parameters": ", ".join(f"{name}={value!r}" for name, value in own.spec.parameters),
+        }
+        for own in shown
+    )
 
 
 def _on_peaks(curve: curves.Curve, k: int | None) -> Iterator[str]:

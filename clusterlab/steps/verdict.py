@@ -1,13 +1,13 @@
 """How far to trust a segmentation: the verdict, its reasons and the practical checks."""
 
 from collections.abc import Callable, Sequence
+from dataclasses import replace
 from functools import partial
 
 import pandas as pd
 
 from clusterlab import plot
 from clusterlab.analysis.checks import checks
-from clusterlab.analysis.evidence import SMALLEST_SHARE
 from clusterlab.analysis.stability import GRADES, HALVES_AGREE, STABLE
 from clusterlab.analysis.verdict import LEVEL, judge
 from clusterlab.core.types import Finding
@@ -23,20 +23,28 @@ HEADINGS = {
     "arbitrary": "The segments are neither natural nor repeatable",
 }
 GROUNDS = {
-    True: "The data has some real divisions, but not all of these segments follow them",
+    True: "The data has some real divisions, but not all of these segments are groups of their own",
     False: "No clear gaps were found between these segments, which shade into one another",
 }
 REPEATED = "When the analysis is repeated on {resamples} other samples of the rows,"
 AGREEMENT = "{agreement:agreement}, where 0 is chance, 1 is identical and " + f"{HALVES_AGREE} is needed."
 REASONS: Phrasebook = {
     "natural": "These {k} segments are real groups: the data gathers around each and thins out between them.",
-    "reproducible": lambda divided, **_: (
-        f"{GROUNDS[divided]}. The same split comes back on other samples, so it is a usable way to divide the data."
+    "reproducible": lambda divided, stable, k: (
+        f"{GROUNDS[divided]}. "
+        + ("The same split comes" if stable == k else "{stable} of the {k} are stable, coming")
+        + " back on other samples, so it is a usable way to divide the data."
     ),
-    "arbitrary": lambda divided, **_: (
+    "arbitrary": lambda divided, stable, k: (
         f"{GROUNDS[divided]}, and other samples give other splits. "
-        "Treat the segments as a convenience, and do not act very differently on them."
+        + (
+            "Only {stable} of the {k} " + agreeing(stable, "is stable. Treat", "are stable. Treat") + " the rest"
+            if 0 < stable < k
+            else "Treat the segments"
+        )
+        + " as a convenience, and do not act very differently on them."
     ),
+    "period": "The segments all but restate {column:column}, so they are periods and not kinds of row.",
     "kmeans_borders": "k-means finds the same segments but for a few rows, and its borders are those judged here.",
     "one_valley": "The border between {pair:segments} is {fullness:crowding}.",
     "all_valleys": (
@@ -62,7 +70,8 @@ REASONS: Phrasebook = {
     "unchanged": REPEATED + " every segment comes back all but unchanged.",
     "stable": REPEATED + " every segment comes back, and even the weakest is on average {overlap:overlap} the same.",
     "unstable": (
-        REPEATED + " {weakest:segment} is on average only {overlap:overlap} the same; "
+        REPEATED + " {stable} of the {k} segments come back. The weakest, {weakest:segment}, is on average only "
+        "{overlap:overlap} the same; "
         f"{percent(STABLE)} counts as stable."
     ),
     "halves_agree": "Two halves of the rows, studied apart, agree on the segments at " + AGREEMENT,
@@ -86,9 +95,9 @@ PLACES = "{column:column} alone places {share:percent} of rows"
 EXPLAINED = "the segments account for {share:percent} of the variation."
 MESSAGES: Phrasebook = {
     "one_segment": "There is only one segment.",
-    "too_many_to_be_large": f"{{k}} segments cannot each hold {percent(SMALLEST_SHARE)} of the rows.",
+    "too_many_to_be_large": "{k} segments cannot each hold {least:percent} of the rows.",
     "large_enough": "The smallest, {segment:segment}, holds {share:percent} of the rows.",
-    "too_small": f"Under {percent(SMALLEST_SHARE)} of the rows: {{sizes:sizes}}.",
+    "too_small": "Under {least:percent} of the rows: {sizes:sizes}.",
     "too_few_to_be_small": "With fewer than three segments, one is bound to be large.",
     "small_enough": LARGEST + "within the {most:percent} that suits {k} segments.",
     "too_large": LARGEST + "above the {most:percent} that suits {k} segments.",
@@ -117,12 +126,16 @@ MESSAGES: Phrasebook = {
     "several_columns": (
         "The segments draw on several columns: the strongest, {column:column}, alone places {share:percent} of rows."
     ),
-    "echoed_column": f"The column {PLACES}, but {{rival:column}} tells the same story.",
+    "echoed_column": f"The column {PLACES}, but {{echo:column}} tells the same story.",
     "dominant_column": lambda stand_in, **_: (
         f"The column {PLACES} in their segment, so the segments say little that it does not. "
         "To see what else divides the rows, let it only describe them."
         + " The best column to stand in for it is {stand_in:column}, which measures much the same thing."
         * (stand_in is not None)
+    ),
+    "dominant_block": (
+        "The columns {deciding:columns}, which belong together, all but decide the segments. "
+        "To see what else divides the rows, let them only describe."
     ),
     "has_groups": "It falls into separate groups, and " + EXPLAINED,
     "has_divisions": "It has some real divisions, and " + EXPLAINED,
@@ -139,7 +152,7 @@ REMEDIES: Phrasebook = {
     "drop": lambda rest, **_: (
         "study.changed(features={rest!r})"
         if len(rest) <= 8
-        else """study.changed(features=study.columns.query("use == 'builds'").index.drop({column!r}))"""
+        else """study.changed(features=study.columns.query("use == 'builds'").index.drop({deciding!r}))"""
     ),
 }
 ORDER = ("failed", "advice", "note", "passed", "not applicable")
@@ -168,8 +181,22 @@ class Verdict(Step):
         """The checks, a row each."""
         return pd.DataFrame(self.checks)[["code", "title", "status", "message", "remedy"]]
 
+    @property
+    def segments(self) -> pd.DataFrame:
+        """The verdict on each segment: its `stability`, whether that is `stable`, and whether it stands `apart`."""
+        solution, valleys = self.solution, self._found.test.separation.valleys
+        table = pd.DataFrame({"name": solution.names, "stability": solution.stability}).rename_axis("segment")
+        joined = {segment for valley in valleys if not valley.real for segment in valley.pair}
+        return table.assign(stable=table["stability"] >= STABLE, apart=~table.index.isin(joined) & bool(valleys))
+
     def exhibits(self) -> Sequence[Exhibit]:
         return [self.explanation(), self.baseline(), self.checklist()]
+
+    def dominance(self) -> Finding | None:
+        """The check that one column or block decides the segments, if it does."""
+        found = self._checks(self.solution.vocabulary.phrase)
+        check = next(own for own in found if own.code == "overshadowing_variable")
+        return replace(check, title="One thing all but decides these segments") if check.status == "failed" else None
 
     def explanation(self) -> Exhibit:
         """The verdict, with its reasons."""

@@ -1,7 +1,22 @@
 """The steps that end in segments of their own."""
 
-from clusterlab.steps import refresh, search
+from collections.abc import Iterator
+
+from clusterlab.steps import candidates, refresh, search
 from clusterlab.study.segments import Segments
+
+
+class Candidates(candidates.Candidates):
+    """A few different answers side by side. `table` has a row for each, and `candidates[row]` gives its segments."""
+
+    def __getitem__(self, row: int) -> Segments:
+        return Segments(self.solutions[row])
+
+    def __iter__(self) -> Iterator[Segments]:
+        return map(Segments, self.solutions)
+
+    def __len__(self) -> int:
+        return len(self.solutions)
 
 
 class Search(search.Search):

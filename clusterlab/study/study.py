@@ -36,10 +36,9 @@ if TYPE_CHECKING:  # these import Matplotlib, which can wait until a step is ask
     from clusterlab.steps.summary import Summary
     from clusterlab.steps.tuning import Tuning
     from clusterlab.steps.verdict import Verdict
-    from clusterlab.study.results import Refresh, Search
+    from clusterlab.study.results import Candidates, Refresh, Search
     from clusterlab.widgets import Workbench
 
-DEFAULT_K = range(2, 13)
 Custom = dict[str, toolbox.Algorithm]  # the user's own clusterers, by name
 
 
@@ -49,13 +48,13 @@ class Study(Shown):
     Parameters
     ----------
     data : a file, a folder of Parquet files, a pandas, Polars or Dask frame, or an array of shape (rows, columns)
-    features : the columns that build the segments; by default the numbers
+    features : the columns that build the segments; by default the numbers and the categories related to them
     describe : columns that profile the segments without building them
     outcome : one column or several, such as churn, to judge the segments by. They never build.
     ignore : columns to leave out
-    k : the numbers of segments to try, such as 5, range(2, 9) or "2-8"
-    min_share, max_share : the least and the most of the rows that a workable segment holds, such as 0.05 and 0.5.
-        By default the most depends on the number of segments.
+    k : the numbers of segments to try, such as 5, range(2, 9) or "2-8". By default 2 to 12, and more if
+        the table has more clear groups.
+    min_share, max_share : the least and the most of the rows that a recommended segment may hold
     algorithms : names, or scikit-learn clusterers; by default a varied set
     scores : names of the scores to compute for each fit
     roles : by column, what it is where the guess is wrong: "number", "category", "date", "text" or "identifier"
@@ -82,8 +81,8 @@ class Study(Shown):
         describe: Iterable[Any] = (),
         outcome: Any = (),
         ignore: Iterable[Any] = (),
-        k: int | str | Iterable[int] = DEFAULT_K,
-        min_share: float = 0.05,
+        k: int | str | Iterable[int] | None = None,
+        min_share: float | None = None,
         max_share: float | None = None,
         algorithms: Iterable[Any] | None = None,
         scores: Iterable[str] | None = None,
@@ -174,7 +173,12 @@ class Study(Shown):
         return self._of(replace(context, settings=settings), self.stored)
 
     def segment(
-        self, k: int | str | Iterable[int] | None = None, algorithm: str | None = None, **parameters: Scalar
+        self,
+        k: int | str | Iterable[int] | None = None,
+        algorithm: str | None = None,
+        *,
+        view: str | None = None,
+        **parameters: Scalar,
     ) -> Segments:
         """The recommended segments (or those stored in study.yaml), or the best that fit what you fix.
 
@@ -182,14 +186,22 @@ class Study(Shown):
         ----------
         k : a number of segments, or those to choose among
         algorithm : one algorithm's name, such as "kmeans"
+        view : how the table is seen: "main", "numbers" (without the categories) or "ranks"
         **parameters : that algorithm's own, such as eps=0.3
         """
         context, fits = self.context, self.context.fits
-        if k is not None or algorithm is not None or parameters:
-            return Segments(Solution.of(context, best_of(fits, narrow(fits, self.settings, k, algorithm, parameters))))
+        if k is not None or algorithm is not None or view is not None or parameters:
+            sweep = narrow(fits, self.settings, k, algorithm, parameters, view)
+            return Segments(Solution.of(context, best_of(fits, sweep)))
         if self.stored:
             return Segments(self.stored.solution(context))
         return Segments(Solution.of(context, recommend(fits, context.sweep).spec))
+
+    def candidates(self) -> "Candidates":
+        """The recommendation beside about two other answers. `candidates()[1]` is the first of those, as segments."""
+        from clusterlab.study.results import Candidates
+
+        return Candidates(self.context)
 
     def solution(self, segments: Segments | None = None) -> Solution:
         """What is inside `segments`, by default those of `segment()`, under this study's titles and labels."""

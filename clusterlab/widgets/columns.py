@@ -121,7 +121,13 @@ def _with_use(study: Study, name: str, use: Use) -> dict[str, Any]:
     then = {kind: [other for other in names if other != name] for kind, names in now.items()}
     then[use].append(name)
     weights = {column: weight for column, weight in settings.weights.items() if column in then["builds"]}
-    return {"features": then["builds"], "describe": then["describes"], "ignore": then["unused"], "weights": weights}
+    blocks: dict[str, list[str]] = {}
+    for column in study.context.fits.views.dataset.building:
+        if column.block and column.name in then["builds"]:
+            blocks.setdefault(column.block, []).append(column.name)
+    outcome = [other for other in settings.outcome if other != name or use == "describes"]
+    uses = {"features": then["builds"], "describe": then["describes"], "ignore": then["unused"]}
+    return uses | {"weights": weights, "blocks": blocks, "outcome": outcome}
 
 
 def _control(field: FieldInfo, label: str) -> w.Widget:

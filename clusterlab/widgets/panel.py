@@ -85,7 +85,7 @@ class Selection:
 
 def _carried(study: Study, earlier: Solution | None) -> tuple[Solution, str]:
     """The analyst's own choice, made again in a changed study, and what could not be kept."""
-    if earlier is None or earlier.is_recommendation:
+    if earlier is None or earlier.is_recommendation or (earlier.was_recommendation and not earlier.given):
         return study.solution(), ""
     try:
         unnamed = fitted(study, earlier.spec)
@@ -99,7 +99,7 @@ def _carried(study: Study, earlier: Solution | None) -> tuple[Solution, str]:
 
 def fitted(study: Study, spec: Spec) -> Solution:
     """Through `Study.segment`, which checks the parameters, so that the code on show gives the same segments."""
-    return study.segment(spec.k, spec.algorithm, **dict(spec.parameters)).solution
+    return study.segment(spec.k, spec.algorithm, view=spec.origin, **dict(spec.parameters)).solution
 
 
 class Panel(w.VBox):

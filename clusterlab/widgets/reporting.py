@@ -10,6 +10,7 @@ from clusterlab.core.files import as_path
 from clusterlab.report.folder import caution
 from clusterlab.report.page import Page
 from clusterlab.report.study_file import StudyFile
+from clusterlab.steps.candidates import arguments
 from clusterlab.steps.overview import title
 from clusterlab.steps.solution import Context, Solution
 from clusterlab.study import Study
@@ -100,18 +101,17 @@ def _study(context: Context) -> list[str]:
 def _segments(solution: Solution) -> list[str]:
     """The lines that choose the fit, then merge and name its segments."""
     spec, parts = solution.spec, solution.parts
-    keywords = [f"{name}={value!r}" for name, value in [("algorithm", spec.algorithm), *spec.parameters]]
-    lines = [_call("segments = study.segment", [f"k={spec.k}", *keywords] if spec.k else keywords)]
+    lines = [_call("segments = study.segment", arguments(spec))]
     lines += [f"segments = segments.merge({members})" for members in parts.values() if len(members) > 1]
     if names := [f"{parts[number][0]}: {name!r}" for number, name in sorted(solution.given.items())]:
         lines.append(_call("segments = segments.rename", names, "({", "})"))
     return lines
 
 
-def _call(head: str, arguments: Sequence[str], opening: str = "(", closing: str = ")") -> str:
+def _call(head: str, given: Sequence[str], opening: str = "(", closing: str = ")") -> str:
     """On one line if it fits, and otherwise with a line for each argument."""
-    line = f"{head}{opening}{', '.join(arguments)}{closing}"
-    return line if len(line) <= LINE else "\n".join([head + opening, *(f"    {own}," for own in arguments), closing])
+    line = f"{head}{opening}{', '.join(given)}{closing}"
+    return line if len(line) <= LINE else "\n".join([head + opening, *(f"    {own}," for own in given), closing])
 
 
 def _nearby(path: Path) -> str:

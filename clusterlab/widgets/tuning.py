@@ -16,6 +16,7 @@ from clusterlab.core.errors import ClusterlabError
 from clusterlab.core.settings import typed
 from clusterlab.core.types import Fit, Scalar
 from clusterlab.core.wording import capital
+from clusterlab.data.views import MAIN_VIEW
 from clusterlab.render.exhibit import Exhibit, Exhibits, Shown
 from clusterlab.scores import SCORES
 from clusterlab.steps.profile import Profile
@@ -139,7 +140,7 @@ class TuningPanel(Panel):
     def _draw_segments(self, solution: Solution, *, curve: bool) -> None:
         study, spec, view, score = self.study, solution.spec, self._view.value, self._score.value
         tuning = Tuning(study.context, lambda: solution)
-        about = (spec.algorithm, spec.parameters) if view in ALIKE_AT_EVERY_K else solution
+        about = (spec.algorithm, spec.parameters, spec.view) if view in ALIKE_AT_EVERY_K else solution
         self._picture.show(study, (view, score, about), lambda: VIEWS[view](tuning, score))
         if curve:  # this fits every k, so the slider never has to
             self._curve.show(study, (score, spec), lambda: _resized(tuning.curves(score), SIDE_INCHES))
@@ -152,8 +153,8 @@ class TuningPanel(Panel):
         context, current = self.study.context, self.selection.state.solution
         wanted = len(current.choice.numbers) if current else self._k.value
         nearest = min((k for k in context.sweep.k if k > 1), key=lambda k: abs(k - wanted))
-        spec = spec_for(context.fits, context.sweep, name, nearest)
-        self._try(Spec.of(name, spec.k, self._remembered.get(name, dict(spec.parameters))))
+        spec = spec_for(context.fits, context.sweep, name, nearest, current.spec.origin if current else MAIN_VIEW)
+        self._try(Spec.of(name, spec.k, self._remembered.get(name, dict(spec.parameters)), spec.view))
 
     def _set_k(self, k: int) -> None:
         self._try(replace(self._spec, k=self._k.stop(k, self._spec.k or k)))
@@ -164,7 +165,7 @@ class TuningPanel(Panel):
         default = study.context.fits.algorithm(spec.algorithm).parameters[name].default
         if value == default and name not in study.settings.parameters.get(spec.algorithm, {}):
             del parameters[name]  # so that it is the fit that the study already has
-        self._try(Spec.of(spec.algorithm, spec.k, parameters))
+        self._try(Spec.of(spec.algorithm, spec.k, parameters, spec.view))
 
     def _recommended(self) -> Solution | None:
         """None if none of the study's own fits gives segments."""
