@@ -42,7 +42,7 @@ def candidates(fits: Fits, sweep: Sweep) -> list[Candidate]:
             rival.agreement(own.evidence) >= (DIFFERENT if rival.k == own.evidence.k else NEAR_IDENTICAL)
             for own in kept
         )
-        if len(kept) <= RIVALS and not any(same):
+        if len(kept) <= RIVALS and not any(same) and rival.k not in (own.evidence.k for own in kept[1:]):
             kept.append(_judged(fits, found, kept[0], Candidate(rival, _stability(fits, rival))))
     return kept
 
@@ -71,7 +71,7 @@ def merits(fits: Fits, sweep: Sweep) -> Iterator[Reason]:
     else:
         yield Reason("faint_valleys" if found.groups else "no_valleys", **field)
     if found.line and len(sweep.k) > 1:
-        code = "by_bic" if chosen.k == found.classes else "by_convention" if chosen.k == found.aim else "by_stability"
+        code = "by_stability" if chosen.k != found.aim else "by_bic" if found.by_bic else "by_convention"
         yield Reason(code, k=chosen.k, aim=found.aim, smallest=chosen.shares.min(), largest=chosen.shares.max())
     alike = (own for own in found.evidence if own.k == chosen.k and own.agreement(chosen) >= NEAR_IDENTICAL)
     if others := [name for name in dict.fromkeys(own.spec.algorithm for own in alike) if name != chosen.spec.algorithm]:
@@ -115,5 +115,6 @@ def _judged(fits: Fits, found: Recommendation, winner: Candidate, rival: Candida
         return replace(rival, fault=Reason("too_coarse" if own.k < chosen.k else "faint"))
     if shaky > chosen.k - winner.stable:
         return replace(rival, fault=Reason("unstable", shaky=shaky, k=own.k))
-    code = "worse_bic" if chosen.k == found.classes else "less_detail" if own.k < chosen.k else "more_to_manage"
+    side = "less_detail" if own.k < chosen.k else "more_to_manage"
+    code = "worse_bic" if found.by_bic and chosen.k == found.aim else side
     return replace(rival, fault=Reason(code), close=code != "worse_bic" and not shaky)

@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 
 from clusterlab.analysis.dominance import leader
+from clusterlab.analysis.evidence import OUTLIER_SHARE
 from clusterlab.analysis.fits import Choice, Fits, Limits, Reason
 from clusterlab.analysis.stability import explained
 from clusterlab.analysis.verdict import Verdict, judge
@@ -17,7 +18,6 @@ from clusterlab.data.views import LEVELS
 
 WIDE = 1.25  # a segment's deviation over the population's, beyond which it is remarked on
 OUTLIER_ROWS = 3  # a segment of no more rows than this, or than OUTLIER_SHARE of them, may be nothing but outliers
-OUTLIER_SHARE = 0.01
 
 
 class Check(NamedTuple):

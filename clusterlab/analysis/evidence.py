@@ -14,6 +14,7 @@ from clusterlab.core.types import Fit, Vector, adjusted_rand
 
 BEST_OF_MANY = 3
 STRAYS = 0.01  # the share of rows that a default recommendation may leave in no segment
+OUTLIER_SHARE = 0.01  # a segment of no more may be nothing but outliers
 WITNESSES = 3  # other algorithms
 LOPSIDED = 0.5  # a segment of more than this share is "everyone else"
 

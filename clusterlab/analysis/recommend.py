@@ -10,16 +10,19 @@
 benchmarks/ablation.py shows what each rule is worth.
 """
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 
-from clusterlab.analysis.evidence import Evidence, gather, usable
-from clusterlab.analysis.fits import Fits, Spec
+import numpy as np
+
+from clusterlab.analysis.evidence import OUTLIER_SHARE, Evidence, gather, usable
+from clusterlab.analysis.fits import Fits, Limits, Spec
 from clusterlab.analysis.separation import LEAST_EXTENT, NATURAL_SHARE
 from clusterlab.analysis.stability import STABLE, bootstrap, comes_back
 from clusterlab.analysis.sweep import MANY, Sweep, contenders, count_rows, spec_for
 from clusterlab.analysis.verdict import valleys_are_real
 from clusterlab.core.cache import cached
+from clusterlab.core.errors import ClusterlabError
 from clusterlab.core.types import Fit
 from clusterlab.data.views import LEVELS, MAIN_VIEW, RANKS
 
@@ -29,7 +32,8 @@ EMPTY = 0.1  # the fullness under which a valley is a gulf
 CROWDED, FURTHEST = 8, 60  # clear groups: so many may be merges of more than were tried, which are sought this far
 WORKABLE = 5  # segments: fewer say little more than high and low, and more do not come back on other samples
 SMALL = 1000  # rows; with more, BIC goes on finding classes in any real table
-LEAN = 0.15  # the stability that a segment more or fewer than the aim must gain. Chasing less makes the answer flip.
+LEAN = 0.05  # the mean stability that a segment more or fewer than the aim must gain
+FEWEST_ROWS = 10  # in a segment, on average, that a tiny table aims at
 CLOSE = 0.85  # of the best strength
 NEAR_IDENTICAL = 0.95  # adjusted Rand index
 
@@ -41,13 +45,10 @@ class Recommendation:
     spec: Spec
     evidence: Sequence[Evidence]
     groups: Evidence | None  # the strongest candidate, if any has valleys
-    line: Sequence[Spec]  # the fits along k among which a workable answer was sought; none if `groups` won
-    classes: int | None = None  # the number that BIC supports, if that was the aim
-    most: int = 0  # the largest k that was tried
-
-    @property
-    def aim(self) -> int:
-        return self.classes or WORKABLE
+    most: int  # the largest k that was tried
+    line: Sequence[Spec] = ()  # the fits along k among which a workable answer was sought; none if `groups` won
+    aim: int = 0  # the k that was leant towards
+    by_bic: bool = False  # whether BIC gave the aim
 
 
 @cached
@@ -55,21 +56,18 @@ def recommend(fits: Fits, sweep: Sweep) -> Recommendation:
     fitted = usable(fits, sweep, contenders(fits, sweep))
     if not fitted:
         raise fits.no_groups(next(filter(fits.failure, sweep.specs), sweep.specs[0]))
-    found, most = gather(fits, fitted), sweep.k[-1]
-    groups = _strongest(fits, found)
-    if further := _further(fits, sweep, groups):
-        found, most = [*found, *further], max(own.k for own in further)
-        groups = _strongest(fits, [own for own in found if own.k <= sweep.k[-1] or _is_clean(own)])
-    if groups and (groups.strength >= CLEAR or (not _is_wide(fits) and _is_real(fits, groups))):
-        return Recommendation(groups.spec, found, groups, (), most=most)
+    found = gather(fits, fitted)
+    further = _further(fits, sweep, _strongest(fits, found))
+    groups = _strongest(fits, [*found, *filter(_is_clean, further)])
+    found, most = [*found, *further], max([sweep.k[-1], *(own.k for own in further)])
+    if groups and (groups.strength >= CLEAR or _is_enough(fits, groups)):
+        return Recommendation(groups.spec, found, groups, most)
     line, classes = _line(fits, sweep, fitted)
-    spec = _workable(fits, line, classes or WORKABLE)
-    if sweep.view is None and (spec.algorithm, spec.view) == ("kmeans", MAIN_VIEW) and fits.views.has_ranks:
-        ranked = list(fits.run([replace(spec, view=RANKS)]))  # a few extreme values can unsettle a small table
-        spec = next((own for own in (spec, *ranked) if _serves(fits, own)), spec)
-    if groups and groups.separation.fullness < EMPTY and _stability(fits, spec) < STABLE and _is_real(fits, groups):
-        return Recommendation(groups.spec, found, groups, (), most=most)
-    return Recommendation(spec, found, groups, list(line), classes, most)
+    aim = classes or min(WORKABLE, max(2, len(fits.sample_of()) // FEWEST_ROWS))
+    spec = _in_steadier_view(fits, sweep, _workable(fits, line, aim))
+    if groups and _outlasts(fits, groups, spec):
+        return Recommendation(groups.spec, found, groups, most)
+    return Recommendation(spec, found, groups, most, list(line), aim, classes is not None)
 
 
 def best_of(fits: Fits, sweep: Sweep) -> Spec:
@@ -105,17 +103,15 @@ def _strongest(fits: Fits, found: Sequence[Evidence]) -> Evidence | None:
     )
 
 
-def _is_real(fits: Fits, groups: Evidence) -> bool:
-    return valleys_are_real(fits, fits.choice(groups.spec))
+def _is_enough(fits: Fits, groups: Evidence) -> bool:
+    """Whether faint groups are real, and all that there is to say about so few columns."""
+    return len(fits.sample_of().dataset.building) <= HANDFUL and valleys_are_real(fits, fits.choice(groups.spec))
 
 
-def _serves(fits: Fits, spec: Spec) -> bool:
-    fit = fits.fit(spec)
-    return fits.limits.required(fit.sizes / len(fit.labels)) and comes_back(fits, fits.choice(spec))
-
-
-def _is_wide(fits: Fits) -> bool:
-    return len(fits.sample_of().dataset.building) > HANDFUL
+def _outlasts(fits: Fits, groups: Evidence, cut: Spec) -> bool:
+    """Whether lopsided groups have a real gulf between them, and cutting them further is arbitrary."""
+    gulf = groups.separation.fullness < EMPTY
+    return gulf and not comes_back(fits, fits.choice(cut)) and valleys_are_real(fits, fits.choice(groups.spec))
 
 
 def _is_clean(own: Evidence) -> bool:
@@ -148,19 +144,37 @@ def _line(fits: Fits, sweep: Sweep, fitted: dict[Spec, Fit]) -> tuple[dict[Spec,
     dataset, free = fits.sample_of().dataset, sweep.view is None
     numbers, categories = (len(dataset.names(use="builds", role=role)) for role in ("number", "category"))
     small = len(dataset) < SMALL
-    classes = _classes(fits) if (small or not numbers) and numbers + categories > 2 and fits.views.has_levels else None
+    identified = numbers + categories > 2 and count_rows(fits)[1] > WORKABLE and fits.views.has_levels
+    classes = _classes(fits) if identified and (small or not numbers) else None
     line = [spec for spec in own if fits.algorithm(spec.algorithm).centre_based] or list(own)
     line = [spec for spec in line if own[spec].k <= CROWDED or fits.limits.max_share] or line
     if free and sweep.automatic and classes and categories >= numbers and fits.views.distance == "euclidean":
         line = [spec_for(fits, sweep, "lca", k) for k in sweep.k if abs(k - classes) <= 1] or line
     elif free and not small and fits.views.has_ranks:  # ranks spread a skewed table evenly over the segments
         line = [replace(spec, view=RANKS) if spec.algorithm == "kmeans" else spec for spec in line]
-    tiers = [usable(fits, sweep, line), own]
-    if sweep.automatic and not any(fits.limits.required(fit.sizes / len(dataset)) for fit in tiers[0].values()):
-        view = line[0].view
-        tiers.insert(1, usable(fits, sweep, [spec_for(fits, sweep, "two_stage", k, view) for k in sweep.k]))
-    within = ({s: f for s, f in tier.items() if fits.limits.required(f.sizes / len(dataset))} for tier in tiers)
-    return next(filter(None, [*within, *tiers])), classes
+    return _within_limits(fits, sweep, usable(fits, sweep, line), own), classes
+
+
+def _within_limits(fits: Fits, sweep: Sweep, line: dict[Spec, Fit], others: dict[Spec, Fit]) -> dict[Spec, Fit]:
+    """The fits of the `line` that keep the user's limits and give no centroid to outliers; failing that, others."""
+
+    def tiers() -> Iterator[dict[Spec, Fit]]:
+        yield line
+        if sweep.automatic:
+            view = next(iter(line or others)).view
+            yield usable(fits, sweep, [spec_for(fits, sweep, "two_stage", k, view) for k in sweep.k])
+        yield others
+
+    for tier in tiers():
+        shares = {spec: fit.sizes / len(fit.labels) for spec, fit in tier.items()}
+        sliver = min(OUTLIER_SHARE, fits.limits.least)
+        if kept := {s: tier[s] for s, own in shares.items() if fits.limits.required(own) and own.min() >= sliver}:
+            return kept
+    if sweep.automatic and fits.limits != Limits():
+        raise ClusterlabError(
+            "No segments were found that keep to min_share and max_share. Widen those limits, or try other values of k."
+        )
+    return line or others
 
 
 def _classes(fits: Fits) -> int | None:
@@ -175,7 +189,10 @@ def _classes(fits: Fits) -> int | None:
 
 
 def _workable(fits: Fits, line: dict[Spec, Fit], aim: int) -> Spec:
-    """The best in stability, less its distance from the `aim` and from the size limits."""
+    """The best in mean stability, less its distance from the `aim` and from the size limits.
+
+    Chasing the most stable k, or going by the weakest segment, makes the answer flip when a few rows change.
+    """
     cost = {s: LEAN * abs(fit.k - aim) + fits.limits.breach(fit.sizes / len(fit.labels)) / 2 for s, fit in line.items()}
     best, merit = min(line, key=cost.__getitem__), -float("inf")
     for spec in sorted(line, key=cost.__getitem__) if len(line) > 1 else ():
@@ -187,4 +204,13 @@ def _workable(fits: Fits, line: dict[Spec, Fit], aim: int) -> Spec:
 
 
 def _stability(fits: Fits, spec: Spec) -> float:
-    return min(bootstrap(fits, fits.choice(spec)).jaccard.values())
+    return float(np.mean(list(bootstrap(fits, fits.choice(spec)).jaccard.values())))
+
+
+def _in_steadier_view(fits: Fits, sweep: Sweep, spec: Spec) -> Spec:
+    """The same cut made on ranks, if only that comes back: a few extreme values can unsettle a small table."""
+    if sweep.view or (spec.algorithm, spec.view) != ("kmeans", MAIN_VIEW) or not fits.views.has_ranks:
+        return spec
+    both = fits.run([spec, replace(spec, view=RANKS)])
+    allowed = (own for own, fit in both.items() if fits.limits.required(fit.sizes / len(fit.labels)))
+    return next((own for own in allowed if comes_back(fits, fits.choice(own))), spec)

@@ -135,7 +135,7 @@ def weigh(borders: Sequence[Border], shares: Vector, sought: bool, pooled: bool)
         together = dip_evidence(valley[doubtful].sum(axis=0), crest[doubtful].sum(axis=0), chance)
         dipping = doubtful[(valley[doubtful] < DIP * crest[doubtful]).any(axis=1)]
         evidence[dipping] = np.maximum(evidence[dipping], together.clip(max=1))
-        if together >= 1:  # the rest then count neither for nor against
+        if together >= 1:  # the rest are then no evidence against
             evidence[doubtful] = evidence[doubtful].clip(0)
     return [
         Valley(borders[i].pair, float(evidence[i]), float(fullness[i]), borders[i].restated, weight)

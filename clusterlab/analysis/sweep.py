@@ -105,6 +105,8 @@ def narrow(
         raise ClusterlabError("Name one algorithm, such as 'ward'. To choose among several, give Study algorithms=.")
     if algorithm is None and parameters:
         raise ClusterlabError(f"Name the algorithm that {next(iter(parameters))!r} is a parameter of.")
+    if view == LEVELS and (algorithm := algorithm or "lca") != "lca":
+        raise ClusterlabError("Only latent classes are fitted to levels. Leave view out, or use algorithm='lca'.")
     if algorithm is not None:
         own = {**settings.parameters.get(algorithm, {}), **parameters}
         fits.algorithm(algorithm).validate(own)

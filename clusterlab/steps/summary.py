@@ -141,11 +141,11 @@ def _on_choice(solution: Solution) -> Iterator[str]:
     ):
         return
     if groups := real_groups(fits, sweep):
-        shares = listed(map(percent, groups.shares))
-        yield (
-            f"{groups.k} real groups; {solution.k} workable segments. The real groups, with {shares} of "
-            f"{solution.vocabulary.noun}, are too coarse to act on."
-        )
+        real = Solution.of(solution.context, groups.spec)
+        sizes = real.profile.sizes / real.profile.rows
+        named = listed(f"{quoted(name)} ({percent(sizes[number])})" for number, name in real.names.items())
+        both = f"{real.k} real groups; {solution.k} workable segments."
+        yield f"{both} The real groups, {named}, are too coarse to act on."
     if close := sorted({own.evidence.k for own in candidates(fits, sweep) if own.close}):
         other = "another division into" if solution.k in close else "a division into"
         yield f"The choice was close: {other} {' or '.join(map(str, close))} segments would serve about as well."

@@ -32,8 +32,11 @@ REASONS: Phrasebook = {
     "natural": "These {k} segments are real groups: the data gathers around each and thins out between them.",
     "reproducible": lambda divided, stable, k: (
         f"{GROUNDS[divided]}. "
-        + ("The same split comes" if stable == k else "{stable} of the {k} are stable, coming")
-        + " back on other samples, so it is a usable way to divide the data."
+        + (
+            "The same split comes back on other samples, so it is a usable way to divide the data."
+            if stable == k
+            else "{stable} of the {k} are stable on other samples, and can be built on."
+        )
     ),
     "arbitrary": lambda divided, stable, k: (
         f"{GROUNDS[divided]}, and other samples give other splits. "

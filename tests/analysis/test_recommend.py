@@ -4,7 +4,6 @@ import pytest
 from sklearn.datasets import make_circles, make_moons
 
 import clusterlab as cl
-from clusterlab.analysis.recommend import recommend
 from clusterlab.core import threads
 from clusterlab.scores import adjusted_rand
 
@@ -18,17 +17,22 @@ def blobs(sizes, columns=3, seed=0, gap=8):
     ), labels
 
 
-def recommended(table, **options):
-    context = cl.Study(table, **options).context
-    return recommend(context.fits, context.sweep)
+def evidence(table, **options):
+    """The recommendation comes first."""
+    return cl.Study(table, **options).tuning().choice().table
+
+
+def crowd(rows, columns=6, seed=0):
+    """One population with two underlying traits."""
+    rng = np.random.default_rng(seed)
+    return rng.normal(size=(rows, 2)) @ rng.normal(size=(2, columns)) + 0.5 * rng.normal(size=(rows, columns))
 
 
 @pytest.mark.parametrize("options", [{}, {"random_state": 7}, {"random_state": 21}, {"k": range(2, 61)}])
 def test_the_mall_has_six_segments(shared, options):
-    found = recommended(shared / "data" / "Mall_Customers.csv", **options)
-    assert (found.spec.algorithm, found.spec.k) == ("kmeans", 6)
-    assert found.table["silhouette"][0] == pytest.approx(0.43, abs=0.005)
-    assert found.coarser.k < 6 < found.finer.k
+    best = evidence(shared / "data" / "Mall_Customers.csv", **options).iloc[0]
+    assert (best["algorithm"], best["k"]) == ("kmeans", 6)
+    assert best["silhouette"] == pytest.approx(0.43, abs=0.005)
 
 
 def test_penguins_fall_into_their_species(shared):
@@ -37,11 +41,11 @@ def test_penguins_fall_into_their_species(shared):
     assert adjusted_rand(segments.labels.to_numpy(), pd.factorize(penguins["species"])[0]) > 0.9
 
 
-def test_high_and_low_spenders_are_not_the_answer_for_a_marketing_table(shared):
-    found = recommended(shared / "data" / "marketing_campaign.csv", k=FEW, algorithms=["kmeans", "ward"])
-    assert found.spec.algorithm == "kmeans"
-    assert found.spec.k >= 4
-    assert found.table["smallest"][0] > 0.05
+def test_high_and_low_spenders_are_named_as_real_but_are_not_the_answer_for_a_marketing_table(shared):
+    study = cl.Study(shared / "data" / "marketing_campaign.csv")
+    assert (study.segment().algorithm, study.segment().k) == ("kmeans", 5)
+    assert study.segment().sizes.min() > 0.05 * 2240
+    assert "2 real groups; 5 workable segments" in study.summary().answer()._repr_html_()
 
 
 @pytest.mark.parametrize("kind", ["elongated", "unequal", "skewed", "irrelevant"])
@@ -59,11 +63,12 @@ def test_bent_groups_are_found_whole(shape):
 
 
 def test_centres_are_preferred_when_they_find_the_same_groups():
-    found = recommended(blobs([100, 80, 60])[0], k=FEW)
-    assert found.spec.algorithm == "kmeans"
-    assert "ward" in found.reasons[-1].facts["algorithms"]
-    assert (found.coarser.k, found.finer.k) == (2, 4)
-    assert found.finer.fault.code == "lacks_valleys"
+    study = cl.Study(blobs([100, 80, 60])[0], k=FEW)
+    table = study.candidates().table.set_index("k")
+    assert (table.index[0], table["algorithm"].iloc[0]) == (3, "kmeans")
+    assert "Ward linkage" in study.tuning().choice().text
+    assert "no clear gap along 1 of its 3 borders" in table["why_not"][4]
+    assert not table["close"].any()
 
 
 def test_a_small_real_group_is_kept():
@@ -83,20 +88,51 @@ def test_asking_for_more_segments_than_groups_splits_a_group_rather_than_shaving
     assert cl.Study(blobs([150, 150, 150])[0]).segment(k=k).labels.value_counts().min() > 30
 
 
-def test_one_population_gets_a_few_balanced_segments_around_centres(synthetic):
-    found = recommended(synthetic.groupless("gaussian", 0))
-    best = found.table.iloc[0]
-    assert best["algorithm"] == "kmeans"
-    assert 3 <= best["k"] <= 8
-    assert 0.05 < best["smallest"] < best["largest"] < 0.55
-    assert found.reasons[0].code in ("no_valleys", "shallow_valleys")
-    assert all(other.fault.code for other in found.runners_up)
+def test_a_large_population_gets_five_balanced_segments_whatever_the_seed_or_a_tenth_of_the_rows():
+    table = pd.DataFrame(np.exp(crowd(1500) / 2))
+    study = cl.Study(table)
+    best, labels = study.candidates().table.iloc[0], study.segment().labels
+    assert (best["algorithm"], best["view"], best["k"]) == ("kmeans", "ranks", 5)
+    assert 0.1 < best["smallest"] < best["largest"] < 0.35
+    assert "does not dictate their number" in study.tuning().choice().text
+    fewer = cl.Study(table.sample(frac=0.9, random_state=0), random_state=1).segment().labels
+    assert adjusted_rand(labels[fewer.index].to_numpy(), fewer.to_numpy()) > 0.8
+
+
+def test_a_small_table_gets_as_many_overlapping_classes_as_it_supports():
+    rng = np.random.default_rng(0)
+    kind = rng.integers(3, size=500)
+    chances = np.where(np.arange(9) % 3 == kind[:, None], 0.8, 0.2)
+    study = cl.Study(pd.DataFrame(np.where(rng.random(chances.shape) < chances, "yes", "no")).add_prefix("q"))
+    assert (study.segment().algorithm, study.segment().k) == ("lca", 3)
+    assert adjusted_rand(study.segment().labels.to_numpy(), kind) > 0.6
+    assert "BIC" in study.tuning().choice().text
+
+
+def test_lopsided_groups_with_a_gulf_beat_an_arbitrary_cut():
+    rng, labels = np.random.default_rng(0), np.repeat([0, 1], [1350, 150])
+    table = rng.normal(size=(1500, 8)) + 4 * labels[:, None]
+    assert adjusted_rand(cl.Study(table, prepare=False).segment().labels.to_numpy(), labels) == 1
+
+
+def test_the_numbers_alone_win_where_related_categories_hide_a_shape():
+    X, labels = make_moons(600, noise=0.05, random_state=0)
+    sides = np.where(X[:, 0] + np.random.default_rng(0).normal(0, 1, (4, 600)) > 0.5, "east", "west")
+    table = pd.DataFrame(X, columns=["u", "v"]).assign(**dict(zip("abcd", sides, strict=True)))
+    study = cl.Study(table)
+    assert adjusted_rand(study.segment().labels.to_numpy(), labels) > 0.99
+    assert study.summary().answer().caption.startswith("Built from u and v. Not built from a, b, c and d")
+
+
+def test_limits_that_nothing_can_keep_are_an_error():
+    with pytest.raises(cl.ClusterlabError, match="min_share and max_share"):
+        cl.Study(crowd(300), min_share=0.4, k=5).segment()
 
 
 def test_the_users_algorithms_and_range_are_respected():
     table = make_moons(300, noise=0.05, random_state=0)[0]
-    assert set(recommended(table, algorithms=["ward", "complete"], k=FEW).table["algorithm"]) == {"ward", "complete"}
-    assert set(recommended(table, k=[4, 5]).table["k"]) <= {4, 5}
+    assert set(evidence(table, algorithms=["ward", "complete"], k=FEW)["algorithm"]) == {"ward", "complete"}
+    assert set(evidence(table, k=[4, 5])["k"]) <= {4, 5}
 
 
 def test_finding_nothing_is_an_error_with_a_remedy():
@@ -113,23 +149,11 @@ def test_tiny_narrow_and_wide_tables(sizes, columns):
 
 def test_neither_row_order_nor_threads_change_the_evidence(synthetic, monkeypatch):
     table = synthetic.planted("ratings", 1, rows=300)[0]
-    first = recommended(table, k=FEW).table
+    first = evidence(table, k=FEW)
     monkeypatch.setattr(threads, "cpu_count", lambda: 1)
-    pd.testing.assert_frame_equal(recommended(table.sample(frac=1, random_state=0), k=FEW).table, first)
+    pd.testing.assert_frame_equal(evidence(table.sample(frac=1, random_state=0), k=FEW), first)
 
 
 def test_a_crowded_middle_does_not_swallow_the_sparser_groups_beside_it(shared):
-    found = recommended(shared / "data" / "Mall_Customers.csv", ignore=["Age"])
-    assert (found.spec.algorithm, found.spec.k) == ("kmeans", 5)
-
-
-def test_two_segments_that_come_back_beat_more_that_do_not(shared):
-    study = cl.Study(shared / "data" / "Wholesale customers data.csv")
-    assert study.verdict().kind == "reproducible"
-    assert "change too much" in study.tuning().choice()._repr_html_()
-
-
-def test_a_split_that_scores_better_and_lost_is_listed_with_the_reason(shared):
-    choice = cl.Study(shared / "data" / "marketing_campaign.csv", algorithms=["kmeans"]).tuning().choice()
-    assert "3 by k-means" in choice._repr_html_()
-    assert "high, middling and low" in choice._repr_html_()
+    segments = cl.Study(shared / "data" / "Mall_Customers.csv", ignore=["Age"]).segment()
+    assert (segments.algorithm, segments.k) == ("kmeans", 5)

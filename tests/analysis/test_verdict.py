@@ -3,7 +3,8 @@ import pandas as pd
 import pytest
 
 import clusterlab as cl
-from clusterlab.analysis.verdict import Population, judge
+from clusterlab.analysis.null import Population, Respondents
+from clusterlab.analysis.verdict import judge, valleys_are_real
 
 
 def judged(segments):
@@ -109,9 +110,63 @@ def test_a_few_random_rows_are_arbitrary_however_often_resamples_repeat_them(see
     assert "Two halves that share none" in verdict.reasons[-1]
 
 
-def test_natural_groups_stay_natural_when_another_algorithm_misplaces_a_few_rows(shared):
+def test_valleys_stay_real_when_another_algorithm_misplaces_a_few_rows_but_natural_needs_stable_segments(shared):
     study = cl.Study(shared / "data" / "Mall_Customers.csv")
-    verdict = study.verdict(study.segment(k=6, algorithm="ward"))
-    assert verdict.kind == "natural"
+    segments = study.segment(k=6, algorithm="ward")
+    verdict = study.verdict(segments)
+    assert valleys_are_real(segments.solution.fits, segments.solution.choice)
+    stable = sum(overlap >= 0.75 for overlap in segments.stability.values())
+    assert (verdict.kind, verdict.segments["stable"].sum()) == ("reproducible", stable)
+    assert f"{stable} of the 6 are stable" in verdict.reasons[0]
     assert verdict.reasons[1].startswith("k-means finds the same segments")
     assert study.verdict(study.segment(k=6, algorithm="single")).kind != "natural"
+
+
+@pytest.mark.parametrize("copies", [3, 6])
+def test_copies_of_rows_make_neither_valleys_nor_stability(copies):
+    once = noise(100, 4)
+    segments = cl.Study(pd.concat([once] * copies, ignore_index=True)).segment(k=8, algorithm="kmeans")
+    assert segments.verdict().kind == "arbitrary"
+    assert np.mean(list(segments.stability.values())) < 0.75
+
+
+def test_groups_that_are_the_months_are_not_natural():
+    table = groups()
+    months = np.array(["January", "February", "March"])
+    by_month = table.assign(month=months[np.arange(300) % 3])
+    verdict = cl.Study(by_month, features=list(table)).segment(3, "kmeans").verdict()
+    assert verdict.kind == "reproducible"
+    assert "restate month" in verdict.reasons[1]
+    assert verdict_of(table.assign(month=months[np.arange(300) // 100]), 3).kind == "natural"
+
+
+def answers(trait, rng, columns=12):
+    return pd.DataFrame(np.where(trait[:, None] + rng.normal(size=(len(trait), columns)) > 0, "yes", "no")).add_prefix(
+        "q"
+    )
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_answers_to_one_trait_are_not_groups_however_they_clump(seed):
+    rng = np.random.default_rng(seed)
+    assert verdict_of(answers(2.5 * rng.normal(size=600), rng), 2).kind == "reproducible"
+
+
+def test_two_camps_of_answers_are_groups():
+    rng = np.random.default_rng(0)
+    assert verdict_of(answers(rng.choice([-0.9, 0.9], 600), rng), 2).kind == "natural"
+
+
+def test_simulated_answers_keep_their_shares_and_associations():
+    rng = np.random.default_rng(0)
+    view = cl.Study(answers(2 * rng.normal(size=2000) - 1, rng, 5)).context.view
+    real, drawn = (own.dataset.table == "yes" for own in (view, Respondents.like(view).draw(10_000, rng)))
+    assert drawn.mean()[real.columns].tolist() == pytest.approx(real.mean().tolist(), abs=0.02)
+    assert drawn[real.columns].corr().to_numpy() == pytest.approx(real.corr().to_numpy(), abs=0.05)
+
+
+def test_a_deciding_column_is_on_the_first_screen_with_a_line_to_paste():
+    table = noise().assign(spend=np.tile([0, 12], 200) + noise(seed=1)["x0"])
+    answer = cl.Study(table).summary().answer()._repr_html_()
+    assert "One thing all but decides these segments" in answer
+    assert "study.changed(features=[" in answer
