@@ -9,6 +9,8 @@ from pathlib import Path
 import matplotlib
 import matplotlib.pyplot as plt
 import nbformat
+import numpy as np
+import pandas as pd
 import pytest
 
 import clusterlab as cl
@@ -66,6 +68,19 @@ def browser():
 @pytest.fixture(scope="session")
 def shoppers():
     return cl.datasets.shoppers(300)
+
+
+@pytest.fixture(scope="session")
+def subscribers():
+    """Four extras that each say "No internet service" for the same rows."""
+    rng = np.random.default_rng(0)
+    internet, keen = rng.choice(["Fibre", "DSL", "No"], 500, p=[0.45, 0.35, 0.2]), rng.random(500)
+    extras = {
+        name: np.where(internet == "No", "No internet service", np.where(rng.random(500) < keen, "Yes", "No"))
+        for name in ("backup", "security", "support", "streaming")
+    }
+    bill = rng.normal(50, 10, 500) + 20 * (internet == "Fibre")
+    return pd.DataFrame({"internet": internet, **extras, "bill": bill, "tenure": rng.normal(20 + 20 * keen, 5)})
 
 
 @pytest.fixture(scope="session")

@@ -16,6 +16,7 @@ from clusterlab.io.casting import NO, as_numbers, fold, without_codes
 R = TypeVar("R")
 Use = Literal["builds", "describes", "unused"]
 Levels = Mapping[str, pd.Index | tuple[float, ...]]  # by column, a category's levels or a number's codes
+ALIKE = "like "  # before a column's name: the block of its near-duplicates
 
 
 @dataclass(frozen=True)
@@ -38,6 +39,11 @@ class Column:
     vote: float = 1.0  # less for columns that restate one another
     stretch: float = 1.0  # what a category's variance is multiplied by, to give it the say that it has earned
     skips: tuple[str, ...] = ()  # levels that only repeat another column's, such as "No internet service"
+
+    @property
+    def in_named_block(self) -> bool:
+        """Whether its block is the user's."""
+        return self.block is not None and not self.block.startswith(ALIKE)
 
     def ordered(self, values: pd.Series) -> Vector:
         """The amounts, or a category's positions among its levels; NaN for missing values and codes."""

@@ -52,6 +52,9 @@ def select(
     zeroed = {name for block, _ in blanks for name in block}
     for name in zeroed.intersection(typed.select_dtypes("category")):
         typed[name] = typed[name].cat.set_categories([level for level in typed[name].cat.categories if level != "0"])
+    for name in typed.select_dtypes("category").columns.difference(list(named)):
+        if len(typed[name].cat.categories) > MAX_CATEGORIES:
+            guesses[name] = replace(guesses[name], reason="too many levels to build on", may_build=False)
     restating: dict[str, Guess] = {}
     if features is None:
         free = [name for name in used if name not in left_out and name not in asked and name not in settings.roles]

@@ -246,6 +246,8 @@ class View:
                 "Latent classes are built from columns, not principal components. "
                 "Leave pca out, or choose another algorithm."
             )
+        if sum(column.vote for column in dataset.building) < 1.5:  # one vote in all cannot tell classes apart
+            dataset = dataset.with_columns(replace(column, vote=1.0, block=None) for column in dataset.building)
         table, building = dataset.table, dataset.building
         numbers = NumberEncoder.of_levels(table, [c for c in building if c.role in NumberEncoder.roles])
         categories = CategoryEncoder.of_levels(table, [c for c in building if c.role in CategoryEncoder.roles])

@@ -13,7 +13,7 @@ from scipy.sparse.csgraph import connected_components
 
 from clusterlab.core.types import Matrix
 from clusterlab.core.wording import counted, listed, quoted
-from clusterlab.data.dataset import Column, Dataset
+from clusterlab.data.dataset import ALIKE, Column, Dataset
 
 ROWS, FEWEST_ROWS = 5_000, 20  # a handful of rows correlate by chance
 LEVELS = 40  # of a category, the commonest that are compared
@@ -77,7 +77,7 @@ def _with_blocks(columns: list[Column], likeness: Matrix) -> list[Column]:
     groups = connected_components(same)[1]
     first = np.unique(groups, return_index=True)[1]
     return [
-        replace(column, vote=round(float(1 / copies), 9), block=f"like {columns[first[group]].name}")
+        replace(column, vote=round(float(1 / copies), 9), block=ALIKE + columns[first[group]].name)
         if copies > 1
         else column
         for column, copies, group in zip(columns, same.sum(axis=1), groups, strict=True)
@@ -155,7 +155,9 @@ def _totals(table: pd.DataFrame, numbers: list[Column]) -> Iterator[Column]:
         for column in numbers:
             if column.name in own and not column.asked and column.name not in found:
                 total, parts = own[column.name], own.columns[np.abs(slopes[own.columns.get_loc(column.name)] - 1) < 0.1]
-                left = (total - own[parts].sum(axis=1)).var() / total.var()
-                if len(parts) > 1 and found.isdisjoint(parts) and left < 1 - EXACT:
+                left = total - own[parts].sum(axis=1)
+                # A column of small numbers can have a slope of 1 by chance, and then explains next to nothing.
+                parts = [part for part in parts if (left + own[part]).var() > (1 + LEAST_SHARED) * left.var()]
+                if len(parts) > 1 and found.isdisjoint(parts) and left.var() / total.var() < 1 - EXACT:
                     found.add(column.name)
                     yield replace(column, use="describes", reason=f"the {word} of {listed(sorted(parts))}")

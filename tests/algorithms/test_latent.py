@@ -136,3 +136,9 @@ def test_what_it_cannot_use_is_refused(shoppers):
         cl.Study(texts, roles={"note": "text"}).segment(k=2, algorithm="lca")
     with pytest.raises(cl.ClusterlabError, match="needs columns as levels"):
         fit(LCA, Points(np.eye(4)), 2)
+
+
+def test_a_block_of_every_column_changes_nothing():
+    table = survey()[0]
+    plain, whole = (cl.Study(table, features=list(table), blocks=blocks) for blocks in ({}, {"all": list(table)}))
+    assert whole.segment(3, "lca").labels.equals(plain.segment(3, "lca").labels)

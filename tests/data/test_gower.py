@@ -4,7 +4,8 @@ import pytest
 from scipy.spatial.distance import squareform
 
 from clusterlab.core.settings import DataSettings
-from clusterlab.data import View, load
+from clusterlab.data import load
+from clusterlab.data.views import MAIN_VIEW, Views
 
 CASES = [
     "flower",
@@ -16,7 +17,7 @@ CASES = [
 
 
 def viewed(source, settings):
-    return View.of(load(source, settings), settings.preparation, settings.distance)
+    return Views(load(source, settings), settings.preparation, settings.distance)[MAIN_VIEW]
 
 
 @pytest.mark.parametrize("name", CASES)

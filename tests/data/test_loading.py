@@ -11,7 +11,8 @@ import clusterlab as cl
 from clusterlab import read
 from clusterlab.core.errors import ClusterlabError
 from clusterlab.core.settings import DataSettings
-from clusterlab.data import Preparation, View, load, to_table
+from clusterlab.data import Preparation, load, to_table
+from clusterlab.data.views import MAIN_VIEW, Views
 from clusterlab.io.writing import parquet_bytes
 
 EXAMPLES = int(os.environ.get("EXAMPLES", "1"))
@@ -33,7 +34,7 @@ MIXED = DataSettings(features=list(TABLE)[1:])
 
 
 def viewed(source, settings):
-    return View.of(load(source, settings), settings.preparation, settings.distance)
+    return Views(load(source, settings), settings.preparation, settings.distance)[MAIN_VIEW]
 
 
 @pytest.fixture(scope="module")

@@ -12,12 +12,13 @@ from threadpoolctl import threadpool_limits
 from clusterlab.core.errors import ClusterlabError
 from clusterlab.core.settings import DataSettings
 from clusterlab.data import Preparation, View, load
+from clusterlab.data.views import MAIN_VIEW, Views
 
 N = 600
 
 
 def viewed(source, settings):
-    return View.of(load(source, settings), settings.preparation, settings.distance)
+    return Views(load(source, settings), settings.preparation, settings.distance)[MAIN_VIEW]
 
 
 @pytest.fixture(autouse=True, scope="module")
@@ -56,7 +57,7 @@ def test_the_mall_is_three_standardised_numbers(shared):
 
 
 def test_penguin_species_stay_recoverable(shared):
-    X, _ = prepared(shared / "data" / "penguins.csv")
+    X, _ = prepared(shared / "data" / "penguins.csv", describe=["species", "island"])
     labels = GaussianMixture(3, n_init=5, random_state=0).fit_predict(X)
     assert adjusted_rand_score(pd.read_csv(shared / "data" / "penguins.csv").species, labels) > 0.9
 

@@ -4,7 +4,8 @@ import pytest
 
 from clusterlab.core.errors import ClusterlabError
 from clusterlab.core.settings import DataSettings
-from clusterlab.data import View, load
+from clusterlab.data import load
+from clusterlab.data.views import MAIN_VIEW, Views
 
 N = 400
 rng = np.random.default_rng(0)
@@ -12,7 +13,7 @@ BASE = pd.DataFrame({"height": rng.normal(170, 9, N), "income": rng.normal(5e4, 
 
 
 def viewed(source, settings):
-    return View.of(load(source, settings), settings.preparation, settings.distance)
+    return Views(load(source, settings), settings.preparation, settings.distance)[MAIN_VIEW]
 
 
 def whole(low, high):
@@ -154,10 +155,12 @@ def test_roles_are_overridden():
     assert found.names(use="builds") == ["height", "income", "Region"] and found.names(role="category") == ["q3"]
 
 
-def test_categories_build_only_when_numbers_are_few_or_when_named():
+def test_categories_build_only_when_related_or_when_named():
     table = BASE.assign(country=CATEGORIES["country"], year=CATEGORIES["year"])
     assert features(table).names(use="builds") == ["height", "income"]
-    assert features(table, ignore="height").names(use="builds") == ["income", "country"]
+    assert features(table, ignore="height").names(use="builds") == ["income"]
+    related = table.assign(country=np.where(BASE.height > 175, "NL", table.country))
+    assert features(related).names(use="builds") == ["height", "income", "country"]
     assert features(table, features=["height", "country"]).names(use="describes") == ["income", "year"]
 
 
@@ -211,11 +214,11 @@ def test_refusals(table, settings, expected):
     ("file", "building", "identifier"),
     [
         ("Mall_Customers.csv", 3, "CustomerID"),
-        ("Wholesale customers data.csv", 6, None),
-        ("penguins.csv", 4, None),
-        ("penguins_raw.csv", 6, "Individual ID"),
-        ("CC GENERAL.csv", 17, "CUST_ID"),
-        ("marketing_campaign.csv", 16, "ID"),
+        ("Wholesale customers data.csv", 7, None),
+        ("penguins.csv", 6, None),
+        ("penguins_raw.csv", 10, "Individual ID"),
+        ("CC GENERAL.csv", 16, "CUST_ID"),
+        ("marketing_campaign.csv", 22, "ID"),
     ],
 )
 def test_public_tables(shared, file, building, identifier):

@@ -6,8 +6,9 @@ from sklearn.metrics import adjusted_rand_score, normalized_mutual_info_score
 from clusterlab import algorithms
 from clusterlab.core.errors import ClusterlabError
 from clusterlab.core.settings import DataSettings
-from clusterlab.data import View, load
+from clusterlab.data import load
 from clusterlab.data.text import distinguishing_terms
+from clusterlab.data.views import MAIN_VIEW, Views
 
 SUBJECTS = {
     "english": (["parcel courier late delivery tracking driver", "refund invoice charged twice payment bank"], " "),
@@ -16,7 +17,7 @@ SUBJECTS = {
 
 
 def viewed(source, settings):
-    return View.of(load(source, settings), settings.preparation, settings.distance)
+    return Views(load(source, settings), settings.preparation, settings.distance)[MAIN_VIEW]
 
 
 def complaints(language):

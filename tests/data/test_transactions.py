@@ -5,7 +5,8 @@ import pytest
 from clusterlab import rfm
 from clusterlab.core.errors import ClusterlabError
 from clusterlab.core.settings import DataSettings
-from clusterlab.data import View, load, to_table
+from clusterlab.data import load, to_table
+from clusterlab.data.views import MAIN_VIEW, Views
 from clusterlab.io.frames import findings
 
 LOG = pd.DataFrame(
@@ -29,7 +30,7 @@ COLUMNS = {"customer": "customer", "date": "when", "quantity": "quantity", "pric
 
 
 def viewed(source, settings):
-    return View.of(load(source, settings), settings.preparation, settings.distance)
+    return Views(load(source, settings), settings.preparation, settings.distance)[MAIN_VIEW]
 
 
 def test_recency_frequency_and_monetary():

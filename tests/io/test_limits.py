@@ -78,6 +78,7 @@ def test_a_stray_cell_in_the_far_corner_of_a_sheet(tmp_path):
 def test_too_many_categories_may_describe_but_not_build(monkeypatch):
     monkeypatch.setattr(selection, "MAX_CATEGORIES", 9)
     table = TABLE.assign(town=list("abcdefghij") * 4)
+    assert cl.Study(table).columns.loc["town"].tolist() == ["category", "describes", "too many levels to build on"]
     assert cl.Study(table).segment(k=2, algorithm="kmeans").k == 2
     with pytest.raises(cl.ClusterlabError, match="10 categories and the limit is 9"):
         cl.Study(table, features=["a", "town"]).segment()

@@ -87,7 +87,7 @@ def test_many_columns_and_segments_stay_within_the_databases_limits(run_sql):
 
 @pytest.mark.parametrize("algorithm", ["ward", "hdbscan"])
 def test_other_models_become_rules_that_are_as_accurate_as_stated(mixed, run_sql, algorithm):
-    table, rows = mixed(1200, 0), mixed(2000, 1)
+    table, rows = mixed(3000, 0), mixed(2000, 1)  # enough held-out rows for the accuracy to be good to 0.015
     features = ["age", "annual_income", "yearly_spend", "visits", "joined", "region"]
     model = cl.Study(table, features=features).segment(k=6 if algorithm == "ward" else None, algorithm=algorithm).model
     scored = run_sql(model, rows)["segment"]
@@ -256,3 +256,14 @@ def test_a_query_past_the_databases_limits_is_refused(study):
         segments.to_sql("t", "postgres", keep=[f"c{number}" for number in range(1_700)])
     with pytest.raises(cl.ClusterlabError, match="bigquery allows"):
         segments.to_sql("t", "bigquery", keep=[f"{number:0200}" for number in range(3_000)])
+
+
+@pytest.mark.parametrize("algorithm", ["kmeans", "lca"])
+def test_a_level_that_is_counted_once_scores_exactly_as_assign_does(subscribers, run_sql, algorithm):
+    segments = cl.Study(subscribers).segment(k=4, algorithm=algorithm)
+    assigned = segments.assign(subscribers)
+    assert assigned["segment"].equals(segments.labels)
+    assert_same(run_sql(segments.model, subscribers), assigned)
+    # Where the answer only repeats `internet`, it counts as a plain no, or for latent classes as no answer.
+    plain = subscribers.replace("No internet service", "No" if algorithm == "kmeans" else None)
+    assert_same(run_sql(segments.model, plain), assigned)
