@@ -7,6 +7,8 @@ from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
+import pandas as pd
+from scipy.sparse.csgraph import connected_components
 
 from clusterlab.algorithms.rules import ExamplesRule
 from clusterlab.analysis.assignment import clusters
@@ -16,7 +18,7 @@ from clusterlab.core.settings import Role, Settings
 from clusterlab.core.types import NO_SEGMENT, Finding, Fit, Labels, Points, Rows, contingency
 from clusterlab.data import Dataset, Preparation, View
 from clusterlab.data.view import Gower
-from clusterlab.data.views import STORED, Views
+from clusterlab.data.views import MAIN_VIEW, STORED, Views
 from clusterlab.io.reading import read
 from clusterlab.model import Model, load
 from clusterlab.report.folder import SEGMENTS
@@ -54,13 +56,15 @@ def _reopen(record: StudyFile, folder: Path, settings: Settings, opener: Opener,
     _require(not model or record.may_own(model))
     if record.from_format_1 and settings.features is None:
         settings = settings.changed(features=_first_default(settings, opener, model))
+    if record.from_format_1 and "scale" not in (options := settings.preparation).model_fields_set:
+        settings = settings.changed(prepare=options.model_copy(update={"scale": "standard"}))
     context = _with_roles(settings, opener, model) if model else opener(settings)
     if not same:
         return context, None
     if record.edited:
         return context, choice and choice.after_edit(settings)
     if not model or DATA_CHANGED in context.notes:
-        return context, choice
+        return context, _as_first_prepared(context.fits.views, choice) if record.from_format_1 and choice else choice
     return _as_recorded(record, folder, context, model)
 
 
@@ -109,6 +113,23 @@ def _first_default(settings: Settings, opener: Opener, model: Model | None) -> l
             return None
         names += categories if len(names) < 2 or settings.distance == "gower" else []
     return [name for name in (*names, *settings.weights) if name not in aside]
+
+
+def _as_first_prepared(views: Views, choice: StoredChoice) -> StoredChoice:
+    """A choice in format 1's view, where only near-duplicate numbers shared a vote and no category had to earn one."""
+    dataset = views.dataset
+    numbers = [c for c in dataset.building if c.role in ("number", "date")]
+    free = [c for c in numbers if not c.weight and dataset.table[c.name].isna().mean() <= 0.2]
+    if views.options.balance and len(numbers) > 2 and len(dataset) >= 20 and free:
+        ranks = pd.DataFrame({c.name: c.ordered(dataset.table[c.name][:3000]) for c in free}).rank()
+        groups = connected_components(ranks.corr().abs().to_numpy() >= 0.88)[1]
+        sizes = np.bincount(groups)[groups].tolist()
+        dataset = dataset.with_columns(replace(c, vote=1 / size) for c, size in zip(free, sizes, strict=True))
+    preparation = View.of(dataset, views.options, views.distance).preparation
+    if preparation == views[MAIN_VIEW].preparation and views.distance != "gower":
+        return choice
+    views.given[STORED + MAIN_VIEW] = _view(views, preparation)
+    return choice.model_copy(update={"view": STORED + MAIN_VIEW})
 
 
 def _with_roles(settings: Settings, opener: Opener, model: Model) -> Context:

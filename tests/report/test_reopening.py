@@ -127,6 +127,18 @@ def test_format_1_without_its_model_builds_on_the_numbers(old):
     assert set(cl.Study.open(old / "merged").settings.features) == {"rating", "sex", "plan", "churn"}
 
 
+def test_format_1_scaled_by_the_standard_deviation_and_never_by_rank(old):
+    edit(old / "recommended", "settings", prepare=True)
+    assert cl.Study.open(old / "recommended").settings.preparation == PrepareOptions(scale="standard")
+    assert cl.Study.open(old / "recommended", prepare={"scale": "auto"}).settings.preparation.scale == "auto"
+
+
+def test_format_1_without_its_model_keeps_its_names_when_stored_anew(tmp_path):
+    segments = cl.Study.open(FORMAT_1 / "study.yaml").segment()
+    assert segments.model.preparation == cl.load(FORMAT_1 / "centres.json").preparation
+    assert same(cl.Study.open(save(segments, tmp_path / "out")).segment(), segments)
+
+
 def test_an_option_changes_a_format_1_study_from_what_it_meant():
     study = cl.Study.open(FORMAT_1 / "merged", ignore="age", k=2, algorithms="kmeans")
     assert (set(study.settings.features), study.stored, study.segment().k) == (NUMBERS - {"age"}, None, 2)
