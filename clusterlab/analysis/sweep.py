@@ -123,8 +123,9 @@ def narrow(
 def spec_for(fits: Fits, sweep: Sweep, algorithm: str, k: int | None, view: str = MAIN_VIEW) -> Spec:
     """A fit with the study's own parameters for that algorithm."""
     record = fits.algorithm(algorithm)
-    view = MAIN_VIEW if view.endswith(LEVELS) else view  # only latent classes are fitted to levels
-    return Spec.of(algorithm, k if record.takes_k else None, sweep.parameters.get(algorithm), record.view or view)
+    if view.endswith(LEVELS) != (record.view == LEVELS):  # latent classes are fitted to levels, and nothing else is
+        view = record.view or MAIN_VIEW
+    return Spec.of(algorithm, k if record.takes_k else None, sweep.parameters.get(algorithm), view)
 
 
 def rivals(fits: Fits, sweep: Sweep, chosen: Spec, k: int) -> list[Spec]:

@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, field, replace
 from functools import cached_property
+from pathlib import Path
 from typing import Any, Self
 
 import numpy as np
@@ -55,6 +56,7 @@ class Context:
     sweep: Sweep
     notes: tuple[Finding, ...]
     reopened: Reopened | None = None
+    path: Path | None = None  # the study.yaml that it was opened from
 
     @classmethod
     def of(cls, source: Source, settings: Settings, custom: Mapping[str, Algorithm], client: Any) -> Self:

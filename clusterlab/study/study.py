@@ -10,13 +10,16 @@ from typing import TYPE_CHECKING, Any, Literal, Self
 import pandas as pd
 
 from clusterlab import algorithms as toolbox
+from clusterlab.analysis.fits import Fits
 from clusterlab.analysis.recommend import best_of, recommend
 from clusterlab.analysis.search import search
 from clusterlab.analysis.sweep import narrow, spec_for
-from clusterlab.core.errors import ClusterlabError
+from clusterlab.core.errors import ClusterlabError, require_known
 from clusterlab.core.files import PathLike, as_path
 from clusterlab.core.settings import Presentation, Settings
 from clusterlab.core.types import Finding, Scalar
+from clusterlab.core.wording import capital
+from clusterlab.data.views import LEVELS, PREPARE
 from clusterlab.large.chunks import open_source
 from clusterlab.large.cluster import check_client
 from clusterlab.model import Model, load
@@ -142,7 +145,7 @@ class Study(Shown):
         context, choice = reopen(record, path.parent, settings, opener)
         if DATA_CHANGED in context.notes:
             warnings.warn(DATA_CHANGED.message, stacklevel=2)
-        return cls._of(context, choice)
+        return cls._of(replace(context, path=path.resolve()), choice)
 
     @property
     def settings(self) -> Settings:
@@ -186,12 +189,12 @@ class Study(Shown):
         ----------
         k : a number of segments, or those to choose among
         algorithm : one algorithm's name, such as "kmeans"
-        view : how the table is seen: "main", "numbers" (without the categories) or "ranks"
+        view : how the table is seen: "main", "numbers" (without the categories), "ranks", or "levels" for lca
         **parameters : that algorithm's own, such as eps=0.3
         """
         context, fits = self.context, self.context.fits
         if k is not None or algorithm is not None or view is not None or parameters:
-            sweep = narrow(fits, self.settings, k, algorithm, parameters, view)
+            sweep = narrow(fits, self.settings, k, _suited(fits, algorithm, view), parameters, view)
             return Segments(Solution.of(context, best_of(fits, sweep)))
         if self.stored:
             return Segments(self.stored.solution(context))
@@ -340,6 +343,22 @@ class Study(Shown):
         study = cls.__new__(cls)
         study.context, study.stored = context, stored
         return study
+
+
+def _suited(fits: Fits, algorithm: str | None, view: str | None) -> str | None:
+    """The algorithm to fit in a view. Latent classes go with the view of levels, and with no other."""
+    if not isinstance(view, str | None):
+        raise ClusterlabError("Name one view, such as 'ranks'.")
+    if view is None or not isinstance(algorithm, str | None):
+        return algorithm
+    require_known("view", [view], [*PREPARE, *fits.views.given])
+    if algorithm is None:
+        return "lca" if view.endswith(LEVELS) else None
+    if (fits.algorithm(algorithm).view == LEVELS) != view.endswith(LEVELS):
+        raise ClusterlabError(
+            f"{capital(fits.title(algorithm))} cannot be fitted to the view {view!r}. Leave view out."
+        )
+    return algorithm
 
 
 def _validate(settings: Settings, custom: Custom, options: dict[str, Any]) -> tuple[Settings, Custom]:

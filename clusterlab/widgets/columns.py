@@ -127,6 +127,8 @@ def _with_use(study: Study, name: str, use: Use) -> dict[str, Any]:
             blocks.setdefault(column.block, []).append(column.name)
     outcome = [other for other in settings.outcome if other != name or use == "describes"]
     uses = {"features": then["builds"], "describe": then["describes"], "ignore": then["unused"]}
+    if use != "builds" and name not in now["builds"] and settings.features is None:
+        del uses["features"]  # naming them would give each category a whole vote
     return uses | {"weights": weights, "blocks": blocks, "outcome": outcome}
 
 

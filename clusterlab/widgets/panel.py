@@ -13,6 +13,7 @@ import ipywidgets as w
 from clusterlab.analysis.fits import Spec
 from clusterlab.core.errors import ClusterlabError
 from clusterlab.core.threads import Progress
+from clusterlab.data.views import MAIN_VIEW, NUMBERS, RANKS, Views
 from clusterlab.render import html
 from clusterlab.report.study_file import StoredChoice
 from clusterlab.steps import overview
@@ -87,19 +88,28 @@ def _carried(study: Study, earlier: Solution | None) -> tuple[Solution, str]:
     """The analyst's own choice, made again in a changed study, and what could not be kept."""
     if earlier is None or earlier.is_recommendation or (earlier.was_recommendation and not earlier.given):
         return study.solution(), ""
+    view = _carried_view(earlier, study.context.fits.views)
     try:
-        unnamed = fitted(study, earlier.spec)
+        unnamed = fitted(study, replace(earlier.spec, view=view))
     except ClusterlabError as error:
         return study.solution(), f"Your earlier choice no longer works, so this is the recommendation. {error}"
     try:
-        return StoredChoice.of(earlier).solution(study.context), ""
+        return StoredChoice.of(earlier).model_copy(update={"view": view}).solution(study.context), ""
     except ClusterlabError:
         return unnamed, "The change gave other segments, so your names and merges were set aside. Undo restores them."
 
 
+def _carried_view(earlier: Solution, views: Views) -> str:
+    """The same view, unless it would hide the change: ranks ignore the scale, and the numbers alone any category."""
+    view, before = earlier.spec.origin, earlier.fits.views
+    then, now = ({(c.name, c.weight) for c in own.voted().building if c.role == "category"} for own in (before, views))
+    hides = {RANKS: views.options.scale != before.options.scale, NUMBERS: not now <= then}
+    return MAIN_VIEW if hides.get(view) else view
+
+
 def fitted(study: Study, spec: Spec) -> Solution:
     """Through `Study.segment`, which checks the parameters, so that the code on show gives the same segments."""
-    return study.segment(spec.k, spec.algorithm, view=spec.origin, **dict(spec.parameters)).solution
+    return study.segment(spec.k, spec.algorithm, view=spec.view, **dict(spec.parameters)).solution
 
 
 class Panel(w.VBox):

@@ -7,6 +7,7 @@ import ipywidgets as w
 
 from clusterlab.core.errors import ClusterlabError
 from clusterlab.core.files import as_path
+from clusterlab.core.settings import Presentation
 from clusterlab.report.folder import caution
 from clusterlab.report.page import Page
 from clusterlab.report.study_file import StudyFile
@@ -72,13 +73,16 @@ class ReportPanel(Panel):
 
 def _python(solution: Solution, folder: str) -> str:
     """Every value is written with `repr`, so that no name can become code."""
-    lines = [*_study(solution.context), *_segments(solution), f"study.report({folder!r}, segments)"]
+    context, spec = solution.context, solution.spec
+    stored = context.path if spec.view != spec.origin else None
+    lines = [*_study(context, stored), *_segments(solution, stored), f"study.report({folder!r}, segments)"]
     return "import clusterlab as cl\n\n" + "\n".join(lines) + "\n"
 
 
-def _study(context: Context) -> list[str]:
-    """The lines that make the study, with only the settings that are not the defaults."""
-    options = context.settings.model_dump(mode="json", exclude_defaults=True)
+def _study(context: Context, stored: Path | None) -> list[str]:
+    """The lines that make the study, or open it if it is `stored`, with no setting that goes without saying."""
+    wanted = set(Presentation.model_fields) if stored else None
+    options = context.settings.model_dump(mode="json", exclude_defaults=True, include=wanted)
     written = {name: repr(value) for name, value in options.items()}
     ks = options.get("k", [])
     if len(ks) > 2 and ks == list(range(ks[0], ks[-1] + 1)):
@@ -95,13 +99,19 @@ def _study(context: Context) -> list[str]:
         names = dict.fromkeys([*options.get("algorithms", []), *custom])
         items = [f"clusterers[{name!r}]" if name in custom else repr(name) for name in names]
         written["algorithms"] = f"[{', '.join(items)}]"
-    return [*comments, _call("study = cl.Study", [source, *(f"{name}={value}" for name, value in written.items())])]
+    given = [f"{name}={value}" for name, value in written.items()]
+    if stored:
+        return [*comments, _call("study = cl.Study.open", [repr(_nearby(stored)), f"data={source}", *given])]
+    return [*comments, _call("study = cl.Study", [source, *given])]
 
 
-def _segments(solution: Solution) -> list[str]:
+def _segments(solution: Solution, stored: Path | None) -> list[str]:
     """The lines that choose the fit, then merge and name its segments."""
     spec, parts = solution.spec, solution.parts
-    lines = [_call("segments = study.segment", arguments(spec))]
+    given = arguments(spec)
+    if stored:
+        given = [*(own for own in given if not own.startswith("view=")), f"view={spec.view!r}"]
+    lines = [_call("segments = study.segment", given)]
     lines += [f"segments = segments.merge({members})" for members in parts.values() if len(members) > 1]
     if names := [f"{parts[number][0]}: {name!r}" for number, name in sorted(solution.given.items())]:
         lines.append(_call("segments = segments.rename", names, "({", "})"))

@@ -16,12 +16,13 @@ from clusterlab.core.errors import ClusterlabError
 from clusterlab.core.settings import typed
 from clusterlab.core.types import Fit, Scalar
 from clusterlab.core.wording import capital
-from clusterlab.data.views import MAIN_VIEW
+from clusterlab.data.views import LEVELS, MAIN_VIEW, NUMBERS, RANKS, Views
 from clusterlab.render.exhibit import Exhibit, Exhibits, Shown
 from clusterlab.scores import SCORES
 from clusterlab.steps.profile import Profile
 from clusterlab.steps.solution import Solution
 from clusterlab.steps.tuning import Tuning
+from clusterlab.study import Study
 from clusterlab.widgets.controls import (
     CountSlider,
     Screen,
@@ -70,6 +71,8 @@ class TuningPanel(Panel):
         self._attempt: _Attempt | None = None
         self._remembered: dict[str, dict[str, Scalar]] = {}  # by algorithm, the parameters that it was left with
         self._algorithm = self._on(w.Dropdown(description="Algorithm"), self._set_algorithm)
+        self._left: tuple[Study, str] | None = None  # the view to return to after an algorithm that has its own
+        self._seen = self._on(w.Dropdown(description="View", tooltip="How the table is seen"), self._set_view)
         self._k = self._on(CountSlider(description="k").add_class("cl-k"), self._set_k)
         self._recommend = w.Button(description="Recommended", icon="star", tooltip="Go to the study's own choice")
         self._suits = w.HTML()
@@ -79,7 +82,7 @@ class TuningPanel(Panel):
         self._score = self._on(w.Dropdown(description="Score"))
         self._picture, self._curve = Screen(), Screen()
         return [
-            row(self._algorithm, self._k, self._on(self._recommend, self._go_to_recommendation)),
+            row(self._algorithm, self._seen, self._k, self._on(self._recommend, self._go_to_recommendation)),
             self._suits,
             self._parameters,
             self._message,
@@ -115,6 +118,8 @@ class TuningPanel(Panel):
         algorithm = context.fits.algorithm(spec.algorithm)
         offer(self._algorithm, algorithm_options(self.study))
         self._algorithm.value = spec.algorithm
+        offer(self._seen, {capital(name): name for name in _views_for(context.fits.views, spec)})
+        self._seen.value, self._seen.disabled = spec.view, len(self._seen.options) < 2
         suits = algorithm.suits if algorithm.takes_k else f"{algorithm.suits} It finds its own k."
         self._suits.value = markup("hint", text=suits)
         self._k.offer(context.sweep.k, spec.k or (fit.k if fit else 0))
@@ -153,8 +158,16 @@ class TuningPanel(Panel):
         context, current = self.study.context, self.selection.state.solution
         wanted = len(current.choice.numbers) if current else self._k.value
         nearest = min((k for k in context.sweep.k if k > 1), key=lambda k: abs(k - wanted))
-        spec = spec_for(context.fits, context.sweep, name, nearest, current.spec.origin if current else MAIN_VIEW)
+        if current and current.spec.k and current.spec.origin != LEVELS:
+            self._left = self.study, current.spec.view
+        view = MAIN_VIEW  # where an algorithm that finds its own k starts: ranks would even out the density
+        if self._left and self._left[0] is self.study and context.fits.algorithm(name).takes_k:
+            view = self._left[1]
+        spec = spec_for(context.fits, context.sweep, name, nearest, view)
         self._try(Spec.of(name, spec.k, self._remembered.get(name, dict(spec.parameters)), spec.view))
+
+    def _set_view(self, view: str) -> None:
+        self._try(replace(self._spec, view=view))
 
     def _set_k(self, k: int) -> None:
         self._try(replace(self._spec, k=self._k.stop(k, self._spec.k or k)))
@@ -191,6 +204,13 @@ class TuningPanel(Panel):
         except ClusterlabError as error:
             meanwhile = "" if current is None else " Meanwhile the current choice stays as it was."
             self._attempt = _Attempt(spec, f"{error}{meanwhile}", current)
+
+
+def _views_for(views: Views, spec: Spec) -> list[str]:
+    """Those that a fit can move to, and its own."""
+    usual = {MAIN_VIEW: True, NUMBERS: views.has_numbers_alone, RANKS: views.has_ranks, LEVELS: True}
+    names = dict.fromkeys([*filter(usual.get, usual), *views.given, spec.view])
+    return [name for name in names if name.endswith(LEVELS) == (spec.origin == LEVELS)]
 
 
 def _map(profile: Profile) -> Exhibit:

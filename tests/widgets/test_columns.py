@@ -95,3 +95,27 @@ def test_distributions_take_awkward_columns():
     plt.close(figure)
     with pytest.raises(cl.ClusterlabError, match="every column"):
         cl.plot.distributions(before[["gaps"]], before)
+
+
+def test_a_change_that_the_view_would_hide_leaves_that_view(use, small, drawings):
+    user = use(small.explore())
+    user.panel.segments = small.segment(3, "kmeans", view="ranks")
+    user.tab("Data")
+    assert user.control("Scale").value == "auto"
+    user.set(user.line("age")[2], 2)
+    assert user.panel.segments.solution.spec.view == "ranks"
+    user.set("Scale", "robust")
+    assert user.panel.segments.labels.equals(user.panel.study.segment(3, "kmeans", view="main").labels)
+
+    user.panel.segments = user.panel.study.segment(3, "kmeans", view="numbers")
+    user.set(user.line("age")[2], 3)
+    assert user.panel.segments.solution.spec.view == "numbers"
+    user.set(user.line("region")[1], "builds")
+    assert "region" in user.panel.segments.model.preparation.columns
+
+
+def test_leaving_out_a_column_that_only_describes_changes_no_vote(use, small, drawings):
+    user = use(cl.widgets.DataPanel(small))
+    user.set(user.line("region")[1], "unused")
+    assert user.panel.study.columns.loc["region", "use"] == "unused"
+    assert user.panel.study.context.view.preparation == small.context.view.preparation

@@ -101,4 +101,4 @@ def test_move_the_slider_rename_a_segment_and_build_the_report(browser, tmp_path
 
     html = (folder / "reports/shoppers/report.html").read_text(encoding="utf-8")
     assert "&lt;b&gt;Big&lt;/b&gt; $pender$ &amp; co" in html
-    assert "The analyst chose k-means with 3 segments" in html
+    assert "The analyst chose k-means on the numbers alone with 3 segments" in html

@@ -105,3 +105,33 @@ def test_code_asks_for_your_own_clusterers(use, shoppers):
     user = use(cl.widgets.ReportPanel(cl.Study(shoppers, algorithms=[Birch(threshold=0.8)], k=3)))
     user.press("Show code")
     assert run(user, data=shoppers, clusterers={"Birch": Birch(threshold=0.8)})["segments"].algorithm == "Birch"
+
+
+@pytest.mark.parametrize("view", ["main", "numbers", "ranks"])
+def test_the_view_is_kept_through_every_move_and_is_in_the_code(use, small, shoppers, view):
+    user = use(small.explore())
+    user.press("Show code")
+    user.tab("Tuning")
+    user.set("View", view)
+    moves = [("k", 3, view), ("Algorithm", "gmm", view), ("covariance", "tied", view), ("Algorithm", "lca", "levels")]
+    moves += [("k", 2, "levels"), ("Algorithm", "kmeans", view), ("Algorithm", "dbscan", "main")]
+    for control, value, expected in [*moves, ("Algorithm", "ward", view)]:
+        user.set(control, value)
+        assert user.panel.segments.solution.spec.view == user.control("View").value == expected
+        run(user, data=shoppers)
+
+
+def test_a_stored_view_is_kept_and_its_code_opens_the_stored_study(use):
+    user = use(cl.Study.open(Path(__file__).parents[1] / "model" / "format_1" / "study.yaml").explore())
+    named = user.panel.segments
+    user.press("Show code")
+    user.tab("Tuning")
+    run(user)
+    for control, value in [("k", 3), ("Algorithm", "lca"), ("Algorithm", "ward"), ("Algorithm", "kmeans"), ("k", 5)]:
+        user.set(control, value)
+        assert user.control("View").value == ("levels" if value == "lca" else "stored main")
+        run(user)
+    assert user.panel.segments.table.equals(named.table)
+    user.tab("Data")
+    user.set("Scale", "robust")
+    assert user.panel.segments.solution.spec.view == "main"

@@ -183,4 +183,5 @@ def test_a_stored_study_opens_on_its_named_segments(use, shoppers, drawings, tmp
     assert "3 segments of 300 customers, by k-means, merged from 4" in user.text
     user.press("Recommended")
     user.set("k", 4)
+    user.set("View", chosen.solution.spec.view)
     assert user.panel.segments.table.equals(chosen.table)
