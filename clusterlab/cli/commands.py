@@ -3,6 +3,7 @@
 import argparse
 import sys
 from collections.abc import Callable
+from contextlib import suppress
 from importlib.metadata import version
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -15,6 +16,7 @@ from clusterlab.core.wording import counted
 
 if TYPE_CHECKING:
     from clusterlab.model import Model
+    from clusterlab.study import Study
 
 
 def build() -> Parser:
@@ -156,7 +158,7 @@ def refresh(arguments: argparse.Namespace) -> None:
     study_path = find_study(earlier.parent if earlier.name == MODEL else earlier)
     model_path = study_path.with_name(MODEL) if study_path else earlier
     model = load(model_path)
-    stored, earlier_data = _earlier_settings(model, study_path)
+    stored, earlier_data, named = _earlier_settings(model, study_path)
     data = arguments.data or earlier_data
     if data is None:
         raise ClusterlabError("Name the new data too: clusterlab refresh MODEL DATA --out DIR.")
@@ -170,6 +172,8 @@ def refresh(arguments: argparse.Namespace) -> None:
 
     options = given_settings(arguments, stored)
     study = Study(data, **stored | options)
+    if not named and "features" not in options:
+        study = _unnamed(study, model)
     chosen = study.segment() if options.keys() & {"k", "algorithms", "parameters"} else None
     refreshed = study.refresh(model, chosen, previous=previous)
     page = study.report(out, refreshed.segments)
@@ -179,15 +183,26 @@ def refresh(arguments: argparse.Namespace) -> None:
     print(f"Wrote {page} and {out / CHANGES}")
 
 
-def _earlier_settings(model: "Model", study_path: Path | None) -> tuple[dict[str, Any], Path | None]:
-    """The settings that made a model, as far as they are known, and the path of its data."""
+def _earlier_settings(model: "Model", study_path: Path | None) -> tuple[dict[str, Any], Path | None, bool]:
+    """The settings that made a model, as far as they are known; the path of its data; and if it named its features."""
     from clusterlab.report.study_file import StudyFile
 
     if study_path is None:
-        return {"features": model.preparation.columns, "rfm": model.rfm and model.rfm.model_dump()}, None
+        return {"features": model.preparation.columns, "rfm": model.rfm and model.rfm.model_dump()}, None, False
     record = StudyFile.read(study_path)
     features = record.settings.features or (*model.preparation.columns, *record.settings.weights)
-    return record.settings.model_dump() | {"features": features}, study_path.parent / record.data.path
+    named = record.from_format_1 or record.settings.features is not None
+    return record.settings.model_dump() | {"features": features}, study_path.parent / record.data.path, named
+
+
+def _unnamed(study: "Study", model: "Model") -> "Study":
+    """A category that is named gets a whole vote. So name none, if the model's columns are chosen all the same."""
+    if model.preparation.categories:
+        with suppress(ClusterlabError):
+            plain = study.changed(features=None)
+            if set(plain.context.fits.views[model.view].preparation.columns) == set(model.preparation.columns):
+                return plain
+    return study
 
 
 def templates(arguments: argparse.Namespace) -> None:

@@ -101,11 +101,15 @@ def test_an_earlier_list_that_does_not_fit_is_explained(earlier, before, edit, m
         cl.Study(before).refresh(earlier, previous=edit(before.assign(segment=earlier.labels)))
 
 
-def test_a_study_of_other_columns_is_refused_unless_they_were_asked_for(earlier, before):
+def test_a_refresh_builds_on_the_models_columns_unless_others_were_asked_for(earlier, before):
     table = before.assign(z=np.random.default_rng(0).normal(size=500))
+    own = set(earlier.model.preparation.columns)
+    again = cl.Study(table).refresh(earlier).segments
+    assert set(again.model.preparation.columns) == own and again.labels.equals(earlier.labels)
+    wider = cl.Study(table, features=["x", "y", "z"]).refresh(earlier).segments
+    assert (set(wider.model.preparation.columns), wider.k) == ({"x", "y", "z"}, 4)
     with pytest.raises(cl.ClusterlabError, match=r"Give Study features=\["):
-        cl.Study(table).refresh(earlier)
-    assert cl.Study(table, features=["x", "y", "z"]).refresh(earlier).segments.k == 4
+        cl.Study(table, ignore="y").refresh(earlier)
     with pytest.raises(cl.ClusterlabError, match="lacks 'y'"):
         cl.Study(table.drop(columns="y")).refresh(earlier)
 
