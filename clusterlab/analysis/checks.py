@@ -175,4 +175,13 @@ def dominant_column(view: View, labels: Labels) -> Check:
         return Check("passed", Reason("echoed_column" if found.echo else "several_columns", **vars(found)))
     rest = [name for name in view.dataset.names(use="builds") if name not in found.deciding]
     reason = Reason("dominant_block" if found.deciding[1:] else "dominant_column", **vars(found))
-    return Check("failed", reason, Reason("drop", deciding=list(found.deciding), rest=rest))
+    return Check("failed", reason, Reason("drop", deciding=list(found.deciding), rest=rest, also=_freed(view, rest)))
+
+
+def _freed(view: View, rest: list[str]) -> str:
+    """Further options that leave only `rest` building, since a column with a weight or in the user's block builds."""
+    kept, dropped = ([c for c in view.dataset.building if (c.name in rest) == keep] for keep in (True, False))
+    weights = {c.name: c.weight for c in kept if c.weight}
+    blocks = {c.block: [own.name for own in kept if own.block == c.block] for c in kept if c.in_named_block}
+    text = f", weights={weights!r}" if any(c.weight for c in dropped) else ""
+    return text + (f", blocks={blocks!r}" if any(c.in_named_block for c in dropped) else "")

@@ -153,9 +153,9 @@ REMEDIES: Phrasebook = {
     "refit": "study.segment(k={k}, algorithm='kmeans')",
     "narrow": "study.changed(features={features!r}).segment()",
     "drop": lambda rest, **_: (
-        "study.changed(features={rest!r})"
+        "study.changed(features={rest!r}{also})"
         if len(rest) <= 8
-        else """study.changed(features=study.columns.query("use == 'builds'").index.drop({deciding!r}))"""
+        else """study.changed(features=study.columns.query("use == 'builds'").index.drop({deciding!r}){also})"""
     ),
 }
 ORDER = ("failed", "advice", "note", "passed", "not applicable")
