@@ -157,8 +157,8 @@ def test_of_equally_sure_borders_the_fuller_is_the_weaker():
     ("evidence", "fullness", "weight", "expected"),
     [
         (1, 0, 0.6, 0.6),
-        (1, 0.25, 0.6, 0.51),
-        (0.5, 0.25, 0.6, 0.23),
+        (1, 0.25, 0.6, 0.45),
+        (0.5, 0.25, 0.6, 0.2),
         (1, 0, 0.001, 0.05),
         (0, 0.25, 0.6, -0.05),
         (-1, 0.25, 0.6, -0.7),
@@ -173,7 +173,7 @@ def test_score_extent_and_share_add_up_the_borders():
     found = Separation(
         (Valley((0, 1), -1, 1, (), 0.2), Valley((1, 2), 0.5, 0.25, (), 0.6), Valley((2, 3), 1, 0, (), 0.2))
     )
-    assert (found.score, found.real, found.extent, found.share) == pytest.approx((-0.3 + 0.23 + 0.2, 2, 0.8, 0.8))
+    assert (found.score, found.real, found.extent, found.share) == pytest.approx((-0.3 + 0.2 + 0.2, 2, 0.8, 0.8))
 
 
 def test_pooling_tests_doubtful_dips_together_and_leaves_the_other_borders_alone():
@@ -246,7 +246,7 @@ def test_a_rating_is_spread_evenly_over_its_step_and_a_measurement_is_left_alone
     assert stats.kstest(rating - rating.mean(), stats.uniform(-0.5, 1).cdf).pvalue > 0.01
     assert np.ptp(rating) <= 1
     assert np.ptp(height) == pytest.approx(0, abs=1e-9)
-    assert not found.discrete
+    assert [(column.name, column.pile) for column in found.discrete] == [("rating", False)]
 
 
 def test_the_space_between_two_ratings_is_no_valley():

@@ -11,23 +11,24 @@ from clusterlab.analysis.sweep import plan
 from clusterlab.analysis.verdict import judge
 from clusterlab.core.settings import PrepareOptions, Settings
 from clusterlab.core.types import adjusted_rand
-from clusterlab.data import View, load
+from clusterlab.data import load
 from clusterlab.data.views import Views
 
 
 def test_the_view_that_shows_the_groups_wins(monkeypatch):
     monkeypatch.setattr(store, "STUDY_ROWS", 300)
     rng, group = np.random.default_rng(0), np.arange(450) % 3
-    table = pd.DataFrame(9 * np.eye(3)[group] + rng.normal(size=(450, 3))).assign(noise=rng.normal(0, 1000, 450))
+    table = pd.DataFrame(6 * np.eye(3)[group] + rng.normal(size=(450, 3)))
+    taste = rng.normal(size=450)
+    for at in range(12):  # related to one another, so they build, and not to the groups
+        table[f"p{at}"] = np.where(taste + rng.normal(0, 0.8, 450) > 0, "tea", "coffee")
     settings = Settings(algorithms="kmeans", k="2-5")
     dataset = load(table, settings)
-    monkeypatch.setattr(Views, "competing", ["main", "scaled"])
-    views = Views(dataset, PrepareOptions(scale="none"), given={"scaled": View.of(dataset, PrepareOptions())})
-    fits = Fits(views, 0)
-    assert fits.sample_of().dataset.order.tolist() == fits.sample_of("scaled").dataset.order.tolist()
+    fits = Fits(Views(dataset, PrepareOptions()), 0)
+    assert fits.sample_of().dataset.order.tolist() == fits.sample_of("numbers").dataset.order.tolist()
 
     spec = recommend(fits, plan(fits, settings)).spec
-    assert (spec.view, spec.k) == ("scaled", 3)
+    assert (spec.view, spec.k) == ("numbers", 3)
     assert adjusted_rand(clusters(fits, spec), group[dataset.order]) > 0.95
     assert judge(fits, by_size(fits, spec)).kind == "natural"
     assert adjusted_rand(model(fits, by_size(fits, spec)).assign(table)["segment"].to_numpy(), group) > 0.95

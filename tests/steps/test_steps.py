@@ -105,7 +105,7 @@ def test_each_step_has_a_table_a_takeaway_and_a_figure(study):
 
 
 def test_a_search_shows_a_curve_for_one_parameter_and_a_heat_map_for_two(study):
-    one = study.search("dbscan", {"eps": [0.01, 0.6, 0.8, 1.0]})
+    one = study.search("dbscan", {"eps": [0.01, 0.8, 1.0, 1.2]})
     two = study.search("genie", {"gini": [0.1, 0.3], "k": [3, 4, 5]})
     assert one.table["silhouette"].isna().tolist() == [True, False, False, False]
     assert one.best.parameters["eps"] == one.table.set_index("eps")["silhouette"].idxmax()

@@ -81,7 +81,8 @@ def test_every_claim_about_a_segment_is_true(seed):
         for line in next(card for card in cards if card.segment == number).ranges:
             for rows, span in ((own, line.own), (table, line.everyone)):
                 ends = [value(end) for end in re.findall(NUMBER, span)]
-                assert rows[line.label.lower()].dropna().between(ends[0], ends[-1]).mean() >= 0.8
+                values = rows[line.label.lower()].dropna().map("{:.12g}".format).astype(float)  # a lone value's digits
+                assert values.between(ends[0], ends[-1]).mean() >= 0.8
         for level, share in re.findall(r"plan “(\w+)” \((\d+)%\)", sentence):
             assert abs(100 * (own["plan"] == level).mean() - int(share)) <= 0.5 + 1e-9
             assert (own["plan"] == level).mean() > (table["plan"] == level).mean()

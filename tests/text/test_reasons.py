@@ -3,7 +3,7 @@ from pathlib import Path
 
 import clusterlab.analysis
 from clusterlab.analysis.fits import Reason
-from clusterlab.steps import tuning, verdict
+from clusterlab.steps import candidates, verdict
 from clusterlab.text.reasons import Speaker
 
 
@@ -23,4 +23,4 @@ def test_every_reason_code_that_an_analysis_spells_out_has_a_sentence():
         if isinstance(part, ast.Constant)
     }
     assert len(codes) > 40
-    assert codes <= {*tuning.MERITS, *tuning.FAULTS, *verdict.REASONS, *verdict.MESSAGES, *verdict.REMEDIES}
+    assert codes <= {*candidates.MERITS, *candidates.FAULTS, *verdict.REASONS, *verdict.MESSAGES, *verdict.REMEDIES}
