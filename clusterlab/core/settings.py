@@ -190,6 +190,7 @@ class Presentation(Options):
     accent: str = Field("#1f4e79", pattern=r"^#[0-9a-fA-F]{6}$", description="The page's colour, such as #1f4e79.")
     noun: Text | None = Field(None, description="What the rows are, in the plural: customers, shops.")
     value: Name | None = Field(None, description="A column, such as revenue, whose total the segments share.")
+    member: Name | None = Field(None, description="The column that names the rows, to list who is in each segment.")
     labels: dict[Name, Annotated[str, Field(min_length=1)]] = Field({}, description="The reader's name for a column.")
     units: dict[Name, str] = Field({}, description="A column's unit.")
     notes: Text | None = Field(None, description="Your own remarks, shown after the summary.")

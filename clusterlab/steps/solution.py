@@ -26,7 +26,7 @@ from clusterlab.model import Model
 from clusterlab.render.blocks import Block
 from clusterlab.render.exhibit import Exhibit, Shown
 from clusterlab.text import naming
-from clusterlab.text.vocabulary import Vocabulary
+from clusterlab.text.vocabulary import Vocabulary, require_wording
 
 LONGEST_NAME = 200
 
@@ -69,9 +69,8 @@ class Context:
 
     def __post_init__(self) -> None:
         settings = self.settings
-        require_known(
-            "column", [*settings.labels, *settings.units, *filter(None, [settings.value])], self.dataset.names()
-        )
+        require_wording(self.dataset, settings)
+        require_known("column", list(filter(None, [settings.value, settings.member])), self.dataset.names())
         if settings.value and settings.value not in self.dataset.names(role="number"):
             raise ClusterlabError(f"The value column {settings.value!r} must hold numbers, such as revenue.")
 

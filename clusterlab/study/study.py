@@ -73,7 +73,7 @@ class Study(Shown):
     parameters : by algorithm, its parameters, such as {"gmm": {"starts": 20}}
     random_state : the seed. The same data and seed give the same segments, in any row order.
     client : a `dask.distributed.Client`, whose workers then do the fits and resamples, with the same result
-    **presentation : for the report: title, author, logo, accent, noun, value, labels, units and notes
+    **presentation : for the report: title, author, logo, accent, noun, value, member, labels, units and notes
     """
 
     def __init__(
@@ -317,7 +317,7 @@ class Study(Shown):
         template : one of ours by name, or a notebook of your own; by default all five of ours, joined
         templates : a folder of edited templates, from `clusterlab templates`
         parameters : values for the notebook's `parameters` cell
-        **presentation : title, author, logo, accent, noun, value, labels, units and notes
+        **presentation : title, author, logo, accent, noun, value, member, labels, units and notes
         """
         from clusterlab.report.build import build
 

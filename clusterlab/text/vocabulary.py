@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from clusterlab.core.errors import require_known
 from clusterlab.core.settings import Presentation
 from clusterlab.core.wording import capital, exactly, numeral, spanning
 from clusterlab.data.dataset import Dataset
@@ -46,6 +47,11 @@ WORD_BREAK = re.compile(
     | (?<=[a-z])\.(?=[A-Za-z])        # Sepal|Length""",
     re.VERBOSE,
 )
+
+
+def require_wording(dataset: Dataset, settings: Presentation) -> None:
+    """Refuse a label or a unit for something that the table does not have."""
+    require_known("column", [*settings.labels, *settings.units], dataset.names())
 
 
 class Vocabulary:
