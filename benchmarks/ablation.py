@@ -3,6 +3,7 @@
     python benchmarks/ablation.py [--shared FOLDER] [--public FOLDER] [--suites labelled-design ...] [--jobs 2]
 
 A table's merit is its adjusted Rand index or, for a business table, what its segments explain over plain k-means.
+Some rules are there to give stable segments, or ones with centroids, so those are counted too.
 """
 
 import argparse
@@ -12,6 +13,7 @@ from functools import partial
 from pathlib import Path
 from unittest.mock import patch
 
+import numpy as np
 import pandas as pd
 import public
 from measures import score
@@ -23,7 +25,7 @@ from clusterlab.data.views import Views
 from clusterlab.steps.solution import Solution
 
 USUAL = ("labelled-design", "business-design", "shapes-design", "planted", "more-planted", "more-shapes")
-CHANGE = 0.05  # in merit, for a table to count as helped or harmed
+CHANGE = 0.05  # in a figure, for a table to count as helped or harmed
 
 # Each switch replaces a constant or a function.
 IN_THE_RULES = {
@@ -46,7 +48,7 @@ IN_THE_EVIDENCE = {
 
 
 def merits(shared, case):
-    """By rule, the table's merit without it; and under "", with them all."""
+    """By rule, the table's figures without it; and under "", with them all."""
     context, known = cl.Study(case.table, **case.options).context, {}
 
     def gathered(fits, fitted):  # the evidence is measured once, for the switches that leave it as it is
@@ -60,8 +62,13 @@ def merits(shared, case):
                 stack.enter_context(patch.object(*switch))
             spec = recommend.recommend.__wrapped__(context.fits, context.sweep).spec
         if spec not in known:
-            figures = score(case, Solution.of(context, spec).input_labels, shared)
-            known[spec] = figures["ari"] if "ari" in figures else figures["table"] / figures["plain_table"]
+            solution = Solution.of(context, spec)
+            figures = score(case, solution.input_labels, shared)
+            known[spec] = {
+                "merit": figures["ari"] if "ari" in figures else figures["table"] / figures["plain_table"],
+                "stability": np.mean(list(solution.stability.values())),
+                "centroids": float(solution.fit.centred),
+            }
         return known[spec]
 
     rules = {name: [*own, (recommend, "gather", gathered)] for name, own in ({"": []} | IN_THE_RULES).items()}
@@ -82,11 +89,12 @@ def main():
     }
     with multiprocessing.get_context("spawn").Pool(arguments.jobs) as pool:
         rows = pool.map(partial(merits, arguments.shared), found.values(), 1)
-    table = pd.DataFrame(rows, pd.MultiIndex.from_tuples(found))
-    gains = table.drop(columns="").rsub(table[""], axis=0)
-    counts = pd.DataFrame({"helps": (gains > CHANGE).sum(), "harms": (gains < -CHANGE).sum()})
-    print(f"{len(table)} tables; then each suite's mean gain from the rule")
-    print(counts.join(gains.groupby(level=0, sort=False).mean().T.round(3)).to_string())
+    counts = {}
+    for figure in rows[0][""]:
+        table = pd.DataFrame({rule: own[figure] for rule, own in row.items()} for row in rows)
+        gains = table.drop(columns="").rsub(table[""], axis=0)
+        counts |= {(figure, "helps"): (gains > CHANGE).sum(), (figure, "harms"): (gains < -CHANGE).sum()}
+    print(f"Of {len(rows)} tables, how many each rule helps and harms\n{pd.DataFrame(counts).to_string()}")
 
 
 if __name__ == "__main__":

@@ -206,6 +206,13 @@ def _spread_groups(rng):
     ], labels
 
 
+def _spending_groups(rng):
+    """Each group buys from a few categories of its own, and not always."""
+    labels, home = rng.integers(4, size=600), np.repeat(range(4), 3)
+    buys = (home == labels[:, None]) & (rng.random((600, 12)) < 0.7)
+    return buys * rng.lognormal(3, 1, (600, 12)), labels
+
+
 PLANTED = {
     "150 rows": lambda r: _groups(r, 150, 3),
     "60 rows": lambda r: _groups(r, 60, 3, 4, 6),
@@ -221,6 +228,12 @@ PLANTED = {
     "groups of counts": _count_groups,
     "groups of categories": _category_groups,
     "unequal spreads": _spread_groups,
+    "one in ten": lambda r: _groups(r, 1500, 2, 8, 12, shares=[0.9, 0.1]),
+    "eighteen groups": lambda r: _groups(r, 1800, 18, 6, 9),
+    "sparse spending": _spending_groups,
+    "a crowded middle": lambda r: _join(
+        _blob(r, 80, (0, 0), 0.6), *(_blob(r, 30, (x, y), 0.9) for x in (-2.6, 2.6) for y in (-2.6, 2.6))
+    ),
 }
 
 

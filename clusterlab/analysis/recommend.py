@@ -89,7 +89,7 @@ def _strongest(fits: Fits, found: Sequence[Evidence]) -> Evidence | None:
         if own.strength > 0 and own.separation.extent >= LEAST_EXTENT and fits.limits.required(own.shares)
         if own.spec.view != LEVELS  # latent classes are counted by BIC
     ]
-    if not found:
+    if not found or count_rows(fits)[1] <= WORKABLE:  # so few distinct rows have no density, and so no valleys
         return None
     best = max(found, key=lambda own: (round(own.strength, 9), -own.k))
     if best.fit.rule is None:  # its borders were sought, which flatters them

@@ -65,14 +65,15 @@ def confined(function: Callable[..., R], *arguments: Any) -> R:
 
 
 def with_progress(results: Iterable[R], total: int, label: str) -> Iterable[R]:
-    usual = sys.stdout if "ipykernel" in sys.modules else sys.stderr  # Jupyter paints stderr as an error
+    stream = Progress.stream or (sys.stdout if "ipykernel" in sys.modules else None)  # stderr looks like an error there
     return tqdm(
         results,
         desc=label,
         total=total,
         delay=QUIET_SECONDS,
         leave=False,
-        file=Progress.stream or usual,
+        file=stream,
+        disable=False if stream else None,  # None keeps bars out of logs
         bar_format="{desc}: {n}/{total} |{bar:20}| {elapsed}",
     )
 

@@ -34,8 +34,10 @@ CATEGORIES = _any(
 OUTLETS = _any("store shop branch site brand campaign source area team agent")
 OUTCOMES = _any("churn churned churner attrition attrited exited converted survived fraud fraudulent defaulted")
 # Only as the whole name: "travel class" and "response time" are ordinary.
-BARE_OUTCOMES = _any("y target label outcome class response responded default conversion")
-YES_NO_OUTCOMES = _any("response responded default conversion")  # with more values, these are something else
+YES_NO_OUTCOMES = _any(  # with more values, these are something else
+    "response responded default conversion purchased revenue cancelled canceled"
+)
+BARE_OUTCOMES = YES_NO_OUTCOMES | _any("y target label outcome class")
 WEAK_OUTCOMES = _any("class response default")  # ordinary columns, in a table that has a plainer outcome
 QUALIFIERS = _any("is has was did flag ind indicator status variable var true loan credit payment next month")
 PERSONAL = _any(

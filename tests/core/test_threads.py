@@ -1,4 +1,5 @@
 import pickle
+import sys
 from types import SimpleNamespace
 
 import pytest
@@ -57,7 +58,10 @@ def test_an_interruption_keeps_what_was_finished():
     assert kept == [0, 1, 2]
 
 
-def test_lasting_work_shows_progress(monkeypatch, capsys):
+@pytest.mark.parametrize("terminal", [True, False])
+def test_lasting_work_shows_progress_on_a_terminal_and_not_in_a_log(monkeypatch, capsys, terminal):
     monkeypatch.setattr(threads, "QUIET_SECONDS", 0)
+    monkeypatch.delitem(sys.modules, "ipykernel", raising=False)
+    monkeypatch.setattr(sys.stderr, "isatty", lambda: terminal)
     threads.each(abs, range(4), "Counting")
-    assert "Counting: 0/4" in "".join(capsys.readouterr())
+    assert ("Counting: 0/4" in capsys.readouterr().err) == terminal
