@@ -56,7 +56,9 @@ class Consensus(Step):
         tables = {self._fits.title(name): self._crosstabs[ours, name] for name in self._others}
         ari = pd.Series({title: own.ari for title, own in tables.items()}).sort_values(ascending=False, kind="stable")
         overlap = pd.DataFrame({title: tables[title].overlap for title in ari.index})
-        backers, total = list(ari.index[ari >= SURVIVES]), len(ari)
+        # One that matches every segment is a backer whatever its ARI, since its cross-tabulation will say as much.
+        backers = [title for title in ari.index if ari[title] >= SURVIVES or tables[title].one_to_one]
+        total = len(ari)
         if total == 1:
             heading = f"{ari.index[0]} finds {'much the same' if backers else 'other'} segments"
         else:
@@ -180,7 +182,7 @@ def _relations(
     )
 
     if table.one_to_one and k == other_k:
-        heading = f"{capital(title)} finds the same {k} segments, one to one"
+        heading = f"{capital(title)} finds {'much ' * (table.ari < SURVIVES)}the same {k} segments, one to one"
     else:
         *others, (verb, count) = [(VERBS[kind], len(rows)) for kind, rows in affected.items() if rows]
         deeds = [*(f"{verb} {count}" for verb, count in others), f"{verb} {out_of(count, k)}"]

@@ -16,7 +16,7 @@ from clusterlab.render.blocks import Figure, Table
 from clusterlab.render.exhibit import Exhibit
 from clusterlab.scores import SCORES
 from clusterlab.steps.solution import Solution, Step
-from clusterlab.steps.tuning import ARI, crosses, curve_options, explained
+from clusterlab.steps.tuning import ARI, before_merging, crosses, curve_options, explained
 
 MOST_CHANGES = 12
 MOST_LEVELS = 8
@@ -61,7 +61,7 @@ class Sensitivity(Step):
         """The scores side by side, for the chosen algorithm and one other."""
         if len(self._line) < 2:
             return Exhibit()
-        k, shown = self.solution.k, dict(list(self._curves.items())[:2])
+        k, shown = self.solution.fit.k, dict(list(self._curves.items())[:2])
         panels = {
             f"{capital(SCORES[curve.score].title)}\n{title}": (
                 curve_options(curve, curve.pick)
@@ -74,7 +74,7 @@ class Sensitivity(Step):
         return self._exhibit(
             _support(chosen, k),
             Figure(partial(plot.curves, panels, across=across)),
-            text=" ".join(f"With {title}: {_views(own, k)}" for title, own in shown.items()),
+            text=" ".join(f"With {title}: {_views(own, k)}" for title, own in shown.items()) + self._on_merging(),
             caption=" ".join(explained(curve.score) for curve in chosen)
             + " The solid dot is each score's pick: its best peak, or a coarser one that is nearly as good."
             + crosses([curve for own in shown.values() for curve in own]),
@@ -89,10 +89,10 @@ class Sensitivity(Step):
             {"Method": capital(title), **{capital(SCORES[curve.score].title): _pick(curve) for curve in own}}
             for title, own in self._curves.items()
         )
-        picked, k = self.table["k"].dropna(), self.solution.k
+        picked, k = self.table["k"].dropna(), self.solution.fit.k
         heading = f"Across all methods and scores, {k} segments wins {out_of((picked == k).sum(), len(picked))} picks"
         caption = "“None”: no peak that does more than set outliers aside. “Edge”: the most that were tried."
-        return self._exhibit(heading, Table(table), caption=caption, table=table)
+        return self._exhibit(heading, Table(table), caption=caption + self._on_merging(), table=table)
 
     def stability(self) -> Exhibit:
         """Whether each segment comes back on resampling: its mean bootstrap Jaccard overlap (Hennig 2007)."""
@@ -167,8 +167,12 @@ class Sensitivity(Step):
                 partial(plot.flow, levels, labels, chosen=clusters if solution.spec in fitted else None, names=names)
             ),
             caption="Each column is one answer, with the chosen one in black. Bands that only branch show groups "
-            "nested within groups; bands that cross and rejoin show borders being redrawn.",
+            "nested within groups; bands that cross and rejoin show borders being redrawn." + self._on_merging(),
         )
+
+    def _on_merging(self) -> str:
+        before = before_merging(self.solution)
+        return before and f" The analyst chose {self.solution.fit.k} segments,{before}."
 
 
 def _pick(curve: Curve) -> str:

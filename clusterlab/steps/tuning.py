@@ -26,7 +26,7 @@ from clusterlab.steps.candidates import SEEN, Candidates, reasons
 from clusterlab.steps.profile import Profile
 from clusterlab.steps.solution import Context, Solution, Step
 
-MOST_ACROSS = 20
+MOST_ACROSS = 13  # what fits across a printed page
 MOST_NOTES = 12
 ACROSS = {2: 2, 3: 3, 4: 2, 5: 3, 6: 3}  # by the number of panels
 
@@ -53,6 +53,8 @@ class Tuning(Step):
         solution, fits, found = self.solution, self._fits, recommend_if_any(self._fits, self._sweep)
         title, k = solution.title + SEEN.get(solution.spec.origin, ""), solution.k
         overruled, alone = f"The analyst chose {title} with {k} segments", "Left to itself, the study"
+        if before_merging(solution):
+            overruled += f", merged from {solution.fit.k}"
         if solution.was_recommendation:
             overruled, alone = f"{capital(title)} with {k} segments was recommended at first", "Run afresh, the study"
         if found is None:
@@ -83,8 +85,9 @@ class Tuning(Step):
         return self._exhibit(
             f"For {self._fits.title(name)}, the {title} score {finding}",
             Figure(partial(plot.curve, **curve_options(curve, chosen))),
-            text=" ".join(_on_peaks(curve, chosen)),
-            caption=f"{meaning} The solid dot is the chosen answer, and rings are other peaks.{crosses([curve])}",
+            text=" ".join(_on_peaks(curve, chosen, self.solution)),
+            caption=f"{meaning} The solid dot marks the segments chosen{before_merging(self.solution)}, and rings are "
+            f"other peaks.{crosses([curve])}",
             table=self.table,
         )
 
@@ -150,6 +153,7 @@ class Tuning(Step):
         fit = self._fits.fit(spec)
         assert fit.tree is not None
         heading = f"The family tree of the {noun}, cut into {fit.k} branches, gives the segments"
+        heading += before_merging(solution)
         if not solution.fit.tree:
             matched = percent(crosstab(labels, fit.labels).matched)
             heading = f"As a check, a tree of {fit.k} branches places {matched} of {noun} the same way"
@@ -226,7 +230,7 @@ def _evidence_table(fits: Fits, sweep: Sweep, found: Recommendation) -> pd.DataF
     )
 
 
-def _on_peaks(curve: curves.Curve, k: int | None) -> Iterator[str]:
+def _on_peaks(curve: curves.Curve, k: int | None, solution: Solution) -> Iterator[str]:
     """`k` is the chosen number of segments, if it lies on this curve."""
     at = curve.values.dropna().map(partial(numeral, digits=2))
     if curve.pick is not None:
@@ -234,7 +238,8 @@ def _on_peaks(curve: curves.Curve, k: int | None) -> Iterator[str]:
         company = f"with {agreeing(len(others), 'another peak', 'other peaks')} at {listed(others)}"
         yield f"It is {at[curve.pick]} there, {company if others else 'the only peak'}."
     if k != curve.pick and k in at.index:
-        yield f"At the {k} segments used here it is {at[k]}: one score is only part of the evidence."
+        used = f"chosen{before_merging(solution)}" if before_merging(solution) else "used here"
+        yield f"At the {k} segments {used} it is {at[k]}: one score is only part of the evidence."
     if curve.on_edge:
         last = curve.values.index[-1]
         yield f"It is at its best at {last}, the most that were tried, so the true peak may lie beyond."
@@ -275,6 +280,11 @@ def _outcome(fit: Fit, values: dict[str, scores.Value]) -> dict[str, Any]:
         | {f"{name}_error": value.error for name, value in values.items() if value.error is not None}
         | {"unassigned": np.mean(fit.labels == NO_SEGMENT), "note": " ".join(notes)}
     )
+
+
+def before_merging(solution: Solution) -> str:
+    """Scores and trees know the clusters as they were fitted, so a sentence that counts those ends with this."""
+    return f" before they were merged into {solution.k}" if solution.k < len(solution.choice.numbers) else ""
 
 
 def score_title(name: str) -> str:
