@@ -16,6 +16,7 @@ PALETTE = (
     "#ffaabb",
 )
 NO_SEGMENT_COLOUR = "#b4bbc4"
+READABLE = 1.05 / 4.5 - 0.05  # the most luminance that has WCAG's contrast of 4.5 with white
 
 
 class Style(BaseModel):
@@ -56,3 +57,16 @@ def style(**look: Any) -> None:
 def colour(segment: int) -> str:
     """The same in every figure, card and workbook."""
     return STYLE.palette[segment % len(STYLE.palette)] if segment >= 0 else NO_SEGMENT_COLOUR
+
+
+def readable(shade: str) -> str:
+    """The colour, darkened as far as lettering on white needs."""
+    parts = bytes.fromhex(shade[1:])
+    while _luminance(parts) > READABLE:
+        parts = bytes(int(part * 0.97) for part in parts)
+    return f"#{parts.hex()}"
+
+
+def _luminance(parts: bytes) -> float:
+    red, green, blue = (part / 3294.6 if part < 11 else ((part / 255 + 0.055) / 1.055) ** 2.4 for part in parts)
+    return 0.2126 * red + 0.7152 * green + 0.0722 * blue

@@ -15,6 +15,8 @@ from clusterlab.core.wording import beside, decimal, percent
 from clusterlab.plot.canvas import Names, canvas, fonts, groups, text
 
 MOST_ANNOTATED = 22  # columns
+PAGE_INCHES = 9.8  # a figure this tall prints at the page's width with room for its heading and caption
+LINE_INCHES = 0.18  # the least that a line of lettering needs
 DARK = 0.22  # the relative luminance at which white and ink stand out equally
 
 
@@ -86,7 +88,9 @@ def heat(values: pd.DataFrame, words: pd.DataFrame, colours: str, limits: tuple[
 
     down, across = values.shape
     upright = across > 8 and max(len(str(name)) for name in values.columns) > 4
-    ax = canvas(ax, min(0.4 * down, 12) + (2.2 if upright else 1.0))
+    heads = 2.2 if upright else 1.0
+    row = float(np.clip((PAGE_INCHES - heads) / down, LINE_INCHES, 0.4))
+    ax = canvas(ax, row * down + heads)
     sns.heatmap(
         values.to_numpy(float),
         annot=words.map(text).to_numpy() if across <= MOST_ANNOTATED else False,
@@ -107,7 +111,7 @@ def heat(values: pd.DataFrame, words: pd.DataFrame, colours: str, limits: tuple[
         column, row = map(int, label.get_position())
         label.set_color("white" if sns.utils.relative_luminance(shades[row, column]) < DARK else STYLE.ink)
     tops = [text(name, 28, 1) if upright else text(name, max(76 // across, 9), 5) for name in values.columns]
-    sides = [text(name, 30, 2 if down <= 30 else 1) for name in values.index]
+    sides = [text(name, 30) if row >= 2 * LINE_INCHES else text(name, 40, 1) for name in values.index]
     ax.set_xticks(np.arange(across) + 0.5, tops, rotation=90 if upright else 0)
     ax.set_yticks(np.arange(down) + 0.5, sides)
     ax.xaxis.tick_top()

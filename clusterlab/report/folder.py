@@ -4,7 +4,7 @@ import json
 import re
 import shutil
 from collections.abc import Iterable, Iterator, Mapping
-from contextlib import contextmanager, suppress
+from contextlib import closing, contextmanager, suppress
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
@@ -118,6 +118,19 @@ def write_notebook(notebook: Notebook, parameters: Mapping[str, Any], path: Path
         if cell.cell_type == "code":
             cell.outputs = [output for output in cell.outputs if not _is_progress_bar(output)]
     nbformat.write(notebook, path)
+    with suppress(Exception):  # a home that cannot be written to must not cost the report
+        _trust(nbformat.read(path, nbformat.NO_CONVERT))
+
+
+def _trust(notebook: Notebook) -> None:
+    """As `jupyter trust` does. Jupyter strips the styles from outputs unless it knows that this user made them."""
+    from jupyter_core.paths import jupyter_data_dir
+    from nbformat.sign import NotebookNotary
+
+    Path(jupyter_data_dir()).mkdir(mode=0o700, parents=True, exist_ok=True)
+    notary = NotebookNotary(data_dir=jupyter_data_dir())
+    with closing(notary.store):
+        notary.sign(notebook)
 
 
 def _is_progress_bar(output: Mapping[str, Any]) -> bool:

@@ -13,6 +13,7 @@ from markupsafe import Markup
 
 from clusterlab.core.errors import ClusterlabError
 from clusterlab.core.files import as_path, explained
+from clusterlab.core.style import readable
 from clusterlab.render import html
 from clusterlab.report.study_file import relative
 from clusterlab.report.templates import Notebook, Template
@@ -67,7 +68,7 @@ class Converter:
 
     def render(self, notebook: Notebook, *, title: str, accent: str) -> str:
         pictures = str(self._template.sources[0].parent)  # where those in Markdown cells are looked for
-        resources = {"title": title, "accent": accent, "metadata": {"path": pictures}}
+        resources = {"title": title, "accent": readable(accent), "band": accent, "metadata": {"path": pictures}}
         with self._explained():
             page, _ = self._exporter.from_notebook_node(notebook, resources)
         # Every output carries the stylesheet so that it can stand alone in a notebook; a page needs one copy.
