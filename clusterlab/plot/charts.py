@@ -1,4 +1,4 @@
-"""Line, bar and strip charts: scores, stability, agreement, the null distribution, accuracy and change."""
+"""Line, bar and strip charts: scores, stability, agreement, the null distribution, accuracy, change and gains."""
 
 from collections.abc import Mapping, Sequence
 from typing import Any
@@ -16,6 +16,7 @@ from clusterlab.plot.canvas import Names, bare, bars, canvas, fonts, groups, hea
 from clusterlab.plot.matrices import heat
 
 MOST_PEAKS = 3
+MOST_MARKED = 10
 
 
 def curve(
@@ -185,6 +186,30 @@ def shifts(before: pd.Series, after: pd.Series, *, names: Names | None = None, a
     ax.set(xticks=[], ylim=(len(named) - 0.5, -0.5), xlim=(0, 1.18 * max(before.max(), after.max())))
     ax.spines["bottom"].set_visible(False)
     bare(ax)
+    return ax
+
+
+def gains(
+    reach: pd.Series, captured: pd.DataFrame, *, names: Names | None = None, noun: str = "rows", ax: Axes | None = None
+) -> Axes:
+    """A cumulative gains chart. Both arguments are indexed by segment number, in the order in which they are added.
+
+    `reach` is the running share of the rows, and each column of `captured` a running share of what it is named for.
+    """
+    ax, named = canvas(ax, 3.3), groups(reach.index, names)[1]
+    ax.plot([0, 1], [0, 1], color=STYLE.faint, lw=1, ls=":")
+    for (title, shares), dashes in zip(captured.items(), ("-", "--", "-."), strict=False):
+        ax.plot([0, *reach], [0, *shares], color=STYLE.muted, lw=1.4, ls=dashes, label=text(f"Share of {title}", 44))
+    for number, share in captured.iloc[:MOST_MARKED, 0].items():
+        label = text(f"{number}. {named[number]}", 44, 1)
+        ax.plot([reach[number]], [share], "o", ms=8, color=colour(number), label=label, clip_on=False)
+        ax.annotate(str(number), (reach[number], share), (4, -14), textcoords="offset points", size=STYLE.size)
+    font = {"family": fonts(), "size": STYLE.size}
+    ax.legend(loc="center left", bbox_to_anchor=(1.02, 0.5), frameon=False, prop=font, labelcolor=STYLE.ink)
+    for axis in (ax.xaxis, ax.yaxis):
+        axis.set_major_formatter(PercentFormatter(1))
+    ax.set(xlabel=text(f"Share of {noun}"), xlim=(0, 1), ylim=(0, 1.03))
+    ax.grid(color=STYLE.grid, lw=0.7)
     return ax
 
 

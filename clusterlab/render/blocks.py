@@ -21,6 +21,17 @@ class Figure(Block):
 
 
 @dataclass(frozen=True, eq=False)
+class Gains(Figure):
+    """A cumulative gains chart, with its points for a renderer that draws its own. Each curve starts from (0, 0)."""
+
+    segments: Sequence[int]  # in the order in which they are added
+    names: Sequence[str]
+    noun: str
+    reach: Sequence[float]  # the share of the rows, up to and including each segment
+    curves: Mapping[str, Sequence[float]]  # by what it is a share of: "those who left", "lost revenue"
+
+
+@dataclass(frozen=True, eq=False)
 class Table(Block):
     """A frame's columns, without its index."""
 
@@ -67,22 +78,45 @@ class Badge(Block):
 
 
 @dataclass(frozen=True)
+class Reading:
+    """One segment on one outcome."""
+
+    title: str  # "Churn rate"
+    rate: bool  # its numbers are shares from 0 to 1
+    mean: float
+    low: float  # the 95% interval
+    high: float
+    overall: float
+    index: float | None  # all rows are 100
+    figure: str  # `mean` in words: "55%"
+    detail: str  # "52% to 57%, index 205"
+    everyone: str  # `overall` in words
+    stake: float | None  # its share of `stake_of`
+    stake_of: str  # "lost revenue"; empty if there is nothing to share
+
+
+@dataclass(frozen=True)
 class Bar:
-    segment: int
+    segment: int  # its number, or -1 for the rows in none
     name: str
     sentence: str
     count: str
     share: float  # of the rows
     worth: float | None  # its share of the value
+    outcome: Reading | None = None  # on the first outcome
+    story: str = ""  # the analyst's, as is `action`
+    action: str = ""
+    members: Sequence[str] = ()  # a few typical ones, if the study names its rows
 
 
 @dataclass(frozen=True, eq=False)
 class Chart(Block):
-    """A bar for each segment's share of the rows, which are `noun`, and of any `value`."""
+    """A bar for each segment's share of the rows, which are `noun`, and of any `value`; and for any outcome."""
 
     bars: Sequence[Bar]
     noun: str
     value: str | None
+    outcome: Reading | None = None  # that of the first bar to have one, for the columns' heads
 
 
 @dataclass(frozen=True)
@@ -107,6 +141,10 @@ class Card(Block):
     ranges: Sequence[Span]
     facts: Mapping[str, str]
     questions: Sequence[str]
+    outcomes: Sequence[Reading] = ()
+    story: str = ""  # the analyst's, as is `action`
+    action: str = ""
+    members: Mapping[str, Sequence[str]] = field(default_factory=dict)  # by kind, such as "Typical" and "Borderline"
 
 
 @dataclass(frozen=True)

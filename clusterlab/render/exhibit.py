@@ -79,7 +79,7 @@ class Exhibit(Shown):
                 touch((drawn := block.draw(**options)).figure)
                 return drawn
 
-            return Figure(draw)
+            return replace(block, draw=draw)
 
         return replace(self, blocks=[touched(block) if isinstance(block, Figure) else block for block in self.blocks])
 

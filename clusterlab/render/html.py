@@ -101,7 +101,11 @@ def _exhibit(exhibit: Any) -> Markup:
     def part(block: Any) -> Markup:
         if hasattr(block, "draw"):
             return parts.figure(picture(block.draw), exhibit.heading, exhibit.caption)
-        return getattr(parts, type(block).__name__.lower())(**vars(block))
+        macro = getattr(parts, type(block).__name__.lower())
+        # A user's copy of parts.j2 may be older than some of the fields.
+        return macro(
+            **{name: own for name, own in vars(block).items() if name in macro.arguments or macro.catch_kwargs}
+        )
 
     caption = "" if exhibit.draw else exhibit.caption  # a figure has it beneath itself
     return parts.exhibit(exhibit.heading, exhibit.paragraphs, map(part, exhibit.blocks), caption, exhibit.fold)

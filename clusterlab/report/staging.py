@@ -36,6 +36,8 @@ SET_UP = "Choose, merge and rename in the set-up cell, as `segments`"
 
 def dump(value: Any, path: Path) -> None:
     """Large arrays go beside the pickle to be mapped, so that a reader holds only the rows that it looks at."""
+    if isinstance(value, Solution):
+        value.outcomes  # noqa: B018  (counted now, since a kernel cannot read the caller's Dask frame)
     buffers: list[pickle.PickleBuffer] = []
     packed, spans = cloudpickle.dumps(value, protocol=5, buffer_callback=buffers.append), []
     with path.with_suffix(".arrays").open("wb") as file:

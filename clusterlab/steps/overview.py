@@ -10,6 +10,7 @@ from clusterlab.core.wording import agreeing, capital, listed, out_of
 from clusterlab.data import Dataset, View
 from clusterlab.render.blocks import Bar, Bullets, Chart, Masthead, Table
 from clusterlab.render.exhibit import Exhibit
+from clusterlab.steps.outcomes import Outcomes
 from clusterlab.steps.solution import Context, Solution
 from clusterlab.text import personas
 from clusterlab.text.vocabulary import NOUNS, Vocabulary
@@ -65,19 +66,30 @@ def headline(solution: Solution) -> str:
     return f"{solution.k} segments of {solution.vocabulary.count(solution.dataset.rows)}, by {solution.title}"
 
 
-def shares(solution: Solution, *, numbered: bool = False) -> Chart:
-    """Each segment with its description and its share of the rows and of the value, largest first."""
+def shares(solution: Solution) -> Chart:
+    """Each segment with its description, its shares of the rows and of the value, and its first outcome.
+
+    The highest on that outcome comes first if they differ in it, and otherwise the largest.
+    """
     profile, vocabulary, value = solution.profile, solution.vocabulary, solution.context.value
-    worth, bars = profile.value_shares, []
-    for segment, size in profile.sizes.sort_values(ascending=False, kind="stable").items():
-        name = f"{segment}. {solution.names[segment]}" if numbered else solution.names[segment]
-        sentence, own = personas.sentence(profile, vocabulary, segment), None if worth is None else worth[segment]
-        bars.append(Bar(segment, name, sentence, vocabulary.count(size), size / profile.rows, own))
-    if size := profile.unassigned:
-        sentence, own = "Too unlike the others to belong to any.", None if worth is None else 1 - worth.sum()
-        bars.append(Bar(NO_SEGMENT, NO_SEGMENT_NAME, sentence, vocabulary.count(size), size / profile.rows, own))
-    return Chart(bars, vocabulary.noun, vocabulary.phrase(value) if value and worth is not None else None)
+    outcomes, worth, bars = Outcomes(solution), profile.value_shares, []
+    for segment in [*order(solution), *([NO_SEGMENT] if profile.unassigned else [])]:
+        size, reading = profile.all_sizes[segment], outcomes.reading(outcomes.lead, segment) if outcomes.lead else None
+        if segment == NO_SEGMENT:
+            name, sentence = NO_SEGMENT_NAME, "Too unlike the others to belong to any."
+        else:
+            name, sentence = solution.names[segment], personas.sentence(profile, vocabulary, segment)
+        own = None if worth is None else worth.get(segment, 1 - worth.sum())
+        bars.append(Bar(segment, name, sentence, vocabulary.count(size), size / profile.rows, own, reading))
+    heads = next((bar.outcome for bar in bars if bar.outcome), None)
+    return Chart(bars, vocabulary.noun, vocabulary.phrase(value) if value and worth is not None else None, heads)
+
+
+def order(solution: Solution) -> list[int]:
+    """The segments as the page lists them."""
+    lead, largest = Outcomes(solution).lead, solution.profile.sizes.sort_values(ascending=False, kind="stable")
+    return list(dict.fromkeys([*(lead.ranked.index if lead and lead.contrast == "clear" else ()), *largest.index]))
 
 
 def segments(solution: Solution) -> Exhibit:
-    return Exhibit(headline(solution), blocks=[shares(solution, numbered=True)], about=solution)
+    return Exhibit(headline(solution), blocks=[shares(solution)], about=solution)

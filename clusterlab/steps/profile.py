@@ -15,6 +15,7 @@ from clusterlab.plot.scatter import MOST_POINTS, principal_plane
 from clusterlab.render.blocks import Card, Figure, Span
 from clusterlab.render.exhibit import Exhibit
 from clusterlab.steps import overview
+from clusterlab.steps.outcomes import Outcomes
 from clusterlab.steps.solution import Solution, Step
 from clusterlab.text import personas
 from clusterlab.text.naming import telling
@@ -213,10 +214,12 @@ class Profile(Step):
 
 
 def _cards(solution: Solution, products: pd.DataFrame) -> Exhibit:
-    """The largest segment comes first. `products` are the favourites of each."""
+    """`products` are the favourites of each segment."""
     profile, vocabulary, names, value = solution.profile, solution.vocabulary, solution.names, solution.context.value
     rules, made = segment_rules(solution.fits, solution.choice), []
-    for segment, rows in profile.sizes.sort_values(ascending=False, kind="stable").items():
+    outcomes = Outcomes(solution)
+    for segment in overview.order(solution):
+        rows = profile.sizes[segment]
         size = f"{vocabulary.count(rows)} · {percent(rows / profile.rows)} of all"
         if value and profile.value_shares is not None:
             size += f" · {percent(profile.value_shares[segment])} of {vocabulary.phrase(value)}"
@@ -231,7 +234,8 @@ def _cards(solution: Solution, products: pd.DataFrame) -> Exhibit:
         sentence, ranges = personas.sentence(profile, vocabulary, segment), _ranges(profile, vocabulary, segment)
         questions = personas.questions(profile, vocabulary, segment, names, value)
         known = {title: fact for title, fact in facts.items() if fact}
-        made.append(Card(segment, names[segment], size, sentence, ranges, known, questions))
+        readings = [own for measure in outcomes.shown if (own := outcomes.reading(measure, segment))]
+        made.append(Card(segment, names[segment], size, sentence, ranges, known, questions, readings))
     caption = (ON_RANGES if profile.columns(numbers=True) else "") + (ON_RULES if rules else "")
     return Exhibit(caption=caption, blocks=made, about=solution)
 

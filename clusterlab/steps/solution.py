@@ -12,6 +12,7 @@ import pandas as pd
 from clusterlab.algorithms import Algorithm
 from clusterlab.analysis import assignment
 from clusterlab.analysis.fits import Choice, Fits, Limits, Spec
+from clusterlab.analysis.outcomes import Measure, measures
 from clusterlab.analysis.profile import ProfileStats, profile
 from clusterlab.analysis.recommend import recommend_if_any
 from clusterlab.analysis.stability import bootstrap
@@ -20,8 +21,11 @@ from clusterlab.core.errors import ClusterlabError, require_known
 from clusterlab.core.settings import Presentation, Settings
 from clusterlab.core.types import NO_SEGMENT_NAME, Finding, Fit, Labels
 from clusterlab.data import Dataset, Source, View
+from clusterlab.data.dataset import Column
 from clusterlab.data.loading import chunk_reader
+from clusterlab.data.selection import _expanded
 from clusterlab.data.views import MAIN_VIEW, Views
+from clusterlab.io.names import outcome
 from clusterlab.model import Model
 from clusterlab.render.blocks import Block
 from clusterlab.render.exhibit import Exhibit, Shown
@@ -173,6 +177,20 @@ class Solution:
     @property
     def profile(self) -> ProfileStats:
         return profile(self.fits, self.choice, self.context.value)
+
+    @property
+    def outcome_columns(self) -> list[Column]:
+        """Those given as `outcome`, in that order, and then any whose name says so. Others in `describe` are none."""
+        aside = {column.name: column for column in self.dataset.columns if column.outcome}
+        known = [name for name, column in aside.items() if column.role == "category" and outcome(name)]
+        given = _expanded(self.context.settings.outcome, self.dataset.table)
+        return [aside[name] for name in dict.fromkeys([*given, *known]) if name in aside]
+
+    @property
+    def outcomes(self) -> dict[str, list[Measure]]:
+        """By column, for those that are numbers or categories."""
+        usable = [column.name for column in self.outcome_columns if column.name in self.dataset.profiled]
+        return {name: measures(self.fits, self.choice, name, self.context.value) for name in usable}
 
     @property
     def stability(self) -> dict[int, float]:

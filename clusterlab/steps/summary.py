@@ -6,40 +6,23 @@ from importlib.metadata import version
 import pandas as pd
 
 from clusterlab.analysis.candidates import candidates, real_groups
-from clusterlab.analysis.checks import checks
-from clusterlab.analysis.profile import beyond_chance
 from clusterlab.analysis.recommend import recommend_if_any
-from clusterlab.analysis.stability import STABLE, SURVIVES, robustness
-from clusterlab.core.wording import agreeing, capital, listed, percent, quoted
+from clusterlab.core.wording import capital, listed, percent, quoted
 from clusterlab.render.blocks import Badge, Block, Bullets, Checks, Code, Facts, Table
 from clusterlab.render.exhibit import Exhibit, Exhibits
-from clusterlab.steps import overview
+from clusterlab.steps import advice, overview
+from clusterlab.steps.outcomes import ON_READINGS, Outcomes
 from clusterlab.steps.profile import Profile
 from clusterlab.steps.solution import Solution, Step
 from clusterlab.steps.verdict import Verdict
 from clusterlab.text.vocabulary import written
 
-MOST_OUTCOMES = 2
 HEADLINES = {
     "natural": "The {rows} fall into {k} distinct segments",
     "reproducible": "The {rows} can be divided into {k} repeatable segments",
     "arbitrary": "The {rows} can be cut into {k} segments, but only as a convenience",
 }
 BADGES = {"natural": "Natural groups", "reproducible": "A repeatable split", "arbitrary": "An arbitrary split"}
-BY_VERDICT = {
-    "natural": "Treat the segments as different audiences, and give each its own plan.",
-    "reproducible": (
-        "Use the segments to organise offers and reporting, but expect neighbouring segments to respond alike near "
-        "their borders."
-    ),
-    "arbitrary": (
-        "Do not act very differently on these segments. Ranking on the one measure that matters to the decision is "
-        "likely to serve better."
-    ),
-}
-TRY_FIRST = (
-    "Try any new treatment on part of a segment first. The data shows how they differ, not how they will respond."
-)
 
 
 class Summary(Step):
@@ -47,7 +30,7 @@ class Summary(Step):
 
     def __init__(self, solution: Solution) -> None:
         super().__init__(solution)
-        self._verdict = Verdict(solution)
+        self._verdict, self._outcomes = Verdict(solution), Outcomes(solution)
 
     @property
     def table(self) -> pd.DataFrame:
@@ -63,39 +46,37 @@ class Summary(Step):
         return pd.DataFrame(table).rename_axis("segment").reset_index()
 
     def exhibits(self) -> Sequence[Exhibit]:
-        return [self.answer(), self.next_steps(), self.notes()]
+        others = self._outcomes.rates() if len(self._outcomes.shown) > 1 else Exhibit()
+        return [self.answer(), self.next_steps(), self.notes(), self._outcomes.gains(), others]
 
     def answer(self) -> Exhibit:
-        """How many segments, who they are, how large, and how far to trust them."""
-        solution, kind = self.solution, self._verdict.kind
-        dataset, vocabulary = solution.dataset, solution.vocabulary
-        heading = HEADLINES[kind].format(rows=vocabulary.count(dataset.rows), k=len(solution.profile.sizes))
-        caption = overview.basis(dataset, vocabulary.phrase)
+        """How many segments, who they are, how large, how they differ in any outcome, and how far to trust them."""
+        solution, kind, outcomes = self.solution, self._verdict.kind, self._outcomes
+        dataset, vocabulary, lead = solution.dataset, solution.vocabulary, outcomes.lead
+        heading, text = HEADLINES[kind].format(rows=vocabulary.count(dataset.rows), k=len(solution.profile.sizes)), ""
+        caption = [overview.basis(dataset, vocabulary.phrase)]
         if dataset.names(use="builds", role="number"):
-            caption += (
-                f" Higher and lower are against all {vocabulary.noun}; a typical figure is the segment's middle value."
-            )
-        badge = Badge(kind, BADGES[kind], self._verdict.reasons[0])
-        blocks: list[Block] = [badge, overview.shares(solution)]
+            caption += [f"Higher and lower are against all {vocabulary.noun}; a typical figure is the middle value."]
+        if lead:
+            caption += [ON_READINGS.format(noun=vocabulary.noun), outcomes.unknown(lead)]
+            if lead.contrast == "clear":
+                heading, text = advice.headline(outcomes, lead), f"{heading}."
+            else:
+                text = f"{outcomes.finding(lead)}."
+        blocks: list[Block] = [Badge(kind, BADGES[kind], self._verdict.reasons[0]), overview.shares(solution)]
         if remarks := list(_on_choice(solution)):
             blocks.append(Bullets(remarks))
-        if decided := self._verdict.dominance():
-            blocks.append(Checks([decided]))
-        return self._exhibit(heading, *blocks, caption=caption)
+        if cautions := list(filter(None, [self._verdict.dominance(), *outcomes.cautions()])):
+            blocks.append(Checks(cautions))
+        return self._exhibit(heading, *blocks, text=text, caption=" ".join(filter(None, caption)))
 
     def next_steps(self) -> Exhibit:
-        """What to do, given the verdict and the segments that stand out."""
+        """Which segment to start with, why and for how much; and which to build less on."""
         solution, kind, tried = self.solution, self._verdict.kind, _tried(self.solution)
-        steps = [BY_VERDICT[kind], *_on_value(solution), *_on_outcomes(solution)]
+        steps = list(advice.steps(self._outcomes, kind))
         if len(tried) > 1 and solution.k == tried[-1] and solution.is_recommendation:
             edge = f"{solution.k} is the most that were tried, so some may hold several groups"
             steps.insert(0, f"First look for more segments: {edge}.")
-        if kind != "arbitrary":
-            steps += [
-                *_on_weak_segments(solution),
-                *(_on_scaling(solution) if kind == "reproducible" else ()),
-                TRY_FIRST,
-            ]
         return self._exhibit("What to do next", Bullets(steps))
 
     def notes(self) -> Exhibit:
@@ -162,62 +143,3 @@ def _method(solution: Solution) -> dict[str, str]:
     if fit.k > solution.k:
         facts["Merged"] = f"The analyst merged {fit.k} clusters into {solution.k} segments."
     return facts | {"Software": f"clusterlab {version('clusterlab')}, random seed {solution.fits.seed}"}
-
-
-def _on_value(solution: Solution) -> Iterator[str]:
-    profile, vocabulary, value = solution.profile, solution.vocabulary, solution.context.value
-    if value and profile.value_shares is None:
-        yield f"Compare {vocabulary.phrase(value)} by its ranges: with so much below zero, shares would mislead."
-    elif value and profile.value_shares is not None:
-        top = profile.value_shares.idxmax()
-        share, worth = percent(profile.sizes[top] / profile.rows), percent(profile.value_shares[top])
-        yield (
-            f"Start with {quoted(solution.names[top])}: "
-            f"{share} of {vocabulary.noun}, {worth} of {vocabulary.phrase(value)}."
-        )
-
-
-def _on_outcomes(solution: Solution) -> Iterator[str]:
-    """The two ends of each column that the analyst set aside to describe the segments, if it is a number or a flag."""
-    profile, vocabulary, names = solution.profile, solution.vocabulary, solution.names
-    outcomes = [c.name for c in solution.dataset.columns if c.outcome and c.name != solution.context.value]
-    table = profile.table
-    is_yes = table["column"].isin(vocabulary.flags) & ~vocabulary.noes(table)
-    table = table[(table["level"].isna() | is_yes) & ~table["column"].isin(vocabulary.dates)]
-    told = [name for name in profile.columns() if name in outcomes and (table["column"] == name).any()]
-    for name in told[:MOST_OUTCOMES]:
-        rows = table[table["column"] == name].set_index("segment")
-        label = vocabulary.phrase(name)
-        if not beyond_chance(rows["effect"], profile.sizes[rows.index], profile.rows).any():
-            yield f"Do not count on the segments to predict {label}: their differences in it could be chance."
-            continue
-        flag = name in vocabulary.flags
-        figures = rows["share" if flag else "mean"].sort_values(kind="stable")
-        low, high = (
-            f"{percent(figure) if flag else vocabulary.with_unit(name, vocabulary.amount(name, figure))} "
-            f"for {quoted(names[segment])}"
-            for segment, figure in figures.iloc[[0, -1]].items()
-        )
-        yield f"Plan for the gap in {label}: {'the rate' if flag else 'the average'} runs from {low} to {high}."
-
-
-def _on_weak_segments(solution: Solution) -> Iterator[str]:
-    """Those that are unstable, small, or much like another."""
-    profile, vocabulary, names = solution.profile, solution.vocabulary, solution.names
-    if shaky := [quoted(names[segment]) for segment, overlap in solution.stability.items() if overlap < STABLE]:
-        yield f"Build less on {listed(shaky, 3)}, whose membership shifts from one sample to the next."
-    shares = profile.sizes / profile.rows
-    limit = min(solution.fits.limits.least, round(0.5 / len(shares), 2))
-    if small := [quoted(names[segment]) for segment in shares.index[shares < limit]]:
-        size = f"{agreeing(len(small), 'it holds', 'each holds')} under {percent(limit)} of {vocabulary.noun}"
-        yield f"Ask whether {listed(small, 3)} would repay separate treatment: {size}."
-    for check in checks(solution.fits, solution.choice).values():
-        if check.status == "failed" and check.segments and len(shares) > 2:
-            pair = listed(quoted(names[segment]) for segment in check.segments)
-            yield f"Consider one plan for both {pair}: they differ little on any one measure."
-
-
-def _on_scaling(solution: Solution) -> Iterator[str]:
-    changes = robustness(solution.fits, solution.choice)
-    if any(kind == "scaling" and ari < SURVIVES for (kind, _), ari in changes.items()):
-        yield "Treat the borders as a convention: weighing the same measures another way would draw them elsewhere."

@@ -14,6 +14,7 @@ from clusterlab.core.types import NO_SEGMENT_NAME, Scalar
 from clusterlab.model import Model
 from clusterlab.render.exhibit import Exhibit, Shown
 from clusterlab.steps import overview
+from clusterlab.steps.outcomes import Outcomes
 from clusterlab.steps.solution import Solution
 
 if TYPE_CHECKING:  # these import Matplotlib, which can wait until a step is asked for
@@ -66,6 +67,11 @@ class Segments(Shown):
         return self.solution.profile.sizes.rename("size").rename_axis("segment")
 
     @property
+    def shares(self) -> pd.Series:
+        """Each segment's share of all rows, by its number. Any rows in no segment make up the rest."""
+        return (self.sizes / self.solution.profile.rows).rename("share")
+
+    @property
     def stability(self) -> dict[int, float]:
         """By segment, its mean bootstrap Jaccard overlap (Hennig 2007): 0.75 is stable, and under 0.6 unstable."""
         return dict(self.solution.stability)
@@ -104,6 +110,12 @@ class Segments(Shown):
         from clusterlab.steps.profile import Profile
 
         return Profile(self.solution)
+
+    def outcomes(self) -> Outcomes:
+        """Each segment's rate or mean of the study's outcomes, and the value at stake."""
+        if not self.solution.outcome_columns:
+            raise ClusterlabError('This study has no outcome. Name one, as in cl.Study(data, outcome="Churn").')
+        return Outcomes(self.solution)
 
     def verdict(self) -> "Verdict":
         """How far to trust these segments."""

@@ -13,26 +13,38 @@ def steps(table, k=3, **options):
     return study.summary(study.segment().rename(dict(enumerate("ABCD"[:k])))).next_steps()._repr_html_()
 
 
-def test_an_outcome_that_the_analyst_named_reaches_the_first_screen():
-    table = TABLE.assign(churned=1 * (np.arange(400) % 10 < 1 + 2 * GROUP), profit=10.5 + GROUP + TABLE["x0"] / 1e6)
-    said = steps(table, describe=["churned", "profit"], units={"profit": "£"})
-    assert "gap in churned: the rate runs from 10% for “A” to 50% for “C”." in said
-    assert "gap in profit: the average runs from £10.5 for “A” to £12.5 for “C”." in said
+CHURNED = 1 * (np.arange(400) % 10 < 1 + 2 * GROUP)  # 10%, 30% and 50%
+
+
+def test_the_advice_says_where_to_start_why_and_for_how_much():
+    said = steps(
+        TABLE.assign(churned=CHURNED, fees=10.0 + GROUP), features=list(TABLE), value="fees", units={"fees": "£"}
+    )
+    lost = CHURNED * (10 + GROUP)
+    assert f"Start with “C”: its churned rate is 50%, against {CHURNED[GROUP < 2].mean():.0%} among the other" in said
+    assert f"{lost[GROUP == 2].sum() / lost.sum():.0%} of lost fees (£480 of £{lost.sum():,})" in said
+    assert f"{round(80 * (0.5 - CHURNED.mean()))} records" in said
+    assert "association, not a cause" in said
+
+
+def test_either_end_of_a_score_may_be_the_one_that_matters():
+    said = steps(TABLE.assign(rating=10.5 + GROUP + TABLE["x0"] / 1e6), outcome="rating")
+    assert "comparing “C” with “A”: the average rating is 12.5 in the first (20% of records) and 10.5 in" in said
 
 
 def test_outcomes_may_be_named_with_commas_as_on_the_command_line():
-    table = TABLE.assign(churned=1 * (GROUP == 2), profit=10.5 + GROUP + TABLE["x0"] / 1e6)
-    assert steps(table, describe=["churned,profit"]) == steps(table, describe=["churned", "profit"])
+    table = TABLE.assign(left=CHURNED, profit=10.5 + GROUP + TABLE["x0"] / 1e6)
+    assert "average profit runs from 10.5" in steps(table, outcome=["left,profit"])
 
 
 def test_an_outcome_that_differs_only_by_chance_is_said_to():
     said = steps(TABLE.assign(churned=RNG.integers(2, size=400)), describe=["churned"])
-    assert "Do not count on the segments to predict churned" in said
+    assert "Do not pick among these segments for churned rate" in said
 
 
-def test_an_outcome_is_one_that_is_named_or_recognised():
+def test_a_column_that_merely_describes_is_no_outcome():
+    assert "height" not in steps(TABLE.assign(height=170.5 + 9 * GROUP), describe=["height"]).split("</style>")[1]
     assert "senior" not in steps(TABLE.assign(senior=1 * (GROUP == 2)))
-    assert "Plan for the gap in churned" in steps(TABLE.assign(churned=1 * (GROUP == 2)))
 
 
 def test_borders_that_depend_on_the_scaling_are_called_a_convention():

@@ -1,0 +1,218 @@
+"""How the segments differ in an outcome, such as churn, that had no part in building them."""
+
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from functools import reduce
+from operator import add
+from typing import Literal
+
+import numpy as np
+import pandas as pd
+from scipy import special
+
+from clusterlab.analysis.assignment import BATCH_ROWS, clusters, rule
+from clusterlab.analysis.fits import Choice, Fits, Spec
+from clusterlab.analysis.profile import NET
+from clusterlab.core.cache import cached
+from clusterlab.core.types import NO_SEGMENT, Labels, Matrix, Vector
+from clusterlab.data.loading import chunk_reader
+from clusterlab.io import names
+from clusterlab.io.casting import NO, YES, as_numbers, fold, positions_in, without_codes
+
+CONFIDENCE = 0.95
+SIGNIFICANT = 0.01
+SLIGHT, SLIGHT_RATIO = 0.01, 1.3  # a share of the outcome's variance, and the highest mean over the lowest
+AMOUNT = 0.5  # counts and money vary by more than this share of their mean; scores and ages, which do not add up, less
+GIVES_AWAY = 0.8  # of the outcome's variance
+BINS, BIN_ROWS, LEAK_ROWS = 20, 10, 20_000
+
+LEAVING = frozenset({"churn", "churned", "churner", "attrition", "attrited", "exited", "cancelled", "lapsed"})
+EVENTS = LEAVING | names.OUTCOMES | {"bad", "default", "positive", "success", "won", "ja", "oui", "si", "sí", "sim"}
+DENIALS = frozenset(["no", "not", "non", "never", "nein", "nee", "não"])
+
+
+@dataclass(frozen=True, eq=False)
+class Measure:
+    """The mean of a number, or the rate of one `level` of a category.
+
+    `table` has a row per segment, and one for any rows in none: the `rows` whose outcome is known, their `mean`, its
+    interval from `low` to `high`, its `index`, and the `value` at stake: that of the rows at this level, or for a
+    number of all those rows. `part` and `stake` are the segment's shares of the outcome's total and of that value, and
+    are missing where shares would mislead.
+    """
+
+    column: str
+    level: str | None
+    several: bool  # it is one of more than two levels
+    table: pd.DataFrame
+    overall: float
+    explained: float  # the share of its variance that lies between segments
+    contrast: Literal["clear", "slight", "chance"]
+
+    @property
+    def ranked(self) -> pd.DataFrame:
+        """The segments in which it is known, highest first."""
+        known = self.table[(self.table["rows"] > 0) & (self.table.index != NO_SEGMENT)]
+        return known.sort_values("mean", ascending=False, kind="stable")
+
+    @property
+    def leaving(self) -> bool:
+        """Whether the names say that the rows at this level have left."""
+        said = self.column if fold(self.level or "") in YES else self.level or ""
+        return names.mentions(said, LEAVING) and not names.mentions(said, DENIALS)
+
+
+def labeller(fits: Fits, spec: Spec) -> Callable[[pd.DataFrame], Labels]:
+    """Gives the cluster under which each row's outcome is counted: for the dataset's table, or for part of a chunk."""
+    view = fits.view(spec)
+    if not view.dataset.chunks:
+        return lambda _: clusters(fits, spec)
+    assign, preparation = rule(fits, spec).assign, view.preparation
+    return lambda rows: assign(preparation.transform(rows))
+
+
+@cached
+def measures(fits: Fits, choice: Choice, column: str, value: str | None) -> list[Measure]:
+    """One for a number or a yes/no outcome, and otherwise one for each level, the most telling first."""
+    dataset = fits.view(choice.spec).dataset
+    numbers = np.array([*choice.numbers, NO_SEGMENT])
+    by_cluster = _totals(fits, choice.spec, column, value)
+    segments = [*np.unique(choice.numbers), *([NO_SEGMENT] if by_cluster[-1, 0].any() else [])]
+    totals = np.stack([by_cluster[numbers == segment].sum(axis=0) for segment in segments])
+    if not totals[:, 0].any():
+        return []
+    levels = dataset.profiled[column]
+    if isinstance(levels, tuple):
+        values = without_codes(as_numbers(dataset.table[column]), levels)
+        rows, centred, squares, worth = totals[:, :, 0].T
+        scatter = squares - centred**2 / np.maximum(rows, 1)
+        sums = centred + rows * _origin(values)
+        adds_up = column == value or (np.nanmin(values) >= 0 and np.nanstd(values) > AMOUNT * np.nanmean(values))
+        table = pd.DataFrame({"rows": rows, "sums": sums, "scatter": scatter, "value": worth}, segments)
+        return [_measure(column, None, table, value, adds_up=bool(adds_up), tests=1)]
+    counts, rows = totals[:, 0], totals[:, 0].sum(axis=1)
+    several = len(levels) > 2
+    found = []
+    for place in range(len(levels)) if several else [_event(list(levels), counts.sum(axis=0))]:
+        own = counts[:, place]
+        table = pd.DataFrame({"rows": rows, "sums": own, "value": totals[:, 3, place]}, segments)
+        table["scatter"] = own - own**2 / np.maximum(rows, 1)
+        found.append(_measure(column, levels[place], table, value, adds_up=True, tests=len(levels) if several else 1))
+    return sorted(found, key=lambda own: (not _names_an_event(own.level or ""), -own.explained))
+
+
+@cached
+def _totals(fits: Fits, spec: Spec, column: str, value: str | None) -> Matrix:
+    """By cluster, with noise last, and by level: the count, sum and sum of squares of the outcome, and the value.
+
+    Shape (clusters + 1, 4, levels), where a number has one level. Chunks are read in one pass.
+    """
+    view, label, k = fits.view(spec), labeller(fits, spec), fits.fit(spec).k
+    dataset, levels = view.dataset, view.dataset.profiled[column]
+    width = 1 if isinstance(levels, tuple) else len(levels)
+    origin = _origin(without_codes(as_numbers(dataset.table[column]), levels)) if isinstance(levels, tuple) else 0
+
+    def count(rows: pd.DataFrame) -> Matrix:
+        if isinstance(levels, tuple):
+            amounts = without_codes(as_numbers(rows[column]), levels) - origin
+            places = np.where(np.isnan(amounts), -1, 0)
+        else:
+            places = positions_in({fold(level): place for place, level in enumerate(levels)}, rows[column])
+            amounts = np.zeros(len(rows))
+        worth = np.nan_to_num(as_numbers(rows[value])) if value else np.zeros(len(rows))
+        known = places >= 0
+        cells = (label(rows).astype(int) % (k + 1) * width + places)[known]
+        sums = [np.bincount(cells, own[known], (k + 1) * width) for own in (known, amounts, amounts**2, worth)]
+        return np.array(sums, float).reshape(4, k + 1, width).swapaxes(0, 1)
+
+    if not dataset.chunks:
+        return count(dataset.table)
+    read = chunk_reader(dataset, view.preparation)
+
+    def in_batches(chunk: pd.DataFrame, _: int) -> Matrix:
+        table = read(chunk)
+        return reduce(add, (count(table.iloc[at : at + BATCH_ROWS]) for at in range(0, len(table), BATCH_ROWS)))
+
+    return reduce(add, dataset.chunks.map(in_batches, "Counting outcomes", fits.client))
+
+
+def _origin(values: Vector) -> float:
+    """Squares are summed about a typical value, or a large mean would swamp the variance."""
+    return float(pd.Series(values).median())
+
+
+def _event(levels: list[str], counts: Vector) -> int:
+    """Which of two levels is the thing that happens: the yes, one whose words say so, or else the rarer."""
+    if {fold(level) for level in levels} <= {*YES, *NO}:
+        return int(np.argmax([fold(level) in YES for level in levels]))
+    marks = [_names_an_event(level) - names.mentions(level, DENIALS) for level in levels]
+    return max(range(len(levels)), key=lambda place: (marks[place], -counts[place]))
+
+
+def _names_an_event(level: str) -> bool:
+    return names.mentions(level, EVENTS | {"yes"}) and not names.mentions(level, DENIALS)
+
+
+def _measure(
+    column: str, level: str | None, totals: pd.DataFrame, value: str | None, *, adds_up: bool, tests: int
+) -> Measure:
+    """Wilson's (1927) interval for a rate and Student's for a mean. An F test, Bonferroni-corrected for `tests`."""
+    rows, tail = totals["rows"].where(totals["rows"] > 0), (1 + CONFIDENCE) / 2
+    mean, overall = totals["sums"] / rows, totals["sums"].sum() / rows.sum()
+    scatter = totals["scatter"].clip(lower=0)
+    if level is None:
+        half = special.stdtrit(rows - 1, tail) * np.sqrt(scatter / (rows - 1) / rows)
+        low, high = mean - half, mean + half
+    else:
+        added = special.ndtri(tail) ** 2
+        middle, half = totals["sums"] + added / 2, np.sqrt(added * (scatter + added / 4))
+        low, high = (
+            ((middle - half) / (rows + added)).mask(mean == 0, 0),
+            ((middle + half) / (rows + added)).mask(mean == 1, 1),
+        )
+    table = pd.DataFrame({"rows": totals["rows"].astype(int), "mean": mean, "low": low, "high": high})
+    table["index"] = 100 * mean / overall if overall > 0 and mean.min() >= 0 else np.nan
+    table["value"] = totals["value"] if value else np.nan
+    table["part"], table["stake"] = _shares(totals["sums"]) if adds_up else np.nan, _shares(table["value"])
+    between, groups = (rows * (mean - overall) ** 2).sum(), rows.count()
+    explained = between / (between + scatter.sum()) if between > 0 else 0.0
+    p = special.betaincc((groups - 1) / 2, (rows.sum() - groups) / 2, explained) if rows.sum() > groups > 1 else 1
+    slight = explained < SLIGHT and not 0 <= SLIGHT_RATIO * mean.min() < mean.max()
+    contrast: Literal["clear", "slight", "chance"] = (
+        "chance" if p * tests >= SIGNIFICANT else "slight" if slight else "clear"
+    )
+    return Measure(column, level, tests > 1, table, float(overall), float(explained), contrast)
+
+
+def _shares(sums: pd.Series) -> pd.Series:
+    return sums / sums.sum() if sums.sum() > NET * sums.abs().sum() else sums * np.nan
+
+
+@cached
+def giveaways(fits: Fits, spec: Spec, column: str, level: str | None) -> list[str]:
+    """The columns that each all but give an outcome away, by their values or by where they are blank."""
+    dataset = fits.view(spec).dataset
+    table = dataset.table.head(LEAK_ROWS).dropna(subset=column)
+    target = (table[column].rank() if level is None else table[column] == level).to_numpy(float)
+
+    def explained() -> Iterator[tuple[str, float]]:
+        # A rare event fills less than a bin, so there are cuts where it would begin, from either end.
+        cuts = [*np.linspace(0, 1, min(BINS, len(table) // BIN_ROWS) + 1)]
+        cuts += [] if level is None else [target.mean(), 1 - target.mean()]
+        for own in dataset.columns:
+            if own.name != column and own.name in dataset.profiled:
+                values = own.ordered(table[own.name])
+                if own.role != "category" and not np.isnan(values).all():
+                    edges = np.unique(np.nanquantile(values, cuts))
+                    values = np.where(np.isnan(values), np.nan, edges.searchsorted(values) + np.isin(values, edges) / 2)
+                yield own.name, _adjusted_r2(pd.factorize(values, use_na_sentinel=False)[0], target)
+
+    return [name for name, share in explained() if share >= GIVES_AWAY] if len(table) >= 3 * BIN_ROWS else []
+
+
+def _adjusted_r2(groups: Labels, values: Vector) -> float:
+    sizes = np.bincount(groups)
+    if not values.var() or len(sizes) > len(values) / 3:
+        return 0.0
+    residuals = values - (np.bincount(groups, values) / sizes)[groups]
+    return float(1 - residuals @ residuals / (len(values) - len(sizes)) / values.var(ddof=1))

@@ -1,0 +1,218 @@
+"""What the segments say about an outcome, such as churn, and how much is at stake in each."""
+
+from collections.abc import Iterator, Sequence
+from functools import partial
+
+import pandas as pd
+
+from clusterlab.analysis.outcomes import Measure, giveaways
+from clusterlab.core.types import NO_SEGMENT_NAME, Finding
+from clusterlab.core.wording import agreeing, capital, listed, numeral, percent, quoted
+from clusterlab.io import names
+from clusterlab.model.conditions import FEWEST
+from clusterlab.render.blocks import Checks, Gains, Reading, Table
+from clusterlab.render.exhibit import Exhibit
+from clusterlab.steps.solution import Solution, Step
+
+COLUMNS = ["segment", "outcome", "rows", "mean", "low", "high", "index", "value"]
+MOST_LEVELS = 5
+# Only an income stops when its payer leaves. A balance, a salary or a total to date is not thereby lost.
+INCOME = frozenset({"revenue", "sales", "charge", "charges", "fee", "fees", "mrr", "arr", "premium", "bill", "spend"})
+TO_DATE = frozenset(["total", "lifetime", "cumulative", "past", "historic", "historical"])
+UNSPOKEN = frozenset(["y", "target", "label", "outcome", "class"])  # names that do not say what happened
+ON_READINGS = "The range is a 95% confidence interval, and the index is 100 for all {noun}."
+
+
+class Outcomes(Step):
+    """Each segment's rate or mean of every outcome. Its methods each give one exhibit, empty if there is no outcome."""
+
+    def __init__(self, solution: Solution) -> None:
+        super().__init__(solution)
+        self._words, self._value = solution.vocabulary, solution.context.value
+        self.measures = solution.outcomes
+        # A level that few rows have could name a person.
+        self.shown = [
+            own
+            for levels in self.measures.values()
+            for own in [own for own in levels if not own.several or _count(own) >= FEWEST][:MOST_LEVELS]
+        ]
+        self.lead = next(iter(self.shown), None)
+
+    @property
+    def table(self) -> pd.DataFrame:
+        """A row per segment and outcome: the `rows` where it is known, their `mean` (a rate, for yes/no), its 95%
+        interval from `low` to `high`, its `index` (all rows are 100) and the `value` at stake.
+
+        That is the total of the value column where the event happened, or for a number wherever it is known. An
+        outcome with several levels has rows for each, as "plan: Gold". Rows in no segment are segment -1.
+        """
+        parts = [
+            own.table.assign(outcome=f"{name}: {own.level}" if own.several else name, segment=own.table.index)
+            for name, levels in self.measures.items()
+            for own in levels
+        ]
+        return pd.concat(parts, ignore_index=True)[COLUMNS] if parts else pd.DataFrame(columns=COLUMNS)
+
+    @property
+    def events(self) -> dict[str, str]:
+        """For each outcome with two levels, the one whose rate is given."""
+        return {own.column: own.level for own in self.shown if own.level is not None and not own.several}
+
+    def exhibits(self) -> Sequence[Exhibit]:
+        cautions = list(self.cautions())
+        return [self.rates(), self._exhibit("", *([Checks(cautions)] if cautions else [])), self.gains()]
+
+    def rates(self) -> Exhibit:
+        """Every outcome by segment, with its interval and index."""
+        if not self.lead:
+            return Exhibit()
+        named = self.solution.names
+        segments = self.lead.table.sort_values("mean", ascending=False, kind="stable").index
+        shown = {"Segment": [f"{own}. {named[own]}" if own in named else NO_SEGMENT_NAME for own in segments]}
+        shown["Segment"].append(f"All {self._words.noun}")
+        for measure in self.shown:
+            readings = (self.reading(measure, segment) for segment in segments)
+            cells = [f"{own.figure} ({own.detail})" if own else "–" for own in readings]
+            shown[capital(self.title(measure))] = [*cells, self.figure(measure, measure.overall)]
+        caption = ON_READINGS.format(noun=self._words.noun)
+        return self._exhibit(self.finding(self.lead), Table(pd.DataFrame(shown)), caption=caption, table=self.table)
+
+    def gains(self) -> Exhibit:
+        """The cumulative gains chart of the first outcome: how much of it is reached, highest segment first."""
+        from clusterlab import plot
+
+        lead, noun = self.lead, self._words.noun
+        if not lead or lead.contrast != "clear" or lead.table["part"].isna().any():
+            return Exhibit()
+        ranked, named = lead.ranked, self.solution.names
+        reach = (ranked["rows"] / lead.table["rows"].sum()).cumsum()
+        curves = {self.cases(lead): ranked["part"].cumsum()}
+        if lead.level is not None and (stake := self.stake(lead)):
+            curves.setdefault(stake, ranked["stake"].cumsum())
+        table = pd.DataFrame(curves)
+        last = int((table.iloc[:, 0] - reach).argmax())  # the furthest above the diagonal
+        first = f"The top {last + 1} segments hold" if last else "The top segment holds"
+        heading = (
+            f"{first} {percent(reach.iloc[last])} of {noun} and {percent(table.iloc[last, 0])} of {table.columns[0]}"
+        )
+        caption = f"Segments are added in order of their {self.title(lead)}. The diagonal is a random pick of {noun}."
+        draw = partial(plot.charts.gains, reach, table, names=named, noun=noun)
+        series = {title: own.tolist() for title, own in curves.items()}
+        block = Gains(draw, ranked.index.tolist(), [named[own] for own in ranked.index], noun, reach.tolist(), series)
+        tidy = pd.DataFrame({"rows": reach, "outcome": ranked["part"].cumsum(), "value": ranked["stake"].cumsum()})
+        return self._exhibit(heading, block, caption=caption, table=tidy.rename_axis("segment").reset_index())
+
+    def cautions(self) -> Iterator[Finding]:
+        """Outcomes that cannot be compared or are partly unknown, and columns that all but give one away."""
+        solution, words = self.solution, self._words
+        for column in solution.outcome_columns:
+            label = words.phrase(column.name)
+            if not (levels := self.measures.get(column.name)):
+                message = f"It is not a number or a category that varies ({column.reason})."
+                yield Finding(
+                    "outcome_unusable", message, "advice", title=f"The segments cannot be compared on {label}"
+                )
+                continue
+            leaks = giveaways(solution.fits, solution.spec, column.name, levels[0].level)
+            building = [name for name in leaks if name in solution.dataset.names(use="builds")]
+            if leaks := [name for name in leaks if name not in self.measures]:
+                title = listed(map(words.phrase, leaks), 3) + agreeing(len(leaks), " all but gives", " all but give")
+                message = f"If that is recorded after {label} is known, it is no use for acting in time. "
+                if building:
+                    message += f"The segments were built from {listed(map(words.phrase, building), 3)}, so their "
+                    message += f"differences in {label} may only restate that."
+                else:
+                    message += "It had no part in building the segments."
+                yield Finding("outcome_leak", message, "advice", title=capital(f"{title} away {label}"))
+
+    def unknown(self, measure: Measure) -> str:
+        """A sentence, if some rows lack the outcome."""
+        if not (lacking := self.solution.dataset.rows - int(measure.table["rows"].sum())):
+            return ""
+        return (
+            f"Its figures leave out {self._words.count(lacking)} with no {self._words.phrase(measure.column)} recorded."
+        )
+
+    def finding(self, measure: Measure) -> str:
+        """The two ends, or that there is little between them."""
+        title, ranked, named = self.title(measure), measure.ranked, self.solution.names
+        if measure.contrast == "chance":
+            overall = self.figure(measure, measure.overall)
+            return f"The segments do not differ in {title} by more than chance would give: it is {overall} overall"
+        low, high = (self.figure(measure, ranked["mean"].iloc[end]) for end in (-1, 0))
+        if measure.contrast == "slight":
+            return f"The segments barely differ in {title}, which runs only from {low} to {high}"
+        ends = f"{low} in {quoted(named[ranked.index[-1]])} to {high} in {quoted(named[ranked.index[0]])}"
+        return f"The {title} runs from {ends}"
+
+    def reading(self, measure: Measure, segment: int) -> Reading | None:
+        """None where no row of the segment has the outcome."""
+        if segment not in measure.table.index or not (own := measure.table.loc[segment])["rows"]:
+            return None
+        low, high = own[["low", "high"]].fillna(own["mean"])
+        figure = partial(self.figure, measure)
+        details = [f"{figure(low)} to {figure(high)}" if pd.notna(own["low"]) else "one row"]
+        index = None if pd.isna(own["index"]) else float(own["index"])
+        details += [] if index is None else [f"index {index:,.0f}"]
+        of, share = self.at_stake(measure)
+        return Reading(
+            title=capital(self.title(measure)),
+            rate=measure.level is not None,
+            mean=float(own["mean"]),
+            low=float(low),
+            high=float(high),
+            overall=measure.overall,
+            index=index,
+            figure=figure(own["mean"]),
+            detail=", ".join(details),
+            everyone=figure(measure.overall),
+            stake=float(share[segment]) if of else None,
+            stake_of=of,
+        )
+
+    def at_stake(self, measure: Measure) -> tuple[str, pd.Series]:
+        """What the segments share, and their shares: the value where the event happened, or else the outcome itself."""
+        if measure.level is not None and (stake := self.stake(measure)):
+            return stake, measure.table["stake"]
+        return self.cases(measure) if measure.table["part"].notna().all() else "", measure.table["part"]
+
+    def figure(self, measure: Measure, amount: float) -> str:
+        if measure.level is None:
+            return self._words.with_unit(measure.column, self._words.amount(measure.column, amount))
+        # Whole points would show 1.6% and 2.4% alike.
+        return f"{100 * amount:.1f}%" if measure.overall < 0.1 and 0.01 <= amount < 0.1 else percent(amount)
+
+    def title(self, measure: Measure) -> str:
+        """As in "churn rate" or "average visits"."""
+        phrase = self._words.phrase(measure.column)
+        if measure.level is None:
+            return phrase if phrase.startswith("average") else f"average {phrase}"
+        spoken = measure.column in self._words.flags and phrase.casefold() not in UNSPOKEN
+        return f"{phrase} rate" if spoken else f"rate of {self._level(measure)}"
+
+    def cases(self, measure: Measure) -> str:
+        """What the outcome's total is: "those who left"."""
+        if measure.level is None:
+            return f"all {self._words.phrase(measure.column)}"
+        return "those who left" if measure.leaving else f"{self._level(measure)} cases"
+
+    def stake(self, measure: Measure) -> str:
+        """What the value at stake is, as in "lost revenue"; nothing if there is none to share."""
+        if not self._value or measure.table["stake"].isna().any():
+            return ""
+        value = self._words.phrase(self._value)
+        if not measure.leaving:
+            return f"{value} in {self.cases(measure)}"
+        lost = names.mentions(value, INCOME) and not names.mentions(f"{value} {self._value}", TO_DATE)
+        return f"lost {value}" if lost else f"leavers’ {value}"
+
+    def money(self, amount: float) -> str:
+        """An amount of the value column."""
+        return self._words.with_unit(self._value or "", numeral(amount))
+
+    def _level(self, measure: Measure) -> str:
+        return quoted(self._words.level(measure.column, measure.level or ""))
+
+
+def _count(measure: Measure) -> int:
+    return round(measure.overall * measure.table["rows"].sum())
