@@ -61,6 +61,7 @@ TOPICS = {
         "y": whole(0, 1),
         "target": whole(0, 19),
         "loan_default": whole(0, 1),
+        "Revenue": pick(True, False),
     },
     "calendar": {
         "when": pick(*MONTHS),
