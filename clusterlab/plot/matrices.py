@@ -89,8 +89,8 @@ def heat(values: pd.DataFrame, words: pd.DataFrame, colours: str, limits: tuple[
     down, across = values.shape
     upright = across > 8 and max(len(str(name)) for name in values.columns) > 4
     heads = 2.2 if upright else 1.0
-    row = float(np.clip((PAGE_INCHES - heads) / down, LINE_INCHES, 0.4))
-    ax = canvas(ax, row * down + heads)
+    pitch = float(np.clip((PAGE_INCHES - heads) / down, LINE_INCHES, 0.4))
+    ax = canvas(ax, pitch * down + heads)
     sns.heatmap(
         values.to_numpy(float),
         annot=words.map(text).to_numpy() if across <= MOST_ANNOTATED else False,
@@ -111,7 +111,7 @@ def heat(values: pd.DataFrame, words: pd.DataFrame, colours: str, limits: tuple[
         column, row = map(int, label.get_position())
         label.set_color("white" if sns.utils.relative_luminance(shades[row, column]) < DARK else STYLE.ink)
     tops = [text(name, 28, 1) if upright else text(name, max(76 // across, 9), 5) for name in values.columns]
-    sides = [text(name, 30) if row >= 2 * LINE_INCHES else text(name, 40, 1) for name in values.index]
+    sides = [text(name, 30) if pitch >= 2 * LINE_INCHES else text(name, 40, 1) for name in values.index]
     ax.set_xticks(np.arange(across) + 0.5, tops, rotation=90 if upright else 0)
     ax.set_yticks(np.arange(down) + 0.5, sides)
     ax.xaxis.tick_top()
