@@ -38,6 +38,8 @@ def build() -> Parser:
                      help="Your names for segments, by number: 0=Regulars.")  # fmt: skip
     own.add_argument("--template", help="summary, interpretation, tuning, sensitivity, consensus, or your own .ipynb.")
     own.add_argument("--templates", metavar="DIR", help="A folder of edited templates.")
+    own.add_argument("--pptx", action="store_true", help="Write a PowerPoint deck too.")
+    own.add_argument("--pptx-template", metavar="FILE", help="The same, in your own master: a .pptx or .potx.")
     own.add_argument("-p", "--parameter", nargs=2, action="append", default=[], metavar=("NAME", "VALUE"),
                      help="A value for the notebook's parameters cell.")  # fmt: skip
     add_settings(own)
@@ -78,7 +80,9 @@ def build() -> Parser:
 
 
 def report(arguments: argparse.Namespace) -> None:
+    from clusterlab.report.build import build as build_report
     from clusterlab.report.study_file import StudyFile, find_study
+    from clusterlab.report.templates import find
     from clusterlab.steps.overview import basis
     from clusterlab.study import Study
 
@@ -96,15 +100,19 @@ def report(arguments: argparse.Namespace) -> None:
 
     folder = arguments.out or (earlier.parent if earlier else Path("reports", arguments.data.name.partition(".")[0]))
     names = given_names(arguments.names)
-    page = study.report(
-        folder,
-        study.segment().rename(names) if names else None,
-        template=arguments.template,
-        templates=arguments.templates,
-        parameters={name: literal(value) for name, value in arguments.parameter},
-    )
+    segments = study.segment().rename(names) if names else None
+    parameters = {name: literal(value) for name, value in arguments.parameter}
+    if pptx := arguments.pptx_template or arguments.pptx:
+        found = find(arguments.template, arguments.templates)
+        settings, others = found.divide(parameters)
+        changed = study.changed(**settings)
+        page = build_report(folder, found, others, changed.context.source, lambda: changed.solution(segments), pptx)
+    else:
+        page = study.report(
+            folder, segments, template=arguments.template, templates=arguments.templates, parameters=parameters
+        )
     print(basis(study.solution().dataset))
-    print(f"Wrote {page}")
+    print(f"Wrote {page}" + f" and {page.with_suffix('.pptx')}" * bool(pptx))
 
 
 def assign(arguments: argparse.Namespace) -> None:

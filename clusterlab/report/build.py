@@ -13,7 +13,7 @@ from clusterlab.analysis.stability import halves, robustness
 from clusterlab.analysis.sweep import rivals
 from clusterlab.analysis.verdict import judge
 from clusterlab.core.errors import ClusterlabError
-from clusterlab.core.files import explained, refuse_overwriting
+from clusterlab.core.files import PathLike, as_path, explained, refuse_overwriting
 from clusterlab.core.style import STYLE
 from clusterlab.data import Source
 from clusterlab.report import page, staging
@@ -31,22 +31,34 @@ from clusterlab.report.folder import (
 from clusterlab.report.kernel import Kernel, result
 from clusterlab.report.study_file import DATA, STUDY
 from clusterlab.report.templates import Notebook, Template, tags
+from clusterlab.steps import deck
 from clusterlab.steps.overview import title
 from clusterlab.steps.solution import Solution
 
 
 def build(
-    folder: Path, template: Template, parameters: Mapping[str, Any], source: Source, choose: Callable[[], Solution]
+    folder: Path,
+    template: Template,
+    parameters: Mapping[str, Any],
+    source: Source,
+    choose: Callable[[], Solution],
+    pptx: bool | PathLike = False,
 ) -> Path:
     """Write the report, and give its page. `choose` gives the solution that the notebook starts from.
 
-    The notebook owns the choice: the files hold whichever solution its page shows.
+    The notebook owns the choice: the files hold whichever solution its page shows. `pptx` asks for a deck of it
+    too, and may be the path of a slide master.
     """
-    html, ipynb = f"{template.name}.html", f"{template.name}.ipynb"
+    html, ipynb, slides = (f"{template.name}.{kind}" for kind in ("html", "ipynb", "pptx"))
+    master = None if isinstance(pptx, bool) else as_path(pptx)
+    if master:
+        deck.check(master)
 
     def claim(source: Source) -> list[str]:
-        names = [html, ipynb, *output_names(source)]
-        refuse_overwriting([*template.sources, *source.paths], [folder / name for name in names])
+        names = [html, ipynb, *[slides] * bool(pptx), *output_names(source)]
+        refuse_overwriting(
+            [*template.sources, *source.paths, *filter(None, [master])], [folder / name for name in names]
+        )
         check_replaceable(folder / name for name in names)
         return names
 
@@ -65,9 +77,13 @@ def build(
             write_notebook(notebook, values | {"data": STUDY}, stage / ipynb)
             text = converter.render(notebook, title=title(shown.context), accent=shown.context.settings.accent)
             (stage / html).write_text(text, encoding="utf-8")
+            if pptx:
+                deck.write(shown, stage / slides, master)
             publish(stage, folder, claim(shown.context.source))  # a long run leaves time to save a file there
     if remark := caution(shown.context.source):
         print(remark)
+    if not pptx and (folder / slides).exists():
+        print(f"{folder / slides} is from an earlier run, and may show other segments. Add --pptx to write it again.")
     return page.Page(folder / html)
 
 

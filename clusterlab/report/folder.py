@@ -36,6 +36,7 @@ SIGNATURES = {
     CHANGES: rb'class="cl-exhibit',
     MOVES: rb"(?s)\Arow,(.{0,999},)?before,after,before_name,after_name\r?\n",
     ".html": rb"<!-- Made by clusterlab -->",
+    ".pptx": rb"Made by clusterlab\Z",  # which a deck loses when it is edited
     ".ipynb": rb'"generator": "clusterlab"',
 }
 SEARCHED_BYTES = 2_000_000  # at each end of a file
@@ -160,9 +161,8 @@ def check_replaceable(targets: Iterable[Path]) -> None:
             if target.is_dir():
                 raise ClusterlabError(f"{target} is a folder, but the report needs that name for a file.")
             if target.name != IGNORED and not _is_ours(target):  # .gitignore only ever gains a line
-                raise ClusterlabError(
-                    f"{target} was not written by a report, and would be replaced. Move it, or choose another folder."
-                )
+                cause = "has been edited or " * (target.suffix == ".pptx") + "was not written by a report"
+                raise ClusterlabError(f"{target} {cause}, and would be replaced. Move it, or choose another folder.")
             target.open("r+b").close()
 
 

@@ -1,0 +1,55 @@
+"""Which of the page's exhibits make the deck. python-pptx is imported only when one is written."""
+
+from clusterlab.core.errors import ClusterlabError
+from clusterlab.core.files import PathLike, as_path, refuse_overwriting
+from clusterlab.render.blocks import Badge, Bullets, Chart, Checks, Facts, Masthead
+from clusterlab.render.exhibit import Exhibit
+from clusterlab.steps import overview
+from clusterlab.steps.outcomes import Outcomes
+from clusterlab.steps.solution import Solution
+
+
+def write(solution: Solution, path: PathLike, template: PathLike | None = None) -> None:
+    """`template` is the user's own master, a .pptx or .potx."""
+    from clusterlab.render import master, pptx
+
+    if as_path(path).suffix.lower() != ".pptx":
+        raise ClusterlabError(f"A deck's name must end in .pptx; got {path}.")
+    refuse_overwriting([*solution.context.source.paths, *([as_path(template)] if template else [])], [path])
+    blank = master.load(template, solution.context.settings.accent)
+    pptx.write(exhibits(solution), path, blank)
+
+
+def check(template: PathLike) -> None:
+    """Refuse a bad master before the analysis, and not after it."""
+    from clusterlab.render import master
+
+    master.load(template)
+
+
+def exhibits(solution: Solution) -> list[Exhibit]:
+    from clusterlab.steps.profile import Profile
+    from clusterlab.steps.summary import Summary
+    from clusterlab.steps.verdict import Verdict
+
+    summary, outcomes, profile, verdict = Summary(solution), Outcomes(solution), Profile(solution), Verdict(solution)
+    cover, answer, trust = overview.masthead(solution.context), summary.answer(), verdict.explanation()
+    cautions = [caution for block in cover.blocks if isinstance(block, Masthead) for caution in block.cautions]
+    # The answer keeps what it must not be read without. Remarks on the choice can wait for the slide on trust.
+    remarks = [block for block in answer.blocks if isinstance(block, Bullets)]
+    kept = [block for block in answer.blocks if isinstance(block, Chart | Badge | Checks)]
+    sizes = outcomes.rates() if outcomes.lead else profile.sizes()
+    shares, steps = overview.shares(solution), summary.next_steps()
+    actions = {f"{bar.segment}. {bar.name}": bar.action for bar in shares.bars if bar.action}
+    basis = Facts({"The data": overview.basis(solution.dataset, solution.vocabulary.phrase)})
+    return [
+        cover,
+        answer.changed(blocks=[*sorted(kept, key=lambda block: isinstance(block, Badge)), Bullets(cautions)]),
+        sizes.changed(blocks=[shares]),
+        outcomes.gains(),
+        *(outcomes.rates().changed(heading=outcomes.finding(second)) for second in outcomes.shown[1:2]),
+        steps.changed(blocks=[*steps.blocks, Facts(actions)]),
+        summary.notes(),
+        profile.cards(),
+        trust.changed(blocks=[*trust.blocks, *remarks, basis]),
+    ]
