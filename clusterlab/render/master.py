@@ -66,25 +66,33 @@ def load(template: PathLike | None, accent: str = "#000000") -> Master:
     file = _ours(accent) if template is None else _theirs(template)
     # Of several masters, the one for content is likeliest to be that of the slide after the cover.
     usual = [slide.slide_layout.slide_master for slide in file.slides][1:2]
-    _empty(file)
     layouts = [layout for master in file.slide_masters for layout in master.slide_layouts]
     if not layouts:
         raise ClusterlabError(f"{template} has no slide layouts. Choose another master.")
+    _empty(file, layouts)
+    # LibreOffice writes no text styles, and may give every master one master's layouts. The blank ones are sound.
+    sound = [
+        own for own in layouts if own.slide_master.element.xpath("p:txStyles") or not holders(own, TITLES + BODIES)
+    ]
+    layouts = sound or layouts
 
     def is_cover(layout: Any) -> bool:
         return layout.element.get("type") == "title" or bool(holders(layout, (KIND.CENTER_TITLE,)))
 
     def suits(layout: Any) -> tuple[Any, ...]:
         """A title at the top, over one large body; failing that, alone."""
-        titles, bodies = holders(layout, TITLES), holders(layout, BODIES)
+        titles, bodies = holders(layout, TITLES), holders(layout, BODIES[:2])
         high = bool(titles) and titles[0].top < file.slide_height / 4
         others = len(holders(layout, tuple(set(KIND) - {*TITLES, *FOOTERS})))
-        odd = layout.element.xpath("//a:bodyPr[@vert != 'horz'] | //p:ph[@type = 'subTitle']")
-        large = bool(bodies) and bodies[0].height > file.slide_height / 2 and not odd
+        upright = layout.element.xpath("//a:bodyPr[@vert != 'horz']")
+        large = bool(bodies) and bodies[0].height > file.slide_height / 2 and not upright
         return not is_cover(layout), high, large and others == 1, -others, not titles, layout.slide_master in usual
 
-    content = max(layouts, key=suits)
-    cover = max(layouts, key=lambda own: (is_cover(own), bool(holders(own, (KIND.SUBTITLE,))), own is content))
+    def opens(layout: Any) -> tuple[Any, ...]:
+        subtitled = bool(holders(layout, BODIES[2:]))
+        return subtitled, layout.slide_master == file.slide_master, suits(layout)[1:]
+
+    content, cover = max(layouts, key=suits), next(filter(is_cover, layouts), max(layouts, key=opens))
     return Master(file, cover, content, min(file.slide_width / 720, file.slide_height / 540), template is None)
 
 
@@ -107,13 +115,15 @@ def _theirs(template: PathLike) -> Any:
     return file
 
 
-def _empty(file: Any) -> None:
-    """Drop the slides, and all that lists, pictures or describes them."""
-    for old in file.element.xpath("p:custShowLst | p:extLst/*[*[local-name() = 'sectionLst']] | p:sldIdLst/*"):
-        old.getparent().remove(old)
-    for relation in list(file.part.rels.values()):
-        if relation.reltype in (RELATION.SLIDE, RELATION.VIEW_PROPS):
-            file.part.rels.pop(relation.rId)
+def _empty(file: Any, layouts: list[Any]) -> None:
+    """Drop the slides, and all that lists, links to, pictures or describes them."""
+    for owner in (file, *file.slide_masters, *layouts):
+        gone = owner.element.xpath("p:custShowLst | p:extLst/*[*[local-name() = 'sectionLst']]")
+        for key, relation in list(owner.part.rels.items()):
+            if relation.reltype in (RELATION.SLIDE, RELATION.VIEW_PROPS):
+                gone += owner.element.xpath(f"//*[@r:id = '{owner.part.rels.pop(key).rId}']")
+        for element in gone:
+            element.getparent().remove(element)
     for relation in list(file.part.package.iter_rels()):
         if relation.reltype.endswith(("/thumbnail", "/core-properties", "/extended-properties")):
             file.part.package.drop_rel(relation.rId)
@@ -123,6 +133,7 @@ def _ours(accent: str) -> Any:
     """python-pptx's plain master, made wide, with headings that are sentences and so are small and set left."""
     file = _theirs(str(files("pptx") / "templates" / "default.pptx"))
     file.slide_width, master = 960 * POINT, file.slide_master
+    file.element.sldSz.attrib.pop("type")  # which says 4:3
     cover, _, *others = master.slide_layouts
     for layout in others:
         if holders(layout, BODIES):
@@ -139,6 +150,7 @@ def _ours(accent: str) -> Any:
     heading[-1].attrib.update({"sz": "2400", "b": "1"})
     heading[-1][0][0].set("val", "tx2")
     theme = master.part.part_related_by(RELATION.THEME)
-    text = theme.blob.decode().replace("Calibri", STYLE.font or "Arial").replace("1F497D", readable(accent)[1:])
-    theme.blob = text.replace("4F81BD", accent[1:]).encode()
+    dark = readable(accent)[1:]
+    changes = {"Calibri": STYLE.font or "Arial", "1F497D": dark, "4F81BD": dark, "F79646": accent[1:]}
+    theme.blob = re.sub("|".join(changes), lambda found: changes[found[0]], theme.blob.decode()).encode()
     return file

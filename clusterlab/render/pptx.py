@@ -24,6 +24,7 @@ SIGNATURE = b"Made by clusterlab"
 SMALL = 0.85
 LONGEST = 450  # characters
 MOST_ACROSS = 4
+MOST_DESCRIBED = 8  # segments in one table; more would spread it over many slides
 
 
 def write(exhibits: Sequence[Exhibit], path: PathLike, master: Master) -> None:
@@ -72,9 +73,7 @@ def _cell(text: object, scale: float = 1, **look: Any) -> list[Line]:
 def _panels(block: blocks.Block) -> Iterator[Panel]:
     match block:
         case blocks.Bullets(items):
-            yield _text(*items, bullet=True)
-        case blocks.Badge(_, title, meaning):
-            yield _text(f"{title}. {meaning}", scale=SMALL)
+            yield Panel([[[Line(own, bullet=not place)]] for item in items for place, own in enumerate(_pieces(item))])
         case blocks.Checks(findings):
             yield _text(*(f"{own.title}. {own.message}" for own in findings), scale=SMALL, bold=True)
         case blocks.Facts(pairs):
@@ -99,7 +98,7 @@ def _panels(block: blocks.Block) -> Iterator[Panel]:
             for place, bar in enumerate(bars):
                 remarks = [bar.sentence, f"Such as {', '.join(bar.members)}." if bar.members else ""]
                 first = _cell(numbered(bar.segment, bar.name), bold=True, segment=bar.segment)
-                first += _cell(" ".join(remarks), SMALL)
+                first += _cell(" ".join(remarks), SMALL) if len(bars) <= MOST_DESCRIBED else []
                 figures = [own[place][1:] for own in shown.values()]
                 cells = [_cell(big, bold=True, right=True) + _cell(small, SMALL, right=True) for big, small in figures]
                 rows.append([first, *cells])
@@ -116,7 +115,7 @@ def _cover(slides: Slides, masthead: blocks.Masthead) -> None:
     if master.ours:
         band = slide.shapes.add_shape(MSO_SHAPE.RECTANGLE, *master.lengths(0, 0, 60, 540))
         band.element.remove(band.element.xpath("p:style")[0])  # its outline and shadow
-        band.element.spPr.append(xml("solidFill", '<a:schemeClr val="accent1"/>'))
+        band.element.spPr.append(xml("solidFill", '<a:schemeClr val="accent6"/>'))
     if master.ours and masthead.logo:  # a user's master has its own
         with suppress(OSError, ValueError):  # python-pptx cannot place an SVG
             picture = io.BytesIO(base64.b64decode(masthead.logo.partition(",")[2]))

@@ -89,6 +89,8 @@ def bars(slides: Slides, exhibit: Exhibit, chart: Chart) -> None:
                 _paint(point.format, slides.shade(bar.segment))
                 if outcome and not outcome.rate:  # an amount has units, or is a date
                     point.data_label.text_frame.text = plain(cell[1])
+            for point in drawn.element.xpath("//c:dPt"):  # or PowerPoint would leave a negative bar white
+                point.insert(1, deepcopy(drawn.element.xpath("//c:ser/c:invertIfNegative")[0]))
 
 
 def gains(slides: Slides, exhibit: Exhibit, block: Gains) -> None:

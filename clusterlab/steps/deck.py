@@ -2,7 +2,7 @@
 
 from clusterlab.core.errors import ClusterlabError
 from clusterlab.core.files import PathLike, as_path, refuse_overwriting
-from clusterlab.render.blocks import Badge, Bullets, Chart, Checks, Facts, Masthead
+from clusterlab.render.blocks import Bullets, Chart, Checks, Facts, Masthead
 from clusterlab.render.exhibit import Exhibit
 from clusterlab.steps import overview
 from clusterlab.steps.outcomes import Outcomes
@@ -35,16 +35,16 @@ def exhibits(solution: Solution) -> list[Exhibit]:
     summary, outcomes, profile, verdict = Summary(solution), Outcomes(solution), Profile(solution), Verdict(solution)
     cover, answer, trust = overview.masthead(solution.context), summary.answer(), verdict.explanation()
     cautions = [caution for block in cover.blocks if isinstance(block, Masthead) for caution in block.cautions]
-    # The answer keeps what it must not be read without. Remarks on the choice can wait for the slide on trust.
+    # The answer keeps its cautions. The verdict's grounds, and remarks on the choice, wait for the slide on trust.
     remarks = [block for block in answer.blocks if isinstance(block, Bullets)]
-    kept = [block for block in answer.blocks if isinstance(block, Chart | Badge | Checks)]
+    kept = [block for block in answer.blocks if isinstance(block, Chart | Checks)]
     sizes = outcomes.rates() if outcomes.lead else profile.sizes()
     shares, steps = overview.shares(solution), summary.next_steps()
     actions = {f"{bar.segment}. {bar.name}": bar.action for bar in shares.bars if bar.action}
     basis = Facts({"The data": overview.basis(solution.dataset, solution.vocabulary.phrase)})
     return [
         cover,
-        answer.changed(blocks=[*sorted(kept, key=lambda block: isinstance(block, Badge)), Bullets(cautions)]),
+        answer.changed(blocks=[*kept, Bullets(cautions)]),
         sizes.changed(blocks=[shares]),
         outcomes.gains(),
         *(outcomes.rates().changed(heading=outcomes.finding(second)) for second in outcomes.shown[1:2]),

@@ -16,6 +16,7 @@ import pandas as pd
 import pytest
 from lxml import etree
 from pptx import Presentation
+from pptx.opc.constants import RELATIONSHIP_TYPE
 from pptx.util import Inches, Pt
 
 import clusterlab as cl
@@ -101,6 +102,8 @@ def master(path, width=10, height=7.5, keep=None):
     layouts[:] = layouts[::-1]
     for _ in range(3):
         file.slides.add_slide(file.slide_layouts[0]).notes_slide.notes_text_frame.text = "Last year's secret"
+    link = file.slide_master.part.relate_to(file.slides[1].part, RELATIONSHIP_TYPE.SLIDE)  # a button to the agenda
+    file.slide_master.element.xpath("//p:sp//p:cNvPr")[0].get_or_add_hlinkClick().rId = link
     file.save(saved := io.BytesIO())
     section = '<p:extLst><p:ext uri="a"><sectionLst xmlns="b"><sldId id="256"/></sectionLst></p:ext></p:extLst>'
     changes = {
@@ -172,6 +175,8 @@ def test_nothing_overflows_or_is_left_out(churn, k, size, tmp_path):
     assert_fits(file)
     text = " ".join(map(words, file.slides))
     assert all(f"{number}. {name}" in text for number, name in names.items())
+    titles = [slide.shapes.title.text for slide in file.slides]
+    assert {int(found[1]) for title in titles if (found := re.match(r"(\d+)\. ", title))} == set(names)
     assert (text.count("A remark that goes on."), text.count("The end.")) == (300, 1)
     sizes = [own.series[0] for own in charts(file) if own.series[0].name == "Share of records"]
     assert sum(len(series.values) for series in sizes) == k
@@ -194,7 +199,7 @@ def test_any_master_keeps_its_look_and_loses_its_slides(churning, name, size, ke
     with ZipFile(tmp_path / "deck.pptx") as archive:
         parts = {name: archive.read(name) for name in archive.namelist()}
         assert len(parts) == len(archive.namelist())
-    assert not [name for name, part in parts.items() if re.search(b"secret|sectionLst|template.main", part)]
+    assert not [name for name, part in parts.items() if re.search(b"secret|sectionLst|hlinkClick|template.main", part)]
     assert all(own in parts["ppt/theme/theme1.xml"] for own in (b"Georgia", b"7A1F5C"))
     ours = [etree.fromstring(part) for name, part in parts.items() if re.match(r"ppt/(slides|charts)/\w+\.xml", name)]
     assert not [own for part in ours for own in part.iter("{*}latin")]
