@@ -1,7 +1,8 @@
 """Can these segments be acted on? Each check passes, fails or does not apply, and names its remedy."""
 
 from dataclasses import dataclass
-from typing import NamedTuple
+from itertools import combinations, takewhile
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -9,6 +10,7 @@ import pandas as pd
 from clusterlab.analysis.dominance import leader
 from clusterlab.analysis.evidence import OUTLIER_SHARE
 from clusterlab.analysis.fits import Choice, Fits, Limits, Reason
+from clusterlab.analysis.profile import NOTABLE, ProfileStats, profile
 from clusterlab.analysis.stability import explained
 from clusterlab.analysis.verdict import Verdict, judge
 from clusterlab.core.cache import cached
@@ -17,6 +19,8 @@ from clusterlab.data import View
 from clusterlab.data.views import LEVELS
 
 WIDE = 1.25  # a segment's deviation over the population's, beyond which it is remarked on
+MULTIPLE = 2.0  # a typical amount or a share this many times another's is no small difference, whatever the spread
+DISJOINT = 4.0  # two segments this many of their own deviations apart hardly overlap
 OUTLIER_ROWS = 3  # a segment of no more rows than this, or than OUTLIER_SHARE of them, may be nothing but outliers
 
 
@@ -80,7 +84,7 @@ def checks(fits: Fits, choice: Choice) -> dict[str, Check]:
         "segment_too_small": _too_small(segments),
         "segment_too_large": _too_large(segments),
         "segment_too_spread": _spread(segments),
-        "segments_too_similar": _apart(segments),
+        "segments_too_similar": _apart(segments, profile(fits, choice, None)),
         "outlier_segment": _outliers(segments),
         "overshadowing_variable": dominant_column(view, labels),
         "population_homogeneous": _homogeneous(segments),
@@ -126,17 +130,35 @@ def _spread(s: _Segments) -> Check:
     return Check("passed", Reason("tight", segment=overall.idxmax(), ratio=overall.max()))
 
 
-def _apart(s: _Segments) -> Check:
+def _apart(s: _Segments, stats: ProfileStats) -> Check:
+    """A long tail or a far segment stretches everyone's deviation, so a gap that is small by it is looked at again."""
     if s.k < 2:
         return ONE_SEGMENT
-    means = (s.means / s.frame.std()).to_numpy()
-    distances = np.array([np.abs(means - mean).max(axis=1) for mean in means]) + np.diag(np.full(s.k, np.inf))
-    a, b = np.unravel_index(distances.argmin(), distances.shape)
-    column = s.view.preparation.sources[s.means.columns[np.abs(means[a] - means[b]).argmax()]]
-    pair = tuple(s.sizes.index[[a, b]].tolist())
-    if distances[a, b] >= 1:
-        return Check("passed", Reason("apart", pair=pair, distance=distances[a, b], column=column))
-    return Check(s.shortfall, Reason("close", pair=pair, distance=distances[a, b], column=column), s.merge(*pair), pair)
+    scaled = s.frame / s.frame.std()
+    means, variances = (scaled.groupby(s.labels).agg(how).T for how in ("mean", "var"))
+    gaps = {(a, b): (means[a] - means[b]).abs() for a, b in combinations(s.sizes.index.tolist(), 2)}
+    pairs = sorted(gaps, key=lambda pair: gaps[pair].max())
+
+    def facts(pair: tuple[int, int]) -> dict[str, Any]:
+        return {"pair": pair, "distance": gaps[pair].max(), "column": s.view.preparation.sources[gaps[pair].idxmax()]}
+
+    for pair in takewhile(lambda pair: gaps[pair].max() < 1, pairs):
+        if not (gaps[pair] > DISJOINT * np.sqrt(variances[list(pair)].mean(axis=1))).any() and not _multiples(
+            stats, *pair
+        ):
+            return Check(s.shortfall, Reason("close", **facts(pair)), s.merge(*pair), pair)
+    return Check("passed", Reason("apart", **facts(pairs[0])))
+
+
+def _multiples(stats: ProfileStats, first: int, second: int) -> bool:
+    """Whether one has a multiple of the other's figure on any column that the reader sees, building or not."""
+    for own in stats.traits[first]:
+        other = stats.peers[own.column, own.level].get(second, own)
+        less, more = sorted(trait.share if trait.is_level else trait.median for trait in (own, other))
+        real = abs(own.effect - other.effect) >= NOTABLE and (own.direction or other.direction)
+        if real and (own.is_level or own.overall_low >= 0) and 0 < more >= MULTIPLE * less:
+            return True
+    return False
 
 
 def _outliers(s: _Segments) -> Check:

@@ -4,7 +4,7 @@ Differences are effect sizes on ranks, so that one wild value or a long tail nei
 p-values: they would be invalid for the columns that built the segments.
 """
 
-from dataclasses import dataclass, fields
+from dataclasses import dataclass, fields, replace
 from functools import cached_property
 from typing import Any
 
@@ -26,7 +26,7 @@ LEANING = 0.55  # the effect from which the median alone is worth a mention
 NOTABLE_SHARE = 0.1  # a category must differ by ten points, or
 NOTABLE_LIFT = 2.0  # be twice as common
 CHANCE = 3.0  # standard errors that a difference must exceed, so that small segments get no invented traits
-MOST_LEVELS = 50
+MANY_LEVELS = 50  # of more levels than this some would stand out by chance, so the bar rises
 CORRELATION_ROWS = 5_000
 NET = 0.8  # where losses leave less than this of a total, shares of it run past 100% and say nothing
 
@@ -60,6 +60,8 @@ class Trait:
     overall_low: float
     overall_high: float
     overall_share: float
+    rank_low: float
+    rank_high: float
     effect: float
     direction: int
     extreme: bool  # no segment goes further this way
@@ -87,6 +89,15 @@ class ProfileStats:
     @cached_property
     def traits(self) -> dict[int, list[Trait]]:
         return _traits(self.table, self.coded, self.sizes.index.tolist())
+
+    @cached_property
+    def peers(self) -> dict[tuple[str, str], dict[int, Trait]]:
+        """The same traits by column and level, and then by segment."""
+        peers: dict[tuple[str, str], dict[int, Trait]] = {}
+        for segment, traits in self.traits.items():
+            for trait in traits:
+                peers.setdefault((trait.column, trait.level), {})[segment] = trait
+        return peers
 
     @property
     def unassigned(self) -> int:
@@ -121,9 +132,12 @@ class ProfileStats:
 @cached
 def profile(fits: Fits, choice: Choice, value: str | None) -> ProfileStats:
     """Sizes, means and shares cover every row. Medians, ranges and ranks are those of the rows in memory."""
-    dataset, labels = fits.view(choice.spec).dataset, choice.relabel(clusters(fits, choice.spec))
     grouped = group_totals(fits, choice.spec).regrouped(choice.numbers)
     segments = np.flatnonzero(grouped.sizes[:-1])
+    if value is not None:
+        shares = _value_shares(grouped.columns[value][:, 1::2].sum(axis=1), segments)
+        return replace(profile(fits, choice, None), value_shares=shares)
+    dataset, labels = fits.view(choice.spec).dataset, choice.relabel(clusters(fits, choice.spec))
     columns = [column for column in dataset.columns if column.name in grouped.columns]
 
     def amounts(name: str, step: int = 1) -> Vector:
@@ -148,7 +162,7 @@ def profile(fits: Fits, choice: Choice, value: str | None) -> ProfileStats:
         table=table.astype({"level": "str", "builds": bool, "effect": float}),
         drivers=drivers.sort_index().sort_values(ascending=False, kind="stable"),
         correlation=_rank_correlation(numbers),
-        value_shares=None if value is None else _value_shares(grouped.columns[value][:, 1::2].sum(axis=1), segments),
+        value_shares=None,
         terms=_terms(dataset, labels),
         coded={name: grouped.columns[name][:, 2] for name in dataset.codes},
     )
@@ -222,7 +236,8 @@ def _typical(ordered: Vector) -> dict[str, float]:
 def _category(levels: pd.Index, by_level: Matrix, sizes: Rows, segments: Labels) -> tuple[list[dict[str, Any]], float]:
     """Shares are of all the segment's rows, so that "30% of them" needs no footnote about blanks."""
     totals, rows = by_level.sum(axis=0), sizes.sum()
-    named = [level for level in np.argsort(-totals, kind="stable")[:MOST_LEVELS] if FEWEST <= totals[level] < rows]
+    named = [level for level in np.argsort(-totals, kind="stable") if FEWEST <= totals[level] < rows]
+    caution = np.sqrt(1 + 2 * np.log(max(len(named) / MANY_LEVELS, 1)) / CHANCE**2)
     overall = totals[named] / rows
     records, between = [], np.zeros(len(named))
     for segment in segments:
@@ -230,7 +245,7 @@ def _category(levels: pd.Index, by_level: Matrix, sizes: Rows, segments: Labels)
         shares = counts / size
         effects = (shares - overall) / np.sqrt(overall * (1 - overall))
         large = (abs(shares - overall) >= NOTABLE_SHARE) | (shares >= NOTABLE_LIFT * overall)
-        notable = large & beyond_chance(effects, size, rows) & ((effects < 0) | (counts >= FEWEST))
+        notable = large & beyond_chance(effects / caution, size, rows) & ((effects < 0) | (counts >= FEWEST))
         between += size * effects**2 / rows
         records += [
             {"segment": segment, "level": str(levels[level]), "rows": counts[i], "share": shares[i]}

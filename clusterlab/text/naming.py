@@ -1,208 +1,136 @@
-"""What sets a segment apart, in words, and the short name made from that."""
+"""Which of the things that are true of a segment to say, and the short name made from them."""
 
-from collections import Counter
-from collections.abc import Mapping
+import math
+import re
+from collections.abc import Mapping, Sequence
+from itertools import chain, combinations, count
 
 from clusterlab.analysis.profile import ProfileStats, Trait
-from clusterlab.core.wording import capital, percent, quoted
-from clusterlab.io.casting import NO
-from clusterlab.text.vocabulary import RFM_LABELS, Vocabulary
+from clusterlab.core.wording import capital
+from clusterlab.text.claims import LARGE_EFFECT, Claim, claims, sayable
+from clusterlab.text.vocabulary import Vocabulary, is_unknown
 
 CONSIDERED, MOST_TOLD = 40, 6
-LARGE_EFFECT = 2.0  # beyond this, a larger effect is no more telling
-SAME_THING = 0.7  # how much of a trait's interest is lost by being fully correlated with one already told
-SECOND_BEST = 0.85  # the discount for a trait that another segment has more of, or whose label is long or unfamiliar
-SHORT_LABEL = 22  # characters
-QUESTION_WORDS = 4  # a label of this many words is quoted, as a survey question would be
-FAMILIAR = {"income", "salary", "spend", "spending", "revenue", "sales", "profit", "balance", "purchases", "orders"}
-# By kind of measure, the words for low and high.
-COMPARATIVES = {
-    "age": ("younger", "older"),
-    "birth year": ("older", "younger"),
-    "recency": ("more recently active", "less recently active"),
-    "frequency": ("fewer purchases", "more purchases"),
-    "monetary": ("lower spend", "higher spend"),
-}
+SAME_SHARE = 0.15  # levels whose shares are this close in every segment say one thing
+SAME_THING = 0.9  # how much of a trait's interest is lost by being fully correlated with one already told
+SECOND_BEST = 0.85  # the discount for a trait that another segment has more of, or whose label is unfamiliar
+CRYPTIC = 0.6  # and for a label with a digit in it, such as W45
+THEME = 0.15  # the bonus for speaking of many columns at once, by the logarithm of their number
+FAMILIAR = re.compile(r"\b(income|salary|spend(ing)?|revenue|sales|profit|balance|charges|tenure|age)$", re.IGNORECASE)
 
-USUAL_LENGTH, LONGEST, TERSE = 44, 66, 10  # characters
-MOST_TRAITS = 3
-FAINT, STRONG = 0.6, 1.5  # a second trait is faint below this share of the first one's effect, or of a strong one
-SELDOM = 0.25
-# By kind of measure, the words for low, middling and high.
-ADJECTIVES = {
-    "age": ("younger", "", "older"),
-    "birth year": ("older", "", "younger"),
-    "recency": ("recent", "", "not recent"),
-    "frequency": ("infrequent", "occasional", "frequent"),
-    "monetary": ("low spend", "mid spend", "high spend"),
-}
-
-
-def telling(profile: ProfileStats, vocabulary: Vocabulary, segment: int, *, builds: bool) -> list[Trait]:
-    """What sets a segment apart, most telling first, without saying one thing twice."""
-    own = [trait for trait in profile.traits[segment] if trait.builds == builds and _worth_saying(trait, vocabulary)]
-    left = sorted(own, key=lambda trait: -abs(trait.effect))[:CONSIDERED]
-    told: list[Trait] = []
-
-    def interest(trait: Trait) -> float:
-        echo = max([0, *(accord(profile, trait, other) for other in told)])
-        label = vocabulary.brief[trait.column]
-        flaws = sum([not trait.extreme, len(label) > SHORT_LABEL, label.casefold() not in FAMILIAR])
-        return min(abs(trait.effect), LARGE_EFFECT) * (1 - SAME_THING * echo) * SECOND_BEST**flaws
-
-    while left and len(told) < MOST_TOLD:
-        told.append(max(left, key=interest))
-        left = [trait for trait in left if trait.column != told[-1].column]
-    return told
-
-
-def accord(profile: ProfileStats, first: Trait, second: Trait) -> float:
-    """Positive when two numbers' traits go together in the whole population too, negative when they are at odds."""
-    if first.is_level or second.is_level:
-        return 0
-    return first.direction * second.direction * profile.correlation.at[first.column, second.column]
-
-
-def in_column_order(traits: list[Trait]) -> list[Trait]:
-    """So that all segments are described alike."""
-    return sorted(traits, key=lambda trait: trait.place)
-
-
-def clause(trait: Trait, vocabulary: Vocabulary) -> str:
-    """Such as "lower income" or "mostly channel “Online” (80%)"."""
-    label, high = vocabulary.phrase(trait.column), trait.direction > 0
-    if trait.column in vocabulary.flags:
-        how = {0.0: "never", 1.0: "always"}.get(trait.share, "more often" if high else "less often")
-        return f"{how} {quoted(label)} ({percent(trait.share)})"
-    if trait.is_level:
-        what = f"{label} {quoted(trait.level)}"
-        if len(label.split()) >= QUESTION_WORDS:
-            what = f"{quoted(trait.level)} on {quoted(vocabulary.bare[trait.column])}"
-        how = "always" if trait.share == 1 else "mostly" if trait.share > 0.5 else "more often"
-        return f"{how} {what} ({percent(trait.share)})"
-    kind = vocabulary.kind(trait.column)
-    if trait.leaning or kind == "time":
-        return standing(trait, label)
-    return COMPARATIVES[kind][high] if kind else f"{'higher' if high else 'lower'} {label}"
-
-
-def standing(trait: Trait, label: str) -> str:
-    """The words for a leaning trait or one in time, which are the same in a name and in a sentence."""
-    if trait.leaning:
-        return f"{'above' if trait.direction > 0 else 'below'}-median {label}"
-    when = "later" if trait.direction > 0 else "earlier"
-    is_verb = label.endswith("ed") and " " not in label  # "joined later", but "later order date"
-    return f"{label} {when}" if is_verb else f"{when} {label}"
-
-
-def _worth_saying(trait: Trait, vocabulary: Vocabulary) -> bool:
-    """Of a category say what a segment is, not what it is not; of a yes/no column speak of the yes."""
-    if trait.column in vocabulary.flags:
-        return bool(trait.direction) and trait.level.casefold() not in NO
-    return trait.direction > 0 if trait.is_level else trait.direction != 0
+LONGEST = 40  # characters
+SHORTLIST = 12
+SAY = (1, 0.7, 0.45)  # of a name's first, second and third claim
+LETTER, CLAIM = 0.008, 0.12  # what each character and each claim costs, in the units of an effect
 
 
 def names(profile: ProfileStats, vocabulary: Vocabulary, given: Mapping[int, str]) -> dict[int, str]:
-    """The analyst's names where `given`, and otherwise the shortest description that is unlike the others."""
-    options = {segment: _options(profile, vocabulary, segment) for segment in profile.traits}
-    options |= {segment: [name] for segment, name in given.items()}
-    shortest = _shortest_unlike(options)
+    """The analyst's names where `given`, and otherwise the best that is not taken."""
     named = dict(given)
-    for segment in sorted(shortest.keys() - given.keys()):
-        namesakes = [other for other, name in shortest.items() if name.casefold() == shortest[segment].casefold()]
-        name = shortest[segment]
-        if len(namesakes) > 1:
-            name += f" ({_difference(profile, vocabulary, namesakes)[segment]})"
-        while name.casefold() in map(str.casefold, named.values()):
-            name += " (other)"
-        named[segment] = name
+    for segment in sorted(profile.traits.keys() - given.keys()):
+        options, taken = _options(profile, vocabulary, segment), set(map(str.casefold, named.values()))
+        numbered = (f"{options[0]} ({number})" for number in count(2))
+        named[segment] = next(name for name in chain(options, numbered) if name.casefold() not in taken)
     return dict(sorted(named.items()))
 
 
-def _shortest_unlike(options: dict[int, list[str]]) -> dict[int, str]:
-    """Segments whose names clash all move on to their next option, while they have one."""
-    while True:
-        uses = Counter(own[0].casefold() for own in options.values())
-        clashing = [own for own in options.values() if uses[own[0].casefold()] > 1 and len(own) > 1]
-        if not clashing:
-            return {segment: own[0] for segment, own in options.items()}
-        for own in clashing:
-            own.pop(0)
-
-
 def _options(profile: ProfileStats, vocabulary: Vocabulary, segment: int) -> list[str]:
-    """The names that would do, shortest first."""
     if terms := profile.terms.get(segment):
         return [capital(", ".join(terms[:count])) for count in (2, 3, 4)]
-    building = [trait for trait in profile.traits[segment] if trait.builds]
-    columns = profile.columns(builds=True)
-    if vocabulary.rfm and len(columns) == len(RFM_LABELS):
-        words = [ADJECTIVES[trait.column][1 if trait.leaning else 1 + trait.direction] for trait in building]
-        return [capital(", ".join(filter(None, words)))]
-
-    told = telling(profile, vocabulary, segment, builds=True)
-    own = [trait for trait in told if not trait.is_level or trait.share > 0.5 or trait.direction < 0]
-    if not own:
-        if profile.columns(builds=True, numbers=True):
-            return ["Middle of the range"]
-        return [f"More often {_name(told[:1], vocabulary)}" if told else "Mixed"]
-
-    faint = FAINT * min(abs(own[0].effect), STRONG)
-    fewest = 2 if len(own) > 1 and abs(own[1].effect) >= faint else 1
-    counts = range(fewest, min(len(own), MOST_TRAITS) + 1)
-    options = [_name(in_column_order(own[:count]), vocabulary) for count in counts]
-    if len(options[0]) > USUAL_LENGTH:
-        options.insert(0, _name(own[:1], vocabulary))
-    alone = {trait.column for trait in building if trait.direction} == {own[0].column}
-    if alone and len(columns) > 1 and len(options[0]) < TERSE:
-        options = [f"{options[0]}, otherwise typical"]
-    return [capital(option) for option in options if option == options[0] or len(option) <= LONGEST]
+    found = ranked(profile, vocabulary, segment)
+    return [capital(", ".join(claim.words(vocabulary) for claim in own)) for own in found] or ["Nothing stands out"]
 
 
-def _name(traits: list[Trait], vocabulary: Vocabulary) -> str:
-    """Neighbours share an adjective, and a last word too: "high bill and flipper length"."""
-    parts: list[str] = []
-    previous = ""
-    for trait in traits:
-        adjective, label = _words(trait, vocabulary)
-        if adjective == previous and adjective in ("high", "low"):
-            if " " in label and label[-1].isalpha() and parts[-1].count(" ") > 1:
-                parts[-1] = parts[-1].removesuffix(f" {label.split()[-1]}")
-            parts[-1] += f" and {label}"
-        else:
-            parts.append(f"{adjective} {label}" if adjective else label)
-        previous = adjective
-    return ", ".join(parts)
+def ranked(profile: ProfileStats, vocabulary: Vocabulary, segment: int) -> list[list[Claim]]:
+    """The best few sets of claims to make a name of, each in the order of reading.
+
+    A name should fit no other segment, and be short. Past that, the more it says for its length the better.
+    """
+    plain = vocabulary.plain
+    lengths = {claim: len(claim.words(plain)) + 2 for claim in claims(profile, plain, segment)}
+    worth = {claim: _worth(profile, plain, claim) for claim in lengths if claim.strength > 0}
+    order = sorted(worth, key=lambda claim: (lengths[claim] > LONGEST + 2, LETTER * lengths[claim] - worth[claim]))
+    shortlist = order[:SHORTLIST]
+    for other in profile.traits:  # a faint claim may be the only one that rules out a close neighbour
+        shortlist += [claim for claim in order if other not in claim.rivals][:2]
+    shortlist = sorted(dict.fromkeys(shortlist), key=lambda claim: -worth[claim])
+
+    def merit(chosen: Sequence[Claim]) -> float:
+        total, length = 0.0, sum(lengths[claim] for claim in chosen) - 2
+        for at, claim in enumerate(chosen):
+            total += SAY[at] * worth[claim] * _novelty(profile, claim.trait, [c.trait for c in chosen[:at]]) - CLAIM
+        rivals = len(set.intersection(*(claim.rivals for claim in chosen)))
+        return (
+            total
+            - LETTER * length
+            - (length > LONGEST) * (0.8 + (length - LONGEST) / 5)
+            - bool(rivals) * 1.5
+            - rivals / 4
+        )
+
+    options = [
+        own
+        for size in range(1, len(SAY) + 1)
+        for own in combinations(shortlist, size)
+        if len(columns := [name for c in own for name in c.columns or [c.trait.column]]) == len(set(columns))
+    ]
+    known = [own for own in options if not all(c.trait.level and is_unknown(c.trait.level) for c in own)]
+    return [sorted(own, key=_place) for own in sorted(known or options, key=merit, reverse=True)[:SHORTLIST]]
 
 
-def _words(trait: Trait, vocabulary: Vocabulary) -> tuple[str, str]:
-    """An adjective, if the trait takes one, and the rest."""
-    label, high, kind = vocabulary.brief[trait.column], trait.direction > 0, vocabulary.kind(trait.column)
-    if trait.column in vocabulary.flags:
-        if high:
-            return "", label
-        return "less often" if trait.share >= SELDOM else "seldom" if trait.share else "never", label
-    if trait.is_level:
-        if vocabulary.speaks_for_itself(trait.column, trait.level):
-            return "", trait.level
-        return "", f"{label}: {trait.level}" if len(trait.level) > 3 else f"{label} {trait.level}"
-    if trait.leaning or kind == "time":
-        return "", standing(trait, label)
-    if kind:
-        return "", ADJECTIVES[kind][1 + trait.direction]
-    if high:
-        return "high", label
-    return "no" if trait.low == trait.high == trait.mean == 0 else "low", label
+def _place(claim: Claim) -> tuple[bool, bool, int]:
+    """Column order, so that all segments are described alike."""
+    return bool(claim.trait.level) and is_unknown(claim.trait.level), not claim.bare, claim.trait.place
 
 
-def _difference(profile: ProfileStats, vocabulary: Vocabulary, namesakes: list[int]) -> dict[int, str]:
-    """Segments with the same traits differ in degree: give the figure on which they differ most."""
-    table = profile.table
-    numbers = table[table["segment"].isin(namesakes) & table["level"].isna() & table["builds"]]
-    spread = numbers.groupby("column")["effect"].std().dropna()
-    for column in spread.sort_values(ascending=False).index:
-        medians = numbers[numbers["column"] == column].set_index("segment")["median"]
-        figures = {segment: vocabulary.amount(column, median) for segment, median in medians.items()}
-        if len(set(figures.values())) == len(namesakes):
-            return {segment: f"{vocabulary.phrase(column)} about {figure}" for segment, figure in figures.items()}
-    return {segment: str(place) for place, segment in enumerate(namesakes, 1)}
+def _worth(profile: ProfileStats, vocabulary: Vocabulary, claim: Claim) -> float:
+    """Columns that part all the segments come first, so that the names can be compared."""
+    columns = claim.columns or (claim.trait.column,)
+    parting = sum(profile.drivers[name] for name in columns) / len(columns)
+    appeal = 1 + THEME * math.log(len(columns)) if claim.columns else _appeal(vocabulary, claim.trait)
+    if len(columns) > 1 and claim.words(vocabulary).count(" ") == 1:  # "high overall" does not say in what
+        appeal *= CRYPTIC
+    shared = len(claim.rivals) / len(profile.traits)
+    return claim.strength * appeal * (0.7 + 0.6 * parting) * (1 - shared / 2)
+
+
+def _appeal(vocabulary: Vocabulary, trait: Trait) -> float:
+    label = vocabulary.plain.brief[trait.column]
+    return CRYPTIC if re.search(r"\d", label) else 1 if trait.level or FAMILIAR.search(label) else SECOND_BEST
+
+
+def _novelty(profile: ProfileStats, trait: Trait, told: Sequence[Trait]) -> float:
+    return 1 - SAME_THING * max([0, *(accord(profile, trait, other) for other in told)]) ** 2
+
+
+def telling(
+    profile: ProfileStats, vocabulary: Vocabulary, segment: int, *, builds: bool, after: Sequence[Trait] = ()
+) -> list[Trait]:
+    """What sets a segment apart, most telling first, without saying one thing twice or what was said in `after`."""
+    own = [trait for trait in profile.traits[segment] if trait.builds == builds and _worth_saying(trait, vocabulary)]
+    left, told = sorted(own, key=lambda trait: -abs(trait.effect))[:CONSIDERED], list(after)
+
+    def interest(trait: Trait) -> float:
+        appeal = _appeal(vocabulary, trait) * (1 if trait.extreme else SECOND_BEST)
+        appeal *= CRYPTIC**2 if trait.is_level and is_unknown(trait.level) else 1
+        return min(abs(trait.effect), LARGE_EFFECT) * _novelty(profile, trait, told) * appeal
+
+    while len(told) < MOST_TOLD and (left := [t for t in left if all(t.column != other.column for other in told)]):
+        told.append(max(left, key=interest))
+    return told[len(after) :]
+
+
+def accord(profile: ProfileStats, first: Trait, second: Trait) -> float:
+    """Positive when two traits go together in the whole population too, negative when they are at odds."""
+    if first.level and second.level:
+        ours, theirs = (profile.peers[trait.column, trait.level] for trait in (first, second))
+        return 0.8 * all(abs(ours[segment].share - theirs[segment].share) < SAME_SHARE for segment in ours)
+    if first.is_level or second.is_level:
+        return 0
+    link = profile.correlation.at[first.column, second.column]
+    return first.direction * second.direction * link if first.direction or second.direction else abs(link)
+
+
+def _worth_saying(trait: Trait, vocabulary: Vocabulary) -> bool:
+    """Of a category say what a segment is, not what it is not."""
+    return trait.direction > 0 and sayable(trait, vocabulary) if trait.is_level else trait.direction != 0

@@ -9,9 +9,10 @@ import pandas as pd
 
 from clusterlab.analysis.profile import LEANING, NOTABLE_SHARE, ProfileStats, Trait
 from clusterlab.analysis.segment_rules import SegmentRule
-from clusterlab.core.wording import agreeing, capital, listed, numeral, out_of, percent, quoted
+from clusterlab.core.wording import agreeing, capital, numeral, out_of, percent, quoted
 from clusterlab.model.conditions import Among, Condition, Range
-from clusterlab.text.naming import accord, clause, in_column_order, telling
+from clusterlab.text.claims import Claim, graded
+from clusterlab.text.naming import accord, ranked, telling
 from clusterlab.text.vocabulary import Vocabulary
 
 MOST_TRAITS = 3
@@ -24,21 +25,27 @@ COUNTED_BELOW = 30  # members; a percentage of fewer, like any 100%, would claim
 
 
 def sentence(profile: ProfileStats, vocabulary: Vocabulary, segment: int) -> str:
-    """Such as "Lower income (typically 24), mostly aged 20–35." Higher and lower are against everyone."""
+    """Such as "Lower income (typically 24), mostly aged 20–35." It gives the figures behind the automatic name first.
+
+    Higher and lower are against everyone.
+    """
     if terms := profile.terms.get(segment):
         return f"Typical words: {', '.join(terms[:MOST_TERMS])}."
     numbers = [trait for trait in profile.traits[segment] if trait.builds and not trait.is_level]
     ages = [trait for trait in numbers if _is_age(trait, vocabulary)]
-    told = [trait for trait in telling(profile, vocabulary, segment, builds=True) if trait not in ages]
+    named = [
+        _behind(claim, profile.traits[segment]) for own in ranked(profile, vocabulary, segment)[:1] for claim in own
+    ]
+    more = telling(profile, vocabulary, segment, builds=True, after=named)
+    told = [trait for trait in (*named, *more) if trait not in ages][:MOST_TRAITS]
 
-    parts = [clause(trait, vocabulary) + _figure(trait, vocabulary) for trait in in_column_order(told[:MOST_TRAITS])]
-    usual = [trait for trait in numbers if trait not in ages and not trait.direction and abs(trait.effect) < LEANING]
-    if usual and len(numbers) <= MOST_TRAITS + 1:
-        measures = (vocabulary.phrase(trait.column) + _figure(trait, vocabulary) for trait in usual)
-        parts.append(f"mid-range {listed(measures)}")
+    parts = [clause(trait, vocabulary) + _figure(trait, vocabulary) for trait in told]
+    rest = [trait for trait in numbers if trait not in ages + told]
+    if len(told + rest) <= MOST_TRAITS or not told:
+        parts += [clause(trait, vocabulary) + _figure(trait, vocabulary) for trait in rest[:MOST_TRAITS]]
     for age in ages:
         narrow = age.high - age.low <= (age.overall_high - age.overall_low) / 2
-        if narrow or (age.direction and not age.leaning):
+        if narrow or age in named or (age.direction and not age.leaning):
             verb = "aged" if vocabulary.kind(age.column) == "age" else "born"
             parts.append(f"mostly {verb} {vocabulary.span(age.column, age.low, age.high)}")
 
@@ -62,6 +69,26 @@ def questions(
     return [question for question in asked if question][:MOST_QUESTIONS]
 
 
+def clause(trait: Trait, vocabulary: Vocabulary) -> str:
+    """Such as "lower income" or "channel: Online (80%)"."""
+    label, high = vocabulary.phrase(trait.column), trait.direction > 0
+    if trait.is_level:
+        against = f" against {percent(trait.overall_share)} of all" if trait.share <= 0.5 else ""
+        return f"{vocabulary.having(trait.column, trait.level, brief=False)} ({percent(trait.share)}{against})"
+    if trait.leaning:
+        return f"{'above' if high else 'below'}-median {label}"
+    if not trait.direction:
+        return label if trait.extreme or abs(trait.effect) >= LEANING else f"mid-range {label}"
+    label = label.removeprefix("number of ")
+    return graded(vocabulary, trait.column, label, "higher" if high else "lower")
+
+
+def _behind(claim: Claim, traits: list[Trait]) -> Trait:
+    """A theme or a scale of words has no figure of its own, so its strongest column or level stands for it."""
+    own = [trait for trait in traits if trait.column in (claim.columns or [claim.trait.column])]
+    return claim.trait if claim.trait in own else max(own, key=lambda t: t.effect if t.is_level else abs(t.effect))
+
+
 def _is_age(trait: Trait, vocabulary: Vocabulary) -> bool:
     return not trait.is_level and vocabulary.kind(trait.column) in ("age", "birth year")
 
@@ -71,11 +98,9 @@ def _figure(trait: Trait, vocabulary: Vocabulary) -> str:
     if trait.is_level:
         return ""
     tied = trait.direction and trait.median == trait.overall_median and trait.mean != trait.median
-    figure = vocabulary.amount(trait.column, trait.mean if tied else trait.median)
-    if tied and abs(trait.mean) < 1:
-        figure = numeral(trait.mean, 2)
-    figure = vocabulary.with_unit(trait.column, figure)
-    if vocabulary.rfm and trait.column == "recency" and trait.direction:
+    mean = float(f"{trait.mean:.2g}") if abs(trait.mean) < 1 else trait.mean
+    figure = vocabulary.figure(trait.column, mean if tied else trait.median)
+    if vocabulary.rfm and trait.column == "recency" and trait.direction and not trait.leaning and figure[-1].isdigit():
         figure += " days ago"
     return f" ({'averaging' if tied else 'typically'} {figure})"
 
@@ -88,10 +113,9 @@ def _across_the_board(numbers: list[Trait]) -> Iterator[str]:
 
 
 def _codes(profile: ProfileStats, vocabulary: Vocabulary, segment: int) -> Iterator[str]:
-    for column, counts in list(profile.coded.items())[:MOST_TRAITS]:
-        share = counts[segment] / profile.sizes[segment]
-        if share > 0.5 and column in profile.columns(builds=True):
-            yield f"{vocabulary.bare[column]} is {vocabulary.coded(column)}, not measured, for {percent(share)}."
+    shares = {column: counts[segment] / profile.sizes[segment] for column, counts in profile.coded.items()}
+    for column in [name for name in profile.columns(builds=True) if shares.get(name, 0) > 0.5][:MOST_TRAITS]:
+        yield f"{vocabulary.bare[column]} is {vocabulary.coded(column)}, not measured, for {percent(shares[column])}."
 
 
 def _on_value(profile: ProfileStats, vocabulary: Vocabulary, segment: int, value: str | None) -> str | None:
@@ -127,8 +151,8 @@ def _on_outcome(profile: ProfileStats, vocabulary: Vocabulary, segment: int, val
         subject = f"{quoted(vocabulary.level(trait.column, trait.level))} holds for"
         own, everyone = percent(trait.share), percent(trait.overall_share)
     else:
-        subject = f"{vocabulary.labels[trait.column]} averages"
-        own, everyone = (vocabulary.amount(trait.column, mean) for mean in (trait.mean, trait.overall_mean))
+        subject = f"{vocabulary.bare[trait.column]} averages"
+        own, everyone = (vocabulary.figure(trait.column, mean) for mean in (trait.mean, trait.overall_mean))
     return f"{subject} {own} here against {everyone} overall, yet did not build the segments. What lies behind that?"
 
 
@@ -151,7 +175,7 @@ def _on_neighbour(profile: ProfileStats, vocabulary: Vocabulary, segment: int, n
     if own.is_level:
         detail = f"{vocabulary.answer(own.column, own.level)}: {percent(own.share)} against {percent(theirs.share)}"
     elif own.median != theirs.median:
-        here, there = (vocabulary.amount(own.column, trait.median) for trait in (own, theirs))
+        here, there = (vocabulary.figure(own.column, trait.median) for trait in (own, theirs))
         detail = f"typically {here} against {there}"
     else:
         return None

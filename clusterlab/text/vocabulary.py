@@ -9,11 +9,13 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from clusterlab.core.errors import require_known
+from clusterlab.core.errors import ClusterlabError, require_known, unknown
 from clusterlab.core.settings import Presentation
-from clusterlab.core.wording import capital, exactly, numeral, spanning
+from clusterlab.core.wording import capital, exactly, numeral, quoted, spanning
 from clusterlab.data.dataset import Dataset
-from clusterlab.io.casting import NO, YES
+from clusterlab.data.scales import NO_ANSWER
+from clusterlab.io.casting import NO, YES, fold
+from clusterlab.io.names import mentions
 
 NOUNS = {
     "cust": "customers", "client": "clients", "user": "users", "member": "members", "account": "accounts",
@@ -21,17 +23,37 @@ NOUNS = {
     "respondent": "respondents", "subscriber": "subscribers", "shopper": "shoppers", "donor": "donors",
 }  # fmt: skip
 RFM_LABELS = {"recency": "Days since last purchase", "frequency": "Purchases", "monetary": "Net spend"}
-FILLERS = {"annual", "yearly", "monthly", "total", "score", "amount", "number", "of"}
+FILLERS = re.compile(r"^(annual|yearly|monthly|total|(number|amount) of) | (score|amount)$")
 
-VAGUE = {"high", "medium", "low", "none", "other", "unknown", "true", "false", "good", "poor", "never", "often"}
+VAGUE = re.compile(  # levels that leave one asking "of what?"
+    r"(very )?(high|medium|low|good|bad|poor|small|large|long|short)|never|often|none|success|failure"
+    r"|(ab)?normal|average|present|absent|positive|negative|(one|two|three|four|five|six)\b.*"
+)
+UNKNOWN = {"", "?", "-", "other", "missing", "unspecified", "nonexistent"}
+NEGATION = re.compile(r"\b(no|not|non|never|without|least)\b|n['’]t\b", re.IGNORECASE)
+# How to deny a label, where its form shows a verb, an adjective or a noun.
+DENIALS = (
+    ("has ", "no "),
+    ("is ", "not "),
+    (r"(\w+(ed|ive|ous|ful|able|ient)\b|\w+(?<![aeiou])(?<!it|[aeot]r|nc|og|ph|om)y$)", r"not \1"),
+    (r"(?!\w+[^s]s |I )(\w+( \w+){1,2}|\w+(er|ion|ment|age|[ae]nce|ity|[^s]s))$", r"no \1"),
+)
+SHARES = frozenset({"share", "proportion", "fraction", "percent", "percentage", "pct", "prc", "rate", "utilization"})
+STEM_END = re.compile(r"(?<=[?:.…])\s+(?:[-–—] )?\[?| [-–—] | \[|(?<=you with |you rate )(?:the |our )?")
+QUESTION = re.compile(r"(?=(\S+ ){3}).*(\?|\b(how|which|what|please|rate)\b)", re.IGNORECASE)
+ASKED = {
+    "satisf": "satisfaction", "importan": "importance", "often": "frequency", "likely": "likelihood",
+    "interest": "interest", "rat[ei]": "rating",
+}  # fmt: skip
 CURRENCIES = set("$€£¥₹")
 YEAR_LABEL = re.compile(r"(year|yr)\b|.*\b(birth|fiscal|start|model) year$", re.IGNORECASE)
 SPREAD_ROWS = 2_000
 
 ABBREVIATIONS = {
     "acct": "account", "amt": "amount", "avg": "average", "cnt": "count", "cust": "customer", "freq": "frequency",
-    "mnt": "amount", "pct": "percent", "prods": "products", "qty": "quantity", "trx": "transactions",
-    "txn": "transactions", "txns": "transactions", "yr": "year", "yrs": "years", "id": "ID",
+    "mnt": "amount", "pct": "percent", "prc": "percent", "prods": "products", "qty": "quantity",
+    "trx": "transactions", "txn": "transactions", "txns": "transactions", "yr": "year", "yrs": "years",
+    "id": "ID",
 }  # fmt: skip
 # Programmers put these first, and readers last: MntWines, Dt_Customer. On its own, dt may be a step in time.
 PREFIXES = {"amt": "amount", "mnt": "amount", "qty": "quantity", "cnt": "count", "dt": "date"}
@@ -51,38 +73,67 @@ WORD_BREAK = re.compile(
 
 def require_wording(dataset: Dataset, settings: Presentation) -> None:
     """Refuse a label or a unit for something that the table does not have."""
-    require_known("column", [*settings.labels, *settings.units], dataset.names())
+    require_known("column", settings.units, dataset.names())
+    _level_labels(dataset, settings.labels)
+
+
+def _level_labels(dataset: Dataset, labels: dict[str, str]) -> dict[tuple[str, str], str]:
+    """Those whose key is "column: level". Either part may hold a colon itself."""
+    found, names = {}, dataset.names()
+    for key in (key for key in labels if key not in names):
+        column = max((name for name in names if key.startswith(f"{name}:")), key=len, default=key.partition(":")[0])
+        require_known("column", [column], names)
+        if column not in dataset.names(role="category") or column not in dataset.table:
+            raise ClusterlabError(f"The label {key!r} is for a level, but {column!r} is not read as a category.")
+        levels, wanted = dataset.table[column].cat.categories, key[len(column) + 1 :].strip()
+        spelt = {fold(level): level for level in levels}
+        if _is_flag(dataset.table[column]):
+            spelt |= {word: spelt[own] for words in (YES, NO) for own in words if own in spelt for word in words}
+        if fold(wanted) not in spelt:
+            raise unknown(f"level of {column}", wanted, levels)
+        found[column, spelt[fold(wanted)]] = labels[key]
+    return found
 
 
 class Vocabulary:
     """Labels come from the settings, or else from the column's name.
 
     For `annual_income (k$)`, `labels` has "Annual income (k$)", `bare` "Annual income" and `brief` "income".
+    What is said is decided on `plain`, which has none of the user's labels, so that those only change the words.
     """
 
     def __init__(self, dataset: Dataset, presentation: Presentation) -> None:
+        self.plain: Vocabulary = (
+            Vocabulary(dataset, Presentation()) if presentation.labels or presentation.units else self
+        )
         self.rfm = RFM_LABELS.keys() <= set(dataset.names(use="builds"))
         self.noun = presentation.noun or _noun(dataset, self.rfm)
+        self.columns = {column.name: column for column in dataset.columns}
+        self.level_labels = _level_labels(dataset, presentation.labels)
+        given = {name: label for name, label in presentation.labels.items() if name in self.columns}
         labels, units = _labels_and_units(dataset.names())
-        self.bare = labels | (RFM_LABELS if self.rfm else {}) | presentation.labels
+        self.bare = labels | (RFM_LABELS if self.rfm else {}) | given
         self._units = units = units | presentation.units
         self.labels = {name: f"{label} ({units[name]})" if units[name] else label for name, label in self.bare.items()}
-        phrases = {name: self.phrase(name) for name in labels}
-        self.brief = _shortened(phrases) | {name: phrases[name] for name in presentation.labels}
+        brief = _shortened({name: uncapitalised(label) for name, label in labels.items()})
+        brief |= {"monetary": "spend", "frequency": "purchases", "recency": "days away"} if self.rfm else {}
+        self.brief = brief | {name: self.phrase(name) for name in given}
         self.flags = {name for name in dataset.names(role="category") if _is_flag(dataset.table[name])}
         self.dates = set(dataset.names(role="date"))
+        self._shares = {name for name in dataset.names(role="number") if not units[name] and _is_share(dataset, name)}
         self.codes, self._table = dataset.codes, dataset.table
-        self._categories = [dataset.table[name] for name in dataset.names(use="builds", role="category")]
+        building = dataset.names(use="builds", role="category")
+        self._uses = Counter(level for name in building for level in dataset.table[name].cat.categories)
         self._middles: dict[str, tuple[float, int]] = {}
 
     def phrase(self, column: str) -> str:
         """The label as it stands inside a sentence."""
-        label = self.bare[column]
-        return label[0].lower() + label[1:] if re.match(r"[A-Z][a-z]", label) else label
+        return uncapitalised(self.bare[column])
 
     def kind(self, column: str) -> str | None:
         """Measures that have words of their own: nobody says "lower age"."""
-        words = set(re.findall(r"[a-z]+", self.bare[column].casefold()))
+        label = self.plain.bare[column].casefold()
+        words = set(re.findall(r"[a-z]+", label))
         if words - {"years", "in", "customer"} == {"age"}:
             return "age"
         if words - {"of"} == {"year", "birth"}:
@@ -90,12 +141,22 @@ class Vocabulary:
         if column in self.dates or self._years(column, self._middle(column)[0]):
             return "time"
         known = column.casefold()
-        return known if known == "recency" or (self.rfm and known in RFM_LABELS) else None
+        if known == "recency" or (self.rfm and known == "frequency"):
+            return known
+        if re.match(r"(num(ber)?|n|no|nb)[ _.]\w|[Nn]um[A-Z]|Num(ber)?[ _]", column) and label.endswith("s"):
+            return "count"
+        return "length" if label.endswith(("tenure", "duration", "length")) else None
 
     def amount(self, column: str, value: float) -> str:
         if column in self.dates:
             return str(np.datetime64(math.floor(value), "D"))
+        if column in self._shares:
+            return numeral(100 * value, self._middle(column)[1]) + "%"
         return numeral(value, self._middle(column)[1], grouped=not self._years(column, value))
+
+    def figure(self, column: str, value: float) -> str:
+        """An amount with its unit, for a sentence."""
+        return self.with_unit(column, self.amount(column, value))
 
     def least(self, column: str) -> float:
         return self._table[column].min()
@@ -103,25 +164,18 @@ class Vocabulary:
     def coded(self, column: str) -> str:
         return "coded " + " or ".join(numeral(code, 12, grouped=False) for code in self.codes[column])
 
-    def speaks_for_itself(self, column: str, level: str) -> bool:
-        """ "Online" can stand without its column's name; "Agree", "Other" and "B" cannot."""
-        shared = sum(level in values.cat.categories for values in self._categories) > 1
-        vague = shared or self._table[column].cat.ordered or level.casefold() in VAGUE
-        return len(level) > 3 and level[0].isalpha() and not vague
+    def scale(self, column: str) -> list[str]:
+        """An ordered category's levels, lowest first. Any other has none."""
+        levels = self._table[column].cat
+        return [level for level in levels.categories if levels.ordered and not is_unknown(level)]
 
     def span(self, column: str, low: float, high: float) -> str:
         """Rounded outwards, so that whatever lay inside still does, and no finer than its width warrants."""
         if column in self.dates:
             return " to ".join(dict.fromkeys(self.amount(column, end) for end in (low, high)))
-        grouped = not self._years(column, high)
-
-        def figure(end: float, rounding: str) -> str:
-            place = min(exactly(high - low).adjusted(), exactly(end).adjusted()) - 1
-            return numeral(exactly(end).quantize(Decimal(1).scaleb(place), rounding) + 0, grouped=grouped)
-
-        if low == high:
-            return numeral(exactly(low), grouped=grouped)
-        return spanning(figure(low, ROUND_FLOOR), figure(high, ROUND_CEILING))
+        scale, sign = (100, "%") if column in self._shares else (1, "")
+        ends = [numeral(scale * end + 0, grouped=not self._years(column, high)) for end in outwards(low, high)]
+        return (spanning(*ends) if low < high else ends[0]) + sign
 
     def with_unit(self, column: str, figures: str) -> str:
         """A scale such as "1-100" is no unit, and a currency sign goes in front."""
@@ -129,14 +183,36 @@ class Vocabulary:
         if not unit or unit[0].isdigit():
             return figures
         if unit in CURRENCIES:
-            return unit + figures
+            return (unit + figures).replace(f"{unit}−", f"−{unit}")
         return figures + unit if unit == "%" else f"{figures}\N{NO-BREAK SPACE}{unit}"
 
     def level(self, column: str, level: str) -> str:
         return f"{self.bare[column]}: {self.answer(column, level)}"
 
     def answer(self, column: str, level: str) -> str:
-        return level if column not in self.flags else "yes" if level.casefold() in YES else "no"
+        own = level if column not in self.flags else "yes" if level.casefold() in YES else "no"
+        return self.level_labels.get((column, level), own)
+
+    def having(self, column: str, level: str, hedge: str = "", *, brief: bool = True) -> str:
+        """Those at a level, in as few words as are clear: "Online" can stand alone; "Agree" and "B" cannot."""
+        label, answer = (self.brief[column] if brief else self.phrase(column)), self.answer(column, level)
+        if (column, level) in self.level_labels:
+            return hedge + answer
+        if self.says(column, level, YES):
+            return hedge + re.sub("^(is|has) ", "", label)
+        if self.says(column, level, NO):
+            forms = DENIALS if column in self.flags or len(label.split()) > 3 else [("(has )?", "no ")]
+            denials = (hedge + re.sub(form, words, label, count=1) for form, words in forms if re.match(form, label))
+            return next(denials, f"{label}: {hedge}no")
+        vague = self._uses[level] > 1 or self.scale(column) or VAGUE.fullmatch(fold(level)) or is_unknown(level)
+        answer = quoted(level) if "," in level or not level else level
+        if vague or not brief or not re.match(r"[^\W\d]{3}", level):
+            return f"{label}: {hedge}{answer}"
+        return hedge + (uncapitalised(answer) if re.search("[ -][a-z]+$", answer) else answer)  # so no proper name
+
+    def says(self, column: str, level: str, words: tuple[str, ...]) -> bool:
+        """Whether a level is a yes or a no, as `words` has it. Outside a flag, "1" and "F" are neither."""
+        return fold(level) in words and (column in self.flags or len(level) > 1)
 
     def noes(self, table: pd.DataFrame) -> pd.Series:
         """The rows of a profile's table that are a flag's "no", which only repeats its "yes"."""
@@ -157,12 +233,43 @@ class Vocabulary:
         return self._middles[column]
 
     def _years(self, column: str, value: float) -> bool:
-        return 1700 < value < 2200 and bool(YEAR_LABEL.match(self.bare[column]))
+        return 1700 < value < 2200 and bool(YEAR_LABEL.match(self.plain.bare[column]))
+
+
+def outwards(low: float, high: float) -> list[Decimal]:
+    """The ends of a range as they are written."""
+    if low == high:
+        return [exactly(low)] * 2
+    places = (min(exactly(high - low).adjusted(), exactly(end).adjusted()) - 1 for end in (low, high))
+    ends = zip((low, high), places, (ROUND_FLOOR, ROUND_CEILING), strict=True)
+    return [exactly(end).quantize(Decimal(1).scaleb(place), rounding) for end, place, rounding in ends]
+
+
+def uncapitalised(label: str) -> str:
+    return label[0].lower() + label[1:] if re.match(r"[A-Z][a-z]", label) else label
+
+
+def is_unknown(level: str) -> bool:
+    return bool(NO_ANSWER.fullmatch(fold(level))) or fold(level) in UNKNOWN
+
+
+def _without_stems(names: list[str]) -> dict[str, str]:
+    """Of a question asked about several things, the thing: "How would you rate these? Price" is "Price rating"."""
+    splits = {name: [(name[: cut.start()], name[cut.end() :]) for cut in STEM_END.finditer(name)] for name in names}
+    splits = {name: [*own, *(pair[::-1] for pair in own)] for name, own in splits.items()}
+    uses, items = Counter(stem for own in splits.values() for stem, _ in own), {}
+    for name, own in splits.items():
+        for stem, item in sorted(own, key=lambda pair: len(pair[0])):
+            if uses[stem] > 1 and QUESTION.search(stem) and not NEGATION.search(stem) and (item := item.strip(" ?]")):
+                asked = next((noun for start, noun in ASKED.items() if re.search(rf"\b{start}", fold(stem))), "")
+                items[name] = f"{item} {asked}".strip()
+    return items
 
 
 def _labels_and_units(names: list[str]) -> tuple[dict[str, str], dict[str, str]]:
     """Columns that would share a label keep their own names."""
-    parts = {name: label_and_unit(name) for name in names}
+    items = _without_stems(names)
+    parts = {name: label_and_unit(items.get(name, name)) for name in names}
     uses = Counter(label.casefold() for label, _ in parts.values())
     parts |= {name: (name, "") for name, (label, _) in parts.items() if uses[label.casefold()] > 1}
     return {name: label for name, (label, _) in parts.items()}, {name: unit for name, (_, unit) in parts.items()}
@@ -170,13 +277,19 @@ def _labels_and_units(names: list[str]) -> tuple[dict[str, str], dict[str, str]]
 
 def _shortened(phrases: dict[str, str]) -> dict[str, str]:
     """Without filler words, where what is left is still clear."""
-    short = {name: " ".join(word for word in phrase.split() if word not in FILLERS) for name, phrase in phrases.items()}
+    phrases = {name: phrase.replace(", ", "/") for name, phrase in phrases.items()}  # in a name, commas part the traits
+    short = {name: FILLERS.sub("", phrase) for name, phrase in phrases.items()}
     uses = Counter(short.values())
     return phrases | {name: words for name, words in short.items() if uses[words] == 1 and len(words) > 3}
 
 
 def _is_flag(values: pd.Series) -> bool:
     return {str(level).casefold() for level in values.cat.categories[:3]} <= {*YES, *NO}
+
+
+def _is_share(dataset: Dataset, name: str) -> bool:
+    known = name in dataset.table and mentions(name, SHARES)
+    return known and dataset.table[name].dropna().between(0, 1).all()
 
 
 def _noun(dataset: Dataset, rfm: bool) -> str:

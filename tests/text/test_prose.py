@@ -57,8 +57,8 @@ def test_every_claim_about_a_segment_is_true(seed):
             personas.questions(segments.solution.profile, segments.solution.vocabulary, number, names, "income")
         )
         ours = " ".join([name.lower(), sentence, re.sub("“.*?”", "", asked).lower()])
-        for word, first, second in re.findall(r"\b(high|low|higher|lower) (\w+)(?: and (\w+))?", ours):
-            for column in {first, second} & set(COLUMNS):
+        for word, column in re.findall(r"\b(high|low|higher|lower) (\w+)", ours):
+            if column in COLUMNS:
                 check_direction(word, own[column], table[column])
                 claims += 1
         for word in re.findall("younger|older", name.lower()):
@@ -83,7 +83,7 @@ def test_every_claim_about_a_segment_is_true(seed):
                 ends = [value(end) for end in re.findall(NUMBER, span)]
                 values = rows[line.label.lower()].dropna().map("{:.12g}".format).astype(float)  # a lone value's digits
                 assert values.between(ends[0], ends[-1]).mean() >= 0.8
-        for level, share in re.findall(r"plan “(\w+)” \((\d+)%\)", sentence):
+        for level, share in re.findall(r"plan: (\w+) \((\d+)%", sentence):
             assert abs(100 * (own["plan"] == level).mean() - int(share)) <= 0.5 + 1e-9
             assert (own["plan"] == level).mean() > (table["plan"] == level).mean()
         for rows, worth in re.findall(r"These ([\d.]+)% of records bring ([\d.]+)% of income", asked):
@@ -128,7 +128,7 @@ def test_an_answer_that_several_questions_share_is_named_with_its_question():
     segments = three({"I like to shop online": answers[GROUP], "I look for low prices": answers[GROUP - 1]})
     assert all(re.match("I .*: (Disagree|Neutral|Agree)$", name) for name in segments.names.values())
     assert segments.profile().sentences[0] == (
-        "Always “Disagree” on “I like to shop online” (100%), always “Agree” on “I look for low prices” (100%)."
+        "I look for low prices: Agree (100%), I like to shop online: Disagree (100%)."
     )
 
 
@@ -141,7 +141,7 @@ def test_years_are_earlier_and_later():
     names = three(
         {"year_built": 1920 + 40 * GROUP + np.rint(3 * NOISE[0]), "area": 90 + NOISE[1] / 9 + 9 * (GROUP == 1)}
     ).names
-    assert ("Earlier year built" in names[0], "Later year built" in names[2]) == (True, True)
+    assert "earlier year built" in names[0].lower() and "latest year built" in names[2].lower()
 
 
 @pytest.mark.parametrize("use", ["features", "describe"])
@@ -160,7 +160,7 @@ def test_a_code_is_counted_apart_and_never_described_as_an_amount(use):
 def test_a_date_that_builds_the_segments_describes_them(tmp_path):
     joined = pd.Timestamp("2015") + pd.to_timedelta(1500 * GROUP + np.arange(len(GROUP)) % 3, "D")
     segments = three({"joined": joined, "spend": 99 + NOISE[0] + 50 * (GROUP == 1)}, features=["joined", "spend"])
-    assert ("Joined earlier" in segments.names[0], "Joined later" in segments.names[2]) == (True, True)
+    assert "Joined earlier" in segments.names[0] and "Joined latest" in segments.names[2]
     assert "Joined earlier (typically 2015-01-02)" in segments.profile().sentences[0]
     assert "2015-01-01 to 2015-01-03" in segments.profile().cards()._repr_html_()
     segments.to_excel(tmp_path / "book.xlsx")
@@ -175,9 +175,9 @@ def test_shares_of_a_total_that_losses_nearly_cancel_are_withheld():
     assert "shares would mislead" in study.summary(segments).next_steps()._repr_html_()
 
 
-def test_flags_are_yes_and_no_and_none_is_never():
+def test_flags_are_yes_and_no():
     profile = three({"buys_milk": 1 * (GROUP == 0), "buys_beer": 1 * (GROUP == 1)}).profile()
-    assert profile.sentences[0] == "Always “buys milk” (100%), never “buys beer” (0%)."
+    assert profile.sentences[0] == "Buys milk (100%), buys beer: no (100%)."
     assert not re.search(r"\([01]: ", profile.cards()._repr_html_())
 
 
