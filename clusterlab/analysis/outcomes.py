@@ -1,6 +1,6 @@
 """How the segments differ in an outcome, such as churn, that had no part in building them."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from dataclasses import dataclass
 from functools import reduce
 from operator import add
@@ -26,9 +26,13 @@ AMOUNT = 0.5  # counts and money vary by more than this share of their mean; sco
 GIVES_AWAY = 0.8  # of the outcome's variance
 BINS, BIN_ROWS, LEAK_ROWS = 20, 10, 20_000
 
-LEAVING = frozenset({"churn", "churned", "churner", "attrition", "attrited", "exited", "cancelled", "lapsed"})
-EVENTS = LEAVING | names.OUTCOMES | {"bad", "default", "positive", "success", "won", "ja", "oui", "si", "sí", "sim"}
-DENIALS = frozenset(["no", "not", "non", "never", "nein", "nee", "não"])
+# The words that say that someone has left, each with its noun.
+LEAVING = {"attrition": "attrition", "attrited": "attrition", "exited": "exit", "lapsed": "lapse"}
+LEAVING |= dict.fromkeys(["churn", "churned", "churner"], "churn")
+AFFIRMING = frozenset({*YES, "ja", "oui", "si", "sí", "sim", "tak"})
+EVENTS = names.OUTCOMES.union(LEAVING, {"bad", "default", "cancelled", "canceled", "positive", "success", "won"})
+DENIALS = frozenset({"no", "not", "non", "never", "nein", "nee", "nie", "não"})
+FORECASTS = frozenset({"risk", "predicted", "prediction", "likely", "propensity", "will", "may", "score"})
 
 
 @dataclass(frozen=True, eq=False)
@@ -56,10 +60,19 @@ class Measure:
         return known.sort_values("mean", ascending=False, kind="stable")
 
     @property
-    def leaving(self) -> bool:
-        """Whether the names say that the rows at this level have left."""
-        said = self.column if fold(self.level or "") in YES else self.level or ""
-        return names.mentions(said, LEAVING) and not names.mentions(said, DENIALS)
+    def leaving(self) -> str | None:
+        """The noun for it, such as "churn", if the names say that the rows at this level have left."""
+        said = self.column if fold(self.level or "") in AFFIRMING else self.level or ""
+        if names.mentions(said, DENIALS) or names.mentions(f"{self.column} {said}", FORECASTS):
+            return None
+        return next((LEAVING[word] for word in names.words(said) if word in LEAVING), None)
+
+    @property
+    def singled_out(self) -> bool:
+        """Whether it is plain that this is what matters: not merely one level among several, nor what most rows do."""
+        if self.level is None:
+            return bool(self.table["part"].notna().all())
+        return _names_an_event(self.level) if self.several else self.overall <= 0.5 or self.leaving is not None
 
 
 def labeller(fits: Fits, spec: Spec) -> Callable[[pd.DataFrame], Labels]:
@@ -150,7 +163,9 @@ def _event(levels: list[str], counts: Vector) -> int:
 
 
 def _names_an_event(level: str) -> bool:
-    return names.mentions(level, EVENTS | {"yes"}) and not names.mentions(level, DENIALS)
+    return (fold(level) in AFFIRMING - {"1", "t", "y"} or names.mentions(level, EVENTS)) and not names.mentions(
+        level, DENIALS
+    )
 
 
 def _measure(
@@ -189,25 +204,26 @@ def _shares(sums: pd.Series) -> pd.Series:
 
 
 @cached
-def giveaways(fits: Fits, spec: Spec, column: str, level: str | None) -> list[str]:
-    """The columns that each all but give an outcome away, by their values or by where they are blank."""
+def predictors(fits: Fits, spec: Spec, column: str, levels: tuple[str | None, ...]) -> pd.Series:
+    """By column, highest first, the share of an outcome's variance that its values and its blanks explain alone.
+
+    That is the mean over the `levels`; a number has the one level None, and is ranked.
+    """
     dataset = fits.view(spec).dataset
-    table = dataset.table.head(LEAK_ROWS).dropna(subset=column)
-    target = (table[column].rank() if level is None else table[column] == level).to_numpy(float)
-
-    def explained() -> Iterator[tuple[str, float]]:
-        # A rare event fills less than a bin, so there are cuts where it would begin, from either end.
-        cuts = [*np.linspace(0, 1, min(BINS, len(table) // BIN_ROWS) + 1)]
-        cuts += [] if level is None else [target.mean(), 1 - target.mean()]
-        for own in dataset.columns:
-            if own.name != column and own.name in dataset.profiled:
-                values = own.ordered(table[own.name])
-                if own.role != "category" and not np.isnan(values).all():
-                    edges = np.unique(np.nanquantile(values, cuts))
-                    values = np.where(np.isnan(values), np.nan, edges.searchsorted(values) + np.isin(values, edges) / 2)
-                yield own.name, _adjusted_r2(pd.factorize(values, use_na_sentinel=False)[0], target)
-
-    return [name for name, share in explained() if share >= GIVES_AWAY] if len(table) >= 3 * BIN_ROWS else []
+    table, shares = dataset.table.head(LEAK_ROWS).dropna(subset=column), {}
+    targets = [(table[column].rank() if own is None else table[column] == own).to_numpy(float) for own in levels]
+    cuts = [*np.linspace(0, 1, min(BINS, len(table) // BIN_ROWS) + 1)]
+    # A rare event fills less than a bin, so there are cuts where it would begin, from either end.
+    cuts += [cut for own in targets if None not in levels for cut in (own.mean(), 1 - own.mean())]
+    profiled = dataset.profiled.keys() - {column} if len(table) >= 3 * BIN_ROWS else set()
+    for own in (own for own in dataset.columns if own.name in profiled):
+        values = own.ordered(table[own.name])
+        if own.role != "category" and not np.isnan(values).all():
+            edges = np.unique(np.nanquantile(values, cuts))
+            values = np.where(np.isnan(values), np.nan, edges.searchsorted(values) + np.isin(values, edges) / 2)
+        groups = pd.factorize(values, use_na_sentinel=False)[0]
+        shares[own.name] = np.mean([_adjusted_r2(groups, target) for target in targets])
+    return pd.Series(shares, dtype=float).sort_values(ascending=False, kind="stable")
 
 
 def _adjusted_r2(groups: Labels, values: Vector) -> float:

@@ -8,8 +8,8 @@ import pandas as pd
 
 from clusterlab.core.errors import ClusterlabError, require_known
 from clusterlab.core.settings import ReadOptions, RfmOptions
-from clusterlab.core.types import Finding, Labels, Mask
-from clusterlab.core.wording import counted
+from clusterlab.core.types import Finding, Labels, Mask, Vector
+from clusterlab.core.wording import counted, percent
 from clusterlab.data.dataset import Column
 from clusterlab.data.view import LogDays
 from clusterlab.io import literals, names
@@ -86,7 +86,8 @@ def summarise(
     table.attrs = log.attrs
     if np.isfinite(end):
         remember(table, log_days={"as_of": int(today), "last": int(end)})
-    _account(table, today, kept=kept, anonymous=~known, late=late & known, partial=kept & np.isnan(days + amounts))
+    partial, amounts = kept & np.isnan(days + amounts), np.where(late, 0, amounts)
+    _account(table, today, amounts, kept=kept, anonymous=~known, late=late & known, partial=partial)
     if options.product is None:
         return table, None
     pairs = pd.DataFrame({"row": who[bought], "product": as_levels(log[options.product][bought]).array})
@@ -134,7 +135,9 @@ def _frequency(log: pd.DataFrame, options: RfmOptions, who: Labels, days: np.nda
     return np.bincount(distinct["who"], minlength=who.max(initial=-1) + 1)
 
 
-def _account(table: pd.DataFrame, today: float, *, kept: Mask, anonymous: Mask, late: Mask, partial: Mask) -> None:
+def _account(
+    table: pd.DataFrame, today: float, amounts: Vector, *, kept: Mask, anonymous: Mask, late: Mask, partial: Mask
+) -> None:
     """Note what became of every line."""
     if np.isfinite(today):
         summary = (
@@ -144,8 +147,17 @@ def _account(table: pd.DataFrame, today: float, *, kept: Mask, anonymous: Mask, 
         )
         note(table, "rfm", summary)
     only_returned = table["frequency"] == 0
+    unseen, sales = np.nansum(amounts[anonymous]), np.nansum(amounts[anonymous | kept])
+    lacking = "Set aside for having no customer: {}."
+    if 0 < unseen <= sales:
+        lacking = f"{percent(float(unseen / sales))} of net sales ({{}}) have no customer, so no segment holds them."
     for code, chosen, noun, message in (
-        ("rfm_no_customer", anonymous, "line", "Set aside for having no customer: {}."),
+        (
+            "rfm_no_customer",
+            anonymous,
+            "line",
+            lacking,
+        ),
         ("rfm_after_as_of", late, "line", "Set aside for being later than that day: {}."),
         ("rfm_incomplete", partial, "line", "Counted as purchases though they lack a date or an amount: {}."),
         ("rfm_returns_only", only_returned, "customer", "Kept, with no recency: {} who only returned goods."),

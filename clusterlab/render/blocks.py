@@ -9,6 +9,8 @@ import pandas as pd
 from clusterlab.core.types import Finding
 from clusterlab.text.vocabulary import written
 
+MOST_CARDS = 12  # a page shows more than this as the rows of a table
+
 
 @dataclass(frozen=True, eq=False)
 class Block:

@@ -15,6 +15,7 @@ from markupsafe import Markup
 
 from clusterlab.core.style import STYLE, colour
 from clusterlab.core.wording import percent
+from clusterlab.render.blocks import MOST_CARDS, Card
 
 TEMPLATES = Path(str(files("clusterlab_templates")))
 FONTS = "system-ui,'Segoe UI',Roboto,Helvetica,Arial,sans-serif"
@@ -108,4 +109,6 @@ def _exhibit(exhibit: Any) -> Markup:
         )
 
     caption = "" if exhibit.draw else exhibit.caption  # a figure has it beneath itself
-    return parts.exhibit(exhibit.heading, exhibit.paragraphs, map(part, exhibit.blocks), caption, exhibit.fold)
+    crowded = len(exhibit.blocks) > MOST_CARDS and all(isinstance(block, Card) for block in exhibit.blocks)
+    blocks = [parts.roster(exhibit.blocks)] if crowded and hasattr(parts, "roster") else map(part, exhibit.blocks)
+    return parts.exhibit(exhibit.heading, exhibit.paragraphs, blocks, caption, exhibit.fold and bool(exhibit.heading))

@@ -14,6 +14,7 @@ import tempfile
 import threading
 from functools import cached_property
 from importlib import import_module
+from operator import attrgetter
 from pathlib import Path
 from typing import Any
 
@@ -85,6 +86,10 @@ class Watcher:
         """Hand back the page's solution: if it is of the staged fits, only what differs."""
         chosen = self._chosen()
         staged = chosen is not None and "solution" in vars(self._data) and chosen.fits is self._data.solution.fits
+        if chosen and staged and (chosen.annotations or self._data.solution.annotations):
+            staged = (
+                _same(chosen, self._data.solution) and chosen.context.settings == self._data.solution.context.settings
+            )
         reply = (chosen.context.settings, chosen.choice, chosen.given) if chosen and staged else chosen
         dump(reply, Path(self._data).with_name(SHOWN))
 
@@ -173,4 +178,5 @@ def _end_with_caller(stage: str) -> None:
 
 
 def _same(first: Solution, second: Solution | None) -> bool:
-    return second is not None and (first.fits, first.choice, first.given) == (second.fits, second.choice, second.given)
+    parts = attrgetter("fits", "choice", "given", "annotations")
+    return second is not None and parts(first) == parts(second)

@@ -23,7 +23,7 @@ from clusterlab.data.views import MAIN_VIEW, STORED
 from clusterlab.io.writing import parquet_bytes
 from clusterlab.model import Model
 from clusterlab.model.record import Issued, Number
-from clusterlab.steps.solution import Context, Solution, wording
+from clusterlab.steps.solution import Annotation, Context, Solution, wording
 
 STUDY, MODEL, DATA = "study.yaml", "model.json", "data.parquet"
 LIBRARIES = ("clusterlab", "numpy", "pandas", "scipy", "scikit-learn", "numba")
@@ -73,7 +73,8 @@ class StoredChoice(BaseModel):
     numbers: tuple[Number, ...] | None = None  # each cluster's segment; merged clusters share one
     issued: Issued = 0
     names: dict[NonNegativeInt, Text] = {}
-    fingerprint: str | None = None  # of the clusters that the numbers and names belong to
+    annotations: dict[NonNegativeInt, Annotation] = {}
+    fingerprint: str | None = None  # of the clusters that the numbers, names and annotations belong to
 
     @classmethod
     def of(cls, solution: Solution) -> Self:
@@ -86,8 +87,14 @@ class StoredChoice(BaseModel):
             numbers=None if choice == by_size(fits, spec) else choice.numbers,
             issued=choice.issued,
             names=dict(solution.given),
+            annotations=dict(solution.annotations),
             fingerprint=fingerprint(fits, spec),
         )
+
+    @property
+    def worked_on(self) -> bool:
+        """Whether it holds anything that was made for particular clusters."""
+        return bool(self.numbers or self.names or self.annotations)
 
     def solution(self, context: Context) -> Solution:
         """The choice, made again. Names and merges go only on the clusters that they were made for."""
@@ -95,7 +102,7 @@ class StoredChoice(BaseModel):
         view = self.view if self.view in fits.views.given else self.view.removeprefix(STORED)
         choice = by_size(fits, spec := Spec.of(self.algorithm, self.k, self.parameters, view))
         known = (None, fingerprint(fits, spec), fingerprint(fits, spec, by_value=False))
-        if (self.numbers or self.names) and self.fingerprint not in known:
+        if self.worked_on and self.fingerprint not in known:
             raise ClusterlabError(
                 "The study now finds other segments than those that were named or merged: the data, the settings or "
                 "the libraries have changed. Carry the names over with `clusterlab refresh`, or delete `choice` from "
@@ -106,7 +113,10 @@ class StoredChoice(BaseModel):
             raise ClusterlabError(
                 f"The stored choice must put its {len(choice.numbers)} clusters in two or more segments."
             )
-        return Solution(context, Choice(choice.spec, numbers, self.issued)).rename(dict(self.names.items()))
+        solution = Solution(context, Choice(choice.spec, numbers, self.issued)).rename(dict(self.names.items()))
+        for number, own in self.annotations.items():
+            solution = solution.annotate(number, own.story, own.action)
+        return solution
 
     def is_within(self, settings: Settings) -> bool:
         """Whether the settings allow this algorithm, k and parameters."""
@@ -118,7 +128,7 @@ class StoredChoice(BaseModel):
 
     def after_edit(self, settings: Settings) -> Self | None:
         """An edit sets a choice aside. One with names or merges must instead be found again, or stop the study."""
-        if not (self.numbers or self.names):
+        if not self.worked_on:
             return None
         return self if self.is_within(settings) else self.model_copy(update={"fingerprint": "of no segments"})
 
@@ -153,7 +163,7 @@ class StudyFile(Options):
         return cls(
             data=DataFile.pointing_to(context.source, folder, copy),
             settings=context.settings,
-            choice=None if recommended and not choice.names else choice,
+            choice=None if recommended and not (choice.names or choice.annotations) else choice,
             digests=digests,
         )
 
@@ -197,6 +207,7 @@ class StudyFile(Options):
         content: dict[str, Any] = self.model_dump(mode="json") | {"versions": versions()}
         if self.choice:
             content["choice"]["names"] = self.choice.names  # JSON would turn the numbers into text
+            content["choice"]["annotations"] = self.choice.model_dump()["annotations"]
         return yaml.safe_dump(content, sort_keys=False, allow_unicode=True, default_flow_style=False)
 
 

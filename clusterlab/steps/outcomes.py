@@ -3,11 +3,12 @@
 from collections.abc import Iterator, Sequence
 from functools import partial
 
+import numpy as np
 import pandas as pd
 
-from clusterlab.analysis.outcomes import Measure, giveaways
+from clusterlab.analysis.outcomes import GIVES_AWAY, Measure, predictors
 from clusterlab.core.types import NO_SEGMENT_NAME, Finding
-from clusterlab.core.wording import agreeing, capital, listed, numeral, percent, quoted
+from clusterlab.core.wording import agreeing, capital, listed, percent, quoted
 from clusterlab.io import names
 from clusterlab.model.conditions import FEWEST
 from clusterlab.render.blocks import Checks, Gains, Reading, Table
@@ -16,10 +17,12 @@ from clusterlab.steps.solution import Solution, Step
 
 COLUMNS = ["segment", "outcome", "rows", "mean", "low", "high", "index", "value"]
 MOST_LEVELS = 5
+LONGEST_LABEL = 48
 # Only an income stops when its payer leaves. A balance, a salary or a total to date is not thereby lost.
 INCOME = frozenset({"revenue", "sales", "charge", "charges", "fee", "fees", "mrr", "arr", "premium", "bill", "spend"})
 TO_DATE = frozenset(["total", "lifetime", "cumulative", "past", "historic", "historical"])
 UNSPOKEN = frozenset(["y", "target", "label", "outcome", "class"])  # names that do not say what happened
+LEAVERS = "those who left"
 ON_READINGS = "The range is a 95% confidence interval, and the index is 100 for all {noun}."
 
 
@@ -90,7 +93,7 @@ class Outcomes(Step):
         if lead.level is not None and (stake := self.stake(lead)):
             curves.setdefault(stake, ranked["stake"].cumsum())
         table = pd.DataFrame(curves)
-        last = int((table.iloc[:, 0] - reach).argmax())  # the furthest above the diagonal
+        last = int(np.flatnonzero(ranked["low"] > lead.overall).max(initial=0))  # the last that beats a random pick
         first = f"The top {last + 1} segments hold" if last else "The top segment holds"
         heading = (
             f"{first} {percent(reach.iloc[last])} of {noun} and {percent(table.iloc[last, 0])} of {table.columns[0]}"
@@ -113,17 +116,22 @@ class Outcomes(Step):
                     "outcome_unusable", message, "advice", title=f"The segments cannot be compared on {label}"
                 )
                 continue
-            leaks = giveaways(solution.fits, solution.spec, column.name, levels[0].level)
-            building = [name for name in leaks if name in solution.dataset.names(use="builds")]
-            if leaks := [name for name in leaks if name not in self.measures]:
-                title = listed(map(words.phrase, leaks), 3) + agreeing(len(leaks), " all but gives", " all but give")
-                message = f"If that is recorded after {label} is known, it is no use for acting in time. "
-                if building:
-                    message += f"The segments were built from {listed(map(words.phrase, building), 3)}, so their "
-                    message += f"differences in {label} may only restate that."
+            shares = self.predictors(levels[0])
+            if leaks := shares.index[shares >= GIVES_AWAY].tolist():
+                named = list(dict.fromkeys(shortened(words.phrase(name)) for name in leaks))
+                title = capital(f"{listed(named, 3)} all but {agreeing(len(named), 'gives', 'give')} away {label}")
+                message = f"What is recorded only once {label} is known is no use for acting in time. "
+                if building := [words.phrase(name) for name in leaks if name in solution.dataset.names(use="builds")]:
+                    message += f"The segments were built from {listed(building, 3)}, and may only restate {label}."
                 else:
                     message += "It had no part in building the segments."
-                yield Finding("outcome_leak", message, "advice", title=capital(f"{title} away {label}"))
+                yield Finding("outcome_leak", message, "advice", title=title)
+
+    def predictors(self, measure: Measure) -> pd.Series:
+        """How much of an outcome each other column explains alone. Outcomes are not said to predict each other."""
+        levels = self.measures[measure.column][: MOST_LEVELS if not measure.singled_out else 1]
+        shares = predictors(self.solution.fits, self.solution.spec, measure.column, tuple(own.level for own in levels))
+        return shares.drop(list(self.measures), errors="ignore")
 
     def unknown(self, measure: Measure) -> str:
         """A sentence, if some rows lack the outcome."""
@@ -142,6 +150,8 @@ class Outcomes(Step):
         low, high = (self.figure(measure, ranked["mean"].iloc[end]) for end in (-1, 0))
         if measure.contrast == "slight":
             return f"The segments barely differ in {title}, which runs only from {low} to {high}"
+        if measure.several and not measure.singled_out:
+            return f"The segments differ in {self._words.phrase(measure.column)}"
         ends = f"{low} in {quoted(named[ranked.index[-1]])} to {high} in {quoted(named[ranked.index[0]])}"
         return f"The {title} runs from {ends}"
 
@@ -187,31 +197,41 @@ class Outcomes(Step):
         phrase = self._words.phrase(measure.column)
         if measure.level is None:
             return phrase if phrase.startswith("average") else f"average {phrase}"
-        spoken = measure.column in self._words.flags and phrase.casefold() not in UNSPOKEN
-        return f"{phrase} rate" if spoken else f"rate of {self._level(measure)}"
+        if self._leaving(measure) and measure.column not in self.solution.context.settings.labels:
+            return f"{measure.leaving} rate"
+        if measure.column not in self._words.flags or phrase.casefold() in UNSPOKEN:
+            return f"rate of {self._level(measure)}"
+        return f"{quoted(phrase) if phrase.endswith('ed') else phrase} rate"
 
     def cases(self, measure: Measure) -> str:
         """What the outcome's total is: "those who left"."""
         if measure.level is None:
             return f"all {self._words.phrase(measure.column)}"
-        return "those who left" if measure.leaving else f"{self._level(measure)} cases"
+        return LEAVERS if self._leaving(measure) else f"{self._level(measure)} cases"
 
     def stake(self, measure: Measure) -> str:
         """What the value at stake is, as in "lost revenue"; nothing if there is none to share."""
         if not self._value or measure.table["stake"].isna().any():
             return ""
         value = self._words.phrase(self._value)
-        if not measure.leaving:
+        if not self._leaving(measure):
             return f"{value} in {self.cases(measure)}"
         lost = names.mentions(value, INCOME) and not names.mentions(f"{value} {self._value}", TO_DATE)
         return f"lost {value}" if lost else f"leavers’ {value}"
 
-    def money(self, amount: float) -> str:
-        """An amount of the value column."""
-        return self._words.with_unit(self._value or "", numeral(amount))
+    def _leaving(self, measure: Measure) -> bool:
+        """Whether these are all who left, and not one kind of leaver among several."""
+        return [own for own in self.shown if own.leaving] == [measure]
 
     def _level(self, measure: Measure) -> str:
-        return quoted(self._words.level(measure.column, measure.level or ""))
+        words, column, level = self._words, measure.column, measure.level or ""
+        spoken = column in words.flags and words.phrase(column).casefold() not in UNSPOKEN
+        return quoted(words.phrase(column) if spoken else words.level(column, level))
+
+
+def shortened(label: str) -> str:
+    """A column's label, cut short if it would crowd the first screen."""
+    return label if len(label) <= LONGEST_LABEL else f"{label[: LONGEST_LABEL - 1].rstrip()}…"
 
 
 def _count(measure: Measure) -> int:

@@ -5,9 +5,11 @@ from datetime import date
 
 import pandas as pd
 
+from clusterlab.analysis.members import standing
 from clusterlab.core.types import NO_SEGMENT, NO_SEGMENT_NAME
 from clusterlab.core.wording import agreeing, capital, listed, out_of
 from clusterlab.data import Dataset, View
+from clusterlab.io.casting import as_text
 from clusterlab.render.blocks import Bar, Bullets, Chart, Masthead, Table
 from clusterlab.render.exhibit import Exhibit
 from clusterlab.steps.outcomes import Outcomes
@@ -16,6 +18,7 @@ from clusterlab.text import personas
 from clusterlab.text.vocabulary import NOUNS, Vocabulary
 
 MOST_NAMED = 20
+MOST_EXAMPLES, MOST_BORDERLINE, MOST_MEMBERS = 3, 15, 60
 USES = {"builds": "builds the segments", "describes": "describes them", "unused": "not used"}
 
 
@@ -47,12 +50,16 @@ def columns(context: Context, view: View) -> Exhibit:
     return Exhibit(heading, blocks=[Table(table)], table=table)
 
 
-def basis(dataset: Dataset, label: Callable[[str], str] = str) -> str:
+def basis(dataset: Dataset, label: Callable[[str], str] = str, most: int = MOST_NAMED) -> str:
     """What built the segments and what did not."""
-    text = f"Built from {listed(map(label, dataset.names(use='builds')), MOST_NAMED)}."
+    text = f"Built from {listed(map(label, dataset.names(use='builds')), most)}."
     if aside := dataset.names(use="describes"):
+        if len(aside) > most + 1:  # that an outcome did not build is what a reader most needs to know
+            aside = [
+                column.name for column in sorted(dataset.columns, key=lambda c: not c.outcome) if column.name in aside
+            ]
         verb = agreeing(len(aside), "describes", "describe")
-        text += f" Not built from {listed(map(label, aside), MOST_NAMED)}, which only {verb} them."
+        text += f" Not built from {listed(map(label, aside), most)}, which only {verb} them."
     return text
 
 
@@ -80,9 +87,30 @@ def shares(solution: Solution) -> Chart:
         else:
             name, sentence = solution.names[segment], personas.sentence(profile, vocabulary, segment)
         own = None if worth is None else worth.get(segment, 1 - worth.sum())
-        bars.append(Bar(segment, name, sentence, vocabulary.count(size), size / profile.rows, own, reading))
+        said, typical = dict(solution.annotation(segment)), members(solution, segment).get("Typical", [])
+        count, share = vocabulary.count(size), size / profile.rows
+        bars.append(Bar(segment, name, sentence, count, share, own, reading, members=typical[:MOST_EXAMPLES], **said))
     heads = next((bar.outcome for bar in bars if bar.outcome), None)
     return Chart(bars, vocabulary.noun, vocabulary.phrase(value) if value and worth is not None else None, heads)
+
+
+def members(solution: Solution, segment: int) -> dict[str, list[str]]:
+    """A segment's rows by name, if the study has a `member` column: typical and borderline ones, and the others."""
+    if not (column := solution.context.settings.member) or segment == NO_SEGMENT:
+        return {}
+    rows = standing(solution.fits, solution.choice).query("segment == @segment")
+    rows = rows.assign(name=as_text(solution.dataset.table[column][rows.index].dropna())).dropna(subset="name")
+    groups = {
+        "Typical": rows["name"][rows["typical"]],
+        "Borderline": rows[rows["borderline"]].sort_values("confidence", kind="stable")["name"],
+        "Others": rows["name"][~rows["typical"] & ~rows["borderline"]].head(MOST_MEMBERS).sort_values(),
+    }
+    named = {
+        title: own.head(MOST_BORDERLINE if title == "Borderline" else None).tolist() for title, own in groups.items()
+    }
+    if left := solution.profile.sizes[segment] - sum(map(len, named.values())):
+        named["Others"].append(f"and {left:,} more")
+    return {title: own for title, own in named.items() if own}
 
 
 def order(solution: Solution) -> list[int]:

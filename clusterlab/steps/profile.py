@@ -12,10 +12,10 @@ from clusterlab.analysis.stability import GRADES
 from clusterlab.core.errors import require_known
 from clusterlab.core.wording import beside, capital, listed, percent, quoted, spanning
 from clusterlab.plot.scatter import MOST_POINTS, principal_plane
-from clusterlab.render.blocks import Card, Figure, Span
+from clusterlab.render.blocks import MOST_CARDS, Card, Figure, Span
 from clusterlab.render.exhibit import Exhibit
 from clusterlab.steps import overview
-from clusterlab.steps.outcomes import Outcomes
+from clusterlab.steps.outcomes import ON_READINGS, Outcomes
 from clusterlab.steps.solution import Solution, Step
 from clusterlab.text import personas
 from clusterlab.text.naming import telling
@@ -27,6 +27,7 @@ MOST_LINES = 18
 MOST_PROFILED = 10
 RELATED = 0.3  # the rank correlation from which two measures are said to move together
 
+FEWEST_BUYERS = 0.05  # of a segment; what fewer buy is no offer for all of it, however unusual
 MOST_RANGES = 7
 MOST_LEVELS = 4
 ON_RANGES = (
@@ -65,14 +66,23 @@ class Profile(Step):
         purchases = self.solution.dataset.purchases
         if purchases is None:
             return pd.DataFrame(columns=["segment", "product", "share", "overall_share"])
-        return favourites(purchases, self.solution.input_labels.to_numpy())
+        table = favourites(purchases, self.solution.input_labels.to_numpy())
+        return table[table["share"] >= FEWEST_BUYERS].reset_index(drop=True)
 
     def exhibits(self) -> Sequence[Exhibit]:
         return [overview.segments(self.solution), self.heatmap()]
 
     def cards(self) -> Exhibit:
-        """A card per segment: size, typical ranges, categories, a simple rule, products, stability and questions."""
+        """A card per segment: size, outcomes, your annotations, typical ranges, members, a simple rule and questions.
+
+        A page shows more than twelve as the rows of a table.
+        """
         return _cards(self.solution, self.products)
+
+    def outcomes(self) -> Exhibit:
+        """Every outcome by segment in one table, if there is more than the one that the summary gives."""
+        outcomes = Outcomes(self.solution)
+        return outcomes.rates() if len(outcomes.shown) > 1 else Exhibit()
 
     def sizes(self) -> Exhibit:
         """The number and share of rows in each segment."""
@@ -235,8 +245,13 @@ def _cards(solution: Solution, products: pd.DataFrame) -> Exhibit:
         questions = personas.questions(profile, vocabulary, segment, names, value)
         known = {title: fact for title, fact in facts.items() if fact}
         readings = [own for measure in outcomes.shown if (own := outcomes.reading(measure, segment))]
-        made.append(Card(segment, names[segment], size, sentence, ranges, known, questions, readings))
+        said = {**dict(solution.annotation(segment)), "members": overview.members(solution, segment)}
+        made.append(Card(segment, names[segment], size, sentence, ranges, known, questions, readings, **said))
     caption = (ON_RANGES if profile.columns(numbers=True) else "") + (ON_RULES if rules else "")
+    if len(made) > MOST_CARDS:
+        caption = ""
+    if outcomes.lead:
+        caption = f"{caption} {ON_READINGS.format(noun=vocabulary.noun)}".strip()
     return Exhibit(caption=caption, blocks=made, about=solution)
 
 

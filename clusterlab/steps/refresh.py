@@ -1,6 +1,6 @@
 """An earlier model against today's data."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from functools import cached_property, partial
 from typing import Any
@@ -21,7 +21,7 @@ from clusterlab.model import Model
 from clusterlab.render import html
 from clusterlab.render.blocks import Figure, Table
 from clusterlab.render.exhibit import Exhibit
-from clusterlab.steps.solution import Context, Solution, Step
+from clusterlab.steps.solution import Annotation, Context, Solution, Step
 from clusterlab.text.vocabulary import Vocabulary
 
 MANY_UNUSUAL = 0.03  # more than before, as a share of all rows
@@ -32,7 +32,15 @@ BLANK = "–"
 class Refresh(Step):
     """Its solution is a new fit under the earlier names and numbers. Its methods each give one exhibit."""
 
-    def __init__(self, context: Context, model: Model, fitted: Solution | None, previous: Any) -> None:
+    def __init__(
+        self,
+        context: Context,
+        model: Model,
+        fitted: Solution | None,
+        previous: Any,
+        earlier: Mapping[int, Annotation] = {},
+    ) -> None:
+        """`earlier` are the annotations of the model's segments. They go with the names, but yield to today's."""
         context.dataset.require_in_memory("A refresh")
         self._model, self._rows = model, model.table(context.dataset.table)
         self._assigned = model.assign_table(self._rows)
@@ -40,7 +48,10 @@ class Refresh(Step):
         fitted = fitted or Solution.of(context, _like(context, model))
         old, unusual = (self._assigned[name].to_numpy() for name in ("segment", "unusual"))
         self._found = found = match(model, old, unusual, fitted.choice, fitted.labels)
-        super().__init__(Solution(context, found.choice, _names(model, fitted, found)))
+        today = dict(zip(fitted.choice.numbers, found.choice.numbers, strict=True))
+        annotations = {number: own for number, own in earlier.items() if number in found.overlap}
+        annotations |= {today[number]: own for number, own in fitted.annotations.items()}
+        super().__init__(Solution(context, found.choice, _names(model, fitted, found), annotations))
         self._names = model.names | self.solution.names | {NO_SEGMENT: NO_SEGMENT_NAME}
 
     @cached_property

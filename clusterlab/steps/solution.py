@@ -18,8 +18,9 @@ from clusterlab.analysis.recommend import recommend_if_any
 from clusterlab.analysis.stability import bootstrap
 from clusterlab.analysis.sweep import DEFAULT_K, Sweep, count_rows, plan
 from clusterlab.core.errors import ClusterlabError, require_known
-from clusterlab.core.settings import Presentation, Settings
+from clusterlab.core.settings import Options, Presentation, Settings, Text
 from clusterlab.core.types import NO_SEGMENT_NAME, Finding, Fit, Labels
+from clusterlab.core.wording import quoted
 from clusterlab.data import Dataset, Source, View
 from clusterlab.data.dataset import Column
 from clusterlab.data.loading import chunk_reader
@@ -38,6 +39,13 @@ LONGEST_NAME = 200
 def wording(settings: Presentation) -> list[dict[str, str]]:
     """The settings that automatic names are made from."""
     return [settings.labels, settings.units]
+
+
+class Annotation(Options):
+    """The analyst's own words about a segment."""
+
+    story: Text = ""  # who they are
+    action: Text = ""  # what to do about them
 
 
 @dataclass(frozen=True, eq=False)
@@ -94,11 +102,12 @@ class Context:
 
 @dataclass(frozen=True)
 class Solution:
-    """A fit, with its merges and with the names that the analyst has `given`. It never changes."""
+    """A fit, with its merges, the names that the analyst has `given` and their `annotations`. It never changes."""
 
     context: Context
     choice: Choice
     given: Mapping[int, str] = field(default_factory=dict, hash=False)
+    annotations: Mapping[int, Annotation] = field(default_factory=dict, hash=False)
 
     @classmethod
     def of(cls, context: Context, spec: Spec) -> Self:
@@ -151,7 +160,7 @@ class Solution:
 
     @property
     def is_recommendation(self) -> bool:
-        found = None if self.given else recommend_if_any(self.fits, self.context.sweep)
+        found = None if self.given or self.annotations else recommend_if_any(self.fits, self.context.sweep)
         return found is not None and self.choice == assignment.by_size(self.fits, found.spec)
 
     @property
@@ -240,6 +249,19 @@ class Solution:
                 raise ClusterlabError(f"Two segments cannot both be called {name!r}. To make them one, use merge.")
         return replace(self, given=given)
 
+    def annotate(self, segment: int | str, story: str | None = None, action: str | None = None) -> Self:
+        number = self._number(segment)
+        parts = dict(self.annotation(number))
+        for part, text in (("story", story), ("action", action)):
+            if not isinstance(text, str | None):
+                raise ClusterlabError(f"A segment's {part} must be text; got a {type(text).__name__}.")
+            parts[part] = parts[part] if text is None else text.strip()
+        annotations = {**self.annotations, number: Annotation.of(**parts)}
+        return replace(self, annotations={key: own for key, own in sorted(annotations.items()) if own != Annotation()})
+
+    def annotation(self, segment: int) -> Annotation:
+        return self.annotations.get(segment, Annotation())
+
     def merge(self, segments: Iterable[int | str], name: str | None = None) -> Self:
         if isinstance(segments, str) or not isinstance(segments, Iterable):
             raise ClusterlabError("Give the segments as one list, such as merge([3, 4]).")
@@ -251,9 +273,18 @@ class Solution:
             raise ClusterlabError(f"A merge takes two or more segments, but not all {self.k}; got {members}.")
         numbers = tuple(members[0] if number in members else number for number in self.choice.numbers)
         given = {number: own for number, own in self.given.items() if number not in members}
-        merged = replace(self, choice=replace(self.choice, numbers=numbers), given=given)
+        kept = {number: own for number, own in self.annotations.items() if number not in members}
+        merged = replace(self, choice=replace(self.choice, numbers=numbers), given=given, annotations=kept)
+        merged = merged.annotate(members[0], *(self._joined(members, part) for part in ("story", "action")))
         name = name or next((self.given[number] for number in members if number in self.given), None)
         return merged if name is None else merged.rename({members[0]: name})
+
+    def _joined(self, segments: list[int], part: str) -> str:
+        """Their stories or actions as one. What was said of one part need not hold for the whole, so it names it."""
+        texts = {number: getattr(self.annotation(number), part) for number in segments}
+        if len(set(texts.values())) == 1:
+            return texts[segments[0]]
+        return "\n".join(f"{quoted(self.names[number])}: {text}" for number, text in texts.items() if text)
 
     def _merged_into(self, segments: list[int | str]) -> int | None:
         """The segment that all of these, by the numbers they first had, are part of already."""

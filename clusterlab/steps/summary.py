@@ -1,6 +1,7 @@
 """The answer in one screen, what to do next, and how it was reached."""
 
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from importlib.metadata import version
 
 import pandas as pd
@@ -8,15 +9,17 @@ import pandas as pd
 from clusterlab.analysis.candidates import candidates, real_groups
 from clusterlab.analysis.recommend import recommend_if_any
 from clusterlab.core.wording import capital, listed, percent, quoted
-from clusterlab.render.blocks import Badge, Block, Bullets, Checks, Code, Facts, Table
+from clusterlab.render.blocks import MOST_CARDS, Badge, Block, Bullets, Checks, Code, Facts, Table
 from clusterlab.render.exhibit import Exhibit, Exhibits
-from clusterlab.steps import advice, overview
-from clusterlab.steps.outcomes import ON_READINGS, Outcomes
+from clusterlab.steps import overview
+from clusterlab.steps.advice import Advice
+from clusterlab.steps.outcomes import ON_READINGS, Outcomes, shortened
 from clusterlab.steps.profile import Profile
 from clusterlab.steps.solution import Solution, Step
 from clusterlab.steps.verdict import Verdict
 from clusterlab.text.vocabulary import written
 
+FEW_NAMED = 5  # columns on the first screen
 HEADLINES = {
     "natural": "The {rows} fall into {k} distinct segments",
     "reproducible": "The {rows} can be divided into {k} repeatable segments",
@@ -46,34 +49,38 @@ class Summary(Step):
         return pd.DataFrame(table).rename_axis("segment").reset_index()
 
     def exhibits(self) -> Sequence[Exhibit]:
-        others = self._outcomes.rates() if len(self._outcomes.shown) > 1 else Exhibit()
-        return [self.answer(), self.next_steps(), self.notes(), self._outcomes.gains(), others]
+        return [self.answer(), self.next_steps(), self.notes(), self._outcomes.gains(), self.basis()]
 
     def answer(self) -> Exhibit:
         """How many segments, who they are, how large, how they differ in any outcome, and how far to trust them."""
         solution, kind, outcomes = self.solution, self._verdict.kind, self._outcomes
         dataset, vocabulary, lead = solution.dataset, solution.vocabulary, outcomes.lead
-        heading, text = HEADLINES[kind].format(rows=vocabulary.count(dataset.rows), k=len(solution.profile.sizes)), ""
-        caption = [overview.basis(dataset, vocabulary.phrase)]
-        if dataset.names(use="builds", role="number"):
-            caption += [f"Higher and lower are against all {vocabulary.noun}; a typical figure is the middle value."]
+        heading, text = HEADLINES[kind].format(rows=vocabulary.count(dataset.rows), k=len(solution.profile.sizes)), []
+        chart, caption = overview.shares(solution), [self._columns(FEW_NAMED)]
+        if rest := chart.bars[MOST_CARDS:] if solution.k > MOST_CARDS else ():
+            chart, share = replace(chart, bars=chart.bars[:MOST_CARDS]), percent(sum(bar.share for bar in rest))
+            text += [f"The first {MOST_CARDS} are shown here; the others hold {share} of {vocabulary.noun}."]
+        blocks: list[Block] = [Badge(kind, BADGES[kind], self._verdict.reasons[0]), chart]
+        if lead and lead.contrast == "clear":
+            heading, text = Advice(outcomes).headline(lead), [f"{heading}.", *text]
+            if kind == "arbitrary":
+                text.insert(1, f"Their differences in {outcomes.title(lead)} are beyond chance all the same.")
+            blocks.reverse()
+        elif lead:
+            text.insert(0, f"{outcomes.finding(lead)}.")
         if lead:
             caption += [ON_READINGS.format(noun=vocabulary.noun), outcomes.unknown(lead)]
-            if lead.contrast == "clear":
-                heading, text = advice.headline(outcomes, lead), f"{heading}."
-            else:
-                text = f"{outcomes.finding(lead)}."
-        blocks: list[Block] = [Badge(kind, BADGES[kind], self._verdict.reasons[0]), overview.shares(solution)]
+        text += [note.message for note in dataset.notes if note.code == "rfm_no_customer"]
         if remarks := list(_on_choice(solution)):
             blocks.append(Bullets(remarks))
         if cautions := list(filter(None, [self._verdict.dominance(), *outcomes.cautions()])):
             blocks.append(Checks(cautions))
-        return self._exhibit(heading, *blocks, text=text, caption=" ".join(filter(None, caption)))
+        return self._exhibit(heading, *blocks, text=" ".join(text), caption=" ".join(filter(None, caption)))
 
     def next_steps(self) -> Exhibit:
         """Which segment to start with, why and for how much; and which to build less on."""
         solution, kind, tried = self.solution, self._verdict.kind, _tried(self.solution)
-        steps = list(advice.steps(self._outcomes, kind))
+        steps = list(Advice(self._outcomes).steps(kind))
         if len(tried) > 1 and solution.k == tried[-1] and solution.is_recommendation:
             edge = f"{solution.k} is the most that were tried, so some may hold several groups"
             steps.insert(0, f"First look for more segments: {edge}.")
@@ -83,6 +90,17 @@ class Summary(Step):
         """The analyst's own notes, a paragraph per blank line."""
         notes = self.solution.context.settings.notes
         return Exhibit("Notes from the analyst", notes.split("\n\n")) if notes else Exhibit()
+
+    def basis(self) -> Exhibit:
+        """The small print of the brief: the method, the columns, and how to read the descriptions."""
+        solution, facts = self.solution, _method(self.solution)
+        dataset, vocabulary = solution.dataset, solution.vocabulary
+        said = [f"Method: {solution.title}.", facts.get("Sample"), facts.get("Merged")]
+        if (columns := self._columns(overview.MOST_NAMED)) != self._columns(FEW_NAMED):
+            said.append(columns)
+        if dataset.names(use="builds", role="number"):
+            said.append(f"Higher and lower are against all {vocabulary.noun}; a typical figure is the middle value.")
+        return self._exhibit("What this rests on", caption=" ".join(filter(None, said)))
 
     def method(self) -> Exhibits:
         """The algorithm, the data and its preparation, and how to run the study again."""
@@ -103,6 +121,11 @@ class Summary(Step):
                 overview.columns(context, view).folded(),
                 Exhibit("The study can be run again", rerun, blocks=[Code("clusterlab report study.yaml --out again")]),
             ]
+        )
+
+    def _columns(self, most: int) -> str:
+        return overview.basis(
+            self.solution.dataset, lambda name: shortened(self.solution.vocabulary.phrase(name)), most
         )
 
 
@@ -128,8 +151,10 @@ def _on_choice(solution: Solution) -> Iterator[str]:
         both = f"{real.k} real groups; {solution.k} workable segments."
         yield f"{both} The real groups, {named}, are too coarse to act on."
     if close := sorted({own.evidence.k for own in candidates(fits, sweep) if own.close}):
-        other = "another division into" if solution.k in close else "a division into"
-        yield f"The choice was close: {other} {' or '.join(map(str, close))} segments would serve about as well."
+        others = " or ".join(f"another division into {k}" if k == solution.k else str(k) for k in close)
+        fixed = not found.line or found.by_bic  # by the data, and not by convention
+        opening = "The choice was close" if fixed else "The number of segments is a practical choice"
+        yield f"{opening}: {others} would serve about as well as these {solution.k}."
 
 
 def _method(solution: Solution) -> dict[str, str]:

@@ -13,6 +13,7 @@ from clusterlab.core.wording import capital
 from clusterlab.io.writing import DAY, by_row
 from clusterlab.render.blocks import Cell, Grid, Table
 from clusterlab.render.exhibit import Exhibit
+from clusterlab.steps.outcomes import Outcomes
 from clusterlab.steps.profile import Profile
 from clusterlab.steps.solution import Solution
 from clusterlab.steps.verdict import Verdict
@@ -47,7 +48,17 @@ def _overview(solution: Solution) -> Exhibit:
     if value and profile.value_shares is not None:
         worth = {**profile.value_shares, NO_SEGMENT: 1 - profile.value_shares.sum()}
         columns.append((f"Share of {vocabulary.phrase(value)}", 14, worth, "figure", "0.0%"))
+    outcomes = Outcomes(solution)
+    for measure in outcomes.shown:
+        means, (of, shares) = measure.table["mean"].dropna(), outcomes.at_stake(measure)
+        figures = _format(measure.column, means, vocabulary) if measure.level is None else "0.0%"
+        columns.append((capital(outcomes.title(measure)), 14, means, "figure", figures))
+        if of and measure is outcomes.lead:
+            columns.append((f"Share of {of}", 14, shares, "figure", "0.0%"))
     columns.append(("Who they are", 46, Profile(solution).sentences, "text", "General"))
+    for part in ("story", "action"):
+        if any((texts := {number: getattr(own, part) for number, own in solution.annotations.items()}).values()):
+            columns.append((capital(part), 46, texts, "text", "General"))
     if rules := segment_rules(solution.fits, solution.choice):
         sentences = {number: describe_rule(rule, vocabulary) for number, rule in rules.items()}
         columns.append(("How to spot them", 46, sentences, "text", "General"))

@@ -24,7 +24,7 @@ if TYPE_CHECKING:  # these import Matplotlib, which can wait until a step is ask
 
 
 class Segments(Shown):
-    """One answer of a study, from `Study.segment`. It never changes: `rename` and `merge` give a new one."""
+    """One answer of a study, from `Study.segment`. It never changes: `rename` and the like give a new one."""
 
     def __init__(self, solution: Solution) -> None:
         self.solution = solution
@@ -135,6 +135,10 @@ class Segments(Shown):
     def rename(self, names: Mapping[int | str, str]) -> "Segments":
         """Give segments, by number or by present name, names of your own: `rename({0: "Regulars"})`."""
         return Segments(self.solution.rename(names))
+
+    def annotate(self, segment: int | str, *, story: str | None = None, action: str | None = None) -> "Segments":
+        """Put your own `story` of who a segment is, and the `action` to take, on the page. Empty text removes one."""
+        return Segments(self.solution.annotate(segment, story, action))
 
     def merge(self, segments: Iterable[int | str], name: str | None = None) -> "Segments":
         """Make several `segments` one. It keeps the lowest of their numbers, and `name` or the first that you gave."""

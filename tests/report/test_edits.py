@@ -50,7 +50,7 @@ def test_a_choice_an_import_and_a_rename_in_three_templates_all_reach_the_page_a
     mine("summary", MASTHEAD, f"{MASTHEAD}\nsegments = segments.rename({{0: 'Regulars'}})")
     mine("tuning", CHOOSE, "segments = study.segment(k=3)")
     mine("consensus", "import clusterlab as cl", "import statistics\nimport clusterlab as cl")
-    folder = mine("consensus", "consensus.crosstab()", "print('Mean size', statistics.mean(segments.sizes))")
+    folder = mine("consensus", "consensus.crosstab().folded()", "print('Mean size', statistics.mean(segments.sizes))")
     assert study.segment().k != 3
     page = study.report(tmp_path / "out", templates=folder).read_text(encoding="utf-8")
     names = names_in_files(tmp_path / "out")
@@ -190,7 +190,7 @@ def test_a_notebook_cannot_drop_the_analysts_names(study, notebook, tmp_path):
 
 def test_the_look_changes_without_touching_the_package(study, mine, tmp_path):
     mine("interpretation", "profile.heatmap()", "profile.heatmap().changed(heading='Ours <1>', caption='Our key')")
-    mine("interpretation", "profile.pairs()", "import matplotlib.pyplot as plt\nplt.plot([1, 2]);")
+    mine("interpretation", "profile.pairs().folded()", "import matplotlib.pyplot as plt\nplt.plot([1, 2]);")
     folder = mine("interpretation", CHOOSE, f"{CHOOSE}\ncl.style(palette=['#123456', '#abcdef'])")
     parts = folder / "html" / "parts.j2"
     parts.write_text(parts.read_text("utf-8").replace("Worth asking", "For the team"), "utf-8")

@@ -114,7 +114,7 @@ def test_only_the_income_of_those_who_left_is_called_lost(outcome, value):
 
 def test_segments_that_do_not_differ_are_said_not_to_and_get_no_gains_chart():
     study, segments = segmented({"churned": np.arange(600) % 4 == 0})
-    assert "do not differ in churned rate by more than chance" in first_screen(study, segments)
+    assert "do not differ in churn rate by more than chance" in first_screen(study, segments)
     assert not segments.outcomes().gains().blocks
 
 

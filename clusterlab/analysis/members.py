@@ -1,0 +1,32 @@
+"""Which rows are typical of a segment, and which lie near its border."""
+
+import numpy as np
+import pandas as pd
+
+from clusterlab.analysis.assignment import clusters, model
+from clusterlab.analysis.fits import Choice, Fits
+from clusterlab.core.cache import cached
+
+TYPICAL = 5
+BORDERLINE = 0.15  # in confidence, which is 0 on a border
+
+
+@cached
+def standing(fits: Fits, choice: Choice) -> pd.DataFrame:
+    """For the rows in memory, most central first: `segment`, `confidence`, and whether `typical` or `borderline`.
+
+    The index is the row's position. Centrality is the distance to the mean of its cluster, so that a merged segment
+    has the typical rows of its parts, and not those that lie between them.
+    """
+    view, labels = fits.view(choice.spec), clusters(fits, choice.spec)
+    table = model(fits, choice).assign_table(view.dataset.table, labels)[["segment", "confidence"]]
+    distance = np.zeros(len(labels))
+    for cluster in np.unique(labels):
+        own = view.points.X[labels == cluster]
+        distance[labels == cluster] = np.linalg.norm(own - own.mean(axis=0), axis=1)
+    table = table.assign(borderline=table["confidence"] < BORDERLINE).take(np.argsort(distance, kind="stable"))
+    by_segment = table.groupby("segment")["segment"]
+    most = np.minimum(TYPICAL, (by_segment.transform("size") + 1) // 2)
+    return table.assign(
+        typical=~table["borderline"] & ((~table["borderline"]).groupby(table["segment"]).cumsum() <= most)
+    )
