@@ -11,7 +11,6 @@ from clusterlab.analysis.outcomes import GIVES_AWAY, Measure
 from clusterlab.analysis.stability import STABLE
 from clusterlab.core.wording import agreeing, capital, listed, percent, quoted
 from clusterlab.io.casting import as_numbers, as_text, without_codes
-from clusterlab.steps import overview
 from clusterlab.steps.outcomes import LEAVERS, Outcomes, shortened
 
 LOPSIDED = 1.2  # a share of the value this many times the share of the rows, or the reverse, is worth a mention
@@ -37,9 +36,6 @@ class Advice:
 
     def steps(self, verdict: str) -> Iterator[str]:
         solution, outcomes, lead = self.solution, self.outcomes, self.outcomes.lead
-        for number in overview.order(solution):
-            if action := solution.annotation(number).action:
-                yield f"For {self.names[number]}: {action}"
         if lead and lead.contrast == "clear":
             yield from self._on_levels(lead) if lead.several and not lead.singled_out else self._on_outcome(lead)
         else:

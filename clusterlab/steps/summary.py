@@ -49,7 +49,7 @@ class Summary(Step):
         return pd.DataFrame(table).rename_axis("segment").reset_index()
 
     def exhibits(self) -> Sequence[Exhibit]:
-        return [self.answer(), self.next_steps(), self.notes(), self._outcomes.gains(), self.basis()]
+        return [self.answer(), self.next_steps(), self.actions(), self.notes(), self._outcomes.gains(), self.basis()]
 
     def answer(self) -> Exhibit:
         """How many segments, who they are, how large, how they differ in any outcome, and how far to trust them."""
@@ -85,6 +85,13 @@ class Summary(Step):
             edge = f"{solution.k} is the most that were tried, so some may hold several groups"
             steps.insert(0, f"First look for more segments: {edge}.")
         return self._exhibit("What to do next", Bullets(steps))
+
+    def actions(self) -> Exhibit:
+        """The analyst's own action for each segment that has one."""
+        solution = self.solution
+        actions = {solution.names[number]: solution.annotation(number).action for number in overview.order(solution)}
+        items = [f"{quoted(name)}: {action}" for name, action in actions.items() if action]
+        return self._exhibit("The actions proposed", Bullets(items)) if items else Exhibit()
 
     def notes(self) -> Exhibit:
         """The analyst's own notes, a paragraph per blank line."""

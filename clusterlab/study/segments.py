@@ -1,6 +1,7 @@
 """A segmentation: who is in which segment, what the segments are called, and the model that assigns new rows."""
 
 from collections.abc import Iterable, Mapping, Sequence
+from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -8,12 +9,12 @@ import pandas as pd
 from scipy.special import softmax
 
 from clusterlab.core.errors import ClusterlabError
-from clusterlab.core.files import PathLike, refuse_overwriting
+from clusterlab.core.files import PathLike, as_path, refuse_overwriting
 from clusterlab.core.style import colour
 from clusterlab.core.types import NO_SEGMENT_NAME, Scalar
 from clusterlab.model import Model
 from clusterlab.render.exhibit import Exhibit, Shown
-from clusterlab.steps import overview
+from clusterlab.steps import deck, overview
 from clusterlab.steps.outcomes import Outcomes
 from clusterlab.steps.solution import Solution
 
@@ -164,6 +165,11 @@ class Segments(Shown):
 
         refuse_overwriting(self.solution.context.source.paths, [path])
         excel.write(sheets(self.solution), path)
+
+    def to_pptx(self, path: PathLike, template: PathLike | None = None) -> Path:
+        """Write a PowerPoint deck with native charts, and give its path. `template` is your own .pptx or .potx."""
+        deck.write(self.solution, path, template)
+        return as_path(path)
 
     def typing_tool(self, size: int | None = None, *, among: Iterable[Any] | None = None) -> "TypingTool":
         """A classifier on the few columns that recover these segments, by forward selection, tested on held-out rows.

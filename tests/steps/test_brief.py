@@ -5,6 +5,7 @@ import re
 import numpy as np
 import openpyxl
 import pandas as pd
+import pptx
 import pytest
 import yaml
 
@@ -26,13 +27,15 @@ def shops(k=3, size=30):
     return table.assign(shop=[f"Shop_{number:03}" for number in table.index])
 
 
-def test_annotations_reach_the_card_the_brief_and_the_workbook_as_text(study, tmp_path):
+def test_annotations_reach_the_card_the_brief_the_deck_and_the_workbook_as_text(study, tmp_path):
     plain = study.segment(k=4)
     segments = plain.annotate(1, story=STORY).rename({1: "Regulars"}).annotate("Regulars", action=ACTION)
     assert (cards(segments)[1].story, cards(segments)[1].action, cards(plain)[1].story) == (STORY, ACTION, "")
     for page in (segments.profile().cards()._repr_html_(), study.summary(segments)._repr_html_()):
         assert "&lt;b&gt;weekly&lt;/b&gt;: $5 &amp; up." in page
         assert ACTION in page
+    slides = pptx.Presentation(segments.to_pptx(str(tmp_path / "s.pptx"))).slides
+    assert any(STORY in shape.text for slide in slides for shape in slide.shapes if shape.has_text_frame)
     segments.to_excel(tmp_path / "s.xlsx")
     assert any(
         {STORY, ACTION, "Regulars"} <= set(row) for row in openpyxl.load_workbook(tmp_path / "s.xlsx").active.values
