@@ -1,7 +1,7 @@
 """From whatever the user has to a `Dataset`, and new rows read the way that it was."""
 
 import re
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, replace
 from itertools import chain
 from pathlib import Path
@@ -18,9 +18,12 @@ from clusterlab.data.categories import AXES
 from clusterlab.data.dataset import Chunks, Column, Dataset, order_columns, order_rows
 from clusterlab.data.relations import repeated_rows
 from clusterlab.data.rfm import kinds_of, looks_like_log, summarise
+from clusterlab.data.roles import METADATA, WEIGHT
 from clusterlab.data.selection import id_column, select
 from clusterlab.data.view import Preparation
 from clusterlab.io.casting import are_numerals, as_text, fold
+from clusterlab.io.choices import options_named
+from clusterlab.io.exports import IMPORT_ID
 from clusterlab.io.frames import FEWEST_ROWS, as_frame, findings, recall
 from clusterlab.io.inference import Hints, Kind
 from clusterlab.io.reading import typed_table
@@ -71,10 +74,12 @@ def load(source: Any, settings: DataSettings) -> Dataset:
             f"The table has {counted(len(given), 'row')}. Segmenting needs at least {FEWEST_ROWS}: add more."
         )
     _check_is_split(given)
+    _check_has_no_header_rows(given)
     table, index = _with_index(given)
     table = table.reset_index(drop=True)
     table.attrs = {}  # pandas copies them at every step
     table, columns, doubts = select(table, settings, index)
+    columns = tuple(replace(column, use="unused") if _is_fieldwork(column) else column for column in columns)
     building = order_columns(table, (column.name for column in columns if column.use == "builds"))
     order = order_rows(table, building + sorted(column.name for column in columns if column.use == "describes"))
     table = table.take(order).reset_index(drop=True)
@@ -93,9 +98,14 @@ def load(source: Any, settings: DataSettings) -> Dataset:
     )
 
 
-def to_table(source: Any, settings: DataSettings, like: Preparation | None = None) -> pd.DataFrame:
-    """The rows to assign, in input order, read as the table that `like` was fitted on was."""
-    table, _ = _with_index(_table(source, settings, like)[0])
+def to_table(
+    source: Any, settings: DataSettings, like: Preparation | None = None, flags: tuple[str, ...] = ()
+) -> pd.DataFrame:
+    """The rows to assign, in input order, read as the table that `like` was fitted on was.
+
+    `flags` are columns of True and False that are wanted besides those of `like`.
+    """
+    table, _ = _with_index(_table(source, settings, like, flags)[0])
     if like is None:
         return table
     spelt = {fold(name): name for name in table.columns.difference(like.columns, sort=False)}
@@ -114,12 +124,23 @@ def chunk_reader(dataset: Dataset, like: Preparation) -> Callable[[pd.DataFrame]
     }
     roles |= {dataset.id_column: "text"} if dataset.id_column else {}
     needed, settings = {*roles, *like.columns}, DataSettings(read=dataset.read, roles=roles)
+    flags = tuple(name for name, levels in dataset.profiled.items() if _is_flag(levels))
 
     def typed(chunk: pd.DataFrame) -> pd.DataFrame:
         table = as_frame(chunk)
-        return to_table(table[[name for name in table.columns if name in needed]], settings, like)
+        kept = [name for name in table.columns if name in needed or options_named(flags, name)]
+        return to_table(table[kept], settings, like, flags)
 
     return typed
+
+
+def _is_flag(levels: Iterable[object]) -> bool:
+    return set(levels) in ({"True", "False"}, {"False"}, {"True"})
+
+
+def _is_fieldwork(column: Column) -> bool:
+    """Whether it is a weight or a platform's own column, and the user has not asked that it describe."""
+    return column.use == "describes" and not column.outcome and column.reason.startswith((WEIGHT, METADATA))
 
 
 def _repeats(table: pd.DataFrame, columns: tuple[Column, ...]) -> Iterator[Finding]:
@@ -144,6 +165,14 @@ def _check_is_split(table: pd.DataFrame) -> None:
             )
 
 
+def _check_has_no_header_rows(table: pd.DataFrame) -> None:
+    """pandas takes an export's further header rows for two respondents."""
+    if any(IMPORT_ID.match(str(cell)) for cell in table.iloc[:2].to_numpy().flat):
+        raise ClusterlabError(
+            "The table's first rows are the header of a Qualtrics export. Give Study the file's path, or use cl.read."
+        )
+
+
 def _check_alike(table: pd.DataFrame, like: Preparation) -> None:
     """A column that is now written another way would pass as missing, and its rows would be assigned without it."""
     for step in like.numbers:
@@ -165,16 +194,18 @@ def _check_alike(table: pd.DataFrame, like: Preparation) -> None:
             )
 
 
-def _table(source: Any, settings: DataSettings, like: Preparation | None) -> tuple[pd.DataFrame, pd.DataFrame | None]:
+def _table(
+    source: Any, settings: DataSettings, like: Preparation | None, flags: tuple[str, ...] = ()
+) -> tuple[pd.DataFrame, pd.DataFrame | None]:
     """The typed rows and, if they summarise a transaction log, who bought what."""
-    table = typed_table(source, settings.read, _hints(settings, like))
+    table = typed_table(source, settings.read, _hints(settings, like, flags))
     summarised = like is not None and set(like.columns) <= set(table.columns)
     if settings.rfm is None or summarised:
         return table, None
     return summarise(table, settings.rfm, like.log_days if like else None)
 
 
-def _hints(settings: DataSettings, like: Preparation | None) -> Hints:
+def _hints(settings: DataSettings, like: Preparation | None, flags: tuple[str, ...]) -> Hints:
     """What the settings, and the table that `like` was fitted on, say about how to read the cells."""
     kinds = {name: KINDS[role] for name, role in settings.roles.items() if role in KINDS}
     kinds |= dict.fromkeys([*settings.ordinal, *settings.asymmetric], "label")
@@ -182,11 +213,13 @@ def _hints(settings: DataSettings, like: Preparation | None) -> Hints:
         kinds |= {step.column: "date" if step.date else "number" for step in like.numbers}
         kinds |= {step.column: "text" for step in like.texts}
         kinds |= {step.column: "text" for step in like.categories if not are_numerals(step.levels)}
+        flags = tuple(dict.fromkeys([*flags, *(step.column for step in like.categories if _is_flag(step.levels))]))
     if settings.rfm:
         kinds |= kinds_of(settings.rfm)
     asked = {*(settings.features or ()), *settings.weights, *chain(*settings.blocks.values())}
     return Hints(
         kinds,
+        flags,
         needed=lambda name: name in kinds if like or settings.rfm else name not in settings.ignore,
         dates_matter=lambda name: name in asked,
         guess_dates=settings.prepare is not False,

@@ -15,9 +15,10 @@ from clusterlab.data.distribution import calendar_years, is_flat, tapers
 from clusterlab.data.text import UNSPACED
 from clusterlab.io import names
 from clusterlab.io.casting import as_numbers, fold
+from clusterlab.io.exports import is_metadata
 
 Kind = Literal["whole", "fraction", "text", "date", "duration"]
-Topic = Literal["outcome", "calendar", "personal"]
+Topic = Literal["outcome", "calendar", "personal", "weight", "metadata"]
 
 FEW_LEVELS = 60  # a code with more values than this names things; it does not sort them into kinds
 HANDFUL = 15
@@ -30,6 +31,8 @@ PHRASE, SENTENCE = 2.5, 4  # words
 EMAIL_OR_LINK = r"[^@\s]+@[^@\s]+\.\w+|https?://\S+"
 CALENDAR = {"month": 12, "weekday": 7, "quarter": 4, "season": 4, "week": 53, "day": 31, "weekend": 1, "year": 0}
 PERIODS = {"hour": 24, "month": 12, "weekday": 7, "quarter": 4, "bearing": 360}
+# The reasons of columns that say how the rows were collected, so that they neither build nor describe.
+WEIGHT, METADATA = "a survey weight", "recorded by the survey platform"
 
 
 @dataclass(frozen=True)
@@ -130,6 +133,31 @@ def _constant(c: Facts) -> Guess | None:
     else:
         alike = c.levels < 2 or len(c.spelt) == 1
     return Guess("constant", "only one value" if c.levels else "no values") if alike else None
+
+
+def _metadata(c: Facts) -> Guess | None:
+    if not is_metadata(c.name, c.beside):
+        return None
+    labels = c.varied and (c.kind == "text" or names.is_id(c.name))
+    return Guess("identifier" if labels else _plain(c).role, METADATA, may_build=False, topic="metadata")
+
+
+def _survey_weight(c: Facts) -> Guess | None:
+    """By a name that says so, or by a weight's name on values that no body or parcel would have."""
+    if not (named := names.weight(c.name)):
+        return None
+    mean = np.average(c.distinct, weights=c.counts)
+    spread = np.sqrt(np.average((c.distinct - mean) ** 2, weights=c.counts))
+    scaled = c.kind == "fraction" and abs(mean - 1) < 0.05
+    physical = any(names.mentions(other, names.PHYSICAL) for other in c.beside)
+    bodily = c.levels > HANDFUL and spread < 0.35 * mean
+    # No scales show six decimals, and rows of one weighting cell share a value.
+    computed = c.levels < 0.9 * c.rows and np.mean(np.abs(c.distinct - c.distinct.round(5)) > 1e-7 * c.distinct) > 0.5
+    accompanied = any(names.weight(other) == "survey" for other in c.beside) and c.kind == "fraction"
+    abbreviated = "weight" not in fold(c.name)
+    if named == "survey" or scaled or (not bodily and (accompanied or (not physical and (computed or abbreviated)))):
+        return Guess("number", WEIGHT, may_build=False, topic="weight")
+    return None
 
 
 def _outcome(c: Facts) -> Guess | None:
@@ -320,6 +348,9 @@ def _plain(c: Facts) -> Guess:
 # The first rule that does not decline a column of its kinds decides. If all do, the column is `_plain`.
 RULES: tuple[tuple[set[Kind], Callable[[Facts], Guess | None]], ...] = (
     ({"whole", "fraction", "text", "date", "duration"}, _constant),
+    # Columns that say how the rows were collected.
+    ({"whole", "fraction", "text", "date", "duration"}, _metadata),
+    ({"whole", "fraction"}, _survey_weight),
     # Columns that only describe.
     ({"whole", "text"}, _outcome),
     ({"whole", "text"}, _personal),

@@ -2,7 +2,7 @@
 
 from collections import Counter
 from collections.abc import Iterable, Mapping
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 import pandas as pd
@@ -126,9 +126,16 @@ def check_bytes(size: int) -> None:
         )
 
 
+class _Facts(dict[str, Any]):
+    """Replaced, never changed, so it can be shared: pandas would copy a survey's captions at every step."""
+
+    def __deepcopy__(self, memo: object) -> Self:
+        return self
+
+
 def remember(table: pd.DataFrame, **facts: Any) -> None:
     """Keep facts about how the table was read, such as its decimal mark, in its `attrs`."""
-    table.attrs = {KEY: {**table.attrs.get(KEY, {}), **facts}}
+    table.attrs = {KEY: _Facts(table.attrs.get(KEY, {}), **facts)}
 
 
 def recall(table: pd.DataFrame, name: str, default: Any = None) -> Any:

@@ -13,8 +13,10 @@ from clusterlab.core.errors import ClusterlabError
 from clusterlab.core.settings import ReadOptions
 from clusterlab.core.types import Labels, Mask
 from clusterlab.core.wording import listed
-from clusterlab.io import literals, names
+from clusterlab.io import choices, literals, names
+from clusterlab.io.answers import MOST_STEPS, by_number, is_no_answer, without_words
 from clusterlab.io.casting import as_text
+from clusterlab.io.exports import DISPLAY_ORDER
 from clusterlab.io.frames import note, recall, remember
 from clusterlab.io.literals import DATE, MISSING, NO_VALUE, Amounts, Mark
 
@@ -31,6 +33,7 @@ class Hints:
     """What is known of a table before its cells are read."""
 
     kinds: Mapping[str, Kind] = field(default_factory=dict)  # columns whose type is already known
+    flags: tuple[str, ...] = ()  # those of them that are True or False, as tick boxes are
     needed: Callable[[str], bool] = lambda name: True  # doubt about any other column is no reason to refuse
     dates_matter: Callable[[str], bool] = lambda name: False  # elsewhere an ambiguous date stays text, with a note
     guess_dates: bool = True  # among plain numbers
@@ -74,7 +77,8 @@ class _Plain(NamedTuple):
 
 
 def infer(table: pd.DataFrame, options: ReadOptions, hints: Hints, separator: str | None = None) -> pd.DataFrame:
-    """Type the text columns of `table`, in place. `separator` is that of the file they came from, if any."""
+    """Type the text columns of `table`, which is used up. `separator` is that of the file they came from, if any."""
+    table = _with_choices(table, options, hints)
     amounts: dict[str, tuple[_Cells, Amounts]] = {}
     days: dict[str, _Cells] = {}
     texts: dict[str, _Cells] = {}
@@ -111,10 +115,36 @@ def infer(table: pd.DataFrame, options: ReadOptions, hints: Hints, separator: st
         table[name] = cells.spread(cells.distinct)
     _set_numeric_dates(table, hints)
     unread = {name: count for name, count in unread.items() if count}
-    remember(table, unreadable=unread)
+    # New rows that all say "Don't know" are no sign that a column has changed.
+    declined = {name: _declined(amounts[name][0]) for name in unread if name in amounts}
+    remember(table, unreadable={name: count - declined.get(name, 0) for name, count in unread.items()})
     if cases := listed(f"{count:,} in {name}" for name, count in unread.items()):
         note(table, "unreadable_cells", f"Cells that are not a number or date like the rest count as gaps: {cases}.")
     return table
+
+
+def _with_choices(table: pd.DataFrame, options: ReadOptions, hints: Hints) -> pd.DataFrame:
+    """Make flags of tick boxes and select-all answers. A model's options are there even if nobody ticked them."""
+    choices.tick_boxes(table, hints.kinds, hints.flags)
+    absent = [name for name in hints.flags if name not in table]
+    questions, captions = {}, recall(table, "captions", {})
+    for name, dtype in table.dtypes.items():
+        if known := choices.options_named(absent, name):
+            questions[name] = known
+        elif dtype == "str" and name not in hints.kinds and hints.needed(name) and not DISPLAY_ORDER.search(name):
+            wording = captions.get(name, name)
+            questions[name] = choices.options_in(table[name], wording, decimal_comma=options.decimal == ",")
+    if questions := {name: own for name, own in questions.items() if own}:
+        table = choices.split(table, questions)
+    for name in absent:
+        if name not in table and choices.options_named(table.columns, name.rpartition("[")[0]):
+            table[name] = False
+    return table
+
+
+def _declined(cells: _Cells) -> int:
+    """How many cells say "Don't know" or the like."""
+    return cells.count(cells.distinct.map(is_no_answer).astype(bool)) if len(cells.distinct) <= MOST_STEPS else 0
 
 
 def _only(choices: set[Any]) -> Any:
@@ -186,11 +216,14 @@ def _any_match(cells: pa.Array, pattern: str) -> bool:
 
 def _amounts(name: str, cells: _Cells, *, certain: bool) -> Amounts | None:
     """Take the cells for amounts, unless they are codes or mostly words."""
-    if certain:
-        return Amounts.of(cells.distinct)
+    few = len(cells.distinct) <= MOST_STEPS
+    if certain:  # an end of the scale, such as "5 - Always", may be new in these rows
+        return Amounts.of(cells.distinct.map(without_words).astype("str") if few else cells.distinct)
     if not Amounts.of(cells.distinct[:PROBE]).readable.any() or _are_codes(pa.array(cells.distinct)):
         return None
     found = Amounts.of(cells.distinct)
+    if few and not found.readable.all() and len(by_number(cells.distinct)) > 2:
+        return None
     labelled = names.is_key(name) or names.is_serial(name) or names.is_contact(name)
     if labelled and not cells.distinct.str.fullmatch(r"[\d.,]+").all():
         return None
@@ -198,7 +231,8 @@ def _amounts(name: str, cells: _Cells, *, certain: bool) -> Amounts | None:
     refusals = found.readable.sum() > 20 and (~found.readable).sum() <= 8  # "prefer not to say", however often
     if lettered >= 10 and not names.is_measure(name):
         return None
-    return found if refusals or cells.mostly(found.readable) else None
+    rated = few and found.readable.sum() > 2 and all(map(is_no_answer, cells.distinct[~found.readable]))
+    return found if refusals or rated or cells.mostly(found.readable) else None
 
 
 def _set_amounts(

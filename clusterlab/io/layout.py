@@ -1,6 +1,7 @@
 """Where the data lies in a sheet: below its titles, column names and units, and above its totals and notes."""
 
 import re
+from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import pairwise
@@ -12,10 +13,11 @@ import pandas as pd
 from clusterlab.core.errors import ClusterlabError
 from clusterlab.core.types import Rows, Vector
 from clusterlab.core.wording import counted, listed
-from clusterlab.io.frames import check_names, check_shape, note
+from clusterlab.io.answers import is_no_answer, parts
+from clusterlab.io.captions import caption
+from clusterlab.io.exports import IMPORT_ID, Row, find_header
+from clusterlab.io.frames import check_shape, note
 from clusterlab.io.literals import NO_VALUE, Amounts, looks_numeric, mostly_numbers
-
-Row = Sequence[str]
 
 HEAD_ROWS = 300
 COMMENTS = ("#", "//", "```", "sep=")
@@ -38,6 +40,9 @@ class Layout:
     start: int  # the first row of data
     skipped: int  # rows above that which hold something other than the names
     named: bool
+    heads: Sequence[Row] = ()  # the header as it is written, if the names differ from it
+    wording: Sequence[str] = ()  # of each column's question, in a survey's export
+    renamed: Sequence[str] = ()  # names that were given a suffix
 
 
 def find_layout(rows: Sequence[Row], header: int | None) -> Layout:
@@ -49,6 +54,8 @@ def find_layout(rows: Sequence[Row], header: int | None) -> Layout:
     used = [position for position, row in enumerate(rows) if any(row)]
     if not used:
         raise ClusterlabError("The file is empty. Export the table again.")
+    if export := _export(rows, used, header):
+        return export
     if header is None:
         top, start = _Head(rows, used).find_names()
     elif header == 0:
@@ -64,9 +71,37 @@ def find_layout(rows: Sequence[Row], header: int | None) -> Layout:
         names = [f"Column {place + 1}" for place in range(width)]
     else:
         names = _qualified(_names(rows[top], body, width), rows[top - 1] if top else [])
-    check_names(names)
     skipped = sum(position < start and position != top for position in used)
-    return Layout(names, start, skipped, named=top is not None)
+    names, renamed = _distinct(names)
+    return Layout(names, start, skipped, top is not None, [rows[top or 0]] if renamed else (), renamed=renamed)
+
+
+def _export(rows: Sequence[Row], used: list[int], header: int | None) -> Layout | None:
+    """The layout of a survey platform's export, whose header has a known form."""
+    first = next((at for at in used if _filled(rows[at]) > 1), 0) if header is None else header - 1
+    below = used[used.index(first) :] if first in used else []
+    if not below or not (found := find_header([rows[at] for at in below])):
+        if header is None and any(IMPORT_ID.match(rows[at][0]) for at in used[:20]):
+            raise ClusterlabError(
+                "This Qualtrics export has other lines above or among its header rows. "
+                "Give the line of the column names with the read option header=."
+            )
+        return None
+    names, renamed = _distinct([" ".join(name.split()) or f"Unnamed: {at}" for at, name in enumerate(found.names)])
+    heads = below[: found.height]
+    return Layout(names, heads[-1] + 1, used.index(first), True, [rows[at] for at in heads], found.wording, renamed)
+
+
+def _distinct(names: list[str]) -> tuple[list[str], list[str]]:
+    """Number the repeats of a name from 2, and list them too."""
+    taken, distinct = set(names), []
+    counts: Counter[str] = Counter()
+    for name in names:
+        counts[name] += 1
+        while counts[name] > 1 and f"{name} ({counts[name]})" in taken:
+            counts[name] += 1
+        distinct.append(name if counts[name] == 1 else f"{name} ({counts[name]})")
+    return distinct, [name for name in distinct if name not in taken]
 
 
 class _Head:
@@ -165,6 +200,12 @@ class _Head:
     def _is_record(self, at: int) -> bool:
         """Whether a row is data despite its words, since its other cells are like those below: C7 is like C12."""
         for place, cell in enumerate(self.rows[at]):
+            if (
+                place in self.numeric
+                and (is_no_answer(cell) or all(parts(cell)))
+                and self._column(place).count(cell) > 1
+            ):
+                return True  # a scale's labelled end
             if place not in self.numeric and re.search(r"\w", cell):
                 forms = [DIGITS.sub("0", other) for other in self._column(place)]
                 if forms.count(DIGITS.sub("0", cell)) > 2:
@@ -223,7 +264,8 @@ def trim(table: pd.DataFrame, layout: Layout) -> pd.DataFrame:
     """Drop the rows and columns that hold no data, and count each kind in a note."""
     empty = _rows_equal_to(table, [""] * table.shape[1])
     header = ["" if name.startswith("Unnamed: ") else name for name in layout.names]
-    repeated = _rows_equal_to(table, header)
+    heads = [[_cell(row, place) for place in range(len(header))] for row in layout.heads] or [header]
+    repeated = np.unique(np.concatenate([_rows_equal_to(table, row) for row in heads]))
     kept = np.delete(np.arange(len(table)), np.r_[empty, repeated])
     foot = _foot(table, kept)
     kept = kept[: len(kept) - foot]
@@ -242,6 +284,11 @@ def trim(table: pd.DataFrame, layout: Layout) -> pd.DataFrame:
     )
     if cases := [f"{counted(count, noun)} {rest}".strip() for count, noun, rest in counts if count]:
         note(table, "lines_set_aside", f"Set aside on reading the file: {listed(cases)}.")
+    if layout.wording:
+        caption(table, dict(zip(layout.names, layout.wording, strict=True)))
+    if layout.renamed:
+        message = f"Columns that repeat an earlier one's name were numbered: {listed(map(repr, layout.renamed))}."
+        note(table, "repeated_names", message)
     if not layout.named:
         note(table, "no_header", "The file has no column names, so its columns are numbered.", 'read={"header": 1}')
     return table
@@ -292,6 +339,7 @@ def _is_summary(row: Row, earlier: list[Row], table: pd.DataFrame, above: Rows) 
     """Whether a row holds sums or means. The label alone is not enough: there is an oil company called Total."""
     numeric = {place for place in range(len(row)) if mostly_numbers([other[place] for other in earlier])}
     labels = {place for place, cell in enumerate(row) if SUMMARY.fullmatch(cell)}
+    labels -= {place for place in labels if sum(other[place].lower() == "average" for other in earlier) > 1}  # a rating
     if labels & numeric:
         return True
     figures = [place for place in sorted(numeric) if looks_numeric(row[place])][-3:]

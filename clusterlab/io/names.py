@@ -2,6 +2,7 @@
 
 import re
 from functools import lru_cache
+from typing import Literal
 
 from clusterlab.io.casting import fold
 
@@ -102,6 +103,13 @@ LIFE_EVENTS = _any(
     "birth born yob built founded joined since start started opened hired signup first last model renovated"
 )
 ELAPSED = _any("spent taken site page wait waiting lap finish elapsed")
+WEIGHT = re.compile(r"(.*?)(weights?|weighting|wei?gh?t|wght|wt|^pw)(.*)")  # among a name's words, run together
+SAMPLING = re.compile(  # what else a survey weight's name may hold
+    r"(survey|svy|sampl(e|ing)|samp|design|final|fnl|fin|post|strat(ified|ification)?|psp|rak(ed?|ing)|rim|base|case"
+    r"|cell|ll|person|per|respondent|resp|household|hh|pop(ulation)?|prob(ability)?|panel|replicate|rep|factor|expansion"
+    r"|calibrated|analysis|an|ssall|ssnr|ss|mecyr|intyr|[pdf])+"
+)
+PHYSICAL = _any("height ht hgt length width depth bmi waist volume mpg hp horsepower pl sl carat calories")
 PROSE = _any("text comment comments review note notes description feedback message title summary remarks body reason")
 
 
@@ -188,6 +196,16 @@ def is_personal(name: str, *, flag: bool) -> bool:
         return False
     one_hot = flag and (parts[0] in PERSONAL or parts[-1] in PERSONAL_FLAGS)
     return one_hot or parts[-1] in PERSONAL or PERSONAL_PHRASES.search(" ".join(parts)) is not None
+
+
+def weight(name: str) -> Literal["survey", "any"] | None:
+    """Whether it names a survey's weight, as "fnlwgt" does, or a weight of any kind, as "wt" and "weight_w2" do."""
+    found = WEIGHT.fullmatch("".join(part for part in words(name) if part not in ("w", "wave")))
+    if not found or not (rest := found[1] + found[3]):
+        return "any" if found else None
+    # A patient has a final weight, and a carton a case weight.
+    doubtful = found[2] != "wgt" and re.fullmatch("final|base|case|cell|post|person|sample|rim|panel|.", rest)
+    return None if not SAMPLING.fullmatch(rest) else "any" if doubtful else "survey"
 
 
 def cycle(name: str) -> str | None:

@@ -1,4 +1,4 @@
-"""A text file, a workbook, a Parquet file or a folder of them in; a typed frame out."""
+"""A text file, a workbook, a statistics package's file, or Parquet files in; a typed frame out."""
 
 import gzip
 import re
@@ -22,10 +22,12 @@ from clusterlab.core.wording import counted, listed
 from clusterlab.io.delimited import read_cells
 from clusterlab.io.frames import FEWEST_ROWS, as_frame, check_bytes, check_shape, note
 from clusterlab.io.inference import Hints, infer
+from clusterlab.io.labelled import format_of, read_labelled
 from clusterlab.io.layout import HEAD_ROWS, find_layout, trim
 
 # The first bytes of each format.
 GZIP, PARQUET, WORKBOOKS = b"\x1f\x8b", b"PAR1", (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
+MAGIC_BYTES = 64
 
 CHUNK_BYTES = 2**22
 PIECE_CELLS = 4_000_000
@@ -43,7 +45,8 @@ def read(path: str | PathLike[str], **options: Any) -> pd.DataFrame:
     Parameters
     ----------
     path : str or path
-        A CSV, TSV or space-aligned file (gzipped or not), a workbook, or a Parquet file or folder of them.
+        A CSV, TSV or space-aligned file (gzipped or not), a workbook, an SPSS, Stata or SAS file, or a Parquet
+        file or folder of them.
     encoding : str, optional
         The text encoding, if not UTF-8, UTF-16 or cp1252.
     sheet : str, optional
@@ -74,7 +77,7 @@ def typed_table(source: Any, options: ReadOptions, hints: Hints) -> pd.DataFrame
     path = as_path(source)
     with explained("read", path):
         try:
-            table, separator = _cells(path, options)
+            table, separator = _cells(path, options, hints)
         except (gzip.BadGzipFile, EOFError, zlib.error):
             raise ClusterlabError(f"{path.name!r} is damaged or cut short. Copy or export it again.") from None
     table = infer(table, options, hints, separator)
@@ -82,15 +85,17 @@ def typed_table(source: Any, options: ReadOptions, hints: Hints) -> pd.DataFrame
     return table
 
 
-def _cells(path: Path, options: ReadOptions) -> tuple[pd.DataFrame, str | None]:
+def _cells(path: Path, options: ReadOptions, hints: Hints) -> tuple[pd.DataFrame, str | None]:
     """Read the cells and their separator. The first bytes tell the format, as extensions are often wrong."""
     if path.is_dir():
         return Folder(path).read(), None
     with path.open("rb") as file:
-        start = file.read(4)
-        if start == PARQUET:
+        start = file.read(MAGIC_BYTES)
+        if start.startswith(PARQUET):
             return _read_parquet(file, path.name), None
-    if start in WORKBOOKS:
+    if form := format_of(start):
+        return read_labelled(path, form, options, hints), None
+    if start.startswith(WORKBOOKS):
         return _read_sheet(path, options), ";"  # as in such a file, numbers typed as text may have either mark
     check_bytes(path.stat().st_size)
     with gzip.open(path) if start.startswith(GZIP) else path.open("rb") as text:

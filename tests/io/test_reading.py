@@ -415,7 +415,6 @@ REFUSED = {
     "html": ("<html>" + CLEAN.to_html(), "HTML"),
     "runs of tabs in the header": ("a\t\tb\n" + "1.5\t2\n" * 9, "separator=' '"),
     "json": ('[{"a": 1}, {"a": 2}]', "JSON"),
-    "repeated names": (CSV.replace("age", "spend"), "2 columns named 'spend'"),
     "long row": (CSV + "0019,Paris,30,1,250.5,2024-06-01\n", "Line 14 has 6 cells"),
     "long first row": (CSV.replace("1250.5", "1,250.5"), "Line 2 has 6 cells"),
     "open quote among the names": (CSV.replace("age", '"age'), "quotation mark on line 1 "),
