@@ -154,8 +154,8 @@ def _survey_weight(c: Facts) -> Guess | None:
     # No scales show six decimals, and rows of one weighting cell share a value.
     computed = c.levels < 0.9 * c.rows and np.mean(np.abs(c.distinct - c.distinct.round(5)) > 1e-7 * c.distinct) > 0.5
     accompanied = any(names.weight(other) == "survey" for other in c.beside) and c.kind == "fraction"
-    abbreviated = "weight" not in fold(c.name)
-    if named == "survey" or scaled or (not bodily and (accompanied or (not physical and (computed or abbreviated)))):
+    suggestive = computed or "weight" not in fold(c.name) or (c.kind == "fraction" and mean > 1000)
+    if named == "survey" or scaled or (not bodily and (accompanied or (not physical and suggestive))):
         return Guess("number", WEIGHT, may_build=False, topic="weight")
     return None
 

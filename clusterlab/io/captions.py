@@ -26,9 +26,9 @@ def caption(table: pd.DataFrame, wording: Mapping[str, str]) -> None:
     texts = {name: text for name in table.columns if re.search(r"\w", text := plain(wording.get(name) or ""))}
     cuts = {name: list(_cuts(text)) for name, text in texts.items()}
     stems = Counter(stem for own in cuts.values() for stem, _ in own)
-    cuts = {name: [(stem, item) for stem, item in own if stems[stem] > 1] for name, own in cuts.items()}
     # Price in two batteries, or the bare item 3, needs its stem.
     items = Counter([*texts.values(), *(item for own in cuts.values() for _, item in own)])
+    cuts = {name: [(stem, item) for stem, item in own if stems[stem] > 1] for name, own in cuts.items()}
     batteries = defaultdict(list)
     for name, own in cuts.items():
         texts[name] = next((item for _, item in own if items[item] == 1 and re.search(r"[^\W\d]", item)), texts[name])

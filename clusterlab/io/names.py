@@ -103,7 +103,7 @@ LIFE_EVENTS = _any(
     "birth born yob built founded joined since start started opened hired signup first last model renovated"
 )
 ELAPSED = _any("spent taken site page wait waiting lap finish elapsed")
-WEIGHT = re.compile(r"(.*?)(weights?|weighting|wei?gh?t|wght|wt|^pw)(.*)")  # among a name's words, run together
+WEIGHT = re.compile(r"(.*?)(weighting|weights?|wgh?t|wt|^pw)(.*)")  # among a name's words, run together
 SAMPLING = re.compile(  # what else a survey weight's name may hold
     r"(survey|svy|sampl(e|ing)|samp|design|final|fnl|fin|post|strat(ified|ification)?|psp|rak(ed?|ing)|rim|base|case"
     r"|cell|ll|person|per|respondent|resp|household|hh|pop(ulation)?|prob(ability)?|panel|replicate|rep|factor|expansion"
