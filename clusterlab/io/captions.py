@@ -9,7 +9,10 @@ import pandas as pd
 
 from clusterlab.io.frames import remember
 
-HIDDEN = re.compile(r"(?is)<(style|script)\b.*?</\1>|</?(b|i|u|em|strong|span|font|a)\b[^<>]*>| - Selected Choice")
+HIDDEN = re.compile(
+    r"(?is)<(style|script)\b.*?</\1>|</?(b|i|u|em|strong|span|font|a)\b[^<>]*>| - Selected Choice"
+    r"|(?<=[?.:]) \(?(please )?\w+ all that apply[.)]*(?= - (?!Selected Choice$))"
+)
 TAG = re.compile(r"</?[A-Za-z][^<>]*>")
 PIPED = re.compile(r"\$\{[^{}]*\}|\{\{[^{}]*\}\}|\[(?:QID\d+|Field)-[^\[\]]*\]")
 STEM_END = re.compile(r" [-–] |[?:.]-|(?:[?:…]|\.\.\.|(?<=[a-z)]{3})\.) (?![-–\[])| (?=\[.*\]$)")

@@ -16,6 +16,7 @@ from pyarrow import csv as arrow_csv
 from clusterlab.core.errors import ClusterlabError
 from clusterlab.core.settings import ReadOptions
 from clusterlab.core.wording import counted
+from clusterlab.io.exports import FIRST_NAME
 from clusterlab.io.frames import check_shape, note
 from clusterlab.io.layout import HEAD_ROWS, Layout, find_layout, trim
 from clusterlab.io.literals import looks_numeric
@@ -91,6 +92,8 @@ def _sample(data: bytes) -> str:
 def _separator(sample: str) -> str:
     from clevercsv import Detector
 
+    if export := FIRST_NAME.match(sample):  # its questions can fill the sample, and their spaces mislead
+        return export["separator"]
     dialect = Detector().detect(sample.replace("\0", ""), delimiters=SEPARATORS)  # it refuses NULs
     return dialect.delimiter if dialect and dialect.delimiter else UNBROKEN
 

@@ -11,6 +11,9 @@ from clusterlab.io.captions import plain
 Row = Sequence[str]
 
 IMPORT_ID = re.compile(r"""\{["']ImportId["']""")
+FIRST_NAME = re.compile(
+    r'"?(StartDate|Response ?I[dD]|Respondent ?ID|Duration \(in seconds\)|Timestamp|V1|Q\d+)"?(?P<separator>[,;\t])'
+)
 RESPONSES = {"Response", "Open-Ended Response"}  # what SurveyMonkey writes below a question that has no items
 TIMESTAMPS = {"timestamp", "zeitstempel", "horodateur", "marca temporal", "carimbo de data/hora", "tijdstempel"}
 # By their letters alone, since SPSS and R respell names.

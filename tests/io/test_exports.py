@@ -132,6 +132,14 @@ def test_metadata_is_used_only_on_request_and_only_exports_have_it(save):
     assert cl.Study(calls).context.dataset.names(use="builds") == list(calls)
 
 
+def test_questions_that_fill_the_first_pages_do_not_hide_the_separator(save):
+    wording = 'How much; if at all, do you agree (it is "fine")?\n\nPick one, please - Item number {}'
+    items = pd.DataFrame([[f"Q7_{n}", wording.format(n), '{"ImportId":"QID7"}', *RATINGS[0]] for n in range(99)]).T
+    for kind in ("csv", "tsv"):
+        table = cl.read(save(pd.concat([EXPORTS["qualtrics, words"][0], items], axis=1), kind))
+        assert (len(table), recall(table, "captions")["Q7_98"]) == (ROWS, "Item number 98")
+
+
 def test_an_old_qualtrics_export_gets_the_names_of_its_second_row(save):
     head = [["V1", "V2", "Q1_1", "Q1_2"], ["ResponseID", "IPAddress", "How good is...-Price", "How good is...-Range"]]
     table = cl.read(save([*head, ["R_1", "10.0.0.1", "Good", "Poor"]]))
