@@ -22,14 +22,15 @@ TIED = 0.1  # two medians tie within this part of their distance from everyone's
 MOST = 2 / 3  # the share of a segment from which a level is said without "mostly"
 SPREAD = 70  # percentiles; a segment that spans more is mixed, not medium
 THEME, AGREED = 3, 0.75  # the fewest columns of a theme, and the share of them that must bear it out
-NO_THEME = {"", "average", "count", "percent", "number", "total", "max", "min", "last", "per", "of", "in", "the", "I"}
+EVERYTHING, WORD, SERIES, BLOCK = range(4)  # kinds of theme; the same columns go by the last that fits
+NO_THEME = re.compile(r"(..?|average|count|percent|number|total|max|min|last|per|the|for|with|and|has|.*[\W\d].*)")
 # The word for each grade, by kind of measure. Where there is none, a name gives the range.
 GRADES = "lowest", "low", "fairly low", "medium", "fairly high", "high", "highest", "lower", "higher", "typical"
 WORDS = {
     None: "|".join(f"{grade} {{}}" for grade in GRADES),
     "length": "shortest {}|short {}|fairly short {}|medium {}|fairly long {}|long {}|longest {}|shorter {}|longer {}"
     "|typical {}",
-    "count": "fewest {}|few {}|fairly few {}|medium {}|fairly many {}|many {}|most {}|fewer {}|more {}|typical {}",
+    "count": "fewest {}|few {}|fairly few {}|medium {}|fairly many {}|many {}|highest {}|fewer {}|more {}|typical {}",
     "time": "earliest {}|earlier {}||||later {}|latest {}|earlier {}|later {}",
     "verb": "{} earliest|{} earlier||||{} later|{} latest|{} earlier|{} later",
     "age": "youngest|younger||||older|oldest|younger|older",
@@ -48,7 +49,6 @@ class Claim:
     strength: float  # roughly an effect size, less for a form of words that says less
     rivals: set[int]
     columns: tuple[str, ...] = ()  # a theme's
-    bare: bool = False  # it opens with no word like "low" or "no", so after one it would seem to share that
 
 
 def claims(profile: ProfileStats, vocabulary: Vocabulary, segment: int) -> Iterator[Claim]:
@@ -61,10 +61,13 @@ def claims(profile: ProfileStats, vocabulary: Vocabulary, segment: int) -> Itera
             yield from _level(profile, vocabulary, segment, trait)
         elif profile.sizes[segment] >= FEWEST:
             yield _range(peers, segment)
+        if vocabulary.columns[column].period:  # round a clock, nothing is high or low
+            continue
         if not trait.is_level:
             measures[column] = peers
         elif column not in measures and vocabulary.scale(column):
             measures[column] = _on_scale(profile, column, vocabulary.scale(column))
+    measures = {column: peers for column, peers in measures.items() if segment in peers}
     for column, peers in measures.items():
         yield from _grade(peers, segment, vocabulary, partial(_brief, column))
     for columns, label in _themes(vocabulary, list(measures)).items():
@@ -95,10 +98,8 @@ def _grade(peers: Peers, segment: int, vocabulary: Vocabulary, label: Words, the
         return sign * (getattr(own, figure) - getattr(trait, figure))
 
     def claim(grade: str, strength: float, rivals: set[int]) -> Iterator[Claim]:
-        if said := graded(vocabulary, column, label(vocabulary), grade):
-            yield Claim(
-                own, lambda words: graded(words, column, label(words), grade), strength, rivals, bare=" " not in said
-            )
+        if graded(vocabulary, column, "", grade):
+            yield Claim(own, lambda words: graded(words, column, label(words), grade), strength, rivals)
 
     near = {other for other, trait in others.items() if lead(trait, "effect") < CLEAR}
     slack = TIED * min(abs(own.median - own.overall_median), 2 * abs(own.median))
@@ -108,10 +109,8 @@ def _grade(peers: Peers, segment: int, vocabulary: Vocabulary, label: Words, the
     behind = {other for other, trait in others.items() if sign * trait.effect >= NOTABLE - CLEAR / 2}
     # A segment that holds most of the rows is close to everyone, however far it is from the rest.
     strength = min(max(abs(own.effect), np.mean([lead(t, "effect") for t in others.values()] or 0) / 2), LARGE_EFFECT)
-    if own.low == own.high == own.mean == 0 == vocabulary.least(own.column) and vocabulary.kind(own.column) in (
-        None,
-        "count",
-    ):
+    none = own.low == own.high == own.mean == 0 == vocabulary.least(own.column)
+    if none and vocabulary.kind(own.column) in (None, "count"):
         yield Claim(own, lambda words: f"no {label(words)}", strength, {o for o in others if others[o].median == 0})
     elif first and not tied and strength >= NOTABLE and (behind or not notable):
         yield from claim(side + "est", strength, {other for other in near if lead(others[other], "median") == 0})
@@ -119,11 +118,11 @@ def _grade(peers: Peers, segment: int, vocabulary: Vocabulary, label: Words, the
         yield from claim(side, strength, near)
     elif notable:
         gap, leader = min((lead(trait, "effect"), other) for other, trait in others.items())
-        yield from claim(f"fairly {side}", 0.6 * strength, behind - {leader} if gap < -CLEAR else behind)
+        yield from claim(f"fairly {side}", 0.8 * strength, behind - {leader} if gap < -CLEAR else behind)
     elif abs(own.effect) < LEANING and own.rank_high - own.rank_low < SPREAD:
         sides = {np.sign(lead(trait, "median")) for trait in others.values() if trait.direction} - {0}
         alike = {o for o, t in others.items() if abs(t.effect) < LEANING or abs(lead(t, "effect")) < CLEAR}
-        yield from claim("medium" if len(sides) > 1 else "typical", len(sides) * (0.25 - abs(own.effect) / 8), alike)
+        yield from claim("medium" if len(sides) > 1 else "typical", len(sides) * (0.2 - abs(own.effect) / 10), alike)
 
 
 def _theme(members: list[Peers], segment: int, vocabulary: Vocabulary, label: Words) -> Iterator[Claim]:
@@ -132,9 +131,7 @@ def _theme(members: list[Peers], segment: int, vocabulary: Vocabulary, label: Wo
     effects = {other: np.array([peers[other].effect for peers in members]) for other in measured}
     mean = effects[segment].mean()
     sign = np.sign(mean) * (abs(mean) >= NOTABLE)
-    fits = {
-        other: np.mean(sign * own > CLEAR if sign else abs(own) < LEANING) >= AGREED for other, own in effects.items()
-    }
+    fits = {o: np.mean(sign * own > CLEAR if sign else abs(own) < LEANING) >= AGREED for o, own in effects.items()}
     leads = [sign * (effects[segment] - own) for own in effects.values()]
     if fits[segment] and not any(lead.mean() > 0 and np.mean(lead > 0) <= 0.5 for lead in leads):
         peers = {other: _pooled(members[0][other], own.mean()) for other, own in effects.items()}
@@ -153,18 +150,15 @@ def _range(peers: Peers, segment: int) -> Claim:
 
     low, high = map(float, outwards(own.low, own.high))
     rivals = {other for other, trait in peers.items() if other != segment and low <= trait.median <= high}
-    return Claim(own, words, 0.3 * (1 - max(own.rank_high - own.rank_low, 10) / 80), rivals)
+    return Claim(own, words, 0.25 * (1 - max(own.rank_high - own.rank_low, 10) / 80), rivals)
 
 
 def _level(profile: ProfileStats, vocabulary: Vocabulary, segment: int, own: Trait) -> Iterator[Claim]:
     column, level, denial = own.column, own.level, vocabulary.says(own.column, own.level, NO)
     shares = {other: trait.share for other, trait in profile.peers[column, level].items() if other != segment}
     gap = (own.share - own.overall_share) / (1 - profile.sizes[segment] / profile.rows)  # against the rest
-    if (
-        not sayable(own, vocabulary)
-        or own.effect <= 0
-        or not (own.direction or own.share - min(shares.values(), default=1) >= CLEAR)
-    ):
+    notable = own.direction or own.share - min(shares.values(), default=1) >= CLEAR
+    if not (notable and own.effect > 0 and sayable(own, vocabulary)):
         return
     if denial:  # those with no internet have no online backup either
         for skip in (skip for skip in vocabulary.columns[column].skips if (column, skip) in profile.peers):
@@ -174,14 +168,8 @@ def _level(profile: ProfileStats, vocabulary: Vocabulary, segment: int, own: Tra
         return
     rivals = {other for other, share in shares.items() if share > min(0.5, own.share - 0.15)}
     weight *= 0.25 if is_unknown(level) else 0.95 if denial else 1.2
-    bare = not hedge and not denial and ":" not in vocabulary.having(column, level)
-    yield Claim(
-        own,
-        lambda words: words.having(column, level, hedge),
-        weight * min(max(own.effect, 1.5 * gap), LARGE_EFFECT),
-        rivals,
-        bare=bare,
-    )
+    strength = weight * min(max(own.effect, 1.5 * gap), LARGE_EFFECT)
+    yield Claim(own, lambda words: words.having(column, level, hedge), strength, rivals)
 
 
 def sayable(trait: Trait, vocabulary: Vocabulary) -> bool:
@@ -200,34 +188,36 @@ def _pooled(like: Trait, effect: float) -> Trait:
 def _on_scale(profile: ProfileStats, column: str, scale: list[str]) -> Peers:
     """Each segment's mean rank among ordered levels, in deviations."""
     levels = [profile.peers[column, level] for level in scale if (column, level) in profile.peers]
+    if len(levels) < 2:
+        return {}
     shares = np.array([[peers[segment].share for peers in levels] for segment in profile.traits])
     overall = profile.sizes.to_numpy() @ shares
     ranks = overall.cumsum() - (overall + overall.sum()) / 2
-    effects = shares @ ranks / np.sqrt(overall @ ranks**2 / overall.sum()) / shares.sum(axis=1)
-    return {s: _pooled(levels[0][s], effect) for s, effect in zip(profile.traits, effects, strict=True)}
+    ranks /= np.sqrt(overall @ ranks**2 / overall.sum())
+    answered = ((segment, own) for segment, own in zip(profile.traits, shares, strict=True) if own.sum() > 0.5)
+    return {segment: _pooled(levels[0][segment], own @ ranks / own.sum()) for segment, own in answered}
 
 
 def _themes(vocabulary: Vocabulary, measures: list[str]) -> dict[tuple[str, ...], Words]:
     """Columns that go together: all of them, a shared first or last word, a numbered series, or the user's block."""
-    groups: dict[tuple[int, str], list[str]] = {(0, ""): measures}
+    groups: dict[tuple[int, str], list[str]] = {(EVERYTHING, ""): measures}
     for name in measures:
         column, words = vocabulary.columns[name], vocabulary.phrase(name).split()
-        keys = {(1, word) for word in (words[0], words[-1]) if word not in NO_THEME and word.isalpha()}
-        keys |= {(2, re.sub(r"\d+", "#", vocabulary.bare[name].casefold()))}
-        for key in keys | ({(3, column.block or "")} if column.in_named_block else set()):
+        keys = {(WORD, word) for word in words[:1] + words[-1:] if len(words) < 5 and not NO_THEME.fullmatch(word)}
+        keys |= {(SERIES, re.sub(r"\d+", "#", vocabulary.bare[name].casefold()))}
+        for key in keys | ({(BLOCK, column.block or "")} if column.in_named_block else set()):
             groups.setdefault(key, []).append(name)
+    return {tuple(own): partial(_subject, *key, own) for key, own in sorted(groups.items()) if len(own) >= THEME}
 
-    def label(kind: int, word: str, columns: list[str]) -> Words:
-        def words(vocabulary: Vocabulary) -> str:
-            labels = [vocabulary.phrase(name) for name in columns]
-            if kind == 2:
-                ends = (
-                    (labels[0], labels[-1].split()[-1]) if " " in labels[0] else map(capital, (labels[0], labels[-1]))
-                )
-                return f"across {spanning(*ends)}"
-            shared = set.intersection(*(set(own.split()) for own in labels)) - NO_THEME if kind == 1 else set()
-            return f"{' '.join(own for own in labels[0].split() if own in shared) or word} overall".lstrip()
 
-        return words
-
-    return {tuple(own): label(*key, own) for key, own in sorted(groups.items()) if len(own) >= THEME}
+def _subject(kind: int, word: str, columns: list[str], vocabulary: Vocabulary) -> str:
+    """What a theme is called: by the words that its columns' labels share, if they do."""
+    labels, plain = ([words.phrase(name) for name in columns] for words in (vocabulary, vocabulary.plain))
+    shared = [own for own in labels[0].split() if all(own in label.split() for label in labels)]
+    shared = [own for own in shared if not NO_THEME.fullmatch(own)]
+    if shared and kind != BLOCK and (kind == WORD or labels != plain):
+        return f"{' '.join(shared)} overall"
+    if kind == SERIES:
+        ends = (plain[0], plain[-1].split()[-1]) if " " in plain[0] else (capital(plain[0]), capital(plain[-1]))
+        return f"across {spanning(*ends)}"
+    return f"{word} overall".lstrip()

@@ -19,7 +19,8 @@ THEME = 0.15  # the bonus for speaking of many columns at once, by the logarithm
 FAMILIAR = re.compile(r"\b(income|salary|spend(ing)?|revenue|sales|profit|balance|charges|tenure|age)$", re.IGNORECASE)
 
 LONGEST = 40  # characters
-SHORTLIST = 12
+SHORTLIST = 10
+QUALIFIER = re.compile(r"((high|low|short|long|few)(est)?|fairly|medium|typical|many|most(ly)?|more|le[as]st?|not?) ")
 SAY = (1, 0.7, 0.45)  # of a name's first, second and third claim
 LETTER, CLAIM = 0.008, 0.12  # what each character and each claim costs, in the units of an effect
 
@@ -38,11 +39,17 @@ def _options(profile: ProfileStats, vocabulary: Vocabulary, segment: int) -> lis
     if terms := profile.terms.get(segment):
         return [capital(", ".join(terms[:count])) for count in (2, 3, 4)]
     found = ranked(profile, vocabulary, segment)
-    return [capital(", ".join(claim.words(vocabulary) for claim in own)) for own in found] or ["Nothing stands out"]
+    parts = (sorted((claim.words(vocabulary) for claim in own), key=_qualified) for own in found)
+    return [capital(", ".join(own)) for own in parts] or ["Nothing stands out"]
+
+
+def _qualified(words: str) -> bool:
+    """These go last: in "low income, partner" the partner would seem to be low too."""
+    return ":" in words or bool(QUALIFIER.match(words))
 
 
 def ranked(profile: ProfileStats, vocabulary: Vocabulary, segment: int) -> list[list[Claim]]:
-    """The best few sets of claims to make a name of, each in the order of reading.
+    """The best few sets of claims to make a name of, each in column order.
 
     A name should fit no other segment, and be short. Past that, the more it says for its length the better.
     """
@@ -53,7 +60,7 @@ def ranked(profile: ProfileStats, vocabulary: Vocabulary, segment: int) -> list[
     shortlist = order[:SHORTLIST]
     for other in profile.traits:  # a faint claim may be the only one that rules out a close neighbour
         shortlist += [claim for claim in order if other not in claim.rivals][:2]
-    shortlist = sorted(dict.fromkeys(shortlist), key=lambda claim: -worth[claim])
+    shortlist = sorted([*dict.fromkeys(shortlist)][: 2 * SHORTLIST], key=lambda claim: -worth[claim])
 
     def merit(chosen: Sequence[Claim]) -> float:
         total, length = 0.0, sum(lengths[claim] for claim in chosen) - 2
@@ -78,9 +85,9 @@ def ranked(profile: ProfileStats, vocabulary: Vocabulary, segment: int) -> list[
     return [sorted(own, key=_place) for own in sorted(known or options, key=merit, reverse=True)[:SHORTLIST]]
 
 
-def _place(claim: Claim) -> tuple[bool, bool, int]:
-    """Column order, so that all segments are described alike."""
-    return bool(claim.trait.level) and is_unknown(claim.trait.level), not claim.bare, claim.trait.place
+def _place(claim: Claim) -> tuple[bool, int]:
+    """So that all segments are described alike. "Unknown" says least, and comes last."""
+    return bool(claim.trait.level) and is_unknown(claim.trait.level), claim.trait.place
 
 
 def _worth(profile: ProfileStats, vocabulary: Vocabulary, claim: Claim) -> float:

@@ -78,7 +78,8 @@ def clause(trait: Trait, vocabulary: Vocabulary) -> str:
     if trait.leaning:
         return f"{'above' if high else 'below'}-median {label}"
     if not trait.direction:
-        return label if trait.extreme or abs(trait.effect) >= LEANING else f"mid-range {label}"
+        middling = not trait.extreme and abs(trait.effect) < LEANING and trait.median > trait.overall_low
+        return f"mid-range {label}" if middling else label
     label = label.removeprefix("number of ")
     return graded(vocabulary, trait.column, label, "higher" if high else "lower")
 

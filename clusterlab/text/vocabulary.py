@@ -15,7 +15,7 @@ from clusterlab.core.wording import capital, exactly, numeral, quoted, spanning
 from clusterlab.data.dataset import Dataset
 from clusterlab.data.scales import NO_ANSWER
 from clusterlab.io.casting import NO, YES, fold
-from clusterlab.io.names import mentions
+from clusterlab.io.names import LIFE_EVENTS, YEARS, mentions
 
 NOUNS = {
     "cust": "customers", "client": "clients", "user": "users", "member": "members", "account": "accounts",
@@ -35,7 +35,10 @@ NEGATION = re.compile(r"\b(no|not|non|never|without|least)\b|n['’]t\b", re.IGN
 DENIALS = (
     ("has ", "no "),
     ("is ", "not "),
-    (r"(\w+(ed|ive|ous|ful|able|ient)\b|\w+(?<![aeiou])(?<!it|[aeot]r|nc|og|ph|om)y$)", r"not \1"),
+    (
+        r"(\w+(ed|ive|ous|ful|able|ient|ing (for|to|in|on|out))\b|\w+(?<![aeiou])(?<!it|[aeot]r|nc|og|ph|om)y$)",
+        r"not \1",
+    ),
     (r"(?!\w+[^s]s |I )(\w+( \w+){1,2}|\w+(er|ion|ment|age|[ae]nce|ity|[^s]s))$", r"no \1"),
 )
 SHARES = frozenset({"share", "proportion", "fraction", "percent", "percentage", "pct", "prc", "rate", "utilization"})
@@ -138,7 +141,7 @@ class Vocabulary:
             return "age"
         if words - {"of"} == {"year", "birth"}:
             return "birth year"
-        if column in self.dates or self._years(column, self._middle(column)[0]):
+        if column in self.dates or label == "year" or self._years(column, self._middle(column)[0]):
             return "time"
         known = column.casefold()
         if known == "recency" or (self.rfm and known == "frequency"):
@@ -206,7 +209,7 @@ class Vocabulary:
             return next(denials, f"{label}: {hedge}no")
         vague = self._uses[level] > 1 or self.scale(column) or VAGUE.fullmatch(fold(level)) or is_unknown(level)
         answer = quoted(level) if "," in level or not level else level
-        if vague or not brief or not re.match(r"[^\W\d]{3}", level):
+        if vague or not brief or not re.match(r"(?![a-z]{,5}$)[^\W\d]{3}", level):  # nor can "flat" or "12+"
             return f"{label}: {hedge}{answer}"
         return hedge + (uncapitalised(answer) if re.search("[ -][a-z]+$", answer) else answer)  # so no proper name
 
@@ -233,7 +236,10 @@ class Vocabulary:
         return self._middles[column]
 
     def _years(self, column: str, value: float) -> bool:
-        return 1700 < value < 2200 and bool(YEAR_LABEL.match(self.plain.bare[column]))
+        if not 1700 < value < 2200:
+            return False
+        dated = mentions(column, YEARS | LIFE_EVENTS) and self._table[column].dropna().isin(range(1700, 2200)).all()
+        return dated or bool(YEAR_LABEL.match(self.plain.bare[column]))
 
 
 def outwards(low: float, high: float) -> list[Decimal]:

@@ -126,3 +126,9 @@ def test_a_share_is_a_percentage_unless_it_has_a_unit():
 def test_a_shared_question_is_dropped_unless_that_would_change_the_meaning(form, label):
     table = pd.DataFrame(NOISE.T, columns=[form.format(item) for item in ("Price", "Range", "Staff", "Hours")])
     assert three(table).profile().vocabulary.bare[form.format("Price")] == label
+
+
+@pytest.mark.parametrize(("column", "written"), [("yob", "1990"), ("joined_year", "1990"), ("fee", "1,990")])
+def test_a_year_is_known_by_its_column_and_not_by_its_label(column, written):
+    table = TABLE[["Year_Birth"]].set_axis([column], axis=1)
+    assert three(table, features=column, labels={column: "Year"}).profile().vocabulary.amount(column, 1990) == written

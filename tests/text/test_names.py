@@ -37,7 +37,7 @@ def fitting(claim, table, labels):
     """The segments of which a part of a name is true. Anything that cannot be read is an error."""
     if claim == "nothing stands out":
         return set(labels)
-    if level := re.fullmatch(r"(mostly |more often )?(basic|silver|gold|insured|not insured)", claim):
+    if level := re.fullmatch(r"(?:plan: )?(mostly |more often )?(basic|silver|gold|insured|not insured)", claim):
         column, value = {"insured": ("insured", "Yes"), "not insured": ("insured", "No")}.get(
             level[2], ("plan", level[2])
         )
@@ -190,3 +190,22 @@ def test_a_scale_of_words_is_graded_where_no_one_answer_dominates():
     scale = np.array(["Strongly disagree", "Disagree", "Neutral", "Agree", "Strongly agree"])
     answers = {name: scale[3 * (GROUP > 0) + RNG.integers(2, size=len(GROUP))] for name in ("trust", "comfort")}
     assert re.search("Low (trust|comfort)", named(answers, 2)[1])
+
+
+@pytest.mark.parametrize(("form", "theme"), [("Spend on {}", "spend overall"), ("{}", "across Q1–Q3")])
+def test_a_theme_takes_a_word_that_its_labels_share(form, theme):
+    table = {name: around(10, 10, 20, 20) for name in ("q1", "q2", "q3")}
+    labels = dict(zip(table, map(form.format, ("wine", "meat", "fish")), strict=True))
+    assert named(table, 2, labels=labels) == [f"Low {theme}", f"High {theme}"]
+
+
+def test_a_scale_that_a_segment_left_blank_does_not_name_it():
+    answers = np.where(GROUP == 0, None, np.array(["Poor", "Poor", "Fair", "Good"])[GROUP])
+    names = named({"service": answers, "spend": around(10, 30, 50, 70)}, features=["service", "spend"])
+    assert "service" not in names[0].lower() and len(set(names)) == 4
+
+
+def test_an_hour_is_never_high_or_low():
+    hours = np.rint(around(0, 6, 12, 18, spread=0.6)) % 24
+    names = " ".join(named({"hour": hours, "spend": around(10, 10, 40, 40)}, features=["hour", "spend"])).lower()
+    assert re.search(r"hour \d+–\d+", names) and not re.search("(low|high|medium)(est)? hour", names)
