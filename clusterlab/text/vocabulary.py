@@ -13,7 +13,7 @@ from clusterlab.core.errors import ClusterlabError, require_known, unknown
 from clusterlab.core.settings import Presentation
 from clusterlab.core.wording import capital, exactly, numeral, quoted, spanning
 from clusterlab.data.dataset import Dataset
-from clusterlab.data.scales import NO_ANSWER
+from clusterlab.io.answers import is_no_answer
 from clusterlab.io.casting import NO, YES, fold
 from clusterlab.io.names import LIFE_EVENTS, YEARS, mentions
 
@@ -256,7 +256,7 @@ def uncapitalised(label: str) -> str:
 
 
 def is_unknown(level: str) -> bool:
-    return bool(NO_ANSWER.fullmatch(fold(level))) or fold(level) in UNKNOWN
+    return is_no_answer(level) or fold(level) in UNKNOWN
 
 
 def _without_stems(names: list[str]) -> dict[str, str]:
