@@ -34,8 +34,8 @@ def tick_boxes(table: pd.DataFrame, known: Collection[str], flags: Collection[st
         seen = {
             name: as_text(table[name].drop_duplicates()).fillna("").str.strip() for name in battery if name in table
         }
-        marks = {name: set(cells).difference(UNTICKED) for name, cells in seen.items()}
-        single = {name: fold("".join(own)) for name, own in marks.items() if len(own) <= 1}
+        marks = {name: set(map(fold, cells)).difference(UNTICKED) for name, cells in seen.items()}
+        single = {name: "".join(own) for name, own in marks.items() if len(own) <= 1}
         coded = [name for name, mark in single.items() if mark.isdigit() and (seen[name] == "").any()]
         boxes = [name for name, mark in single.items() if mark and fold(captions.get(name, name)).endswith(mark)]
         boxes += coded if len(single) > len(seen) / 2 else []

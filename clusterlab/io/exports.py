@@ -120,7 +120,7 @@ def _has_items(rows: Sequence[Row]) -> bool:
     merged = any(item and not name for name, item in zip_longest(names[1:], second[1:]))
     if any(item in RESPONSES and not _comes_again(item, place, rows[2:]) for place, item in enumerate(second)):
         return merged or not second[0]
-    return merged and not second[0] and _letters(names[0]) == "respondentid"
+    return merged and any(_letters(name) in TELLING and not item for name, item in zip(names, second, strict=False))
 
 
 def _surveymonkey(questions: Row, items: Row) -> Header:

@@ -1,6 +1,8 @@
 """An SPSS, Stata or SAS file as a frame, with its value labels as levels. pyreadstat parses."""
 
 import re
+import subprocess
+import sys
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
@@ -25,6 +27,7 @@ FORMATS = {
     "xport": rb"HEADER RECORD\*{7}LIB",
 }
 XPORT_RECORD = 80
+TRIAL = "import sys, pyreadstat; pyreadstat.read_sav(sys.stdin.buffer, metadataonly=True, output_format='dict')"
 MIDPOINTS = ("no opinion", "not sure", "unsure")
 
 
@@ -68,7 +71,8 @@ def _parse(path: Path, form: str, encoding: str | None) -> tuple[pd.DataFrame, A
 
     check_bytes(size := path.stat().st_size)
     damaged = f"{path.name!r} is damaged or cut short"
-    if form == "xport" and size % XPORT_RECORD:  # it states no number of rows, so nothing else would tell
+    cut = form == "xport" and size % XPORT_RECORD  # it states no number of rows, so nothing else would tell
+    if cut or (form == "sav" and _crashes(path)):
         raise ClusterlabError(f"{damaged}. Copy or export it again.")
     try:
         _, about = parse(metadataonly=True, **({"user_missing": True} if form == "sav" else {}))
@@ -77,12 +81,19 @@ def _parse(path: Path, form: str, encoding: str | None) -> tuple[pd.DataFrame, A
         table, _ = parse(dates_as_pandas_datetime=True, row_limit=0 if about.number_rows else most + 1)
     except ClusterlabError:
         raise
-    except (pyreadstat.ReadstatError, pyreadstat.PyreadstatError, ValueError, OverflowError) as error:
+    except (pyreadstat.ReadstatError, pyreadstat.PyreadstatError, ValueError, OverflowError, TypeError) as error:
         raise ClusterlabError(
             f"{damaged} ({' '.join(str(error).split())}). Copy or export it again or, if its text is at fault, name "
             "its encoding with the read option encoding=."
         ) from None
     return as_frame(table), about
+
+
+def _crashes(path: Path) -> bool:
+    """A damaged list of variables can crash pyreadstat, and the notebook with it, so another process tries first."""
+    with path.open("rb") as file:
+        trial = subprocess.run([sys.executable, "-P", "-c", TRIAL], stdin=file, capture_output=True, check=False)
+    return trial.returncode not in (0, 1)  # 1 is an exception, which the real reading will explain
 
 
 def _off_scale(labels: Mapping[Any, str], missing: tuple[str, ...]) -> list[Any]:

@@ -78,9 +78,13 @@ def find_layout(rows: Sequence[Row], header: int | None) -> Layout:
 
 def _export(rows: Sequence[Row], used: list[int], header: int | None) -> Layout | None:
     """The layout of a survey platform's export, whose header has a known form."""
-    first = next((at for at in used if _filled(rows[at]) > 1), 0) if header is None else header - 1
-    below = used[used.index(first) :] if first in used else []
-    if not below or not (found := find_header([rows[at] for at in below])):
+    # A title may have a cell or two, and so may a row of questions that span many columns.
+    tops = {next((at for at in used if _filled(rows[at]) > title), used[0]) for title in (1, 2)}
+    for top in sorted(tops if header is None else {header - 1}.intersection(used)):
+        below = used[used.index(top) :]
+        if found := find_header([rows[at] for at in below]):
+            break
+    else:
         if header is None and any(IMPORT_ID.match(rows[at][0]) for at in used[:20]):
             raise ClusterlabError(
                 "This Qualtrics export has other lines above or among its header rows. "
@@ -89,7 +93,7 @@ def _export(rows: Sequence[Row], used: list[int], header: int | None) -> Layout 
         return None
     names, renamed = _distinct([" ".join(name.split()) or f"Unnamed: {at}" for at, name in enumerate(found.names)])
     heads = below[: found.height]
-    return Layout(names, heads[-1] + 1, used.index(first), True, [rows[at] for at in heads], found.wording, renamed)
+    return Layout(names, heads[-1] + 1, used.index(top), True, [rows[at] for at in heads], found.wording, renamed)
 
 
 def _distinct(names: list[str]) -> tuple[list[str], list[str]]:

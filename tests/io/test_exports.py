@@ -162,7 +162,8 @@ def test_a_header_past_reading_is_refused(save):
     cells, _ = EXPORTS["qualtrics, words"]
     with pytest.raises(ClusterlabError, match=r"cl\.read"):
         cl.Study(pd.read_csv(save(cells)))
-    path = save(pd.concat([pd.DataFrame([["Exported", "today"]]), cells]))
+    assert len(cl.read(save(pd.concat([pd.DataFrame([["Exported", "today"]]), cells])))) == ROWS
+    path = save(pd.concat([pd.DataFrame([["Exported", "today", "by", "me"]]), cells]))
     with pytest.raises(ClusterlabError, match="header="):
         cl.read(path)
     assert len(cl.read(path, header=2)) == ROWS

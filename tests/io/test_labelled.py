@@ -138,6 +138,13 @@ def test_a_file_cut_short_is_refused(save, form, share):
         cl.read(path)
 
 
+def test_a_variable_without_a_name_is_refused(save):
+    path = save(CODES)
+    path.write_bytes(path.read_bytes().replace(b"TRUST   ", bytes(8), 1))
+    with pytest.raises(ClusterlabError, match="damaged"):
+        cl.read(path)
+
+
 def test_a_huge_file_is_refused_by_its_header(save):
     content = bytearray((path := save(CODES, "old.dta")).read_bytes())
     content[6:10] = struct.pack("<i", 2_000_000_000)  # the number of cases
