@@ -43,7 +43,7 @@ def write(exhibits: Sequence[Exhibit], path: PathLike, master: Master) -> None:
                 slide_charts.gains(slides, exhibit, gains)
             case parts if exhibit.heading:
                 panels = [_text(*exhibit.paragraphs), *(panel for part in parts for panel in _panels(part))]
-                slides.pour(exhibit.heading, [[panels]], exhibit.caption, 16 if any(own.head for own in panels) else 20)
+                slides.pour(exhibit.heading, [[panels]], exhibit.caption, 18)
         for card in exhibit.blocks:
             if isinstance(card, blocks.Card):
                 _card(slides, card, exhibit.caption)
@@ -57,9 +57,9 @@ def write(exhibits: Sequence[Exhibit], path: PathLike, master: Master) -> None:
 
 
 def _pieces(text: str) -> list[str]:
-    """Paragraphs that any column can hold: a long one ends after a sentence, or failing that after a word."""
-    most = f".{{1,{LONGEST}}}"
-    return [own for part in text.split("\n\n") for own in re.findall(f"{most}(?:$|[.!?] )|{most} |{most}", plain(part))]
+    """Paragraphs that any column can hold: a long one ends after an item of a list, a sentence, or a word."""
+    pattern = "|".join(f".{{1,{LONGEST}}}{end}" for end in ("$", "· ", "[.!?] ", " ", ""))
+    return [own for part in text.split("\n\n") for own in re.findall(pattern, plain(part))]
 
 
 def _text(*paragraphs: str, **look: Any) -> Panel:
@@ -145,8 +145,7 @@ def _card(slides: Slides, card: blocks.Card, caption: str) -> None:
         own_range = _cell(span.own, bold=span.stands_out, right=True)
         rows.append([_cell(span.label), own_range, _cell(span.everyone, right=True)])
     ranges = Panel(rows, [0.42, 0.29, 0.29], head=True)
-    [known] = _panels(blocks.Facts({kind: ", ".join(names) for kind, names in card.members.items()} | dict(card.facts)))
-    notes = "\n".join([*card.questions, caption])
-    slides.pour(
-        numbered(card.segment, card.name), [[[*who, ranges], [known]], [who, [ranges, known]]], notes, largest=15
-    )
+    members = {kind: " · ".join(names) for kind, names in card.members.items()}  # a name may have a comma
+    [known] = _panels(blocks.Facts({**members, **card.facts}))
+    ways, notes = [[[*who, ranges], [known]], [who, [ranges, known]]], "\n".join([*card.questions, caption])
+    slides.pour(numbered(card.segment, card.name), ways, notes, 14 if card.outcomes else 16)

@@ -39,17 +39,17 @@ def exhibits(solution: Solution) -> list[Exhibit]:
     remarks = [block for block in answer.blocks if isinstance(block, Bullets)]
     kept = [block for block in answer.blocks if isinstance(block, Chart | Checks)]
     sizes = outcomes.rates() if outcomes.lead else profile.sizes()
-    shares, steps = overview.shares(solution), summary.next_steps()
-    actions = {f"{bar.segment}. {bar.name}": bar.action for bar in shares.bars if bar.action}
-    basis = Facts({"The data": overview.basis(solution.dataset, solution.vocabulary.phrase)})
+    steps, actions, small_print = summary.next_steps(), summary.actions(), summary.basis()
+    proposed = [Facts({actions.heading: "\n\n".join(own.items)}) for own in actions.blocks if isinstance(own, Bullets)]
+    basis = Facts({small_print.heading: overview.basis(solution.dataset, solution.vocabulary.phrase)})
     return [
         cover,
         answer.changed(blocks=[*kept, Bullets(cautions)]),
-        sizes.changed(blocks=[shares]),
+        sizes.changed(blocks=[overview.shares(solution)]),
         outcomes.gains(),
         *(outcomes.rates().changed(heading=outcomes.finding(second)) for second in outcomes.shown[1:2]),
-        steps.changed(blocks=[*steps.blocks, Facts(actions)]),
+        steps.changed(blocks=[*steps.blocks, *proposed]),
         summary.notes(),
         profile.cards(),
-        trust.changed(blocks=[*trust.blocks, *remarks, basis]),
+        trust.changed(blocks=[*trust.blocks, *remarks, basis], caption=small_print.caption),
     ]

@@ -20,7 +20,6 @@ from pptx.opc.constants import RELATIONSHIP_TYPE
 from pptx.util import Inches, Pt
 
 import clusterlab as cl
-from clusterlab.steps import deck
 
 # Arial has Helvetica's widths, which Matplotlib carries.
 METRICS = Path(matplotlib.get_data_path(), "fonts/pdfcorefonts")
@@ -42,8 +41,7 @@ def churning(churn):
 
 
 def written(segments, folder, template=None):
-    deck.write(segments.solution, folder / "deck.pptx", template)
-    return Presentation(folder / "deck.pptx")
+    return Presentation(segments.to_pptx(folder / "deck.pptx", template))
 
 
 def words(slide):
@@ -143,6 +141,24 @@ def test_the_deck_has_the_pages_sentences_and_the_tables_numbers(churning, churn
     assert_fits(file)
 
 
+def test_a_segments_slide_has_its_story_action_and_members(shoppers, tmp_path):
+    study = cl.Study(shoppers.head(150), algorithms="kmeans", k=3, member="customer_id")
+    story = " ".join(f"Sentence {n} of a long story." for n in range(150))
+    segments = study.segment().annotate(0, story="They =browse.", action="Call them.").annotate(1, story=story)
+    file = written(segments, tmp_path)
+    for card in segments.profile().cards().blocks:
+        text = " ".join(words(own) for own in file.slides if own.shapes.title.text.startswith(f"{card.segment}. "))
+        assert set(re.findall(r"C\d{5}", text)) == {
+            name for names in card.members.values() for name in names if name[0] == "C"
+        }
+        assert ("They =browse." in text, "Action: Call them." in text) == (card.segment == 0,) * 2
+        assert text.count("of a long story.") == 150 * (card.segment == 1)
+    assert_fits(file)
+
+    unnamed = written(study.changed(member=None).segment(), tmp_path)
+    assert not re.search(r"C\d{5}", " ".join(map(words, unnamed.slides)))
+
+
 def test_users_text_stays_text_and_each_workbook_holds_its_charts_data(churn, tmp_path):
     labels = {"churn": "=1+1", "bill": "{=A1}\x07 <b>&\ufffe"}
     study = cl.Study(
@@ -222,13 +238,14 @@ def test_a_bad_master_or_name_is_refused_and_nothing_is_lost(churning, tmp_path)
         with pytest.raises(cl.ClusterlabError, match=cause):
             written(segments, tmp_path, tmp_path / name)
     with pytest.raises(cl.ClusterlabError, match=r"must end in \.pptx"):
-        deck.write(segments.solution, tmp_path / "deck.pdf")
+        segments.to_pptx(tmp_path / "deck.pdf")
     assert (tmp_path / "deck.pptx").read_bytes() == b"mine"
 
 
 def test_a_reports_deck_has_the_pages_segments_and_is_kept_once_edited(shoppers, command, notebook, tmp_path):
     shoppers.to_csv(data := tmp_path / "shoppers.csv", index=False)
-    cell = "import clusterlab as cl\nsegments = cl.Study.open(data).segment().rename({0: 'From the page'})\nsegments"
+    cell = "import clusterlab as cl\nsegments = cl.Study.open(data).segment().rename({0: 'From the page'})"
+    cell += ".annotate(1, action='Call them.')\nsegments"
     run = ["report", data, "--out", tmp_path / "out", "--k", 3, "--algorithms", "kmeans", "--template", notebook(cell)]
     path = tmp_path / "out" / "mine.pptx"
     assert "is not a PowerPoint file" in command(*run, "--pptx-template", data)[2]
@@ -238,6 +255,7 @@ def test_a_reports_deck_has_the_pages_segments_and_is_kept_once_edited(shoppers,
     names = [own["name"] for own in json.loads(path.with_name("summary.json").read_bytes())["segments"]]
     assert names[0] == "From the page"
     assert all(name in words(Presentation(path).slides[1]) for name in names)
+    assert "Call them." in words(Presentation(path).slides[3])
     assert command(*run, "--pptx-template", master(tmp_path / "firm.potx"))[0] == 0
     assert Presentation(path).slide_width == Inches(10)
     assert "from an earlier run" in command(*run)[1]
