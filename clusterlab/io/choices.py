@@ -16,6 +16,7 @@ from clusterlab.io.frames import check_names, check_shape, note, recall, remembe
 
 PROBE = 500
 MOST_OPTIONS = 60
+LONGEST = 1_000  # bytes in the average cell: more is prose, and slow to part
 RARE = 0.005  # of the answers: less is taken for something typed under "Other"
 UNTICKED = ("", "0", "-99")  # Qualtrics can write these for a box that was seen and left
 CODES = re.compile(r"[1-9]\d?(?:,[1-9]\d?)*")
@@ -48,7 +49,7 @@ def tick_boxes(table: pd.DataFrame, known: Collection[str], flags: Collection[st
 def options_in(values: pd.Series, wording: str, *, decimal_comma: bool) -> list[str]:
     """The options, if a column of text lists several of them in a cell."""
     head = pa.array(values)[:PROBE].drop_null()
-    if not pc.any(pc.match_substring_regex(head, "[,;|]")).as_py():
+    if not pc.any(pc.match_substring_regex(head, "[,;|]")).as_py() or head.nbytes > LONGEST * len(head):
         return []
     cells, invited = Counter(head.to_pylist()), bool(INVITATION.search(wording))
     if all(CODES.fullmatch(cell) for cell in cells if "," in cell) and any("," in cell for cell in cells):
@@ -88,7 +89,10 @@ def _options(cells: Mapping[str, int], *, separator: str, invited: bool) -> list
     # Parts that never come apart are one option with a comma in it.
     tails = {a: b for (a, b), count in pairs.items() if separator == ", " and count == picks[a] == picks[b] and a != b}
     heads = usual.difference(tails.values())
-    if not invited and not _mingle([[part for part in parts if part in heads] for parts in lists.values()]):
+    # A few options may mingle little; but each also stands alone, as a town seldom does without its country.
+    together = sum(count for pair, count in pairs.items() if heads.issuperset(pair))
+    alone = separator != ", " and heads <= cells.keys() and together >= 0.05 * sum(cells.values())
+    if not (invited or alone) and not _mingle([[part for part in parts if part in heads] for parts in lists.values()]):
         return []
 
     def whole(part: str) -> str:
@@ -122,9 +126,9 @@ def split(table: pd.DataFrame, questions: Mapping[str, list[str]]) -> pd.DataFra
         text = as_text(values).fillna("")
         # A few new rows may have been read as decimals already.
         codes, distinct = pd.factorize(text.str.replace(".", ",") if values.dtype.kind == "f" else text)
-        rest, ticked = pd.Series(distinct, dtype="str"), {}
+        rest, ticked = pd.Series(map(fold, distinct), dtype="str"), {}
         for option in sorted(options, key=len, reverse=True):  # "Books, new" before "Books"
-            pattern = rf"(?:^|[,;|])\s*{re.escape(option)}\s*(?:$|[,;|])"
+            pattern = rf"(?:^|[,;|])\s*{re.escape(fold(option))}\.?\s*(?:$|[,;|])"
             ticked[option], rest = (
                 rest.str.contains(pattern).to_numpy()[codes],
                 rest.str.replace(pattern, ";", regex=True),

@@ -184,6 +184,7 @@ NOT_LISTS = {
     "places": ["Paris, France", "Lyon, France", "France", "Bath, UK", "York, UK", "UK"],
     "addresses": ["Soho, London, UK", "London, UK", "UK", "Bath, UK", "Paris, France"],
     "answers": ["Yes, often", "Yes, once", "No, never", "No"],
+    "a slip": ["Cash", "Card"] * 20 + ["Cash;Card"],
     "bands": ["$0 - $24,999", "$25,000 - $49,999", "$50,000+"],
     "sentences": [f"Well, it took {n} days, and cost {n + 1}" for n in range(40)],
 }
@@ -200,6 +201,11 @@ def test_pairs_of_codes_are_options_unless_the_comma_is_said_to_be_decimal(save)
     assert cl.read(path, decimal=",").x[0] == 1.2
     invited = cl.read(save([["n", "Tick all that apply"], *enumerate(["7,2", "7"] * 3)]))
     assert invited.iloc[1].tolist() == [1, False, True]
+
+
+def test_two_options_are_enough_if_each_stands_alone_and_case_does_not_matter(save):
+    table = cl.read(save([["n", "x"], *enumerate(["late", *["Early;Late", "Early", "Late"] * 3], 50)]))
+    assert table[["x[Early]", "x[Late]"]].head(3).to_numpy().tolist() == [[False, True], [True, True], [True, False]]
 
 
 def test_an_answer_typed_under_other_gets_no_column_and_a_role_keeps_the_question_whole():
