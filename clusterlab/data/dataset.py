@@ -96,6 +96,7 @@ class Dataset:
     read: ReadOptions = field(default_factory=ReadOptions)  # how cells are read, in any further chunks too
     rfm: RfmOptions | None = None  # how a transaction log was summarised
     chunks: Chunks | None = None
+    captions: Mapping[str, str] = field(default_factory=dict)  # by column, the file's own wording of its question
 
     def __len__(self) -> int:
         return len(self.table)

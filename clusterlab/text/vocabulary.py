@@ -99,7 +99,7 @@ def _level_labels(dataset: Dataset, labels: dict[str, str]) -> dict[tuple[str, s
 
 
 class Vocabulary:
-    """Labels come from the settings, or else from the column's name.
+    """Labels come from the settings, or else from the column's caption or name.
 
     For `annual_income (k$)`, `labels` has "Annual income (k$)", `bare` "Annual income" and `brief` "income".
     What is said is decided on `plain`, which has none of the user's labels, so that those only change the words.
@@ -114,7 +114,7 @@ class Vocabulary:
         self.columns = {column.name: column for column in dataset.columns}
         self.level_labels = _level_labels(dataset, presentation.labels)
         given = {name: label for name, label in presentation.labels.items() if name in self.columns}
-        labels, units = _labels_and_units(dataset.names())
+        labels, units = _labels_and_units({name: dataset.captions.get(name, name) for name in self.columns})
         self.bare = labels | (RFM_LABELS if self.rfm else {}) | given
         self._units = units = units | presentation.units
         self.labels = {name: f"{label} ({units[name]})" if units[name] else label for name, label in self.bare.items()}
@@ -272,10 +272,10 @@ def _without_stems(names: list[str]) -> dict[str, str]:
     return items
 
 
-def _labels_and_units(names: list[str]) -> tuple[dict[str, str], dict[str, str]]:
+def _labels_and_units(texts: dict[str, str]) -> tuple[dict[str, str], dict[str, str]]:
     """Columns that would share a label keep their own names."""
-    items = _without_stems(names)
-    parts = {name: label_and_unit(items.get(name, name)) for name in names}
+    items = _without_stems(list(texts.values()))
+    parts = {name: label_and_unit(items.get(text, text)) for name, text in texts.items()}
     uses = Counter(label.casefold() for label, _ in parts.values())
     parts |= {name: (name, "") for name, (label, _) in parts.items() if uses[label.casefold()] > 1}
     return {name: label for name, (label, _) in parts.items()}, {name: unit for name, (_, unit) in parts.items()}

@@ -1,12 +1,13 @@
 import html
 import re
+from dataclasses import replace
 
 import numpy as np
 import pandas as pd
 import pytest
 
 import clusterlab as cl
-from clusterlab.text.vocabulary import label_and_unit
+from clusterlab.text.vocabulary import Vocabulary, label_and_unit
 
 LABELS = {
     "CASH_ADVANCE_TRX": "Cash advance transactions",
@@ -132,3 +133,10 @@ def test_a_shared_question_is_dropped_unless_that_would_change_the_meaning(form,
 def test_a_year_is_known_by_its_column_and_not_by_its_label(column, written):
     table = TABLE[["Year_Birth"]].set_axis([column], axis=1)
     assert three(table, features=column, labels={column: "Year"}).profile().vocabulary.amount(column, 1990) == written
+
+
+def test_a_caption_stands_for_its_column_until_that_is_labelled():
+    context = cl.Study(TABLE, labels={"margin": "Profit"}).context
+    dataset = replace(context.dataset, captions={"fee": "Monthly fee (£)", "margin": "Gross margin"})
+    labels = Vocabulary(dataset, context.settings).labels
+    assert (labels["fee"], labels["margin"]) == ("Monthly fee (£)", "Profit")
