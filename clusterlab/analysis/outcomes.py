@@ -32,6 +32,7 @@ LEAVING |= dict.fromkeys(["churn", "churned", "churner"], "churn")
 AFFIRMING = frozenset({*YES, "ja", "oui", "si", "sí", "sim", "tak"})
 EVENTS = names.OUTCOMES.union(LEAVING, {"bad", "default", "cancelled", "canceled", "positive", "success", "won"})
 DENIALS = frozenset({"no", "not", "non", "never", "nein", "nee", "nie", "não"})
+RATINGS = frozenset({"score", "rating", "nps", "satisfaction", "stars", "grade", "rate", "ratio", "percent", "index"})
 FORECASTS = frozenset({"risk", "predicted", "prediction", "likely", "propensity", "will", "may", "score"})
 
 
@@ -100,9 +101,9 @@ def measures(fits: Fits, choice: Choice, column: str, value: str | None) -> list
         rows, centred, squares, worth = totals[:, :, 0].T
         scatter = squares - centred**2 / np.maximum(rows, 1)
         sums = centred + rows * _origin(values)
-        adds_up = column == value or (np.nanmin(values) >= 0 and np.nanstd(values) > AMOUNT * np.nanmean(values))
+        adds_up = column == value or _is_amount(column, values)
         table = pd.DataFrame({"rows": rows, "sums": sums, "scatter": scatter, "value": worth}, segments)
-        return [_measure(column, None, table, value, adds_up=bool(adds_up), tests=1)]
+        return [_measure(column, None, table, value, adds_up=adds_up, tests=1)]
     counts, rows = totals[:, 0], totals[:, 0].sum(axis=1)
     several = len(levels) > 2
     found = []
@@ -152,6 +153,13 @@ def _totals(fits: Fits, spec: Spec, column: str, value: str | None) -> Matrix:
 def _origin(values: Vector) -> float:
     """Squares are summed about a typical value, or a large mean would swamp the variance."""
     return float(pd.Series(values).median())
+
+
+def _is_amount(column: str, values: Vector) -> bool:
+    """Whether its total means anything, as that of visits or money does, and that of ratings does not."""
+    least, most = np.nanmin(values), np.nanmax(values)
+    rating = names.mentions(column, RATINGS) or (least == 1 and most <= 10)
+    return bool(least >= 0 and not rating and np.nanstd(values) > AMOUNT * np.nanmean(values))
 
 
 def _event(levels: list[str], counts: Vector) -> int:

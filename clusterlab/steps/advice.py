@@ -124,7 +124,9 @@ class Advice:
             )
 
     def _on_predictor(self, measure: Measure) -> Iterator[str]:
+        """A building column that outdoes the segments is either a better guide or a leak, and the data cannot tell."""
         shares = self.outcomes.predictors(measure)
+        shares = shares[shares.index.isin(self.solution.dataset.names(use="builds"))]
         shares = shares[shares.between(max(OUTDOES * measure.explained, WORTH_RANKING), GIVES_AWAY, "left")]
         if len(shares) and not measure.several:
             yield (

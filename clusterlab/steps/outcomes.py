@@ -116,6 +116,10 @@ class Outcomes(Step):
                     "outcome_unusable", message, "advice", title=f"The segments cannot be compared on {label}"
                 )
                 continue
+            known = levels[0].table["rows"] / solution.profile.all_sizes
+            if thin := [quoted(name) for number, name in solution.names.items() if known[number] < known.max() / 2]:
+                message = f"It is known far less often in {listed(thin, 3)}, whose share of it is therefore too low."
+                yield Finding("outcome_missing", message, "advice", title=f"{capital(label)} is unevenly recorded")
             shares = self.predictors(levels[0])
             if leaks := shares.index[shares >= GIVES_AWAY].tolist():
                 named = list(dict.fromkeys(shortened(words.phrase(name)) for name in leaks))
@@ -182,6 +186,8 @@ class Outcomes(Step):
 
     def at_stake(self, measure: Measure) -> tuple[str, pd.Series]:
         """What the segments share, and their shares: the value where the event happened, or else the outcome itself."""
+        if measure.contrast != "clear":  # the shares would only repeat the sizes
+            return "", measure.table["part"]
         if measure.level is not None and (stake := self.stake(measure)):
             return stake, measure.table["stake"]
         return self.cases(measure) if measure.table["part"].notna().all() else "", measure.table["part"]
@@ -199,9 +205,11 @@ class Outcomes(Step):
             return phrase if phrase.startswith("average") else f"average {phrase}"
         if self._leaving(measure) and measure.column not in self.solution.context.settings.labels:
             return f"{measure.leaving} rate"
-        if measure.column not in self._words.flags or phrase.casefold() in UNSPOKEN:
+        if measure.column not in self._words.flags:
             return f"rate of {self._level(measure)}"
-        return f"{quoted(phrase) if phrase.endswith('ed') else phrase} rate"
+        if phrase.casefold() in UNSPOKEN:
+            return f"rate of {self._level(measure)} in {phrase}"
+        return f"{quoted(capital(phrase)) if phrase.endswith('ed') else phrase} rate"
 
     def cases(self, measure: Measure) -> str:
         """What the outcome's total is: "those who left"."""
@@ -221,12 +229,13 @@ class Outcomes(Step):
 
     def _leaving(self, measure: Measure) -> bool:
         """Whether these are all who left, and not one kind of leaver among several."""
-        return [own for own in self.shown if own.leaving] == [measure]
+        return [own for own in self.measures[measure.column] if own.leaving] == [measure]
 
     def _level(self, measure: Measure) -> str:
-        words, column, level = self._words, measure.column, measure.level or ""
-        spoken = column in words.flags and words.phrase(column).casefold() not in UNSPOKEN
-        return quoted(words.phrase(column) if spoken else words.level(column, level))
+        if measure.column not in self._words.flags:
+            return quoted(self._words.level(measure.column, measure.level or ""))
+        phrase = self._words.phrase(measure.column)
+        return quoted("yes" if phrase.casefold() in UNSPOKEN else phrase)
 
 
 def shortened(label: str) -> str:

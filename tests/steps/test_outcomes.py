@@ -141,6 +141,20 @@ def test_an_outcome_that_is_absent_or_cannot_be_compared_is_explained():
     assert "cannot be compared on churned" in first_screen(study, segments)
 
 
+def test_a_segment_whose_outcome_is_unknown_has_no_rate_and_is_warned_of():
+    study, segments = segmented({"churned": pd.Series(1.0 * EVENT).mask(GROUP == 2)})
+    assert segments.outcomes().table["mean"].isna().tolist() == [False, False, True]
+    assert "known far less often in “C”" in first_screen(study, segments)
+
+
+@pytest.mark.parametrize(("name", "least", "shared"), [("visits", 0, True), ("nps", 0, False), ("q7", 1, False)])
+def test_counts_are_shared_out_and_ratings_are_not(name, least, shared):
+    values = np.clip(np.random.default_rng(0).poisson(1 + 2 * GROUP), least, 10)
+    study, segments = segmented({name: values}, outcome=name)
+    share = f"{percent(values[GROUP == 2].sum() / values.sum())} of all {name}"
+    assert (share in first_screen(study, segments)) == shared
+
+
 def test_merged_segments_pool_their_rows():
     _, segments = segmented({"churned": EVENT})
     assert segments.merge([1, 2]).outcomes().table["mean"].tolist() == pytest.approx(

@@ -61,8 +61,8 @@ def test_a_segment_with_a_low_rate_and_much_at_stake_is_not_left_until_last():
 
 def test_a_column_that_says_more_than_the_segments_is_named():
     table = TABLE.assign(churned=CHURNED, calls=2 * CHURNED + RNG.normal(size=400))
-    assert "Calls alone says more about the churn rate" in steps(table, features=list(TABLE))
-    assert "alone says more" not in steps(table, features=list(TABLE), ignore="calls")
+    assert "Calls alone says more about the churn rate" in steps(table, weights={"calls": 0.1})
+    assert "alone says more" not in steps(table, describe="calls")
 
 
 def test_without_an_outcome_or_a_value_the_widest_difference_is_given():
