@@ -1,6 +1,7 @@
 """Who is in each segment."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from functools import partial
 
 import pandas as pd
@@ -228,6 +229,8 @@ def _cards(solution: Solution, products: pd.DataFrame) -> Exhibit:
     profile, vocabulary, names, value = solution.profile, solution.vocabulary, solution.names, solution.context.value
     rules, made = segment_rules(solution.fits, solution.choice), []
     outcomes = Outcomes(solution)
+    # A card states its outcomes, so it need not ask about them too.
+    open_to_question = replace(profile, table=profile.table[~profile.table["column"].isin(outcomes.measures)])
     for segment in overview.order(solution):
         rows = profile.sizes[segment]
         size = f"{vocabulary.count(rows)} · {percent(rows / profile.rows)} of all"
@@ -242,7 +245,7 @@ def _cards(solution: Solution, products: pd.DataFrame) -> Exhibit:
             "Stability": _stability(solution.stability[segment]),
         }
         sentence, ranges = personas.sentence(profile, vocabulary, segment), _ranges(profile, vocabulary, segment)
-        questions = personas.questions(profile, vocabulary, segment, names, value)
+        questions = personas.questions(open_to_question, vocabulary, segment, names, value)
         known = {title: fact for title, fact in facts.items() if fact}
         readings = [own for measure in outcomes.shown if (own := outcomes.reading(measure, segment))]
         said = {**dict(solution.annotation(segment)), "members": overview.members(solution, segment)}

@@ -8,7 +8,7 @@ import seaborn as sns
 from matplotlib.colors import to_hex
 
 import clusterlab as cl
-from clusterlab.render import blocks
+from clusterlab.render import blocks, html
 from clusterlab.render.html import TEMPLATES, macros
 
 
@@ -63,3 +63,11 @@ def test_the_palette_gives_seaborn_the_colours_of_the_cards(study, profile, hue)
     ax = sns.barplot(segments.table, x=hue, y="confidence", hue=hue, palette=segments.palette, saturation=1)
     drawn = {to_hex(bar.get_facecolor()) for bars in ax.containers for bar in bars}
     assert drawn == set(re.findall(r"--segment:(#\w+)", profile.cards()._repr_html_()))
+
+
+def test_a_copy_of_the_parts_that_knows_fewer_fields_still_shows_the_cards(study, tmp_path, monkeypatch):
+    ours = (html.TEMPLATES / "html" / "parts.j2").read_text("utf-8")
+    older = "{% macro card(segment, name, size, sentence, ranges, facts, questions) %}[{{ name }}]{% endmacro %}"
+    (tmp_path / "parts.j2").write_text(ours + older, "utf-8")
+    monkeypatch.setattr(html, "_folders", [tmp_path, html.TEMPLATES / "html"])
+    assert "[Ours]" in study.segment().rename({0: "Ours"}).profile().cards()._repr_html_()

@@ -95,6 +95,7 @@ def test_the_first_screen_the_cards_and_the_gains_chart_give_the_same_true_share
     assert [bar.segment for bar in bars] == [card.segment for card in cards] == [2, 1, 0]
     for bar, card in zip(bars, cards, strict=True):
         assert [bar.outcome] == card.outcomes
+        assert "hurned" not in " ".join(card.questions)
         assert (bar.outcome.mean, bar.outcome.stake) == pytest.approx(
             (EVENT[bar.segment == GROUP].mean(), lost[bar.segment])
         )
