@@ -15,7 +15,7 @@ from clusterlab.core.errors import ClusterlabError, require_known
 from clusterlab.core.threads import each
 from clusterlab.core.types import NO_SEGMENT, Fit, Labels, Points, Rows, Scalar, Vector
 from clusterlab.data import View
-from clusterlab.data.views import LEVELS, MAIN_VIEW, RANKS, STORED, Views
+from clusterlab.data.views import GUIDED, LEVELS, MAIN_VIEW, RANKS, STORED, Views
 from clusterlab.large.cluster import on_workers
 from clusterlab.model import Model
 
@@ -133,8 +133,8 @@ class Fits:
         return self.views[view] if self._rows is None else self.views[view].take(self._rows)
 
     def ground(self, spec: Spec) -> str:
-        """The view in which a fit's borders are judged. Ranks and levels flatten the valleys that a table has."""
-        return MAIN_VIEW if spec.origin in (RANKS, LEVELS) else spec.view
+        """The view in which a fit's borders are judged. Ranks and levels hide valleys, and a guide makes them."""
+        return MAIN_VIEW if spec.origin in (RANKS, LEVELS, GUIDED) else spec.view
 
     def including(self, rows: Rows) -> "Fits":
         """A new, empty store whose sample also holds `rows`."""

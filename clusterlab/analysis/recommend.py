@@ -24,7 +24,7 @@ from clusterlab.analysis.verdict import valleys_are_real
 from clusterlab.core.cache import cached
 from clusterlab.core.errors import ClusterlabError
 from clusterlab.core.types import Fit
-from clusterlab.data.views import LEVELS, MAIN_VIEW, RANKS
+from clusterlab.data.views import GUIDED, LEVELS, MAIN_VIEW, RANKS
 
 CLEAR = 0.35  # in strength; two equal groups with nothing between them have 0.69
 HANDFUL = 4  # columns; a table with more has more to say than a few faint groups can
@@ -87,7 +87,7 @@ def _strongest(fits: Fits, found: Sequence[Evidence]) -> Evidence | None:
         own
         for own in found
         if own.strength > 0 and own.separation.extent >= LEAST_EXTENT and fits.limits.required(own.shares)
-        if own.spec.view != LEVELS  # latent classes are counted by BIC
+        if own.spec.view not in (LEVELS, GUIDED)  # classes are counted by BIC, and guided segments are cut
     ]
     if not found or count_rows(fits)[1] <= WORKABLE:  # so few distinct rows have no density, and so no valleys
         return None
@@ -145,7 +145,7 @@ def _line(fits: Fits, sweep: Sweep, fitted: dict[Spec, Fit]) -> tuple[dict[Spec,
     numbers, categories = (len(dataset.names(use="builds", role=role)) for role in ("number", "category"))
     small = len(dataset) < SMALL
     identified = numbers + categories > 2 and count_rows(fits)[1] > WORKABLE and fits.views.has_levels
-    classes = _classes(fits) if identified and (small or not numbers) else None
+    classes = _classes(fits) if identified and sweep.view != GUIDED and (small or not numbers) else None
     line = [spec for spec in own if fits.algorithm(spec.algorithm).centre_based] or list(own)
     line = [spec for spec in line if own[spec].k <= CROWDED or fits.limits.max_share] or line
     if free and sweep.automatic and classes and categories >= numbers and fits.views.distance == "euclidean":

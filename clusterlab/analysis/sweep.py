@@ -8,7 +8,7 @@ from clusterlab.analysis.fits import Fits, Spec
 from clusterlab.core.errors import ClusterlabError, require_known
 from clusterlab.core.settings import Settings
 from clusterlab.core.types import Scalar
-from clusterlab.data.views import LEVELS, MAIN_VIEW, NUMBERS
+from clusterlab.data.views import GUIDED, LEVELS, MAIN_VIEW, NUMBERS
 from clusterlab.scores import SCORES
 
 DEFAULT_K = tuple(range(2, 13))
@@ -46,6 +46,8 @@ def contenders(fits: Fits, sweep: Sweep) -> list[Spec]:
 
     An algorithm that the user gave parameters to is left as they set it.
     """
+    if sweep.view == GUIDED:  # such segments are cut to a purpose, so no shapes are sought
+        return list(sweep.specs)
     apart = sweep.view is None and fits.views.has_numbers_alone
     view = sweep.view or MAIN_VIEW
     shapes = NUMBERS if apart else view
@@ -67,14 +69,17 @@ def plan(fits: Fits, settings: Settings, view: str | None = None) -> Sweep:
     require_known("score", settings.scores or (), SCORES)
     for name, parameters in settings.parameters.items():
         fits.algorithm(name).validate(parameters)
+    if settings.guided and "lca" in (settings.algorithms or ()) and view != LEVELS:
+        raise ClusterlabError("Latent classes cannot be guided by an outcome. Leave lca or guided out.")
     rows, different = count_rows(fits)
     wanted = settings.k or DEFAULT_K
     ks = tuple(k for k in wanted if k <= min(different, rows - 1))
     if max(ks, default=0) < 2:
         some = f", {different:,} of them distinct," if different < rows else ""
         raise ClusterlabError(f"{rows:,} rows{some} are too few to make {min(k for k in wanted if k > 1)} segments.")
-    points = fits.sample_of(view or MAIN_VIEW).points
-    usual = [name for name in DEFAULT_ALGORITHMS if points.X.shape[1] <= fits.algorithm(name).max_columns]
+    view = view or (GUIDED if settings.guided else None)
+    points = fits.sample_of(view if view not in (None, GUIDED) else MAIN_VIEW).points
+    usual = [name for name in (CROSS_CHECKS if view == GUIDED else DEFAULT_ALGORITHMS) if points.X.shape[1] <= fits.algorithm(name).max_columns]
     if points.dissimilarity:
         usual.append("kmedoids")  # medoids stand in for centroids under any distance
     own = dict(settings.parameters)

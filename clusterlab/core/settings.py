@@ -202,6 +202,7 @@ class Settings(DataSettings, Presentation):
     k: Annotated[tuple[int, ...], BeforeValidator(_as_counts)] | None = Field(
         None, description="The numbers of segments to try. By default 2-12, and more if there are more clear groups."
     )
+    guided: bool = Field(False, description="Steer the segments towards the first outcome.")
     min_share: float | None = Field(
         None, ge=0, le=0.5, description="The least of the rows that a segment may hold. By default 0.05 is aimed at."
     )

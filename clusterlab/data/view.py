@@ -17,6 +17,7 @@ from clusterlab.data import votes
 from clusterlab.data.categories import CategoryEncoder, Coordinates, signed
 from clusterlab.data.dataset import Column, Dataset
 from clusterlab.data.encoder import SAMPLE, Encoder, factor
+from clusterlab.data.guide import Guide
 from clusterlab.data.numbers import HANDFUL, NumberEncoder
 from clusterlab.data.text import TextEncoder
 from clusterlab.io.casting import NO, fold
@@ -69,7 +70,8 @@ class Preparation(Options):
     categories: CategoryEncoder = CategoryEncoder(())
     texts: TextEncoder = TextEncoder(())
     projection: Projection | None = None
-    unit_length: bool = False  # the last step, for cosine distance
+    unit_length: bool = False  # for cosine distance
+    guide: Guide | None = None  # adds the last coordinates
     # How the training table was written, for new rows that are too few to show it.
     decimal: Literal[".", ","] | None = None
     dayfirst: bool | None = None
@@ -86,6 +88,9 @@ class Preparation(Options):
             widths = {len(self.projection.centre), *map(len, self.projection.axes)}
             if not self.projection.axes or widths != {len(self._origins)}:
                 raise ValueError("the principal components do not match the columns")
+        splits = (own for trees in self.guide.sums for tree in trees for own in tree.splits()) if self.guide else ()
+        if self.guide and max((own.coordinate for own in splits), default=0) >= self.width - len(self.guide.sums):
+            raise ValueError("the guide does not match the columns")
         return self
 
     @property
@@ -101,7 +106,8 @@ class Preparation(Options):
     @property
     def sources(self) -> tuple[str | None, ...]:
         """The input column behind each coordinate; None for a blend of several."""
-        return (None,) * len(self.projection.axes) if self.projection else self._origins
+        own = (None,) * len(self.projection.axes) if self.projection else self._origins
+        return (*own, *[None] * len(self.guide.sums if self.guide else ()))
 
     @property
     def width(self) -> int:
@@ -128,14 +134,14 @@ class Preparation(Options):
                 block = (block - self.projection.centre) @ np.array(self.projection.axes).T
             if self.unit_length:
                 block = block / (np.linalg.norm(block, axis=1, keepdims=True) + 1e-300)
-            X[start : start + batch] = block
+            X[start : start + batch] = np.hstack([block, self.guide.transform(block)]) if self.guide else block
         return X
 
     def narrowed(self, columns: Sequence[str]) -> Self:
         """These columns, each prepared on its own: none is imputed from another, or blended with it."""
         kept = {name: tuple(s for s in own if s.column in columns) for name, own in self.encoders.items()}
         kept["numbers"] = tuple(step.model_copy(update={"predictors": {}}) for step in kept["numbers"])
-        return self.model_validate(dict(self) | kept | {"projection": None, "unit_length": False})
+        return self.model_validate(dict(self) | kept | {"projection": None, "unit_length": False, "guide": None})
 
 
 @dataclass(frozen=True, eq=False)
@@ -262,6 +268,18 @@ class View:
             steps.append(f"The rarest levels were treated as gaps in {listed(rare)}.")
         points = Points(_varying(preparation.transform(table)), columns=pd.factorize(np.array(preparation.sources))[0])
         return cls(dataset, preparation, points, (*steps, *numbers.describe_codes(), *_weights(dataset)))
+
+    def guided(self, outcome: str) -> Self:
+        """This view with a prediction of the outcome as a further coordinate, if it can be predicted."""
+        column, X = next(c for c in self.dataset.columns if c.name == outcome), self.points.X
+        with ONE_THREAD.held():
+            guide = Guide.fit(X, self.dataset.table[outcome], column)
+        if guide is None:
+            step = f"The other columns predict {outcome} no better than chance, so it could not guide the segments."
+            return replace(self, steps=(*self.steps, step))
+        step = f"The segments were guided by a prediction of {outcome} from the columns that build them."
+        preparation = self.preparation.model_copy(update={"guide": guide})
+        return type(self)(self.dataset, preparation, Points(np.hstack([X, guide.transform(X)])), (*self.steps, step))
 
     def __len__(self) -> int:
         return len(self.points)

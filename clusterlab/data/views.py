@@ -11,8 +11,9 @@ from clusterlab.data.dataset import Dataset
 from clusterlab.data.view import View
 from clusterlab.data.votes import with_votes
 
-MAIN_VIEW, NUMBERS, RANKS, LEVELS = "main", "numbers", "ranks", "levels"
+MAIN_VIEW, NUMBERS, RANKS, LEVELS, GUIDED = "main", "numbers", "ranks", "levels", "guided"
 STORED = "stored "  # before a view's name: that view as a stored model prepared it
+WHISPER = 1e-4  # a vote that moves no row, and yet lets a guide see the column
 
 
 @dataclass(frozen=True, eq=False)
@@ -22,6 +23,7 @@ class Views:
     dataset: Dataset
     options: PrepareOptions
     distance: Distance = "euclidean"
+    outcome: str | None = None  # the column that guides the segments, if any does
     given: dict[str, View] = field(default_factory=dict)  # those that were prepared elsewhere
     cache: Cache = field(default_factory=Cache, repr=False)
 
@@ -65,9 +67,22 @@ def _numbers_alone(views: Views) -> View:
     return Views(dataset, views.options, views.distance)[MAIN_VIEW]
 
 
+def _guided(views: Views) -> View:
+    if views.outcome is None:
+        raise ClusterlabError("Guided segments need an outcome. Give the study outcome= and guided=True.")
+    if views.distance != "euclidean":
+        raise ClusterlabError(f"Guided segments cannot use {views.distance} distance. Leave distance or guided out.")
+    # A total, or a category that is unrelated to the other columns, may still tell of the outcome.
+    voted = set(views.voted().names(use="builds"))
+    silent = (replace(column, vote=WHISPER) for column in views.dataset.building if column.name not in voted)
+    options = views.options.model_copy(update={"scale": "rank"}) if views.has_ranks else views.options
+    return View.of(views.voted().with_columns(silent), options).guided(views.outcome)
+
+
 PREPARE: dict[str, Callable[[Views], View]] = {
     MAIN_VIEW: lambda views: View.of(views.voted(), views.options, views.distance),
     NUMBERS: _numbers_alone,
     RANKS: lambda views: View.of(views.voted(), views.options.model_copy(update={"scale": "rank"}), views.distance),
     LEVELS: lambda views: View.of_levels(views.voted(), views.options),
+    GUIDED: _guided,
 }

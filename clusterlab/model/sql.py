@@ -11,6 +11,7 @@ from clusterlab.core.errors import ClusterlabError
 from clusterlab.core.types import NO_SEGMENT_NAME
 from clusterlab.core.wording import percent
 from clusterlab.data.categories import CategoryStep
+from clusterlab.data.guide import Split
 from clusterlab.data.numbers import NumberStep, Ranks
 from clusterlab.io.casting import NO, YES, fold
 from clusterlab.model.conditions import Among, Condition, Tree
@@ -111,7 +112,17 @@ def _coordinates(sql: Query, model: ModelRecord) -> list[str]:
         length = f"SQRT({sql.total([f'POWER({name}, 2)' for name in x])}) + {sql.real(1e-300)}"
         sql.step("length", {"norm": length}, [*FAULTS, *x])
         x = _numbered_step(sql, "direction", "u", [f"{name} / norm" for name in x])
+    if guide := preparation.guide:
+        sums = [sql.total([_leaf(sql, x, tree) for tree in trees] or ["0e0"]) for trees in guide.sums]
+        x = _numbered_step(sql, "guided", "g", [*x, *(f"{sql.real(guide.scale)} * ({own})" for own in sums)])
     return x
+
+
+def _leaf(sql: Query, x: Sequence[str], node: Split | float) -> str:
+    if not isinstance(node, Split):
+        return sql.real(node)
+    test = f"{x[node.coordinate]} <= {sql.real(node.threshold)}"
+    return f"CASE WHEN {test} THEN {_leaf(sql, x, node.up_to)} ELSE {_leaf(sql, x, node.above)} END"
 
 
 def _amount(sql: Query, name: str, codes: Sequence[float] = ()) -> str:

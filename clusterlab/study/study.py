@@ -54,6 +54,7 @@ class Study(Shown):
     features : the columns that build the segments; by default the numbers and the categories related to them
     describe : columns that profile the segments without building them
     outcome : one column or several, such as churn, to judge the segments by. They never build.
+    guided : True steers the segments towards the first outcome. New rows are still assigned without it.
     ignore : columns to leave out
     k : the numbers of segments to try, such as 5, range(2, 9) or "2-8". By default 2 to 12, and more if
         the table has more clear groups.
@@ -83,6 +84,7 @@ class Study(Shown):
         features: Iterable[Any] | None = None,
         describe: Iterable[Any] = (),
         outcome: Any = (),
+        guided: bool = False,
         ignore: Iterable[Any] = (),
         k: int | str | Iterable[int] | None = None,
         min_share: float | None = None,
@@ -189,7 +191,7 @@ class Study(Shown):
         ----------
         k : a number of segments, or those to choose among
         algorithm : one algorithm's name, such as "kmeans"
-        view : how the table is seen: "main", "numbers" (without the categories), "ranks", or "levels" for lca
+        view : how the table is seen: "main", "numbers" (without the categories), "ranks", "guided", or "levels" for lca
         **parameters : that algorithm's own, such as eps=0.3
         """
         context, fits = self.context, self.context.fits
