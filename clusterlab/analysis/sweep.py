@@ -79,7 +79,11 @@ def plan(fits: Fits, settings: Settings, view: str | None = None) -> Sweep:
         raise ClusterlabError(f"{rows:,} rows{some} are too few to make {min(k for k in wanted if k > 1)} segments.")
     view = view or (GUIDED if settings.guided else None)
     points = fits.sample_of(view if view not in (None, GUIDED) else MAIN_VIEW).points
-    usual = [name for name in (CROSS_CHECKS if view == GUIDED else DEFAULT_ALGORITHMS) if points.X.shape[1] <= fits.algorithm(name).max_columns]
+    usual = [
+        name
+        for name in (CROSS_CHECKS if view == GUIDED else DEFAULT_ALGORITHMS)
+        if points.X.shape[1] <= fits.algorithm(name).max_columns
+    ]
     if points.dissimilarity:
         usual.append("kmedoids")  # medoids stand in for centroids under any distance
     own = dict(settings.parameters)

@@ -121,6 +121,7 @@ class DataSettings(Options):
     features: Names | None = Field(None, description="The columns that build the segments.")
     describe: Names = Field((), description="Columns that profile the segments without building them.")
     outcome: Names = Field((), description="Columns, such as churn, to judge the segments by. They never build.")
+    guided: bool = Field(False, description="Steer the segments towards the first outcome.")
     ignore: Names = Field((), description="Columns to leave out.")
     roles: dict[Name, Role] = Field({}, description="What a column is, where the guess is wrong.")
     weights: dict[Name, Annotated[FiniteFloat, Field(gt=0)]] = Field(
@@ -202,7 +203,6 @@ class Settings(DataSettings, Presentation):
     k: Annotated[tuple[int, ...], BeforeValidator(_as_counts)] | None = Field(
         None, description="The numbers of segments to try. By default 2-12, and more if there are more clear groups."
     )
-    guided: bool = Field(False, description="Steer the segments towards the first outcome.")
     min_share: float | None = Field(
         None, ge=0, le=0.5, description="The least of the rows that a segment may hold. By default 0.05 is aimed at."
     )

@@ -33,6 +33,7 @@ class Column:
     period: float | None = None  # of a number that wraps round: 24 for the hour of the day
     asymmetric: bool = False  # for Gower distance: a shared "no" does not count as a match
     outcome: bool = False  # named in `outcome` or `describe`, or recognised as an outcome
+    guides: bool = False  # the outcome that the segments are steered towards
     asked: bool = False  # the user named it to build: in `features`, `weights` or `blocks`
     calendar: bool = False  # it says when the row was recorded
     # Set by `votes.with_votes`:

@@ -17,13 +17,13 @@ from clusterlab.core.types import Matrix, Vector
 from clusterlab.data.dataset import Column
 from clusterlab.data.encoder import SAMPLE, Positive
 
-TREES, LEAVES, LEAF_ROWS, RATE = 80, 6, 20, 0.07
+TREES, LEAVES, LEAF_ROWS, RATE = 100, 8, 20, 0.05
 FOLDS = 5
 MOST_LEVELS = 5  # of an outcome, the commonest that are predicted
 BEYOND_CHANCE = 3.5  # the correlation of held-out predictions with the outcome, times the root of the rows
-PULLS = (1.5, 1.1, 0.8, 0.6, 0.45, 0.3, 0.2, 0.1)  # the guide's variance, over that of all the other coordinates
+PULLS = (1.1, 0.8, 0.6, 0.45, 0.3, 0.2, 0.1)  # the guide's variance, over that of all the other coordinates
 SEGMENTS, TRIAL_ROWS = 5, 4000
-KEPT = 0.8  # of what unguided segments explain of the table
+KEPT = 0.75  # of the variance that lies between unguided segments
 
 
 class Split(Options):
@@ -98,7 +98,8 @@ def _boosted(X: Matrix, targets: Matrix) -> tuple[Trees, ...]:
         max_depth=None,
         max_leaf_nodes=LEAVES,
         min_samples_leaf=LEAF_ROWS,
-        max_features=0.4,
+        max_features=0.3,
+        subsample=0.8,
         random_state=0,
     )
     known = ~np.isnan(targets[:, 0])

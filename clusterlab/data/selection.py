@@ -68,6 +68,7 @@ def select(
         _check_feature(typed[name], guesses[name], settings)
     if idle := [name for name in settings.weights if name not in building]:
         raise ClusterlabError(f"Column {idle[0]!r} has a weight but does not build the segments. Remove the weight.")
+    guide = _guide(outcome, {n: g for n, g in used.items() if n not in building}) if settings.guided else None
 
     def resolved(name: str, found: Guess) -> Column:
         unused = name in ignore or found.role in UNUSED
@@ -87,6 +88,7 @@ def select(
             period=period(name, without_codes(as_numbers(typed[name]), codes)) if wraps else None,
             asymmetric=name in settings.asymmetric,
             outcome=name in describing or (found.topic, use) == ("outcome", "describes"),
+            guides=name == guide,
             asked=name in asked
             and not (settings.weights.get(name) == 1 and settings.features is None and found.may_build),
             calendar=found.topic == "calendar",
@@ -109,6 +111,16 @@ def id_column(table: pd.DataFrame, columns: Iterable[Column]) -> str | None:
     return max(
         fit, key=lambda name: (shares[name] > 0.9, names.is_key(name), not names.is_row_number(name)), default=None
     )
+
+
+def _guide(outcomes: list[str], aside: dict[str, Guess]) -> str:
+    """The first outcome that was named, or else the only one that was recognised."""
+    found = outcomes[:1] or [name for name, own in aside.items() if own.topic == "outcome"]
+    if len(found) != 1:
+        raise ClusterlabError("Guided segments need an outcome to steer towards. Name it with outcome=.")
+    if found[0] not in aside or aside[found[0]].role not in ("number", "category"):
+        raise ClusterlabError(f"To guide the segments, {found[0]!r} must hold numbers or categories that vary.")
+    return found[0]
 
 
 def _expanded(wanted: Iterable[str], table: pd.DataFrame) -> list[str]:

@@ -269,9 +269,10 @@ class View:
         points = Points(_varying(preparation.transform(table)), columns=pd.factorize(np.array(preparation.sources))[0])
         return cls(dataset, preparation, points, (*steps, *numbers.describe_codes(), *_weights(dataset)))
 
-    def guided(self, outcome: str) -> Self:
+    def guided(self) -> Self:
         """This view with a prediction of the outcome as a further coordinate, if it can be predicted."""
-        column, X = next(c for c in self.dataset.columns if c.name == outcome), self.points.X
+        column, X = next(column for column in self.dataset.columns if column.guides), self.points.X
+        outcome = column.name
         with ONE_THREAD.held():
             guide = Guide.fit(X, self.dataset.table[outcome], column)
         if guide is None:

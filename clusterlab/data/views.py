@@ -23,7 +23,6 @@ class Views:
     dataset: Dataset
     options: PrepareOptions
     distance: Distance = "euclidean"
-    outcome: str | None = None  # the column that guides the segments, if any does
     given: dict[str, View] = field(default_factory=dict)  # those that were prepared elsewhere
     cache: Cache = field(default_factory=Cache, repr=False)
 
@@ -68,7 +67,7 @@ def _numbers_alone(views: Views) -> View:
 
 
 def _guided(views: Views) -> View:
-    if views.outcome is None:
+    if not any(column.guides for column in views.dataset.columns):
         raise ClusterlabError("Guided segments need an outcome. Give the study outcome= and guided=True.")
     if views.distance != "euclidean":
         raise ClusterlabError(f"Guided segments cannot use {views.distance} distance. Leave distance or guided out.")
@@ -76,7 +75,7 @@ def _guided(views: Views) -> View:
     voted = set(views.voted().names(use="builds"))
     silent = (replace(column, vote=WHISPER) for column in views.dataset.building if column.name not in voted)
     options = views.options.model_copy(update={"scale": "rank"}) if views.has_ranks else views.options
-    return View.of(views.voted().with_columns(silent), options).guided(views.outcome)
+    return View.of(views.voted().with_columns(silent), options).guided()
 
 
 PREPARE: dict[str, Callable[[Views], View]] = {
