@@ -8,6 +8,7 @@ import pandas as pd
 from clusterlab.analysis.stability import explained
 from clusterlab.core.types import Labels, Vector, contingency
 from clusterlab.data import Dataset, View
+from clusterlab.data.batteries import answers, batteries
 from clusterlab.data.varclus import cluster_variables, correlations
 from clusterlab.io.casting import as_numbers
 
@@ -15,6 +16,7 @@ DECIDES = 0.85  # share of the errors of guessing the largest segment that knowi
 RIVAL = 0.6  # of the leader's share: a column that does this well tells the same story
 IDLE = 0.1  # share of a column's variance that lies between segments
 RELATIVES = 30
+MOSTLY = 0.7  # of what lies between segments
 
 
 @dataclass(frozen=True)
@@ -58,6 +60,23 @@ def period_behind(dataset: Dataset, labels: Labels) -> str | None:
     table, labels = dataset.table[labels >= 0], labels[labels >= 0]
     names = [column.name for column in dataset.columns if column.calendar and column.use != "unused"]
     return next((name for name in names if _power(_placed(table[name], labels), labels) >= DECIDES), None)
+
+
+def overall_level(view: View, labels: Labels) -> float | None:
+    """The share of the segments' differences that lies in how high a row rates everything, if that is most of them."""
+    items = [item for battery in batteries(view.dataset.building) for item in battery]
+    if not items or any(item.within or item.raw for item in items) or len(np.unique(labels)) < 2:
+        return None
+    level = total = 0.0
+    for battery in batteries(view.dataset.building):
+        means = pd.DataFrame(answers(view.dataset.table, battery)).groupby(labels).transform("mean")
+        means = (means - means.mean()).fillna(0) / len(battery[0].scale)
+        level, total = level + len(battery) * (means.mean(axis=1) ** 2).sum(), total + (means**2).sum().sum()
+    X, sources = view.points.X, view.preparation.sources
+    between = explained(X, labels) * X.var(axis=0)
+    rated = between[[source is None or source in {item.name for item in items} for source in sources]].sum()
+    share = float(level / total * rated / between.sum()) if total else 0
+    return share if share >= MOSTLY else None
 
 
 def _power(share: float, labels: Labels) -> float:

@@ -81,8 +81,8 @@ class Respondents:
 def is_categorical(view: View) -> bool:
     """Whether most columns are categories, and each has coordinates of its own."""
     roles, preparation = [column.role for column in view.dataset.building], view.preparation
-    plain = not (preparation.projection or preparation.unit_length or preparation.texts or view.points.dissimilarity)
-    return plain and roles.count("category") > len(roles) / 2
+    blended = preparation.within or preparation.projection or preparation.unit_length or preparation.texts
+    return not (blended or view.points.dissimilarity) and roles.count("category") > len(roles) / 2
 
 
 def _root(correlation: Matrix) -> Matrix:

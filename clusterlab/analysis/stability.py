@@ -215,6 +215,7 @@ def _repeats(wanted: float, fewest: int) -> int:
 def _scalings(view: View) -> Changes:
     X, sources = view.points.X, view.preparation.sources
     numbers = {step.column for step in view.preparation.numbers if step.is_linear and not step.date}
+    numbers -= {name for step in view.preparation.within for name in step.columns}
     places = [place for place, source in enumerate(sources) if source in numbers and np.ptp(X[:, place])]
     if not places:
         return {}

@@ -8,7 +8,7 @@ from clusterlab.analysis.fits import Fits, Spec
 from clusterlab.core.errors import ClusterlabError, require_known
 from clusterlab.core.settings import Settings
 from clusterlab.core.types import Scalar
-from clusterlab.data.views import GUIDED, LEVELS, MAIN_VIEW, NUMBERS
+from clusterlab.data.views import CENTRED, GUIDED, LEVELS, MAIN_VIEW, NUMBERS
 from clusterlab.scores import SCORES
 
 DEFAULT_K = tuple(range(2, 13))
@@ -59,6 +59,8 @@ def contenders(fits: Fits, sweep: Sweep) -> list[Spec]:
     ]
     given = {spec.algorithm for spec in sweep.specs if spec.parameters}
     alone = [replace(spec, view=NUMBERS) for spec in sweep.specs if apart and spec.algorithm == "kmeans"]
+    if sweep.view is None and fits.views.has_centred:
+        alone += [replace(spec, view=CENTRED) for spec in sweep.specs if spec.algorithm in CROSS_CHECKS]
     # Categories have no shape, so beside them only the algorithms for compact groups are worth their time.
     swept = [spec for spec in sweep.specs if not (apart and sweep.automatic) or spec.algorithm in (*COMPACT, *given)]
     return [*swept, *(spec for spec in specs if spec.algorithm not in given), *alone]

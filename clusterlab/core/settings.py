@@ -22,6 +22,7 @@ from clusterlab.core.errors import invalid, require_known
 from clusterlab.core.types import Scalar
 
 Distance = Literal["euclidean", "gower", "cosine"]
+Method = Literal["center", "zscore", "share"]  # of comparing columns within a row
 Role = Literal["identifier", "constant", "date", "number", "category", "text"]
 
 MAX_K = 1000
@@ -129,6 +130,9 @@ class DataSettings(Options):
     )
     blocks: dict[Name, Annotated[Names, Field(min_length=1)]] = Field(
         {}, description="By name, columns that belong together: a list, or a range such as W0:W51."
+    )
+    within: dict[Name, Method | Literal["none"]] = Field(
+        {}, description="By block, or for a survey's `ratings`, how to compare its columns within each row."
     )
     ordinal: dict[Name, Names] = Field({}, description="The levels of an ordered category, lowest first.")
     asymmetric: Names = Field(

@@ -120,6 +120,9 @@ def _fit_levels(values: pd.Series) -> CategoryStep:
 
 def _weighted(step: CategoryStep, column: Column, values: pd.Series) -> CategoryStep:
     """The step at its column's weight, and with a place for each level that counts as another."""
+    if column.within:  # which needs the points of the scale, and weights them afterwards
+        places = np.arange(len(values.cat.categories)) - np.nanmean(column.ordered(values))
+        return _step(step.column, list(values.cat.categories), places[:, None])
     levels, stand_in = list(step.levels), column.stand_in(values)
     rows = [*range(len(levels)), *[levels.index(stand_in) if stand_in in levels else -1] * len(column.skips)]
     return _step(step.column, [*levels, *column.skips], step.places[rows] * factor(column) * column.stretch**0.5)

@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 
 from clusterlab.core.errors import ClusterlabError
-from clusterlab.core.settings import ReadOptions, RfmOptions, Role
+from clusterlab.core.settings import Method, ReadOptions, RfmOptions, Role
 from clusterlab.core.types import Finding, Rows, Vector
 from clusterlab.io.casting import NO, as_numbers, fold, without_codes
 
@@ -29,6 +29,9 @@ class Column:
     reason: str  # a short plain phrase: "a different whole number on every row"
     weight: float | None = None  # as the user gave it
     block: str | None = None  # its name. The columns of one block share the weight of one
+    scale: tuple[str, ...] = ()  # of an item in a rating battery: the answers, lowest first
+    within: Method | None = None  # how it is compared with the rest of its block or battery, in each row
+    raw: bool = False  # the user has ruled that out
     codes: tuple[float, ...] = ()  # numbers that stand for a missing value, such as 999 for "never"
     period: float | None = None  # of a number that wraps round: 24 for the hour of the day
     asymmetric: bool = False  # for Gower distance: a shared "no" does not count as a match

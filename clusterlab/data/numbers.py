@@ -156,7 +156,8 @@ class NumberEncoder(Encoder[NumberStep]):
     ) -> tuple[Self, list[Column]]:
         values = {column.name: as_numbers(table[column.name]) for column in columns}
         sample = {name: own[:SAMPLE] for name, own in values.items()}
-        steps = _fit_scales([column for column in columns if not column.period], values, options)
+        steps = _fit_scales([column for column in columns if not (column.period or column.within)], values, options)
+        steps += [_fit_plain(column, values[column.name]) for column in columns if column.within]
         if options.thin and steps:
             steps = _thinned(steps, sample)
         if options.fill == "regression" and steps:
@@ -167,7 +168,7 @@ class NumberEncoder(Encoder[NumberStep]):
             column if column.name in kept else replace(column, use="describes", reason="a related column stands for it")
             for column in columns
         ]
-        factors = {column.name: factor(column) for column in columns}
+        factors = {column.name: 1 if column.within else factor(column) for column in columns}
         return cls(tuple(s.model_copy(update={"weight": s.weight * factors[s.column]}) for s in steps)), columns
 
     @classmethod
@@ -186,8 +187,8 @@ class NumberEncoder(Encoder[NumberStep]):
 
     def describe(self, table: pd.DataFrame, columns: list[Column], options: PrepareOptions) -> Iterator[str]:
         values = {step.column: as_numbers(table[step.column]) for step in self}
-        dates, factors = [c.name for c in columns if c.role == "date"], {c.name: factor(c) for c in columns}
-        if dates:
+        factors = {c.name: 1 if c.within else factor(c) for c in columns}
+        if dates := [c.name for c in columns if c.role == "date"]:
             yield f"Dates in {listed(sorted(dates))} were counted in days."
         yield from self.describe_codes()
         missing = {step.column: int(np.isnan(values[step.column]).sum()) for step in self if step.is_linear}
@@ -206,6 +207,8 @@ class NumberEncoder(Encoder[NumberStep]):
         if limited:
             cases = listed(_limits(step, values[step.column]) for step in limited)
             yield f"Isolated extremes were pulled in to the nearest ordinary value, and their rows kept: {cases}."
+        if all(column.within for column in columns):
+            return
         if options.scale not in ("rank", "none"):
             spread = SCALES.get(options.scale, "standard deviation")
             yield f"Each number was measured against its own {spread}, so that units do not matter."
@@ -292,6 +295,12 @@ def _bare(column: Column, values: Vector) -> tuple[NumberStep, Vector]:
     if column.codes and not np.isin(ordered, column.codes).all():
         ordered = ordered[~np.isin(ordered, column.codes)]
     return NumberStep(column=column.name, date=column.role == "date", codes=column.codes), ordered
+
+
+def _fit_plain(column: Column, values: Vector) -> NumberStep:
+    """In its own units, which `Within` needs, and which scales and weights it afterwards."""
+    step, ordered = _bare(column, values)
+    return step.model_copy(update={"centre": float(ordered.mean())})
 
 
 def _fit_ranks(column: Column, values: Vector, options: PrepareOptions) -> NumberStep:

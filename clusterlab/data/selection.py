@@ -3,14 +3,16 @@
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from itertools import combinations
+from typing import Literal
 
 import numpy as np
 import pandas as pd
 
 from clusterlab.core.errors import ClusterlabError, require_known, unknown
-from clusterlab.core.settings import DataSettings, PrepareOptions
+from clusterlab.core.settings import DataSettings, Method, PrepareOptions
 from clusterlab.core.types import Finding, Vector
-from clusterlab.core.wording import agreeing, counted, listed, numeral
+from clusterlab.core.wording import agreeing, counted, listed, numeral, percent
+from clusterlab.data import batteries
 from clusterlab.data.dataset import Column, Use
 from clusterlab.data.distribution import find_codes
 from clusterlab.data.relations import leaks, period_markers, unrecorded
@@ -44,6 +46,9 @@ def select(
     named, beside = asked.union(features or ()), frozenset(map(fold, table.columns))
     guesses = {name: _role(table[name], beside, settings, name in named, name in describing) for name in table}
     guesses |= _lesser_outcomes(table, guesses, outcome)
+    unsaid = {name: found for name, found in guesses.items() if name not in (*settings.roles, *settings.ordinal)}
+    scales = {} if settings.prepare is False else batteries.numbered(table, unsaid)
+    guesses |= {name: Guess("number", f"a rating from {own[0]} to {own[-1]}") for name, own in scales.items()}
     if index is not None and index not in settings.roles:
         guesses[index] = Guess("identifier", "the table's index")
     typed = pd.DataFrame({name: _cast(table[name], found, settings) for name, found in guesses.items()}, copy=False)
@@ -55,11 +60,17 @@ def select(
     for name in typed.select_dtypes("category").columns.difference(list(named)):
         if len(typed[name].cat.categories) > MAX_CATEGORIES:
             guesses[name] = replace(guesses[name], reason="too many levels to build on", may_build=False)
+    for name, scale in batteries.worded(typed, used).items():
+        typed[name], scales[name] = _ordered(typed[name], scale), tuple(map(fold, scale))
     restating: dict[str, Guess] = {}
     if features is None:
         free = [name for name in used if name not in left_out and name not in asked and name not in settings.roles]
         guesses |= (restating := _restating(typed, guesses, outcome, free))
         features = _default({name: found for name, found in guesses.items() if name not in left_out}, settings)
+        for name in batteries.background(guesses, features, {*scales, *batteries.flags(typed, features)}):
+            if name not in asked:
+                features.remove(name)
+                guesses[name] = Guess(guesses[name].role, "background to the questions that share a scale", False)
     chosen = asked.union(features)
     building = {name: found for name, found in guesses.items() if name in chosen and found.role != "constant"}
     if not building:
@@ -68,6 +79,7 @@ def select(
         _check_feature(typed[name], guesses[name], settings)
     if idle := [name for name in settings.weights if name not in building]:
         raise ClusterlabError(f"Column {idle[0]!r} has a weight but does not build the segments. Remove the weight.")
+    within = _within(typed, settings, blocks, scales, building)
     guide = _guide(outcome, {n: g for n, g in used.items() if n not in building}) if settings.guided else None
 
     def resolved(name: str, found: Guess) -> Column:
@@ -76,7 +88,8 @@ def select(
         codes: tuple[float, ...] = ()
         if (found.role == "number" and use != "unused") or (found.role, use) == ("date", "builds"):
             codes = _codes(name, as_numbers(typed[name]), settings.preparation, name in zeroed)
-        wraps = (found.role, use) == ("number", "builds") and settings.prepare is not False and names.cycle(name)
+        alone = (found.role, use) == ("number", "builds") and name not in scales and name not in within
+        wraps = alone and settings.prepare is not False and names.cycle(name)
         return Column(
             name,
             found.role,
@@ -84,6 +97,9 @@ def select(
             found.reason,
             weight=settings.weights.get(name),
             block=blocks.get(name) if use == "builds" else None,
+            scale=scales.get(name, ()),
+            within=None if (method := within.get(name, "none")) == "none" else method,
+            raw=within.get(name) == "none",
             codes=codes,
             period=period(name, without_codes(as_numbers(typed[name]), codes)) if wraps else None,
             asymmetric=name in settings.asymmetric,
@@ -101,7 +117,7 @@ def select(
         *_on_missing_values(table, typed, [c for c in columns if c.name in used and c.name not in zeroed], settings),
         *(_on_unrecorded(block, rows) for block, rows in blanks),
     ]
-    return typed, columns, notes
+    return typed, columns, [*notes, *_on_straight_liners(typed, columns)]
 
 
 def id_column(table: pd.DataFrame, columns: Iterable[Column]) -> str | None:
@@ -157,6 +173,28 @@ def _blocks(table: pd.DataFrame, settings: DataSettings) -> dict[str, str]:
                     f"Column {name!r} is in both the blocks {blocks[name]!r} and {block!r}. Keep it in one of them."
                 )
     return blocks
+
+
+def _within(
+    typed: pd.DataFrame,
+    settings: DataSettings,
+    blocks: dict[str, str],
+    scales: dict[str, batteries.Scale],
+    building: dict[str, Guess],
+) -> dict[str, Method | Literal["none"]]:
+    """How each building column is to be compared within its row, where the user has said."""
+    members = dict.fromkeys(scales, batteries.RATINGS) | blocks
+    require_known("block", settings.within, dict.fromkeys(members.values()))
+    found = {name: settings.within[members[name]] for name in building if members.get(name) in settings.within}
+    for name in (name for name, method in found.items() if method != "none"):
+        if settings.distance == "gower":
+            raise ClusterlabError("Gower distance compares the original values. Leave distance or within out.")
+        if building[name].role != "number" and not (building[name].role == "category" and typed[name].cat.ordered):
+            raise ClusterlabError(
+                f"Column {name!r} holds neither numbers nor ordered levels, so within cannot compare it with the rest "
+                f"of {members[name]!r}. Take it out of that block, or give its order in ordinal."
+            )
+    return found
 
 
 def _check_options(
@@ -364,6 +402,17 @@ def _on_missing_values(
             f"Answers such as “Don't know” have no place on the scale of {listed(lost)}, so they were taken as "
             f"missing values ({sum(lost.values()):,} in all).",
         )
+
+
+def _on_straight_liners(typed: pd.DataFrame, columns: tuple[Column, ...]) -> Iterator[Finding]:
+    for items in batteries.batteries(columns):
+        given = batteries.answers(typed, items)
+        if count := int((given == given[:, :1]).all(axis=1).sum()):
+            yield Finding(
+                "straight_liners",
+                f"{counted(count, 'row')} ({percent(count / len(typed))}) gave one and the same answer to all "
+                f"{len(items)} of {listed([item.name for item in items], 3)}. Such straight-liners were kept.",
+            )
 
 
 def _on_unrecorded(block: list[str], rows: int) -> Finding:

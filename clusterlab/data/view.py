@@ -20,6 +20,7 @@ from clusterlab.data.encoder import SAMPLE, Encoder, factor
 from clusterlab.data.guide import Guide
 from clusterlab.data.numbers import HANDFUL, NumberEncoder
 from clusterlab.data.text import TextEncoder
+from clusterlab.data.within import Within, groups
 from clusterlab.io.casting import NO, fold
 
 Kind = Literal["interval", "nominal", "asymmetric"]  # of a column, for Gower distance
@@ -69,6 +70,7 @@ class Preparation(Options):
     numbers: NumberEncoder = NumberEncoder(())
     categories: CategoryEncoder = CategoryEncoder(())
     texts: TextEncoder = TextEncoder(())
+    within: tuple[Within, ...] = ()
     projection: Projection | None = None
     unit_length: bool = False  # for cosine distance
     guide: Guide | None = None  # adds the last coordinates
@@ -84,6 +86,8 @@ class Preparation(Options):
         linear = {step.column for step in self.numbers if step.is_linear}
         if not {name for step in self.numbers for name in step.predictors} <= linear:
             raise ValueError("missing values are imputed from a column that is not among the numbers")
+        if any(self._origins.count(name) != 1 for step in self.within for name in step.columns):
+            raise ValueError("a column that is compared within its row does not give one coordinate")
         if self.projection:
             widths = {len(self.projection.centre), *map(len, self.projection.axes)}
             if not self.projection.axes or widths != {len(self._origins)}:
@@ -117,6 +121,11 @@ class Preparation(Options):
     def _origins(self) -> tuple[str, ...]:
         return tuple(step.column for encoder in self.encoders.values() for step in encoder for _ in range(step.width))
 
+    def places(self, columns: Sequence[str]) -> list[int]:
+        """The first coordinate of each of these columns, before any principal components."""
+        origins = self._origins
+        return [origins.index(name) for name in columns]
+
     def require(self, table: pd.DataFrame) -> None:
         if absent := [repr(name) for name in self.columns if name not in table.columns]:
             raise ClusterlabError(
@@ -128,8 +137,11 @@ class Preparation(Options):
         self.require(table)
         X, batch = np.empty((len(table), self.width)), max(4096, BATCH_CELLS // len(self._origins))
         parts = [encoder.transform(table, batch) for encoder in self.encoders.values() if encoder]
+        compared = [(step, self.places(step.columns)) for step in self.within]
         for start, *blocks in zip(range(0, len(table), batch), *parts, strict=True):
             block = np.hstack(blocks) if len(blocks) > 1 else blocks[0]
+            for step, places in compared:
+                block[:, places] = step(block[:, places])
             if self.projection:
                 block = (block - self.projection.centre) @ np.array(self.projection.axes).T
             if self.unit_length:
@@ -140,8 +152,9 @@ class Preparation(Options):
     def narrowed(self, columns: Sequence[str]) -> Self:
         """These columns, each prepared on its own: none is imputed from another, or blended with it."""
         kept = {name: tuple(s for s in own if s.column in columns) for name, own in self.encoders.items()}
+        alone = {"within": (), "projection": None, "unit_length": False, "guide": None}
         kept["numbers"] = tuple(step.model_copy(update={"predictors": {}}) for step in kept["numbers"])
-        return self.model_validate(dict(self) | kept | {"projection": None, "unit_length": False, "guide": None})
+        return self.model_validate(dict(self) | kept | alone)
 
 
 @dataclass(frozen=True, eq=False)
@@ -228,7 +241,12 @@ class View:
                     steps += encoders[name].describe(table, columns, options)
                     dataset = dataset.with_columns(columns)
             preparation = Preparation.model_validate({**encoders, **dataset.habits})
-            steps += _weights(dataset)
+            if compared := list(groups(dataset.building)):
+                X = preparation.transform(table.iloc[:SAMPLE])
+                own = (X[:, preparation.places([column.name for column in block])] for _, block in compared)
+                within = tuple(Within.fit(method, table, block, next(own)) for method, block in compared)
+                preparation = preparation.model_copy(update={"within": within})
+            steps += [*(step.describe() for step in preparation.within), *_weights(dataset)]
             projection = None
             if options.pca is not None:
                 projection, share = Projection.fit(preparation.transform(table.iloc[:SAMPLE]), options.pca)
@@ -246,6 +264,10 @@ class View:
             raise ClusterlabError(
                 f"Latent classes cannot be built from free text. Leave {listed(map(repr, texts))} out of features=, "
                 "or choose another algorithm."
+            )
+        if any(column.within for column in dataset.building):
+            raise ClusterlabError(
+                "Latent classes take the answers as they stand. Leave within out, or choose another algorithm."
             )
         if options.pca is not None:
             raise ClusterlabError(

@@ -7,11 +7,13 @@ from clusterlab.core.cache import Cache, cached
 from clusterlab.core.errors import ClusterlabError, require_known
 from clusterlab.core.settings import Distance, PrepareOptions
 from clusterlab.core.threads import ONE_THREAD
+from clusterlab.data.batteries import batteries
 from clusterlab.data.dataset import Dataset
 from clusterlab.data.view import View
 from clusterlab.data.votes import with_votes
 
 MAIN_VIEW, NUMBERS, RANKS, LEVELS, GUIDED = "main", "numbers", "ranks", "levels", "guided"
+CENTRED = "centred"
 STORED = "stored "  # before a view's name: that view as a stored model prepared it
 WHISPER = 1e-4  # a vote that moves no row, and yet lets a guide see the column
 
@@ -49,12 +51,19 @@ class Views:
         """Whether there are numbers, and the user has left their scaling to us."""
         options = self.options
         left_to_us = options.scale == "auto" and options.skew is True and options.cap and not options.pca
-        return left_to_us and self.distance == "euclidean" and bool(self.dataset.names(use="builds", role="number"))
+        numbers = any(column.role == "number" and not column.within for column in self.dataset.building)
+        return left_to_us and self.distance == "euclidean" and numbers
+
+    @property
+    def has_centred(self) -> bool:
+        """Whether there are rating batteries, and the user has not said how to take them."""
+        items = [item for battery in batteries(self.voted().building) for item in battery]
+        return self.distance == "euclidean" and bool(items) and not any(item.within or item.raw for item in items)
 
     @property
     def has_levels(self) -> bool:
         blended = self.options.pca or self.distance == "cosine" or self.dataset.names(use="builds", role="text")
-        return not blended
+        return not blended and not any(column.within for column in self.dataset.building)
 
 
 def _numbers_alone(views: Views) -> View:
@@ -64,6 +73,14 @@ def _numbers_alone(views: Views) -> View:
     reason = "these segments come from the numbers alone"
     dataset = views.dataset.with_columns(replace(column, use="describes", reason=reason) for column in categories)
     return Views(dataset, views.options, views.distance)[MAIN_VIEW]
+
+
+def _centred(views: Views) -> View:
+    """People use a scale differently, so each answer is taken against its respondent's own average."""
+    if not (items := [item for battery in batteries(views.voted().building) for item in battery]):
+        raise ClusterlabError("No rating battery builds the segments, so there is nothing to centre. Use 'main'.")
+    centred = (replace(item, within="center", block=None) for item in items)
+    return View.of(views.voted().with_columns(centred), views.options, views.distance)
 
 
 def _guided(views: Views) -> View:
@@ -83,5 +100,6 @@ PREPARE: dict[str, Callable[[Views], View]] = {
     NUMBERS: _numbers_alone,
     RANKS: lambda views: View.of(views.voted(), views.options.model_copy(update={"scale": "rank"}), views.distance),
     LEVELS: lambda views: View.of_levels(views.voted(), views.options),
+    CENTRED: _centred,
     GUIDED: _guided,
 }

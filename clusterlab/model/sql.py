@@ -13,6 +13,7 @@ from clusterlab.core.wording import percent
 from clusterlab.data.categories import CategoryStep
 from clusterlab.data.guide import Split
 from clusterlab.data.numbers import NumberStep, Ranks
+from clusterlab.data.within import Within
 from clusterlab.io.casting import NO, YES, fold
 from clusterlab.model.conditions import Among, Condition, Tree
 from clusterlab.model.query import Case, Query, lookup
@@ -106,6 +107,8 @@ def _coordinates(sql: Query, model: ModelRecord) -> list[str]:
             formulas.append(sql.double(lookup(name, places, "0e0") if places else "0e0"))
     x = _numbered_step(sql, "prepared", "x", formulas)
 
+    for at, within in enumerate(preparation.within):
+        x = _within(sql, f"within{at}", x, preparation.places(within.columns), within)
     if projection := preparation.projection:
         x = _numbered_step(sql, "components", "p", [sql.affine(x, axis, projection.centre) for axis in projection.axes])
     if preparation.unit_length:
@@ -116,6 +119,24 @@ def _coordinates(sql: Query, model: ModelRecord) -> list[str]:
         sums = [sql.total([_leaf(sql, x, tree) for tree in trees] or ["0e0"]) for trees in guide.sums]
         x = _numbered_step(sql, "guided", "g", [*x, *(f"{sql.real(guide.scale)} * ({own})" for own in sums)])
     return x
+
+
+def _within(sql: Query, name: str, x: list[str], places: list[int], step: Within) -> list[str]:
+    count, flat = sql.real(len(places)), sql.real(step.flat)
+    values = [f"({x[place]} + {sql.real(origin)})" for place, origin in zip(places, step.origins, strict=True)]
+    sql.step(f"{name}_sum", {"row_sum": sql.total(values)}, [*FAULTS, *x])
+    if step.method == "share":
+        relative = [f"CASE WHEN row_sum > {flat} THEN {own} / row_sum ELSE 1e0 / {count} END" for own in values]
+    else:
+        relative = [f"({own} - row_sum / {count})" for own in values]
+    if step.method == "zscore":
+        spread = f"SQRT(({sql.total([f'POWER({own}, 2)' for own in relative])}) / {count})"
+        sql.step(f"{name}_spread", {"row_spread": spread}, [*FAULTS, *x, "row_sum"])
+        relative = [f"CASE WHEN row_spread > {flat} THEN {own} / row_spread ELSE 0e0 END" for own in relative]
+    formulas = list(x)
+    for place, own, centre, weight in zip(places, relative, step.centres, step.weights, strict=True):
+        formulas[place] = f"({own} - {sql.real(centre)}) * {sql.real(weight)}"
+    return _numbered_step(sql, name, f"{name}_", formulas)
 
 
 def _leaf(sql: Query, x: Sequence[str], node: Split | float) -> str:

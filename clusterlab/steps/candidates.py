@@ -11,13 +11,18 @@ from clusterlab.analysis.fits import Fits, Spec
 from clusterlab.analysis.stability import explained
 from clusterlab.analysis.sweep import Sweep
 from clusterlab.core.wording import agreeing, capital, counted, listed, percent
-from clusterlab.data.views import GUIDED, NUMBERS, RANKS
+from clusterlab.data.views import CENTRED, GUIDED, NUMBERS, RANKS
 from clusterlab.render.blocks import Table
 from clusterlab.render.exhibit import Exhibit, Shown
 from clusterlab.steps.solution import Context, Solution
 from clusterlab.text.reasons import Phrasebook, Speaker
 
-SEEN = {NUMBERS: " on the numbers alone", RANKS: " on ranks", GUIDED: ", guided by the outcome,"}  # by view
+SEEN = {  # by view
+    NUMBERS: " on the numbers alone",
+    RANKS: " on ranks",
+    CENTRED: " on centred ratings",
+    GUIDED: " with guidance",
+}
 FIELD = "{fits} segmentations from {algorithms:algorithms}"
 CUT = "so the table was cut into workable segments."
 SIZES = " They hold from {smallest:percent} to {largest:percent} of the rows."

@@ -8,6 +8,7 @@ import pandas as pd
 
 from clusterlab import plot
 from clusterlab.analysis.checks import checks
+from clusterlab.analysis.dominance import overall_level
 from clusterlab.analysis.stability import GRADES, HALVES_AGREE, STABLE
 from clusterlab.analysis.verdict import LEVEL, judge
 from clusterlab.core.types import Finding
@@ -196,7 +197,14 @@ class Verdict(Step):
         return [self.explanation(), self.baseline(), self.checklist()]
 
     def dominance(self) -> Finding | None:
-        """The check that one column or block decides the segments, if it does."""
+        """The finding that one column, one block or the overall level of ratings decides the segments, if it does."""
+        if share := overall_level(self.solution.sample, self.solution.sample_labels):
+            message = (
+                f"That accounts for {percent(share)} of their differences. It may be real, or only how people use the "
+                "scale. To group them by what they rate above their own average instead:"
+            )
+            title = "The segments mostly follow how high people rate everything"
+            return Finding("overall_level", message, "advice", "study.changed(within={'ratings': 'center'})", title)
         found = self._checks(self.solution.vocabulary.phrase)
         check = next(own for own in found if own.code == "overshadowing_variable")
         return replace(check, title="One thing all but decides these segments") if check.status == "failed" else None

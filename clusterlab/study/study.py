@@ -64,6 +64,8 @@ class Study(Shown):
     roles : by column, what it is where the guess is wrong: "number", "category", "date", "text" or "identifier"
     weights : by column, how many times it counts. A column with a weight builds.
     blocks : by name, columns that belong together: a list, or a range such as "W0:W51". They build.
+    within : by block, "center", "zscore" or "share", to group rows by their pattern across it and not by their
+        level; or "none". A survey's rating batteries go by the name "ratings".
     ordinal : by column, the levels of an ordered category, lowest first
     asymmetric : for Gower distance, yes/no columns where a shared "no" does not count as a match
     distance : "euclidean", "gower" (Gower 1971) or "cosine"
@@ -94,6 +96,7 @@ class Study(Shown):
         roles: Mapping[Any, str] = {},
         weights: Mapping[Any, float] = {},
         blocks: Mapping[str, str | Iterable[Any]] = {},
+        within: Mapping[str, str] = {},
         ordinal: Mapping[Any, Iterable[Any]] = {},
         asymmetric: Iterable[Any] = (),
         distance: str = "euclidean",
@@ -191,7 +194,8 @@ class Study(Shown):
         ----------
         k : a number of segments, or those to choose among
         algorithm : one algorithm's name, such as "kmeans"
-        view : how the table is seen: "main", "numbers" (without the categories), "ranks", "guided", or "levels" for lca
+        view : how the table is seen: "main", "numbers" (without the categories), "ranks", "centred" (ratings),
+            "guided", or "levels" for lca
         **parameters : that algorithm's own, such as eps=0.3
         """
         context, fits = self.context, self.context.fits

@@ -16,7 +16,7 @@ from clusterlab.core.errors import ClusterlabError
 from clusterlab.core.settings import typed
 from clusterlab.core.types import Fit, Scalar
 from clusterlab.core.wording import capital
-from clusterlab.data.views import GUIDED, LEVELS, MAIN_VIEW, NUMBERS, RANKS, Views
+from clusterlab.data.views import CENTRED, GUIDED, LEVELS, MAIN_VIEW, NUMBERS, RANKS, Views
 from clusterlab.render.exhibit import Exhibit, Exhibits, Shown
 from clusterlab.scores import SCORES
 from clusterlab.steps.profile import Profile
@@ -209,7 +209,7 @@ class TuningPanel(Panel):
 def _views_for(views: Views, spec: Spec) -> list[str]:
     """Those that a fit can move to, and its own."""
     usual = {MAIN_VIEW: True, NUMBERS: views.has_numbers_alone, RANKS: views.has_ranks, LEVELS: True}
-    usual[GUIDED] = any(column.guides for column in views.dataset.columns)
+    usual |= {CENTRED: views.has_centred, GUIDED: any(column.guides for column in views.dataset.columns)}
     names = dict.fromkeys([*filter(usual.get, usual), *views.given, spec.view])
     return [name for name in names if name.endswith(LEVELS) == (spec.origin == LEVELS)]
 
