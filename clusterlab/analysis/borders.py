@@ -86,6 +86,8 @@ def dequantise(view: View) -> Dequantised:
     discrete, sources = [], np.array(view.preparation.sources)
     for own in view.dataset.building:
         column, places = view.dataset.table[own.name], sources == own.name
+        if own.scale:  # its points are steps along one opinion, so a hollow among them is a valley like any other
+            continue
         if own.role == "category" or column.nunique() <= SCALE_STEPS:
             block = [other.name for other in view.dataset.building if own.block and other.block == own.block]
             levels = pd.factorize(column, use_na_sentinel=False)[0]

@@ -15,7 +15,7 @@ from clusterlab.io.casting import NO, YES, fold
 
 Scale = tuple[str, ...]  # its answers, lowest first
 RATINGS = "ratings"  # the name under which `within` knows the batteries
-FEWEST_ITEMS, FEWEST_FLAGS = 5, 10
+FEWEST_ITEMS, FEWEST_FLAGS = 4, 10
 MOST_POINTS = 11
 RELATED = 0.25  # the rank correlation with an item that outweighs a name such as Country, or a narrower range
 TOGETHER = 10  # rows expected to have a flag with those that it never meets, which makes it a level of a category

@@ -70,6 +70,12 @@ def test_groups_that_a_response_style_hides_are_found_on_centred_ratings():
     assert cl.Study(table, within={"ratings": "none"}).segment().model.view != "centred"
 
 
+@pytest.mark.parametrize("seed", [53, 54])
+def test_groups_that_single_items_tell_apart_are_found(synthetic, seed):
+    table, kind = synthetic.planted("ratings", seed)
+    assert adjusted_rand(cl.Study(table).segment().labels.to_numpy(), kind) > 0.9
+
+
 def test_where_the_overall_level_is_the_signal_it_is_kept():
     rng, high = np.random.default_rng(0), np.arange(600) % 2
     table = pd.DataFrame((3 + 5 * high[:, None] + rng.normal(0, 1.2, (600, 9))).round().clip(1, 10), columns=ITEMS)
