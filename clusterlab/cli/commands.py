@@ -80,9 +80,7 @@ def build() -> Parser:
 
 
 def report(arguments: argparse.Namespace) -> None:
-    from clusterlab.report.build import build as build_report
     from clusterlab.report.study_file import StudyFile, find_study
-    from clusterlab.report.templates import find
     from clusterlab.steps.overview import basis
     from clusterlab.study import Study
 
@@ -102,15 +100,10 @@ def report(arguments: argparse.Namespace) -> None:
     names = given_names(arguments.names)
     segments = study.segment().rename(names) if names else None
     parameters = {name: literal(value) for name, value in arguments.parameter}
-    if pptx := arguments.pptx_template or arguments.pptx:
-        found = find(arguments.template, arguments.templates)
-        settings, others = found.divide(parameters)
-        changed = study.changed(**settings)
-        page = build_report(folder, found, others, changed.context.source, lambda: changed.solution(segments), pptx)
-    else:
-        page = study.report(
-            folder, segments, template=arguments.template, templates=arguments.templates, parameters=parameters
-        )
+    pptx, templates = arguments.pptx_template or arguments.pptx, arguments.templates
+    page = study.report(
+        folder, segments, template=arguments.template, templates=templates, parameters=parameters, pptx=pptx
+    )
     print(basis(study.solution().dataset))
     print(f"Wrote {page}" + f" and {page.with_suffix('.pptx')}" * bool(pptx))
 

@@ -101,7 +101,7 @@ def _mapping(flag: str, pairs: list[str], shapes: set[Any]) -> dict[str, Any]:
     mapping: dict[str, Any] = {}
     nested = dict in shapes
     for pair in pairs:
-        name, equals, value = pair.partition("=")
+        name, equals, value = pair.rpartition("=") if flag == "labels" else pair.partition("=")  # a level may be <=50K
         owner, dot, parameter = name.partition(".")
         if not equals or (nested and not dot):
             raise ClusterlabError(f"--{flag} expects {'ALGORITHM.NAME' if nested else 'NAME'}=VALUE; got {pair!r}.")

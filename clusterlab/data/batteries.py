@@ -24,6 +24,7 @@ TOGETHER = 10  # rows expected to have a flag with those that it never meets, wh
 def numbered(table: pd.DataFrame, guesses: Mapping[str, Guess]) -> dict[str, Scale]:
     """The scale of each column that is an item in a battery of numbers."""
     whole = [name for name, found in guesses.items() if found.role in ("number", "category")]
+    whole = [name for name in whole if guesses[name].topic in (None, "personal", "calendar")]
     points = {name: own for name in whole if table[name].dtype.kind in "iuf" and (own := _points(table[name]))}
     ends = {name: (own[0], own[-1]) for name, own in points.items()}
     counts = Counter(own for own in ends.values() if own[0] in (0, 1, 2, -own[1]))
@@ -39,7 +40,7 @@ def numbered(table: pd.DataFrame, guesses: Mapping[str, Guess]) -> dict[str, Sca
         plain = (name for name in members if guesses[name].role == "number" and guesses[name].may_build)
         sure = [name for name in plain if ends[name] == usual]
         ranks = table[members].where(table[members].isin(range(low, high + 1))).rank()
-        doubted = (name for name in members if sure and name not in sure and guesses[name].topic != "outcome")
+        doubted = (name for name in members if sure and name not in sure)
         found = [*sure, *(name for name in doubted if ranks[sure].corrwith(ranks[name]).abs().max() >= RELATED)]
         if len(found) >= FEWEST_ITEMS:
             items |= dict.fromkeys(found, tuple(map(str, range(low, max(ends[name][1] for name in found) + 1))))

@@ -18,7 +18,6 @@ from clusterlab.data.categories import AXES
 from clusterlab.data.dataset import Chunks, Column, Dataset, order_columns, order_rows
 from clusterlab.data.relations import repeated_rows
 from clusterlab.data.rfm import kinds_of, looks_like_log, summarise
-from clusterlab.data.roles import METADATA, WEIGHT
 from clusterlab.data.selection import id_column, select
 from clusterlab.data.view import Preparation
 from clusterlab.io.casting import are_numerals, as_text, fold
@@ -79,7 +78,6 @@ def load(source: Any, settings: DataSettings) -> Dataset:
     table = table.reset_index(drop=True)
     table.attrs = {}  # pandas copies them at every step
     table, columns, doubts = select(table, settings, index)
-    columns = tuple(replace(column, use="unused") if _is_fieldwork(column) else column for column in columns)
     building = order_columns(table, (column.name for column in columns if column.use == "builds"))
     order = order_rows(table, building + sorted(column.name for column in columns if column.use == "describes"))
     table = table.take(order).reset_index(drop=True)
@@ -92,6 +90,7 @@ def load(source: Any, settings: DataSettings) -> Dataset:
         id_column=id_column(table, columns),
         notes=(*looks_like_log(table, columns), *findings(given), *doubts, *_repeats(table, columns)),
         habits={habit: recall(given, habit) for habit in ("decimal", "dayfirst", "log_days")},
+        captions=recall(given, "captions", {}),
         purchases=purchases,
         read=settings.read,
         rfm=settings.rfm,
@@ -136,11 +135,6 @@ def chunk_reader(dataset: Dataset, like: Preparation) -> Callable[[pd.DataFrame]
 
 def _is_flag(levels: Iterable[object]) -> bool:
     return set(levels) in ({"True", "False"}, {"False"}, {"True"})
-
-
-def _is_fieldwork(column: Column) -> bool:
-    """Whether it is a weight or a platform's own column, and the user has not asked that it describe."""
-    return column.use == "describes" and not column.outcome and column.reason.startswith((WEIGHT, METADATA))
 
 
 def _repeats(table: pd.DataFrame, columns: tuple[Column, ...]) -> Iterator[Finding]:

@@ -22,6 +22,7 @@ from clusterlab.io import names
 from clusterlab.io.casting import as_levels, as_numbers, as_text, fold, without_codes
 from clusterlab.io.frames import MAX_CATEGORIES
 
+FIELDWORK = ("weight", "metadata")  # topics that say how a survey was run
 UNUSED = ("identifier", "constant")  # roles that neither build nor describe
 
 
@@ -83,7 +84,7 @@ def select(
     guide = _guide(outcome, {n: g for n, g in used.items() if n not in building}) if settings.guided else None
 
     def resolved(name: str, found: Guess) -> Column:
-        unused = name in ignore or found.role in UNUSED
+        unused = name in ignore or found.role in UNUSED or (found.topic in FIELDWORK and name not in describing)
         use: Use = "builds" if name in building else "unused" if unused else "describes"
         codes: tuple[float, ...] = ()
         if (found.role == "number" and use != "unused") or (found.role, use) == ("date", "builds"):
@@ -299,7 +300,7 @@ def _default(guesses: dict[str, Guess], settings: DataSettings) -> list[str]:
     """Numbers and categories, or text when there is nothing else to go on. Cosine distance compares amounts."""
     usable = {name: found.role for name, found in guesses.items() if found.may_build or name in settings.weights}
     if not any(role in ("number", "category", "text") for role in usable.values()):
-        usable = {name: found.role for name, found in guesses.items()}
+        usable = {name: found.role for name, found in guesses.items() if found.topic not in FIELDWORK}
     numbers = [name for name in usable if usable[name] == "number"]
     categories = [name for name in usable if usable[name] == "category"]
     texts = [name for name in usable if usable[name] == "text"]

@@ -71,7 +71,8 @@ def heatmap(
     `profile` is `segments.profile()`, and `columns` names those to show. `amount(column, value)` formats a number.
     """
     numbers, amount = _numbers(profile), amount or profile.vocabulary.amount
-    table, lines = _lines(numbers, columns, profile.vocabulary.labels if labels is None else labels)
+    words = profile.vocabulary
+    table, lines = _lines(numbers, columns, words.labels if labels is None else labels, words.answer)
     figures = [_figure(line, amount) for line in table.itertuples()]
     table = table.assign(figure=figures, shade=table["effect"] * np.where(table["direction"] == 0, 0.3, 1))
     cells = {"index": list(lines), "columns": numbers.sizes.index}
@@ -124,7 +125,9 @@ def _numbers(profile: Described) -> ProfileStats:
     return profile.numbers
 
 
-def _lines(profile: ProfileStats, columns: Sequence[str] | None, labels: Names) -> tuple[pd.DataFrame, dict[int, str]]:
+def _lines(
+    profile: ProfileStats, columns: Sequence[str] | None, labels: Names, answer: Callable[[str, str], str]
+) -> tuple[pd.DataFrame, dict[int, str]]:
     """A line per number, and per category its most telling levels."""
     parts = []
     lines: dict[int, str] = {}
@@ -142,8 +145,7 @@ def _lines(profile: ProfileStats, columns: Sequence[str] | None, labels: Names) 
             if level is None:
                 lines[len(lines)] = f"{label}, average" if _piled(own.iloc[0]) else label
             else:
-                is_yes = level == "1" and set(telling.index) == {"0", "1"}
-                lines[len(lines)] = f"{label}: {'yes' if is_yes else level}"
+                lines[len(lines)] = f"{label}: {answer(column, level)}"
     return pd.concat(parts), lines
 
 

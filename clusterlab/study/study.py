@@ -313,6 +313,7 @@ class Study(Shown):
         template: PathLike | None = None,
         templates: PathLike | None = None,
         parameters: Mapping[str, Any] | None = None,
+        pptx: bool | PathLike = False,
         **presentation: Any,
     ) -> Path:
         """Write the HTML report and its companion files to `folder`, and give the page's path.
@@ -323,6 +324,7 @@ class Study(Shown):
         template : one of ours by name, or a notebook of your own; by default all five of ours, joined
         templates : a folder of edited templates, from `clusterlab templates`
         parameters : values for the notebook's `parameters` cell
+        pptx : True to write a PowerPoint deck too, or the file of a slide master to write it on
         **presentation : title, author, logo, accent, noun, value, member, labels, units and notes
         """
         from clusterlab.report.build import build
@@ -336,7 +338,7 @@ class Study(Shown):
         settings, others = found.divide(parameters or {})
         study = self.changed(**settings, **presentation)
         chosen = None if segments is None else study.solution(segments)
-        return build(as_path(folder), found, others, study.context.source, lambda: chosen or study.solution())
+        return build(as_path(folder), found, others, study.context.source, lambda: chosen or study.solution(), pptx)
 
     def exhibits(self) -> Sequence[Exhibit]:
         return [
