@@ -94,7 +94,8 @@ def report(arguments: argparse.Namespace) -> None:
         print("Note: The segments are those in model.json. To change the analysis, give flags.", file=sys.stderr)
     for note in study.notes:
         if note.status == "advice":
-            print(f"Note: {note.message}", file=sys.stderr)
+            flag = f" Add: --row-weight {note.remedy.partition('=')[2]}" * (note.code == "unweighted")
+            print(f"Note: {note.message}{flag}", file=sys.stderr)
 
     folder = arguments.out or (earlier.parent if earlier else Path("reports", arguments.data.name.partition(".")[0]))
     names = given_names(arguments.names)

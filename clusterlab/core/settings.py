@@ -1,7 +1,7 @@
 """Every option of a study, defined once for Python, the command line, study.yaml and the widgets."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from itertools import islice
 from numbers import Integral
 from typing import Annotated, Any, Literal, Self
@@ -15,10 +15,12 @@ from pydantic import (
     PositiveInt,
     TypeAdapter,
     ValidationError,
+    ValidationInfo,
+    field_validator,
     model_validator,
 )
 
-from clusterlab.core.errors import invalid, require_known
+from clusterlab.core.errors import ClusterlabError, invalid, require_known
 from clusterlab.core.types import Scalar
 
 Distance = Literal["euclidean", "gower", "cosine"]
@@ -26,6 +28,7 @@ Method = Literal["center", "zscore", "share"]  # of comparing columns within a r
 Role = Literal["identifier", "constant", "date", "number", "category", "text"]
 
 MAX_K = 1000
+TO_WEIGHT_ROWS = "To weight the rows, put the weights in a column and name it, as in row_weight='wt'."
 
 
 def _as_names(value: Any) -> Any:
@@ -48,6 +51,8 @@ class Options(BaseModel):
     @classmethod
     def of(cls, **options: Any) -> Self:
         """Validate options at the entrance, with errors that a user can act on."""
+        if "sample_weight" in options and "row_weight" in cls.model_fields:  # as scikit-learn calls it
+            raise ClusterlabError(f"Unknown option 'sample_weight'. {TO_WEIGHT_ROWS}")
         require_known("option", options, cls.model_fields)
         try:
             return cls(**options)
@@ -128,6 +133,7 @@ class DataSettings(Options):
     weights: dict[Name, Annotated[FiniteFloat, Field(gt=0)]] = Field(
         {}, description="How many times a column counts; the default is once."
     )
+    row_weight: Name | None = Field(None, description="The column of survey or sampling weights, one for each row.")
     blocks: dict[Name, Annotated[Names, Field(min_length=1)]] = Field(
         {}, description="By name, columns that belong together: a list, or a range such as W0:W51."
     )
@@ -142,6 +148,15 @@ class DataSettings(Options):
     prepare: bool | PrepareOptions = Field(True, description="False takes the columns exactly as they are.")
     read: ReadOptions = ReadOptions()
     rfm: RfmOptions | None = None
+
+    @field_validator("weights", "row_weight", mode="before")
+    @classmethod
+    def _rows_or_columns(cls, value: Any, field: ValidationInfo) -> Any:
+        if field.field_name == "weights" and isinstance(value, Iterable) and not isinstance(value, Mapping):
+            raise ValueError(f"expected a dictionary of how many times each column counts. {TO_WEIGHT_ROWS}")
+        if field.field_name == "row_weight" and isinstance(value, Iterable) and not isinstance(value, str):
+            raise ValueError(f"expected the name of one column. {TO_WEIGHT_ROWS}")
+        return value
 
     @property
     def preparation(self) -> PrepareOptions:

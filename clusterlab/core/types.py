@@ -149,6 +149,12 @@ class Fit:
         return self.rule is not None and self.rule.centred
 
 
+def effective_size(weights: Vector) -> float:
+    """Kish's (1965) effective sample size: how many equally weighted rows would give as precise a mean."""
+    scaled = weights / (weights.max(initial=0) or 1)  # so that no square overflows
+    return float(scaled.sum() ** 2 / (scaled @ scaled or 1))
+
+
 def contingency(a: Labels, b: Labels, shape: tuple[int, int] = (0, 0)) -> Rows:
     """Count the rows with each pair of labels, for at least `shape` labels. A last row and column count label -1."""
     a, b = np.asarray(a, np.int64) + 1, np.asarray(b, np.int64) + 1

@@ -101,6 +101,7 @@ class Dataset:
     rfm: RfmOptions | None = None  # how a transaction log was summarised
     chunks: Chunks | None = None
     captions: Mapping[str, str] = field(default_factory=dict)  # by column, the file's own wording of its question
+    row_weight: str | None = None  # the column that says how much each row counts
 
     def __len__(self) -> int:
         return len(self.table)
@@ -109,6 +110,11 @@ class Dataset:
     def rows(self) -> int:
         """How many the whole table has, in memory or not."""
         return self.chunks.rows if self.chunks else len(self)
+
+    @cached_property
+    def weights(self) -> Vector:
+        """How much each row counts, as given; ones if there is no `row_weight`."""
+        return as_numbers(self.table[self.row_weight]) if self.row_weight else np.ones(len(self))
 
     @cached_property
     def position(self) -> Rows:

@@ -79,7 +79,8 @@ def load(source: Any, settings: DataSettings) -> Dataset:
     table.attrs = {}  # pandas copies them at every step
     table, columns, doubts = select(table, settings, index)
     building = order_columns(table, (column.name for column in columns if column.use == "builds"))
-    order = order_rows(table, building + sorted(column.name for column in columns if column.use == "describes"))
+    describing = sorted(column.name for column in columns if column.use == "describes")
+    order = order_rows(table, [*building, *describing, *filter(None, [settings.row_weight])])
     table = table.take(order).reset_index(drop=True)
     return Dataset(
         table,
@@ -94,6 +95,7 @@ def load(source: Any, settings: DataSettings) -> Dataset:
         purchases=purchases,
         read=settings.read,
         rfm=settings.rfm,
+        row_weight=settings.row_weight,
     )
 
 
@@ -122,6 +124,7 @@ def chunk_reader(dataset: Dataset, like: Preparation) -> Callable[[pd.DataFrame]
         for name, levels in dataset.profiled.items()
     }
     roles |= {dataset.id_column: "text"} if dataset.id_column else {}
+    roles |= {dataset.row_weight: "number"} if dataset.row_weight else {}
     needed, settings = {*roles, *like.columns}, DataSettings(read=dataset.read, roles=roles)
     flags = tuple(name for name, levels in dataset.profiled.items() if _is_flag(levels))
 
@@ -203,6 +206,7 @@ def _hints(settings: DataSettings, like: Preparation | None, flags: tuple[str, .
     """What the settings, and the table that `like` was fitted on, say about how to read the cells."""
     kinds = {name: KINDS[role] for name, role in settings.roles.items() if role in KINDS}
     kinds |= dict.fromkeys([*settings.ordinal, *settings.asymmetric], "label")
+    kinds |= {settings.row_weight: "number"} if settings.row_weight else {}
     if like:
         kinds |= {step.column: "date" if step.date else "number" for step in like.numbers}
         kinds |= {step.column: "text" for step in like.texts}

@@ -18,9 +18,10 @@ from clusterlab.data.distribution import find_codes
 from clusterlab.data.relations import leaks, period_markers, unrecorded
 from clusterlab.data.roles import HANDFUL, Guess, guess, period
 from clusterlab.data.scales import answers, known_scale
+from clusterlab.data.weighting import read_weights
 from clusterlab.io import names
 from clusterlab.io.casting import as_levels, as_numbers, as_text, fold, without_codes
-from clusterlab.io.frames import MAX_CATEGORIES
+from clusterlab.io.frames import FEWEST_ROWS, MAX_CATEGORIES
 
 FIELDWORK = ("weight", "metadata")  # topics that say how a survey was run
 UNUSED = ("identifier", "constant")  # roles that neither build nor describe
@@ -39,6 +40,9 @@ def select(
     )
     _check_options(table, settings, features, describe, outcome, ignore)
     describing, blocks = {*describe, *outcome}, _blocks(table, settings)
+    if weight := settings.row_weight:
+        _check_row_weight(table, weight, {*describing, *(features or ()), *settings.weights, *blocks})
+        ignore.append(weight)
     left_out = {*describing, *ignore, *({index} - settings.roles.keys())}
     asked = {*(features or ()), *(name for name in (*settings.weights, *blocks) if name not in left_out)}
     if features is None and settings.prepare is False:
@@ -47,6 +51,7 @@ def select(
     named, beside = asked.union(features or ()), frozenset(map(fold, table.columns))
     guesses = {name: _role(table[name], beside, settings, name in named, name in describing) for name in table}
     guesses |= _lesser_outcomes(table, guesses, outcome)
+    guesses |= {weight: Guess("number", "weights the rows", may_build=False, topic="weight")} if weight else {}
     unsaid = {name: found for name, found in guesses.items() if name not in (*settings.roles, *settings.ordinal)}
     scales = {} if settings.prepare is False else batteries.numbered(table, unsaid)
     guesses |= {name: Guess("number", f"a rating from {own[0]} to {own[-1]}") for name, own in scales.items()}
@@ -114,6 +119,7 @@ def select(
     columns = tuple(resolved(name, found) for name, found in guesses.items())
     guessed = {name: found for name, found in guesses.items() if settings.features is None and name not in left_out}
     notes = [
+        *(() if weight else _on_unused_weights(guesses, {*building, *describing, *ignore})),
         *_on_roles(table, guessed, asked, [name for name in restating if name not in building]),
         *_on_missing_values(table, typed, [c for c in columns if c.name in used and c.name not in zeroed], settings),
         *(_on_unrecorded(block, rows) for block, rows in blanks),
@@ -216,6 +222,17 @@ def _check_options(
     for first, second in combinations(lists, 2):
         if (both := set(lists[first]) & set(lists[second])) and (first, second) != ("describe", "outcome"):
             raise ClusterlabError(f"Column {min(both)!r} is in both {first} and {second}. Keep it in one of them.")
+
+
+def _check_row_weight(table: pd.DataFrame, name: str, used: set[str]) -> None:
+    require_known("column", [name], table.columns)
+    if name in used:
+        raise ClusterlabError(f"Column {name!r} weights the rows, so it neither builds nor describes. Name it once.")
+    if (count := int(np.count_nonzero(read_weights(table[name])))) < FEWEST_ROWS:
+        raise ClusterlabError(
+            f"The row weight {name!r} is above 0 in {counted(count, 'row')}, and segmenting needs at least "
+            f"{FEWEST_ROWS}. Check that it is the right column."
+        )
 
 
 def _role(values: pd.Series, beside: frozenset[str], settings: DataSettings, builds: bool, describes: bool) -> Guess:
@@ -381,6 +398,16 @@ def _on_roles(
             "restating_columns",
             f"{listed(own)} did not build the segments: {agreeing(len(own), 'it', 'each')} {reason}.",
             remedy=f"weights={dict.fromkeys(own, 1)}",
+        )
+
+
+def _on_unused_weights(guesses: dict[str, Guess], named: set[str]) -> Iterator[Finding]:
+    if found := [name for name, own in guesses.items() if own.topic == "weight" and name not in named]:
+        yield Finding(
+            "unweighted",
+            f"These figures are unweighted, though there seem to be survey weights in {listed(found)}.",
+            "advice",
+            remedy=f"row_weight={found[0]!r}",
         )
 
 

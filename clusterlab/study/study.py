@@ -63,6 +63,8 @@ class Study(Shown):
     scores : names of the scores to compute for each fit
     roles : by column, what it is where the guess is wrong: "number", "category", "date", "text" or "identifier"
     weights : by column, how many times it counts. A column with a weight builds.
+    row_weight : the column of survey or sampling weights. Fits, shares and profiles follow it, and intervals and
+        tests use the effective sample size.
     blocks : by name, columns that belong together: a list, or a range such as "W0:W51". They build.
     within : by block, "center", "zscore" or "share", to group rows by their pattern across it and not by their
         level; or "none". A survey's rating batteries go by the name "ratings".
@@ -95,6 +97,7 @@ class Study(Shown):
         scores: Iterable[str] | None = None,
         roles: Mapping[Any, str] = {},
         weights: Mapping[Any, float] = {},
+        row_weight: Any = None,
         blocks: Mapping[str, str | Iterable[Any]] = {},
         within: Mapping[str, str] = {},
         ordinal: Mapping[Any, Iterable[Any]] = {},
