@@ -15,6 +15,7 @@ from clusterlab.analysis.fits import Choice, Fits, Spec
 from clusterlab.analysis.profile import NET
 from clusterlab.core.cache import cached
 from clusterlab.core.types import NO_SEGMENT, Labels, Matrix, Vector
+from clusterlab.data.encoder import SAMPLE
 from clusterlab.data.loading import chunk_reader
 from clusterlab.io import names
 from clusterlab.io.casting import NO, YES, as_numbers, fold, positions_in, without_codes
@@ -77,12 +78,38 @@ class Measure:
 
 
 def labeller(fits: Fits, spec: Spec) -> Callable[[pd.DataFrame], Labels]:
-    """Gives the cluster under which each row's outcome is counted: for the dataset's table, or for part of a chunk."""
-    view = fits.view(spec)
+    """Gives the cluster under which each row's outcome is counted: for the dataset's table, or for part of a chunk.
+
+    A row that shaped a guide is counted where it falls under a guide that never saw it.
+    """
+    view, assign = fits.view(spec), rule(fits, spec).assign
+    preparation, held_out = view.preparation, _held_out(fits, spec)
     if not view.dataset.chunks:
-        return lambda _: clusters(fits, spec)
-    assign, preparation = rule(fits, spec).assign, view.preparation
-    return lambda rows: assign(preparation.transform(rows))
+        return lambda _: clusters(fits, spec) if held_out is None else held_out
+    shaping = pd.Series([] if held_out is None else held_out[:SAMPLE], dtype=int)
+    shaping = shaping.groupby(_keys(view.points.X[: len(shaping)])).first()
+
+    def label(rows: pd.DataFrame) -> Labels:
+        labels = assign(X := preparation.transform(rows))
+        if len(shaping):
+            places = shaping.index.get_indexer(_keys(X))
+            labels[places >= 0] = shaping.to_numpy()[places[places >= 0]]
+        return labels
+
+    return label
+
+
+@cached
+def _held_out(fits: Fits, spec: Spec) -> Labels | None:
+    view = fits.view(spec)
+    column = next((column for column in view.dataset.columns if column.guides), None)
+    if not (column and (guide := view.preparation.guide)):
+        return None
+    return rule(fits, spec).assign(guide.held_out(view.points.X, view.dataset.table[column.name], column))
+
+
+def _keys(X: Matrix) -> np.ndarray:
+    return pd.util.hash_pandas_object(pd.DataFrame(X.round(9)), index=False).to_numpy()
 
 
 @cached

@@ -102,6 +102,7 @@ def analyse(solution: Solution, template: str) -> Solution:
     judge(fits, choice)
     profile(fits, choice, solution.context.value)
     assignment.model(fits, choice)
+    solution.outcomes  # noqa: B018  (a kernel cannot read the caller's Dask frame)
     return solution
 
 
@@ -121,9 +122,8 @@ def collect(given: Solution, template: Template, stage: Path, folder: Path) -> S
         raise ClusterlabError(f"The {template.name} notebook stopped before its last cell. Take out its sys.exit().")
     shown = staging.load(stage / staging.SHOWN) or given
     if not isinstance(shown, Solution):
-        settings, choice, names = shown
-        unchanged = (settings, choice, names) == (given.context.settings, given.choice, given.given)
-        shown = given if unchanged else Solution(replace(given.context, settings=settings), choice, names)
+        unchanged = shown == (given.context.settings, given.choice, given.given, given.annotations)
+        shown = given if unchanged else Solution(replace(given.context, settings=shown[0]), *shown[1:])
     if shown.context.source.paths == [(stage / DATA).resolve()]:  # the notebook read the staged copy afresh
         shown = replace(shown, context=replace(shown.context, source=given.context.source))
     if shown is not given:
@@ -145,8 +145,10 @@ def _check_nothing_lost(given: Solution, shown: Solution, template: Template) ->
     same_fit = assignment.fingerprint(given.fits, given.spec) == assignment.fingerprint(shown.fits, shown.spec)
     merged = given.k < len(given.choice.numbers)
     unnamed = given.given.keys() & shown.names.keys() - shown.given.keys()
-    if (given.given or merged) and (not same_fit or unnamed or shown.k > given.k):
+    untold = given.annotations.keys() & shown.names.keys() - shown.annotations.keys()
+    if (given.given or given.annotations or merged) and (not same_fit or unnamed or untold or shown.k > given.k):
         raise ClusterlabError(
             f"The {template.name} notebook makes its own segments, so the names and merges that it was given would be "
-            "lost. Let it start from study.segment(), or give it none: delete any `choice` from study.yaml."
+            "lost, with any annotations. Let it start from study.segment(), or give it none: delete any `choice` from "
+            "study.yaml."
         )

@@ -37,8 +37,6 @@ SET_UP = "Choose, merge and rename in the set-up cell, as `segments`"
 
 def dump(value: Any, path: Path) -> None:
     """Large arrays go beside the pickle to be mapped, so that a reader holds only the rows that it looks at."""
-    if isinstance(value, Solution):
-        value.outcomes  # noqa: B018  (counted now, since a kernel cannot read the caller's Dask frame)
     buffers: list[pickle.PickleBuffer] = []
     packed, spans = cloudpickle.dumps(value, protocol=5, buffer_callback=buffers.append), []
     with path.with_suffix(".arrays").open("wb") as file:
@@ -86,11 +84,9 @@ class Watcher:
         """Hand back the page's solution: if it is of the staged fits, only what differs."""
         chosen = self._chosen()
         staged = chosen is not None and "solution" in vars(self._data) and chosen.fits is self._data.solution.fits
-        if chosen and staged and (chosen.annotations or self._data.solution.annotations):
-            staged = (
-                _same(chosen, self._data.solution) and chosen.context.settings == self._data.solution.context.settings
-            )
-        reply = (chosen.context.settings, chosen.choice, chosen.given) if chosen and staged else chosen
+        reply = (
+            (chosen.context.settings, chosen.choice, chosen.given, chosen.annotations) if chosen and staged else chosen
+        )
         dump(reply, Path(self._data).with_name(SHOWN))
 
     def _chosen(self) -> Solution | None:

@@ -9,6 +9,7 @@ import pandas as pd
 from clusterlab.analysis.outcomes import GIVES_AWAY, Measure, predictors
 from clusterlab.core.types import NO_SEGMENT_NAME, Finding
 from clusterlab.core.wording import agreeing, capital, listed, percent, quoted
+from clusterlab.data.views import GUIDED
 from clusterlab.io import names
 from clusterlab.model.conditions import FEWEST
 from clusterlab.render.blocks import Checks, Gains, Reading, Table
@@ -23,7 +24,6 @@ INCOME = frozenset({"revenue", "sales", "charge", "charges", "fee", "fees", "mrr
 TO_DATE = frozenset(["total", "lifetime", "cumulative", "past", "historic", "historical"])
 UNSPOKEN = frozenset(["y", "target", "label", "outcome", "class"])  # names that do not say what happened
 LEAVERS = "those who left"
-ON_READINGS = "The range is a 95% confidence interval, and the index is 100 for all {noun}."
 
 
 class Outcomes(Step):
@@ -61,6 +61,19 @@ class Outcomes(Step):
         """For each outcome with two levels, the one whose rate is given."""
         return {own.column: own.level for own in self.shown if own.level is not None and not own.several}
 
+    @property
+    def caption(self) -> str:
+        """How to read the figures."""
+        text = f"The range is a 95% confidence interval, and the index is 100 for all {self._words.noun}."
+        if guide := self.solution.sample.preparation.guide:
+            text += (
+                f" The segments were guided by {self._words.phrase(guide.outcome)}, so these figures are "
+                "cross-validated: each row is placed by a prediction that never saw it."
+            )
+        elif self.solution.spec.origin == GUIDED:
+            text += " The other columns predict it no better than chance, so it could not guide the segments."
+        return text
+
     def exhibits(self) -> Sequence[Exhibit]:
         cautions = list(self.cautions())
         return [self.rates(), self._exhibit("", *([Checks(cautions)] if cautions else [])), self.gains()]
@@ -77,7 +90,7 @@ class Outcomes(Step):
             readings = (self.reading(measure, segment) for segment in segments)
             cells = [f"{own.figure} ({own.detail})" if own else "–" for own in readings]
             shown[capital(self.title(measure))] = [*cells, self.figure(measure, measure.overall)]
-        caption = ON_READINGS.format(noun=self._words.noun)
+        caption = self.caption
         return self._exhibit(self.finding(self.lead), Table(pd.DataFrame(shown)), caption=caption, table=self.table)
 
     def gains(self) -> Exhibit:

@@ -16,7 +16,7 @@ from clusterlab.plot.scatter import MOST_POINTS, principal_plane
 from clusterlab.render.blocks import MOST_CARDS, Card, Figure, Span
 from clusterlab.render.exhibit import Exhibit
 from clusterlab.steps import overview
-from clusterlab.steps.outcomes import ON_READINGS, Outcomes
+from clusterlab.steps.outcomes import Outcomes
 from clusterlab.steps.solution import Solution, Step
 from clusterlab.text import personas
 from clusterlab.text.naming import telling
@@ -254,7 +254,7 @@ def _cards(solution: Solution, products: pd.DataFrame) -> Exhibit:
     if len(made) > MOST_CARDS:
         caption = ""
     if outcomes.lead:
-        caption = f"{caption} {ON_READINGS.format(noun=vocabulary.noun)}".strip()
+        caption = f"{caption} {outcomes.caption}".strip()
     return Exhibit(caption=caption, blocks=made, about=solution)
 
 

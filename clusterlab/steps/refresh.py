@@ -134,8 +134,8 @@ class Refresh(Step):
         rows = [
             (
                 vocabulary.labels[line.column],
-                BLANK if pd.isna(line.median_before) else vocabulary.amount(line.column, line.median_before),
-                BLANK if pd.isna(line.median_after) else vocabulary.amount(line.column, line.median_after),
+                BLANK if pd.isna(line.median_before) else vocabulary.figure(line.column, line.median_before),
+                BLANK if pd.isna(line.median_after) else vocabulary.figure(line.column, line.median_after),
                 BLANK if line.drift == "none" else _largest_change(line, vocabulary),
                 f"{line.drift} ({line.psi:.2f})",
             )
@@ -224,7 +224,7 @@ def _view_like(views: Views, model: Model) -> str:
 def _largest_change(line: Any, vocabulary: Vocabulary) -> str:
     """For a row of `column_drift`."""
     if pd.notna(line.above):
-        part = f"{'After' if line.column in vocabulary.dates else 'Above'} {vocabulary.amount(line.column, line.above)}"
+        part = f"{'After' if line.column in vocabulary.dates else 'Above'} {vocabulary.figure(line.column, line.above)}"
     elif pd.notna(line.level):
         part = quoted(line.level)
     else:

@@ -13,7 +13,7 @@ from clusterlab.render.blocks import MOST_CARDS, Badge, Block, Bullets, Checks, 
 from clusterlab.render.exhibit import Exhibit, Exhibits
 from clusterlab.steps import overview
 from clusterlab.steps.advice import Advice
-from clusterlab.steps.outcomes import ON_READINGS, Outcomes, shortened
+from clusterlab.steps.outcomes import Outcomes, shortened
 from clusterlab.steps.profile import Profile
 from clusterlab.steps.solution import Solution, Step
 from clusterlab.steps.verdict import Verdict
@@ -69,7 +69,7 @@ class Summary(Step):
         elif lead:
             text.insert(0, f"{outcomes.finding(lead)}.")
         if lead:
-            caption += [ON_READINGS.format(noun=vocabulary.noun), outcomes.unknown(lead)]
+            caption += [outcomes.caption, outcomes.unknown(lead)]
         text += [note.message for note in dataset.notes if note.code == "rfm_no_customer"]
         if remarks := list(_on_choice(solution)):
             blocks.append(Bullets(remarks))

@@ -7,6 +7,8 @@ import pandas as pd
 import pytest
 
 import clusterlab as cl
+from clusterlab.analysis import outcomes
+from clusterlab.large import chunks
 
 
 def customers(rows=1200, seed=0):
@@ -40,6 +42,32 @@ def test_they_still_describe_the_table(study):
     assert (table.groupby(study.segment().labels).transform("mean").var() / table.var()).mean() > 0.4
 
 
+def test_the_rates_reported_are_those_of_new_rows():
+    """A weak signal among many idle columns, where the rows that shaped the guide flatter it."""
+
+    def draw(rows, seed):
+        rng = np.random.default_rng(seed)
+        table = pd.DataFrame(rng.normal(size=(rows, 12))).add_prefix("m")
+        return table.assign(churn=rng.random(rows) < np.where(table.m0 > 0, 0.45, 0.2))
+
+    table, fresh = draw(1000, 0), draw(20_000, 1)
+    segments = cl.Study(table, guided=True, k=5).segment()
+    truth = fresh.churn.groupby(segments.model.assign(fresh)["segment"]).mean()
+    reported, own = segments.outcomes().table.set_index("segment")["mean"], table.churn.groupby(segments.labels).mean()
+    assert (reported - truth).abs().max() < 0.1 < (own - truth).abs().max()
+    assert "cross-validated" in segments.outcomes().rates().caption
+
+
+def test_a_table_in_chunks_gets_the_same_cross_validated_rates(monkeypatch, tmp_path):
+    customers().to_parquet(tmp_path / "part-0.parquet")
+    monkeypatch.setattr(chunks, "HELD_ROWS", 800)
+    monkeypatch.setattr(chunks, "FEWEST_HELD", 800)
+    solution = cl.Study(tmp_path, guided=True, k=5).segment().solution
+    label = outcomes.labeller(solution.fits, solution.spec)
+    assert solution.dataset.chunks
+    assert label(solution.dataset.table).tolist() == outcomes._held_out(solution.fits, solution.spec).tolist()
+
+
 def test_a_guide_makes_no_natural_groups(study):
     assert study.verdict().kind != "natural"
 
@@ -61,6 +89,7 @@ def test_a_random_outcome_steers_nothing(copies):
     table = customers(400).assign(churn=np.random.default_rng(5).random(400) < 0.3)
     segments = cl.Study(pd.concat([table] * copies), guided=True, k=5).segment()
     assert segments.model.preparation.guide is None
+    assert "could not guide" in segments.outcomes().rates().caption
 
 
 @pytest.mark.parametrize("kind", ["number", "levels", "partly known"])
