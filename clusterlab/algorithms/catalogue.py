@@ -119,6 +119,7 @@ _RECORDS = (
         "spectral clustering",
         "Connected groups of any shape and comparable size, which may touch.",
         pairwise.spectral,
+        by_neighbours=True,
         max_rows=3_000,
         slow=True,
         parameters={

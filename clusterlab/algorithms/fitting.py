@@ -66,6 +66,7 @@ class Algorithm:
     takes_k: bool = True
     centre_based: bool = False  # a cluster is the rows nearest to a centroid, medoid or mode
     hierarchical: bool = False
+    by_neighbours: bool = False  # like those that find their own k, it would take a row's copies for a group
     slow: bool = False  # resampling and simulation give it fewer rows and repeats
     uses_dissimilarity: bool = False  # follows `Points.dissimilarity`, on at most MATRIX_ROWS rows
     view: str | None = None  # the only view of a table that it can be fitted to
@@ -96,6 +97,8 @@ def fit(
     _check(algorithm, points, k)
     by_matrix = algorithm.uses_dissimilarity and points.dissimilarity is not None
     limit = min(algorithm.max_rows, MATRIX_ROWS) if by_matrix else algorithm.max_rows
+    if points.units is not None and (algorithm.by_neighbours or not algorithm.takes_k):
+        limit = min(limit, len(points.independent))
     try:
         with silenced():
             if len(points) <= limit:
@@ -142,9 +145,11 @@ def _check(algorithm: Algorithm, points: Points, k: int | None) -> None:
 def _sample(points: Points, size: int, seed: int) -> tuple[Rows, Points]:
     """A random sample's rows and their points, whose own cache then serves every fit on it."""
     priority = np.random.default_rng(seed).random(len(points))
+    if points.units is not None and size <= len(independent := points.independent):
+        priority[independent] -= 1
     firsts = distinct(points)[0]
     if len(firsts) <= min(FEW_DISTINCT, size):
-        priority[firsts] = -1  # or the sample might not support a k that the data does
+        priority[firsts] = -2  # or the sample might not support a k that the data does
     rows = np.sort(np.argpartition(priority, size)[:size])
     return rows, points.take(rows)
 

@@ -87,8 +87,8 @@ def lca(points: Points, k: int, seed: int, *, starts: int | None) -> Fit:
     # A column that counts twice is charged twice, as its copy would be. Each column's probabilities add up to 1.
     seen = answers.indicators.any(axis=0)
     free = k * float(answers.weights @ (seen * (1 - answers.shares))) + k - 1
-    likelihood = float(likelihoods[best])
-    bic = float(free * np.log(len(points)) - 2 * likelihood)
+    likelihood = float(likelihoods[best]) * (points.effective / len(points))
+    bic = float(free * np.log(points.effective) - 2 * likelihood)
     return Fit(rule.assign(points.X), {"starts": starts}, rule=rule, bic=bic, log_likelihood=likelihood)
 
 

@@ -60,9 +60,9 @@ def gmm(
     Each covariance is of type `covariance`, differs from the others in `dimensions` principal components, and is shrunk
     by `shrinkage` rows' worth of a typical one. The rule holds them in full: shape (k, columns, columns).
     """
-    n, width = points.X.shape
+    (n, width), effective = points.X.shape, points.effective
     if dimensions is None:
-        dimensions = width if width <= MAX_DIMENSIONS else int(np.clip(np.sqrt(n / 4), 4, MAX_DIMENSIONS))
+        dimensions = width if width <= MAX_DIMENSIONS else int(np.clip(np.sqrt(effective / 4), 4, MAX_DIMENSIONS))
     frame = _frame(points, dimensions)
     rng = np.random.default_rng(seed)
     size = max(SCREENING_ROWS, 20 * k)
@@ -81,7 +81,7 @@ def gmm(
         d = len(Z)
         free = k - 1 + k * d + (k * d * (d + 1) // 2, d * (d + 1) // 2, k * d, k)[form]
         likelihood = estimates[form].likelihood - n * np.log(frame.scale).sum()
-        return float(free * np.log(n) - 2 * likelihood + frame.residual_bic)
+        return float(free * np.log(effective) - 2 * likelihood * (effective / n) + frame.residual_bic)
 
     forms = range(len(COVARIANCES)) if covariance == AUTOMATIC else [COVARIANCES.index(covariance)]
     estimates = {form: screen(form) for form in forms}
@@ -95,7 +95,8 @@ def gmm(
         labels = rule.assign(points.X)
         if len(np.unique(labels)) == k:
             used: dict[str, Scalar] = {"dimensions": len(Z), "covariance": COVARIANCES[form]}
-            return Fit(labels, used, rule=rule, bic=bic(form), log_likelihood=rule.log_likelihood(points.X))
+            likelihood = rule.log_likelihood(points.X) * (effective / n)
+            return Fit(labels, used, rule=rule, bic=bic(form), log_likelihood=likelihood)
     return _equal_spheres(points.X, k, rng)
 
 
@@ -131,7 +132,7 @@ def _frame(points: Points, dimensions: int) -> Frame:
     rest = np.eye(len(total)) - axes.T @ axes
     floor = blur.mean(axis=1) + RESIDUAL_FLOOR * scale.max() ** 2
     residual = rest @ (total + np.diag(floor)) @ rest
-    q, d, n = len(axes), max(len(axes), int(varying.sum())), len(X)
+    q, d, n = len(axes), max(len(axes), int(varying.sum())), points.effective
     spreads = np.linalg.eigvalsh(residual[varying][:, varying])[q:]
     bic = n * np.log(2 * np.pi * np.e * spreads).sum() + (d * (d + 3) - q * (q + 3)) / 2 * np.log(n)
     return Frame(Z / scale[:, None], axes**2 @ blur / scale[:, None] ** 2, origin, scale, axes, residual, bic)

@@ -3,7 +3,7 @@
 import hashlib
 from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import reduce
+from functools import partial, reduce
 from operator import add
 from typing import Any, Self
 
@@ -13,14 +13,18 @@ import pandas as pd
 from clusterlab import algorithms
 from clusterlab.analysis.fits import Choice, Fits, Spec
 from clusterlab.core.cache import cached
-from clusterlab.core.types import NO_SEGMENT, Labels, Rows, contingency
+from clusterlab.core.types import NO_SEGMENT, Labels, Matrix, Rows, Vector, contingency
 from clusterlab.data.dataset import Levels
 from clusterlab.data.loading import chunk_reader
+from clusterlab.data.weighting import read_weights
 from clusterlab.io.casting import as_numbers, fold, positions_in
 from clusterlab.model import Model
 from clusterlab.model.model import build
+from clusterlab.model.record import Weighting
 
 BATCH_ROWS = 65_536  # so that a worker never holds the coordinates of a whole chunk
+
+Tallies = dict[str, np.ndarray]  # by column
 
 
 @dataclass(frozen=True, eq=False)
@@ -28,34 +32,46 @@ class GroupTotals:
     """Counts and sums that add up over chunks. Each array has a row per group, and a last for the rows in none."""
 
     sizes: Rows
-    columns: dict[str, np.ndarray]  # for a number, the count and sum of amounts, then of codes; else counts by level
+    weights: Matrix  # the sum of the row weights, and of their squares
+    columns: Tallies  # by weight: for a number, the count and sum of amounts, then of codes; else counts by level
+    counts: Tallies  # the same, with each row of any weight counted once
 
     @classmethod
-    def of(cls, table: pd.DataFrame, labels: Labels, groups: int, levels: Levels) -> Self:
-        slots, columns = np.where(labels == NO_SEGMENT, groups, labels), {}
-        for name, own in levels.items():
-            if isinstance(own, tuple):
-                values = as_numbers(table[name])
-                coded = np.isin(values, own)
-                totals = [
-                    np.bincount(slots, weights, groups + 1)
-                    for rows in (~np.isnan(values) & ~coded, coded)
-                    for weights in (rows, np.where(rows, values, 0))
-                ]
-                columns[name] = np.column_stack(totals)
-            else:
-                columns[name] = contingency(labels, _codes(table[name], own), (groups, len(own)))[:, :-1]
-        return cls(np.bincount(slots, minlength=groups + 1), columns)
+    def of(cls, table: pd.DataFrame, labels: Labels, groups: int, levels: Levels, row_weight: str | None) -> Self:
+        slots = np.where(labels == NO_SEGMENT, groups, labels)
+
+        def tally(name: str, weights: Vector | None) -> np.ndarray:
+            if not isinstance(own := levels[name], tuple):
+                return contingency(labels, _codes(table[name], own), (groups, len(own)), weights)[:, :-1]
+            values = as_numbers(table[name])
+            coded = np.isin(values, own)
+            parts = (part for rows in (~np.isnan(values) & ~coded, coded) for part in (rows, np.where(rows, values, 0)))
+            return np.column_stack(
+                [np.bincount(slots, x if weights is None else x * weights, groups + 1) for x in parts]
+            )
+
+        weights = read_weights(table[row_weight]) if row_weight else None
+        sizes, columns = np.bincount(slots, minlength=groups + 1), {name: tally(name, weights) for name in levels}
+        if weights is None:
+            return cls(sizes, np.c_[sizes, sizes].astype(float), columns, columns)
+        sums = np.column_stack([np.bincount(slots, own, groups + 1) for own in (weights, weights**2)])
+        return cls(sizes, sums, columns, {name: tally(name, np.sign(weights)) for name in levels})
 
     def __add__(self, other: "GroupTotals") -> "GroupTotals":
-        return GroupTotals(
-            self.sizes + other.sizes, {name: own + other.columns[name] for name, own in self.columns.items()}
-        )
+        columns = {name: own + other.columns[name] for name, own in self.columns.items()}
+        counts = {name: own + other.counts[name] for name, own in self.counts.items()}
+        return GroupTotals(self.sizes + other.sizes, self.weights + other.weights, columns, counts)
+
+    def effective(self, groups: Any = slice(None)) -> float:
+        """The effective sample size of these groups together."""
+        total, squares = self.weights[groups].reshape(-1, 2).sum(axis=0)
+        return float(total * (total / squares)) if squares else 0.0
 
     def regrouped(self, numbers: Sequence[int]) -> "GroupTotals":
         """With each group moved to, or merged into, the one that `numbers` gives."""
         moves = np.eye(max(numbers) + 2, dtype=int)[:, [*numbers, NO_SEGMENT]]
-        return GroupTotals(moves @ self.sizes, {name: moves @ own for name, own in self.columns.items()})
+        columns, counts = ({name: moves @ own for name, own in part.items()} for part in (self.columns, self.counts))
+        return GroupTotals(moves @ self.sizes, moves @ self.weights, columns, counts)
 
 
 @cached
@@ -68,19 +84,23 @@ def rule(fits: Fits, spec: Spec) -> algorithms.Rule:
 @cached
 def clusters(fits: Fits, spec: Spec) -> Labels:
     """The fit's cluster for each row in memory, fitted on or not, in canonical order."""
-    view = fits.view(spec)
-    return fits.fit(spec).labels if len(view) == len(fits.sample(spec)) else rule(fits, spec).assign(view.points.X)
+    if fits.rows is None:
+        return fits.fit(spec).labels
+    labels = rule(fits, spec).assign(fits.view(spec).points.X)
+    if not fits.sampled:  # the rule is then needed only for rows too light to be drawn
+        labels[fits.rows] = fits.fit(spec).labels
+    return labels
 
 
 @cached
 def by_size(fits: Fits, spec: Spec) -> Choice:
-    """A fit's clusters as segments, numbered by their size among all rows."""
+    """A fit's clusters as segments, numbered by their share of all rows."""
     if (k := fits.fit(spec).k) < 2:
         raise fits.no_groups(spec)
-    if fits.view(spec).dataset.chunks:
-        sizes = group_totals(fits, spec).sizes[:-1]
+    if (dataset := fits.view(spec).dataset).chunks or dataset.row_weight:
+        sizes = group_totals(fits, spec).weights[:-1, 0]
     else:
-        sizes = np.bincount(clusters(fits, spec) + 1, minlength=k + 1)[1:]
+        sizes = np.bincount(clusters(fits, spec) + 1, minlength=k + 1)[1:] * 1.0
     return Choice(spec, tuple(np.argsort(np.argsort(-sizes, kind="stable")).tolist()))
 
 
@@ -88,15 +108,15 @@ def by_size(fits: Fits, spec: Spec) -> Choice:
 def group_totals(fits: Fits, spec: Spec) -> GroupTotals:
     """By cluster, over every row of the table. Chunks are read in one pass."""
     dataset, preparation = fits.view(spec).dataset, fits.view(spec).preparation
-    k, levels = fits.fit(spec).k, dataset.profiled
+    totals = partial(GroupTotals.of, groups=fits.fit(spec).k, levels=dataset.profiled, row_weight=dataset.row_weight)
     if not dataset.chunks:
-        return GroupTotals.of(dataset.table, clusters(fits, spec), k, levels)
+        return totals(dataset.table, clusters(fits, spec))
     read, assign = chunk_reader(dataset, preparation), rule(fits, spec).assign
 
     def count(chunk: pd.DataFrame, _: int) -> GroupTotals:
         table = read(chunk)
         batches = (table.iloc[first : first + BATCH_ROWS] for first in range(0, len(table), BATCH_ROWS))
-        return reduce(add, (GroupTotals.of(rows, assign(preparation.transform(rows)), k, levels) for rows in batches))
+        return reduce(add, (totals(rows, assign(preparation.transform(rows))) for rows in batches))
 
     return reduce(add, dataset.chunks.map(count, "Counting", fits.client))
 
@@ -145,7 +165,19 @@ def model_fields(fits: Fits, choice: Choice) -> dict[str, Any]:
         "seed": fits.seed,
         "id_column": dataset.id_column,
         "rfm": dataset.rfm,
+        "independent": fits.sample(choice.spec).points.independent,
+        "weighting": weighting(fits, choice),
     }
+
+
+def weighting(fits: Fits, choice: Choice) -> Weighting | None:
+    if not (column := fits.views.dataset.row_weight):
+        return None
+    totals = group_totals(fits, choice.spec).regrouped(choice.numbers)
+    shares = {
+        number: totals.weights[number, 0] / totals.weights[:, 0].sum() for number in (*choice.numbers, NO_SEGMENT)
+    }
+    return Weighting(column=column, effective=totals.effective(), shares=shares)
 
 
 def _codes(values: pd.Series, levels: pd.Index) -> Rows:

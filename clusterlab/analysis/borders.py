@@ -71,6 +71,9 @@ def complete_rows(view: View) -> Rows:
 
 def originals(points: Points) -> Rows:
     """For each row, the row that it is a copy of, or itself. Rows on a pile, or equal by chance, are not copies."""
+    if points.units is not None:
+        _, once, unit = np.unique(points.units, return_index=True, return_inverse=True)
+        return once[originals(Points(points.X[once]))][unit]
     first, own = first_duplicates(points), np.arange(len(points))
     X = points.X[first == own]
     if len(X) == len(points):

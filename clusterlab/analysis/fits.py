@@ -111,7 +111,7 @@ class Fits:
         self.limits = limits or Limits()
         self.views, self.seed, self.custom, self.client = views, seed, dict(custom or {}), client
         self.algorithms = {**algorithms.ALGORITHMS, **self.custom}
-        self._rows = _sample(views[MAIN_VIEW], seed)
+        self.rows = _sample(views[MAIN_VIEW], seed)
         self.cache = Cache()
         self.outcomes: dict[Spec, Fit | str] = {}  # a failure is remembered by its message
         self.stored: dict[Spec, Model] = {}  # the record of a fit that was reopened
@@ -130,7 +130,13 @@ class Fits:
 
     @cached
     def sample_of(self, view: str = MAIN_VIEW) -> View:
-        return self.views[view] if self._rows is None else self.views[view].take(self._rows)
+        return self.views[view] if self.rows is None else self.views[view].sample(self.rows)
+
+    @property
+    def sampled(self) -> bool:
+        """Whether the table, or its resample, is too large to fit on whole."""
+        dataset = self.views.dataset
+        return bool(dataset.chunks) or len(self.sample_of()) < len(dataset if dataset.drawn is None else dataset.drawn)
 
     def ground(self, spec: Spec) -> str:
         """The view in which a fit's borders are judged. Ranks and levels hide valleys, and a guide makes them."""
@@ -139,7 +145,7 @@ class Fits:
     def including(self, rows: Rows) -> "Fits":
         """A new, empty store whose sample also holds `rows`."""
         fits = Fits(self.views, self.seed, self.custom, self.client, self.limits)
-        fits._rows = None if self._rows is None else np.union1d(self._rows, rows)
+        fits.rows = None if self.rows is None else np.sort(np.r_[self.rows, np.setdiff1d(rows, self.rows)])
         return fits
 
     def algorithm(self, name: str) -> algorithms.Algorithm:
@@ -231,11 +237,13 @@ class Fits:
 
 
 def _sample(view: View, seed: int) -> Rows | None:
-    """The rows to fit on; None for all of them."""
-    if len(view) <= STUDY_ROWS:
-        return None
+    """The rows to fit on, which row weights may repeat; None for each of them once."""
+    drawn = view.dataset.drawn
+    if (count := len(view if drawn is None else drawn)) <= STUDY_ROWS:
+        return drawn
     size = int(np.clip(STUDY_ROWS * np.sqrt(WIDE / view.preparation.width), WIDE_ROWS, STUDY_ROWS))
-    return np.sort(np.random.default_rng(seed).choice(len(view), size, replace=False))
+    rows = np.sort(np.random.default_rng(seed).choice(count, size, replace=False))
+    return rows if drawn is None else drawn[rows]
 
 
 def _attempt(fitter: Fitter, points: Points) -> Fit | str:

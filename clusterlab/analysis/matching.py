@@ -13,7 +13,7 @@ from clusterlab import data
 from clusterlab.analysis.fits import Choice
 from clusterlab.core.errors import ClusterlabError
 from clusterlab.core.settings import DataSettings
-from clusterlab.core.types import NO_SEGMENT, Labels, Mask, Rows, contingency, jaccard
+from clusterlab.core.types import NO_SEGMENT, Labels, Mask, Matrix, Rows, Vector, contingency, effective_size, jaccard
 from clusterlab.data.dataset import Dataset
 from clusterlab.io.casting import as_numbers, as_text
 from clusterlab.io.writing import restored
@@ -37,12 +37,13 @@ class Matching:
     old: Labels  # the model's segments, but none for the rows of a group that is wholly new
 
 
-def match(model: Model, old: Labels, unusual: Mask, choice: Choice, new: Labels) -> Matching:
-    """`old` and `new` are the same rows' segments by the model and by `choice`."""
-    strange = pd.Series(unusual).groupby(new).transform("mean").to_numpy() >= STRANGE
+def match(model: Model, old: Labels, unusual: Mask, choice: Choice, new: Labels, drawn: Rows | None = None) -> Matching:
+    """`old` and `new` are the same rows' segments by the model and by `choice`. Only any `drawn` rows are compared."""
+    rows = slice(None) if drawn is None else drawn
+    strange = pd.Series(new).map(pd.Series(unusual[rows]).groupby(new[rows]).mean()).to_numpy() >= STRANGE
     old = np.where(strange & (new != NO_SEGMENT), NO_SEGMENT, old)
-    leaders = _merged_again(model, old, choice, new)
-    overlaps = jaccard(contingency(old, leaders[new]))
+    leaders = _merged_again(model, old[rows], choice, new[rows])
+    overlaps = jaccard(contingency(old[rows], leaders[new[rows]]))
     # An overlap above a half is the only such one in its row and in its column.
     matched = {group: number for number, group in np.argwhere(overlaps > MATCH).tolist()}
     groups = leaders[list(choice.numbers)].tolist()
@@ -94,9 +95,12 @@ def earlier_segments(previous: Any, model: Model, dataset: Dataset) -> tuple[pd.
     return ids, earlier
 
 
-def size_drift(model: Model, segments: Labels) -> pd.DataFrame:
+def size_drift(model: Model, segments: Labels, weights: Vector | None = None) -> pd.DataFrame:
     """By segment: its share `before`, its share `after` by the same model, and whether that `changed` beyond chance."""
-    counts = pd.DataFrame({"before": model.baseline.sizes, "after": pd.Series(segments).value_counts()})
+    weights, baseline = np.ones(len(segments)) if weights is None else weights, model.baseline
+    before = baseline.shares * baseline.weighting.effective if baseline.weighting else baseline.sizes
+    after = pd.Series(weights).groupby(segments).sum() * (effective_size(weights) / weights.sum())
+    counts = pd.DataFrame({"before": before, "after": after})
     counts = counts.reindex([*sorted(model.names), NO_SEGMENT]).fillna(0)
     counts = counts[counts.any(axis=1) | (counts.index != NO_SEGMENT)]
     shares, totals = counts / counts.sum(), counts.sum().to_numpy()
@@ -105,28 +109,34 @@ def size_drift(model: Model, segments: Labels) -> pd.DataFrame:
     return shares.assign(changed=large & (np.array(chances) < CHANCE / len(counts))).rename_axis("segment")
 
 
-def column_drift(model: Model, table: pd.DataFrame) -> pd.DataFrame:
+def column_drift(model: Model, table: pd.DataFrame, effective: float = np.inf) -> pd.DataFrame:
     """A row per number and category, the most changed first.
 
     `before` and `after` are the shares that moved most: of rows in a `level`, or `above` a value, or, with neither,
-    of missing values, codes and unknown levels. `drift` is "none" unless the change is beyond chance.
+    of missing values, codes and unknown levels. `drift` is "none" unless the change is beyond chance. A weighted
+    table comes as its resample, with its `effective` size.
     """
     preparation, baseline = model.preparation, model.baseline
     rows, chance = [], CHANCE / len(preparation.columns)
+    sizes = np.array([[baseline.weighting.effective if baseline.weighting else np.inf], [effective]])
+
+    def worth(counts: list[Any]) -> Matrix:
+        return np.array(counts) * np.minimum(sizes / np.sum(counts, axis=1, keepdims=True), 1)
+
     for step in preparation.numbers:
         spread, values = baseline.numbers[step.column], amounts(step, table[step.column])
-        counts = np.array([spread.counts, bin_counts(values, spread.cuts)])
+        counts = worth([spread.counts, bin_counts(values, spread.cuts)])
         known = counts[:, :-1]
         above = known.sum(axis=1, keepdims=True) - known.cumsum(axis=1)[:, :-1]  # each cut
         medians = {"median_before": spread.median, "median_after": pd.Series(values).median()}
         rows.append({"column": step.column} | medians | _change(counts, above, "above", spread.cuts, chance))
     for category in preparation.categories:
-        counts = np.array([baseline.categories[category.column], level_counts(category, table[category.column])])
+        counts = worth([baseline.categories[category.column], level_counts(category, table[category.column])])
         rows.append({"column": category.column} | _change(counts, counts[:, :-1], "level", [*category.levels], chance))
     return pd.DataFrame(rows, columns=FIELDS).sort_values("psi", ascending=False, kind="stable", ignore_index=True)
 
 
-def _change(counts: Rows, parts: Rows, kind: str, names: Sequence[Any], chance: float) -> dict[str, Any]:
+def _change(counts: Matrix, parts: Matrix, kind: str, names: Sequence[Any], chance: float) -> dict[str, Any]:
     """`parts` counts the rows that each of `names` stands for. The blanks come first, to win a tie."""
     index = _stability_index(counts)
     grade = "large" if index >= LARGE else "moderate"
@@ -137,14 +147,14 @@ def _change(counts: Rows, parts: Rows, kind: str, names: Sequence[Any], chance: 
     return {"psi": index, "drift": grade, kind: [None, *names][most], "before": before[most], "after": after[most]}
 
 
-def _stability_index(counts: Rows) -> float:
+def _stability_index(counts: Matrix) -> float:
     """Half a row in each bin keeps an empty one finite."""
     smoothed = counts[:, counts.any(axis=0)] + 0.5
     before, after = smoothed / smoothed.sum(axis=1, keepdims=True)
     return float((after - before) @ np.log(after / before))
 
 
-def _chance(counts: Rows) -> float:
+def _chance(counts: Matrix) -> float:
     """Pearson's test that two rows of counts come from one population."""
     seen = counts[:, counts.any(axis=0)].astype(float)
     expected = np.outer(seen.sum(axis=1), seen.sum(axis=0)) / seen.sum()

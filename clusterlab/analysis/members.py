@@ -22,8 +22,10 @@ def standing(fits: Fits, choice: Choice) -> pd.DataFrame:
     table = model(fits, choice).assign_table(view.dataset.table, labels)[["segment", "confidence"]]
     distance = np.zeros(len(labels))
     for cluster in np.unique(labels):
-        own = view.points.X[labels == cluster]
-        distance[labels == cluster] = np.linalg.norm(own - own.mean(axis=0), axis=1)
+        own, weights = view.points.X[labels == cluster], view.dataset.weights[labels == cluster]
+        distance[labels == cluster] = np.linalg.norm(
+            own - np.average(own, 0, weights if weights.any() else None), axis=1
+        )
     table = table.assign(borderline=table["confidence"] < BORDERLINE).take(np.argsort(distance, kind="stable"))
     by_segment = table.groupby("segment")["segment"]
     most = np.minimum(TYPICAL, (by_segment.transform("size") + 1) // 2)

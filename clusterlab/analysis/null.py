@@ -69,7 +69,9 @@ class Respondents:
         names = [column.name for column in view.dataset.building]
         cells = {name: view.dataset.table[name].array.take(own) for name, own in zip(names, donors.T, strict=True)}
         behind = donors[:, [names.index(name or "") for name in view.preparation.sources]]
-        points = replace(view.points.take(donors[:, 0]), X=np.take_along_axis(view.points.X, behind, axis=0))
+        points = replace(
+            view.points.take(donors[:, 0]), X=np.take_along_axis(view.points.X, behind, axis=0), units=None
+        )
         return replace(view, dataset=replace(view.dataset, table=pd.DataFrame(cells)), points=points)
 
     def donors(self, rows: int, rng: np.random.Generator) -> Rows:

@@ -17,6 +17,7 @@ from clusterlab.core.cache import cached
 from clusterlab.core.types import NO_SEGMENT, Labels, Matrix, Vector
 from clusterlab.data.encoder import SAMPLE
 from clusterlab.data.loading import chunk_reader
+from clusterlab.data.weighting import read_weights
 from clusterlab.io import names
 from clusterlab.io.casting import NO, YES, as_numbers, fold, positions_in, without_codes
 
@@ -44,7 +45,8 @@ class Measure:
     `table` has a row per segment, and one for any rows in none: the `rows` whose outcome is known, their `mean`, its
     interval from `low` to `high`, its `index`, and the `value` at stake: that of the rows at this level, or for a
     number of all those rows. `part` and `stake` are the segment's shares of the outcome's total and of that value, and
-    are missing where shares would mislead.
+    are missing where shares would mislead. `weight` is the total weight of the `rows`, and `cases` counts those of them
+    that are at this level; these two counts alone are not weighted.
     """
 
     column: str
@@ -58,7 +60,7 @@ class Measure:
     @property
     def ranked(self) -> pd.DataFrame:
         """The segments in which it is known, highest first."""
-        known = self.table[(self.table["rows"] > 0) & (self.table.index != NO_SEGMENT)]
+        known = self.table[(self.table["weight"] > 0) & (self.table.index != NO_SEGMENT)]
         return known.sort_values("mean", ascending=False, kind="stable")
 
     @property
@@ -105,7 +107,7 @@ def _held_out(fits: Fits, spec: Spec) -> Labels | None:
     column = next((column for column in view.dataset.columns if column.guides), None)
     if not (column and (guide := view.preparation.guide)):
         return None
-    return rule(fits, spec).assign(guide.held_out(view.points.X, view.dataset.table[column.name], column))
+    return rule(fits, spec).assign(guide.held_out(view.points.X, view.dataset, column))
 
 
 def _keys(X: Matrix) -> np.ndarray:
@@ -118,26 +120,28 @@ def measures(fits: Fits, choice: Choice, column: str, value: str | None) -> list
     dataset = fits.view(choice.spec).dataset
     numbers = np.array([*choice.numbers, NO_SEGMENT])
     by_cluster = _totals(fits, choice.spec, column, value)
-    segments = [*np.unique(choice.numbers), *([NO_SEGMENT] if by_cluster[-1, 0].any() else [])]
+    segments = [*np.unique(choice.numbers), *([NO_SEGMENT] if by_cluster[-1, 4].any() else [])]
     totals = np.stack([by_cluster[numbers == segment].sum(axis=0) for segment in segments])
     if not totals[:, 0].any():
         return []
     levels = dataset.profiled[column]
+    weight, centred, squares, worth, rows, cases, squared = totals.sum(axis=2).T
+    divisor = np.where(weight > 0, weight, 1)
+    effective = (weight * (weight / np.where(squared > 0, squared, 1))).round(9)
+    known = pd.DataFrame({"rows": rows, "weight": weight, "effective": effective}, segments)
     if isinstance(levels, tuple):
         values = without_codes(as_numbers(dataset.table[column]), levels)
-        rows, centred, squares, worth = totals[:, :, 0].T
-        scatter = squares - centred**2 / np.maximum(rows, 1)
-        sums = centred + rows * _origin(values)
+        sums, scatter = centred + weight * _origin(values), squares - centred**2 / divisor
         adds_up = column == value or _is_amount(column, values)
-        table = pd.DataFrame({"rows": rows, "sums": sums, "scatter": scatter, "value": worth}, segments)
+        table = known.assign(sums=sums, scatter=scatter, value=worth, cases=cases)
         return [_measure(column, None, table, value, adds_up=adds_up, tests=1)]
-    counts, rows = totals[:, 0], totals[:, 0].sum(axis=1)
-    several = len(levels) > 2
+    counts, several = totals[:, 0], len(levels) > 2
     found = []
     for place in range(len(levels)) if several else [_event(list(levels), counts.sum(axis=0))]:
         own = counts[:, place]
-        table = pd.DataFrame({"rows": rows, "sums": own, "value": totals[:, 3, place]}, segments)
-        table["scatter"] = own - own**2 / np.maximum(rows, 1)
+        table = known.assign(
+            sums=own, scatter=own - own**2 / divisor, value=totals[:, 3, place], cases=totals[:, 5, place]
+        )
         found.append(_measure(column, levels[place], table, value, adds_up=True, tests=len(levels) if several else 1))
     return sorted(found, key=lambda own: (not _names_an_event(own.level or ""), -own.explained))
 
@@ -146,12 +150,15 @@ def measures(fits: Fits, choice: Choice, column: str, value: str | None) -> list
 def _totals(fits: Fits, spec: Spec, column: str, value: str | None) -> Matrix:
     """By cluster, with noise last, and by level: the count, sum and sum of squares of the outcome, and the value.
 
-    Shape (clusters + 1, 4, levels), where a number has one level. Chunks are read in one pass.
+    Those are weighted. Then come the rows, those of any weight, and the squares of the weights. Shape
+    (clusters + 1, 7, levels), where a number has one level. Chunks are read in one pass.
     """
     view, label, k = fits.view(spec), labeller(fits, spec), fits.fit(spec).k
     dataset, levels = view.dataset, view.dataset.profiled[column]
     width = 1 if isinstance(levels, tuple) else len(levels)
     origin = _origin(without_codes(as_numbers(dataset.table[column]), levels)) if isinstance(levels, tuple) else 0
+
+    row_weight = dataset.row_weight
 
     def count(rows: pd.DataFrame) -> Matrix:
         if isinstance(levels, tuple):
@@ -163,8 +170,12 @@ def _totals(fits: Fits, spec: Spec, column: str, value: str | None) -> Matrix:
         worth = np.nan_to_num(as_numbers(rows[value])) if value else np.zeros(len(rows))
         known = places >= 0
         cells = (label(rows).astype(int) % (k + 1) * width + places)[known]
-        sums = [np.bincount(cells, own[known], (k + 1) * width) for own in (known, amounts, amounts**2, worth)]
-        return np.array(sums, float).reshape(4, k + 1, width).swapaxes(0, 1)
+        parts = [known, amounts, amounts**2, worth]
+        if row_weight:
+            weights = read_weights(rows[row_weight])
+            parts = [*(own * weights for own in parts), known, weights > 0, weights**2]
+        sums = [np.bincount(cells, own[known], (k + 1) * width) for own in parts]
+        return np.array(sums + sums[:1] * (7 - len(sums)), float).reshape(7, k + 1, width).swapaxes(0, 1)
 
     if not dataset.chunks:
         return count(dataset.table)
@@ -206,16 +217,20 @@ def _names_an_event(level: str) -> bool:
 def _measure(
     column: str, level: str | None, totals: pd.DataFrame, value: str | None, *, adds_up: bool, tests: int
 ) -> Measure:
-    """Wilson's (1927) interval for a rate and Student's for a mean. An F test, Bonferroni-corrected for `tests`."""
-    rows, tail = totals["rows"].where(totals["rows"] > 0), (1 + CONFIDENCE) / 2
-    mean, overall = totals["sums"] / rows, totals["sums"].sum() / rows.sum()
-    scatter = totals["scatter"].clip(lower=0)
+    """Wilson's (1927) interval for a rate and Student's for a mean. An F test, Bonferroni-corrected for `tests`.
+
+    All three take each segment as a simple random sample of its effective size.
+    """
+    weight, tail = totals["weight"].where(totals["weight"] > 0), (1 + CONFIDENCE) / 2
+    mean, overall = totals["sums"] / weight, totals["sums"].sum() / weight.sum()
+    rows = totals["effective"].where(weight > 0)
+    sums, scatter = totals["sums"] * (rows / weight), totals["scatter"].clip(lower=0) * (rows / weight)
     if level is None:
         half = special.stdtrit(rows - 1, tail) * np.sqrt(scatter / (rows - 1) / rows)
         low, high = mean - half, mean + half
     else:
         added = special.ndtri(tail) ** 2
-        middle, half = totals["sums"] + added / 2, np.sqrt(added * (scatter + added / 4))
+        middle, half = sums + added / 2, np.sqrt(added * (scatter + added / 4))
         low, high = (
             ((middle - half) / (rows + added)).mask(mean == 0, 0),
             ((middle + half) / (rows + added)).mask(mean == 1, 1),
@@ -224,9 +239,14 @@ def _measure(
     table["index"] = 100 * mean / overall if overall > 0 and mean.min() >= 0 else np.nan
     table["value"] = totals["value"] if value else np.nan
     table["part"], table["stake"] = _shares(totals["sums"]) if adds_up else np.nan, _shares(table["value"])
-    between, groups = (rows * (mean - overall) ** 2).sum(), rows.count()
-    explained = between / (between + scatter.sum()) if between > 0 else 0.0
-    p = special.betaincc((groups - 1) / 2, (rows.sum() - groups) / 2, explained) if rows.sum() > groups > 1 else 1
+    table["weight"], table["cases"] = totals["weight"], totals["cases"].astype(int)
+
+    def between(sizes: pd.Series) -> float:
+        apart = (sizes * (mean - (sizes * mean).sum() / sizes.sum()) ** 2).sum() if mean.nunique() > 1 else 0
+        return apart / (apart + (scatter * (sizes / rows)).sum()) if apart > 0 else 0.0
+
+    explained, groups = between(weight), rows.count()
+    p = special.betaincc((groups - 1) / 2, (rows.sum() - groups) / 2, between(rows)) if rows.sum() > groups > 1 else 1
     slight = explained < SLIGHT and not 0 <= SLIGHT_RATIO * mean.min() < mean.max()
     contrast: Literal["clear", "slight", "chance"] = (
         "chance" if p * tests >= SIGNIFICANT else "slight" if slight else "clear"
@@ -245,6 +265,8 @@ def predictors(fits: Fits, spec: Spec, column: str, levels: tuple[str | None, ..
     That is the mean over the `levels`; a number has the one level None, and is ranked.
     """
     dataset = fits.view(spec).dataset
+    if dataset.drawn is not None:
+        dataset = fits.sample(spec).dataset.take(fits.sample(spec).points.independent)
     table, shares = dataset.table.head(LEAK_ROWS).dropna(subset=column), {}
     targets = [(table[column].rank() if own is None else table[column] == own).to_numpy(float) for own in levels]
     cuts = [*np.linspace(0, 1, min(BINS, len(table) // BIN_ROWS) + 1)]

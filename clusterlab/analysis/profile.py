@@ -11,11 +11,11 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from clusterlab.analysis.assignment import clusters, group_totals
+from clusterlab.analysis.assignment import GroupTotals, clusters, group_totals
 from clusterlab.analysis.fits import Choice, Fits
 from clusterlab.core.cache import cached
 from clusterlab.core.threads import each
-from clusterlab.core.types import NO_SEGMENT, Labels, Matrix, Rows, Vector
+from clusterlab.core.types import NO_SEGMENT, Labels, Vector, effective_size
 from clusterlab.data.dataset import Column, Dataset
 from clusterlab.data.varclus import correlations
 from clusterlab.io.casting import as_numbers, without_codes
@@ -78,7 +78,9 @@ class ProfileStats:
     """
 
     rows: int
-    sizes: pd.Series  # by segment number
+    sizes: pd.Series  # by segment number: a count of rows, as `rows` is here and in `table`
+    all_shares: pd.Series  # as `all_sizes`, but of the row weights, which every other figure follows too
+    effective: float  # the sample size
     table: pd.DataFrame
     drivers: pd.Series  # by column, strongest first: the share of its variation that lies between segments
     correlation: pd.DataFrame  # between the numbers' ranks
@@ -98,6 +100,10 @@ class ProfileStats:
             for trait in traits:
                 peers.setdefault((trait.column, trait.level), {})[segment] = trait
         return peers
+
+    @property
+    def shares(self) -> pd.Series:
+        return self.all_shares[self.sizes.index]
 
     @property
     def unassigned(self) -> int:
@@ -133,38 +139,43 @@ class ProfileStats:
 def profile(fits: Fits, choice: Choice, value: str | None) -> ProfileStats:
     """Sizes, means and shares cover every row. Medians, ranges and ranks are those of the rows in memory."""
     grouped = group_totals(fits, choice.spec).regrouped(choice.numbers)
-    segments = np.flatnonzero(grouped.sizes[:-1])
+    totals = grouped.weights[:, 0]
+    segments = np.flatnonzero(totals[:-1])
     if value is not None:
         shares = _value_shares(grouped.columns[value][:, 1::2].sum(axis=1), segments)
         return replace(profile(fits, choice, None), value_shares=shares)
     dataset, labels = fits.view(choice.spec).dataset, choice.relabel(clusters(fits, choice.spec))
     columns = [column for column in dataset.columns if column.name in grouped.columns]
 
-    def amounts(name: str, step: int = 1) -> Vector:
-        return without_codes(as_numbers(dataset.table[name].iloc[::step]), dataset.codes.get(name, ()))
+    def amounts(rows: Dataset, name: str, step: int = 1) -> Vector:
+        return without_codes(as_numbers(rows.table[name].iloc[::step]), dataset.codes.get(name, ()))
 
     def summarise(column: Column) -> tuple[list[dict[str, Any]], float]:
-        values, totals = dataset.table[column.name], grouped.columns[column.name]
         if column.role != "category":
-            records, explained = _number(amounts(column.name), labels, totals, segments)
+            weights = None if dataset.drawn is None else dataset.weights
+            records, explained = _number(column.name, amounts(dataset, column.name), weights, labels, grouped, segments)
         else:
-            records, explained = _category(values.cat.categories, totals, grouped.sizes, segments)
+            records, explained = _category(column.name, dataset.table[column.name].cat.categories, grouped, segments)
         return [{**record, "column": column.name, "builds": column.use == "builds"} for record in records], explained
 
     summaries = each(summarise, columns)
     table = pd.DataFrame([record for records, _ in summaries for record in records], columns=FIELDS)
     drivers = pd.Series([explained for _, explained in summaries], [c.name for c in columns], dtype=float)
-    step = 1 + len(dataset) // CORRELATION_ROWS
-    numbers = pd.DataFrame({c.name: amounts(c.name, step) for c in columns if c.role != "category"})
+    resample = dataset.resample()
+    step, listed = 1 + len(resample) // CORRELATION_ROWS, [*segments, *[NO_SEGMENT] * bool(grouped.sizes[-1])]
+    numbers = pd.DataFrame({c.name: amounts(resample, c.name, step) for c in columns if c.role != "category"})
+    to_rows = grouped.sizes / np.where(totals > 0, totals, 1)
     return ProfileStats(
         rows=int(grouped.sizes.sum()),
         sizes=pd.Series(grouped.sizes[segments], segments),
+        all_shares=pd.Series(totals[listed] / totals.sum(), listed),
+        effective=grouped.effective(),
         table=table.astype({"level": "str", "builds": bool, "effect": float}),
         drivers=drivers.sort_index().sort_values(ascending=False, kind="stable"),
         correlation=_rank_correlation(numbers),
         value_shares=None,
-        terms=_terms(dataset, labels),
-        coded={name: grouped.columns[name][:, 2] for name in dataset.codes},
+        terms=_terms(resample, labels if dataset.drawn is None else labels[dataset.drawn]),
+        coded={name: grouped.columns[name][:, 2] * to_rows for name in dataset.codes},
     )
 
 
@@ -189,64 +200,79 @@ def _traits(table: pd.DataFrame, coded: dict[str, Vector], segments: list[int]) 
     return traits
 
 
-def _number(values: Vector, labels: Labels, totals: Matrix, segments: Labels) -> tuple[list[dict[str, Any]], float]:
-    known, sums = totals.T[:2]
+def _number(
+    name: str, values: Vector, weights: Vector | None, labels: Labels, grouped: GroupTotals, segments: Labels
+) -> tuple[list[dict[str, Any]], float]:
+    known, sums = grouped.columns[name].T[:2]
     order = np.argsort(values)
-    order = order[np.isfinite(values[order])]
-    values, labels = values[order], labels[order]
+    order = order[np.isfinite(values[order]) & (True if weights is None else weights[order] > 0)]
+    values, labels, weights = values[order], labels[order], None if weights is None else weights[order]
     if not len(values):
         return [], 0.0
     starts = np.flatnonzero(np.r_[True, values[1:] != values[:-1]])
     ties = np.diff(np.r_[starts, len(values)])
-    ranks = np.repeat(starts + ties / 2, ties) * (100 / len(values))
-    spread = ranks.std() or np.inf
-    overall = _typical(values) | {"mean": sums.sum() / known.sum()}
+    tied = ties if weights is None else np.add.reduceat(weights, starts)
+    ranks = np.repeat(tied.cumsum() - tied / 2, ties) * (100 / tied.sum())
+    spread = (ranks.std() if weights is None else np.sqrt(tied @ (ranks[starts] - 50) ** 2 / tied.sum())) or np.inf
+    overall = _typical(values, weights) | {"mean": sums.sum() / known.sum()}
     records, between = [], 0.0
     for segment in segments:
         members = np.flatnonzero(labels == segment)
         if not len(members):
             continue
-        own = _typical(values[members]) | {"mean": sums[segment] / known[segment]}
-        own_ranks = _typical(ranks[members])
+        theirs, size, rest = None, float(len(members)), float(len(values) - len(members))
+        if weights is not None:
+            theirs = weights[members]
+            size, rest = effective_size(theirs), effective_size(weights[labels != segment])
+        own = _typical(values[members], theirs) | {"mean": sums[segment] / known[segment]}
+        own_ranks = _typical(ranks[members], theirs)
         effect = (own_ranks["mean"] - 50) / spread
         sign = np.sign(effect)
         # "Higher" must hold however a sceptic checks it: by rank, by mean and by median.
         agreed = sign * (own["mean"] - overall["mean"]) > 0 and sign * (own["median"] - overall["median"]) >= 0
-        notable = agreed and abs(effect) >= NOTABLE and beyond_chance(effect, len(members), len(values))
-        between += len(members) * effect**2
+        notable = agreed and abs(effect) >= NOTABLE and beyond_chance(effect, size, size + rest)
+        between += (size if theirs is None else theirs.sum()) * effect**2
         records.append(
-            {"segment": segment, "rows": int(known[segment]), **own}
-            | {f"overall_{name}": number for name, number in overall.items()}
+            {"segment": segment, "rows": int(grouped.counts[name][segment, 0]), **own}
+            | {f"overall_{figure}": number for figure, number in overall.items()}
             | {"rank": own_ranks["mean"], "rank_low": own_ranks["low"], "rank_high": own_ranks["high"]}
             | {"effect": effect, "direction": int(sign) if notable else 0}
         )
-    return records, between / len(values)
+    return records, between / tied.sum()
 
 
-def _typical(ordered: Vector) -> dict[str, float]:
+def _typical(ordered: Vector, weights: Vector | None) -> dict[str, float]:
+    """With weights, the figures that repeating each row so often would give."""
     n = len(ordered)
+    low, lower, upper, high = n // 10, (n - 1) // 2, n // 2, n - 1 - n // 10
+    if weights is not None:
+        reached = (weights.cumsum() / weights.sum()).round(11)
+        (low, upper), (lower, high) = reached.searchsorted([0.1, 0.5], "right"), reached.searchsorted([0.5, 0.9])
     return {
-        "mean": float(ordered.mean()),
-        "median": float(ordered[(n - 1) // 2] + ordered[n // 2]) / 2,
-        "low": float(ordered[n // 10]),
-        "high": float(ordered[-1 - n // 10]),
+        "mean": float(np.average(ordered, weights=weights)),
+        "median": float(ordered[lower] + ordered[upper]) / 2,
+        "low": float(ordered[low]),
+        "high": float(ordered[high]),
     }
 
 
-def _category(levels: pd.Index, by_level: Matrix, sizes: Rows, segments: Labels) -> tuple[list[dict[str, Any]], float]:
+def _category(
+    name: str, levels: pd.Index, grouped: GroupTotals, segments: Labels
+) -> tuple[list[dict[str, Any]], float]:
     """Shares are of all the segment's rows, so that "30% of them" needs no footnote about blanks."""
-    totals, rows = by_level.sum(axis=0), sizes.sum()
-    named = [level for level in np.argsort(-totals, kind="stable") if FEWEST <= totals[level] < rows]
+    by_level, sizes, held = grouped.columns[name], grouped.weights[:, 0], grouped.counts[name].astype(int)
+    totals, rows, seen = by_level.sum(axis=0), sizes.sum(), held.sum(axis=0)
+    named = [at for at in np.argsort(-totals, kind="stable") if seen[at] >= FEWEST and totals[at] / rows < 1 - 1e-12]
     caution = np.sqrt(1 + 2 * np.log(max(len(named) / MANY_LEVELS, 1)) / CHANCE**2)
     overall = totals[named] / rows
     records, between = [], np.zeros(len(named))
     for segment in segments:
-        counts, size = by_level[segment, named], sizes[segment]
-        shares = counts / size
+        counts, shares = held[segment, named], by_level[segment, named] / sizes[segment]
+        size, rest = grouped.effective(segment), grouped.effective(np.arange(len(sizes)) != segment)
         effects = (shares - overall) / np.sqrt(overall * (1 - overall))
         large = (abs(shares - overall) >= NOTABLE_SHARE) | (shares >= NOTABLE_LIFT * overall)
-        notable = large & beyond_chance(effects / caution, size, rows) & ((effects < 0) | (counts >= FEWEST))
-        between += size * effects**2 / rows
+        notable = large & beyond_chance(effects / caution, size, size + rest) & ((effects < 0) | (counts >= FEWEST))
+        between += sizes[segment] * effects**2 / rows
         records += [
             {"segment": segment, "level": str(levels[level]), "rows": counts[i], "share": shares[i]}
             | {"overall_share": overall[i], "effect": effects[i], "direction": int(np.sign(effects[i]) * notable[i])}
@@ -255,7 +281,7 @@ def _category(levels: pd.Index, by_level: Matrix, sizes: Rows, segments: Labels)
     return records, float(np.average(between, weights=overall)) if named else 0.0
 
 
-def beyond_chance(effect: Any, members: Any, rows: int) -> Any:
+def beyond_chance(effect: Any, members: Any, rows: float) -> Any:
     """Against drawing `members` of `rows` at random. Tiny tables, where nothing could pass, get a lower bar."""
     return abs(effect) * np.sqrt(members * rows / np.maximum(rows - members, 1)) >= min(CHANCE, np.sqrt(rows) / 3)
 

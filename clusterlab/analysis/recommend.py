@@ -63,7 +63,7 @@ def recommend(fits: Fits, sweep: Sweep) -> Recommendation:
     if groups and (groups.strength >= CLEAR or _is_enough(fits, groups)):
         return Recommendation(groups.spec, found, groups, most)
     line, classes = _line(fits, sweep, fitted)
-    aim = classes or min(WORKABLE, max(2, len(fits.sample_of()) // FEWEST_ROWS))
+    aim = classes or min(WORKABLE, max(2, int(fits.sample_of().points.effective) // FEWEST_ROWS))
     spec = _in_steadier_view(fits, sweep, _workable(fits, line, aim))
     if groups and _outlasts(fits, groups, spec):
         return Recommendation(groups.spec, found, groups, most)
@@ -143,7 +143,7 @@ def _line(fits: Fits, sweep: Sweep, fitted: dict[Spec, Fit]) -> tuple[dict[Spec,
         return {best: own[best]}, own[best].k
     dataset, free = fits.sample_of().dataset, sweep.view is None
     numbers, categories = (len(dataset.names(use="builds", role=role)) for role in ("number", "category"))
-    small = len(dataset) < SMALL
+    small = fits.sample_of().points.effective < SMALL
     identified = numbers + categories > 2 and count_rows(fits)[1] > WORKABLE and fits.views.has_levels
     classes = _classes(fits) if identified and sweep.view != GUIDED and (small or not numbers) else None
     line = [spec for spec in own if fits.algorithm(spec.algorithm).centre_based] or list(own)

@@ -54,9 +54,9 @@ class SegmentRule:
 @cached
 def segment_rules(fits: Fits, choice: Choice) -> dict[int, SegmentRule]:
     """By segment number. Empty when text alone builds the segments."""
-    dataset = fits.sample(choice.spec).dataset
+    dataset, rows = fits.sample(choice.spec).dataset, fits.sample(choice.spec).points.independent
     table = dataset.table[dataset.names(use="builds")].select_dtypes(exclude="str")
-    return learn_rules(table, fits.labels(choice), fits.seed)
+    return learn_rules(table.take(rows), fits.labels(choice)[rows], fits.seed)
 
 
 def learn_rules(table: pd.DataFrame, labels: Labels, seed: int) -> dict[int, SegmentRule]:

@@ -88,7 +88,8 @@ class Separation:
 
 def neighbour_graph(fits: Fits, name: str) -> tuple[Rows, NeighbourGraph]:
     """The rows on which a view's borders are measured, and their graph, which is too large to keep."""
-    view, rows = fits.sample_of(name), subsample(fits, MOST_ROWS)
+    view = fits.sample_of(name)
+    rows = subsample(fits, MOST_ROWS, view.points.independent)
     rows = rows[np.sort(np.unique(originals(view.points)[rows], return_index=True)[1])]
     rows = rows[complete_rows(view.take(rows))]
     return rows, NeighbourGraph(dequantise(view.take(rows)))

@@ -1,7 +1,7 @@
 """Does a segmentation come back on other samples of the rows, under another scaling, or without a feature?"""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from typing import Self
 
@@ -17,6 +17,7 @@ from clusterlab.core.types import (
     NO_SEGMENT,
     Fit,
     Labels,
+    Mask,
     Matrix,
     Points,
     Rows,
@@ -26,6 +27,7 @@ from clusterlab.core.types import (
     jaccard,
 )
 from clusterlab.data import View
+from clusterlab.data.weighting import HEAVY
 
 MOST_ROWS = 4000  # in one resample
 MOST_REPEATS = 100
@@ -37,6 +39,8 @@ STABLE = 0.75
 GRADES = 0.85, STABLE, 0.6  # Hennig's thresholds, as in R's fpc
 HALVES_AGREE = 0.5  # midway between chance and identical; cuts through a round cloud mostly fall short
 SURVIVES = 0.7  # the adjusted Rand index from which two segmentations tell the same story
+HEAVY_SHARE = 0.005  # of all the row weights
+FEWEST_EFFECTIVE = 20  # rows to a segment
 VARIED_ROWS = 3000
 MOST_DROPPED = 40  # of more features than this, those that differ most between segments are tried
 
@@ -95,15 +99,18 @@ def bootstrap(fits: Fits, choice: Choice, resamples: int | None = None) -> Stabi
     Copies of a row are drawn with it, or every resample would hold every row.
     """
     points, again, seed = fits.sample(choice.spec).points, _Replication.of(fits, choice), fits.seed
-    size, segments = min(len(points), affordable(fits, choice.spec, MOST_ROWS)), sorted(set(choice.numbers))
+    once = _once(points)
+    size, segments = min(int(once.sum()), affordable(fits, choice.spec, MOST_ROWS)), sorted(set(choice.numbers))
     count = resamples or affordable(fits, choice.spec, _repeats(BOOTSTRAP_ROWS / size, FEWEST_RESAMPLES))
-    units = _units(points)
+    units, trimmed = _units(points), _trimmed(points)
+    absent = np.nan if points.units is None else 0  # or one heavy row would be a segment that always comes back
 
     def overlaps(resample: int) -> Vector:
-        drawn = np.random.default_rng([seed, resample]).integers(units.max() + 1, size=_share(units, size))
-        rows = np.flatnonzero(np.isin(units, drawn))
-        shared = contingency(again.labels[rows], again.repeat(points.take(rows), rows), (segments[-1] + 1, 1))
-        return np.where(shared[segments].any(axis=1), jaccard(shared)[segments].max(axis=1), np.nan)
+        drawn = np.random.default_rng([seed, resample]).integers(units.max() + 1, size=_share(units, once, size))
+        rows = np.flatnonzero(np.isin(units, drawn) & trimmed)
+        found, counted = again.repeat(points.take(rows), rows), once[rows]
+        shared = contingency(again.labels[rows][counted], found[counted], (segments[-1] + 1, 1))
+        return np.where(shared[segments].any(axis=1), jaccard(shared)[segments].max(axis=1), absent)
 
     found = np.array(fits.map(overlaps, range(count), "Resampling"))
     means = np.nansum(found, axis=0) / np.maximum(np.isfinite(found).sum(axis=0), 1)
@@ -114,11 +121,11 @@ def bootstrap(fits: Fits, choice: Choice, resamples: int | None = None) -> Stabi
 def halves(fits: Fits, choice: Choice) -> Halves:
     """Fit each of two random halves of the rows, and see how well either fit predicts the other's segments."""
     whole, again, seed = fits.sample(choice.spec).points, _Replication.of(fits, choice), fits.seed
-    size = min(len(whole), affordable(fits, choice.spec, MOST_ROWS))
-    units = _units(whole)
+    units, once = _units(whole), _once(whole)
+    size = min(int(once.sum()), affordable(fits, choice.spec, MOST_ROWS))
 
     def compared(split: int) -> Vector:
-        drawn = np.random.default_rng([seed, split]).permutation(units.max() + 1)[: _share(units, size)]
+        drawn = np.random.default_rng([seed, split]).permutation(units.max() + 1)[: _share(units, once, size)]
         rows = [np.flatnonzero(np.isin(units, half)) for half in np.array_split(drawn, 2)]
         points = [whole.take(half) for half in rows]
         found = [fit for half in points if (fit := refit(again.fitter, half))]
@@ -129,6 +136,7 @@ def halves(fits: Fits, choice: Choice) -> Halves:
         for train, test in ((0, 1), (1, 0)):
             predicted = merges[train][algorithms.rule(points[train], found[train]).assign(points[test].X)]
             actual = merges[test][found[test].labels]
+            actual, predicted = actual[once[rows[test]]], predicted[once[rows[test]]]
             figures.append((_least_together(actual, predicted), adjusted_rand(actual, predicted)))
         return np.mean(figures, axis=0)
 
@@ -140,7 +148,13 @@ def comes_back(fits: Fits, choice: Choice) -> bool:
     """Whether most segments are stable and two halves agree. Resamples share rows, so they repeat accidents too."""
     overlaps = np.array(list(bootstrap(fits, choice).jaccard.values()))
     mostly = len(overlaps) > 1 and np.mean(overlaps >= STABLE) > 0.5 and overlaps.mean() >= STABLE
-    return bool(mostly and halves(fits, choice).agreement >= HALVES_AGREE)
+    return bool(mostly and not rests_on_few(fits, choice) and halves(fits, choice).agreement >= HALVES_AGREE)
+
+
+def rests_on_few(fits: Fits, choice: Choice) -> bool:
+    """Whether a few heavy rows carry the weights. They set the scales too, which resampling leaves as they are."""
+    points = fits.sample_of().points
+    return points.effective < min(FEWEST_EFFECTIVE * len(set(choice.numbers)), _once(points).sum() / 2)
 
 
 @cached
@@ -153,7 +167,7 @@ def robustness(fits: Fits, choice: Choice) -> dict[tuple[str, str], float]:
     versions = [lambda: Points(view.points.X, columns=view.points.columns), *changes.values()]
 
     def labels_of(version: int) -> Labels:
-        return again.repeat(versions[version](), rows)
+        return again.repeat(replace(versions[version](), units=view.points.units), rows)
 
     baseline, *found = fits.map(labels_of, range(len(versions)), "Varying")
     return {change: adjusted_rand(baseline, labels) for change, labels in zip(changes, found, strict=True)}
@@ -170,9 +184,11 @@ def quick(fits: Fits, spec: Spec) -> Spec:
     return Spec.of(spec.algorithm, spec.k, dict(spec.parameters) | fewer, spec.view)
 
 
-def subsample(fits: Fits, most: int) -> Rows:
+def subsample(fits: Fits, most: int, among: Rows | None = None) -> Rows:
     """A seeded sample of the rows that were fitted on, in their own order."""
-    return np.sort(np.random.default_rng(fits.seed).permutation(len(fits.sample_of()))[:most])
+    return np.sort(
+        np.random.default_rng(fits.seed).permutation(len(fits.sample_of()) if among is None else among)[:most]
+    )
 
 
 def refit(fitter: Fitter, points: Points) -> Fit | None:
@@ -196,9 +212,22 @@ def _units(points: Points) -> Rows:
     return np.unique(originals(points), return_inverse=True)[1]
 
 
-def _share(units: Rows, rows: int) -> int:
-    """How many units hold about so many rows."""
-    return int(rows * (units.max() + 1) // len(units))
+def _once(points: Points) -> Mask:
+    """One copy of each weighted row. Weights shape every refit, but a heavy row agreeing with itself proves nothing."""
+    return np.ones(len(points), bool) if points.units is None else ~pd.Index(points.units).duplicated()
+
+
+def _trimmed(points: Points) -> Mask:
+    """All but the surplus copies of very heavy rows, which would pin the same centroids in most resamples."""
+    if points.units is None:
+        return np.ones(len(points), bool)
+    copies = pd.Series(points.units).groupby(points.units)
+    return copies.cumcount().to_numpy() < max(HEAVY_SHARE * len(points), HEAVY * copies.size().median())
+
+
+def _share(units: Rows, once: Mask, rows: int) -> int:
+    """How many units hold about so many of the table's rows."""
+    return int(rows * (units.max() + 1) // once.sum())
 
 
 def _least_together(actual: Labels, predicted: Labels) -> float:

@@ -53,13 +53,30 @@ class Points:
     X: Matrix
     dissimilarity: Dissimilarity | None = None  # for the algorithms that need distances only
     columns: Rows | None = None  # if the coordinates are indicators of levels: the number of the column behind each
+    units: Rows | None = None  # in a resample by row weights: the respondent that each row is a copy of
     cache: Cache = field(default_factory=Cache, repr=False)
 
     def __len__(self) -> int:
         return len(self.X)
 
     def take(self, rows: Rows) -> "Points":
-        return Points(self.X[rows], self.dissimilarity.take(rows) if self.dissimilarity else None, self.columns)
+        units = None if self.units is None else self.units[rows]
+        return Points(self.X[rows], self.dissimilarity.take(rows) if self.dissimilarity else None, self.columns, units)
+
+    @property
+    def effective(self) -> float:
+        """How many rows' worth of evidence these are."""
+        return len(self) if self.units is None else effective_size(np.bincount(self.units) * 1.0)
+
+    @property
+    def independent(self) -> Rows:
+        """Rows that follow the weights with no respondent twice, for whatever copies would mislead."""
+        if self.units is None:
+            return np.arange(len(self))
+        first, copies = np.unique(self.units, return_index=True, return_counts=True)[1:]
+        # From this many copies a row is sure to be kept. A few heavy rows must not thin out all the rest.
+        certain = np.minimum(copies @ copies / len(self), np.quantile(copies, 0.95))
+        return np.sort(first[rounded(np.minimum(copies / certain, 1)) > 0])
 
 
 class Sql(Protocol):
@@ -155,11 +172,16 @@ def effective_size(weights: Vector) -> float:
     return float(scaled.sum() ** 2 / (scaled @ scaled or 1))
 
 
-def contingency(a: Labels, b: Labels, shape: tuple[int, int] = (0, 0)) -> Rows:
+def rounded(expected: Vector) -> Rows:
+    """Systematic sampling: each rounded up or down, so that every running total stays within a half."""
+    return np.diff(np.floor(np.cumsum(expected).round(6) + 0.5), prepend=0).astype(int)
+
+
+def contingency(a: Labels, b: Labels, shape: tuple[int, int] = (0, 0), weights: Vector | None = None) -> Rows:
     """Count the rows with each pair of labels, for at least `shape` labels. A last row and column count label -1."""
     a, b = np.asarray(a, np.int64) + 1, np.asarray(b, np.int64) + 1
     height, width = a.max(initial=shape[0]) + 1, b.max(initial=shape[1]) + 1
-    counts = np.bincount(a * width + b, minlength=height * width).reshape(height, width)
+    counts = np.bincount(a * width + b, weights, height * width).reshape(height, width)
     return np.roll(counts, -1, axis=(0, 1))
 
 

@@ -10,7 +10,7 @@ import pandas as pd
 
 from clusterlab.core.errors import ClusterlabError
 from clusterlab.core.settings import Method, ReadOptions, RfmOptions, Role
-from clusterlab.core.types import Finding, Rows, Vector
+from clusterlab.core.types import Finding, Rows, Vector, effective_size
 from clusterlab.io.casting import NO, as_numbers, fold, without_codes
 
 R = TypeVar("R")
@@ -102,6 +102,7 @@ class Dataset:
     chunks: Chunks | None = None
     captions: Mapping[str, str] = field(default_factory=dict)  # by column, the file's own wording of its question
     row_weight: str | None = None  # the column that says how much each row counts
+    drawn: Rows | None = None  # unless all weights are equal: the rows of a resample in proportion to them
 
     def __len__(self) -> int:
         return len(self.table)
@@ -115,6 +116,11 @@ class Dataset:
     def weights(self) -> Vector:
         """How much each row counts, as given; ones if there is no `row_weight`."""
         return as_numbers(self.table[self.row_weight]) if self.row_weight else np.ones(len(self))
+
+    @property
+    def effective(self) -> float:
+        """The effective sample size of the whole table; of one in chunks, as its sample suggests."""
+        return effective_size(self.weights) * self.rows / len(self)
 
     @cached_property
     def position(self) -> Rows:
@@ -150,7 +156,12 @@ class Dataset:
         return [c.name for c in self.columns if use in (None, c.use) and role in (None, c.role)]
 
     def take(self, rows: Rows) -> Self:
-        return replace(self, table=self.table.take(rows).reset_index(drop=True), order=self.order[rows], chunks=None)
+        table = self.table.take(rows).reset_index(drop=True)
+        return replace(self, table=table, order=self.order[rows], chunks=None, drawn=None)
+
+    def resample(self, most: int | None = None) -> Self:
+        """The leading rows of the resample, in which every row counts alike; or all of an unweighted dataset."""
+        return self if self.drawn is None else replace(self.take(self.drawn[:most]), row_weight=None)
 
     def with_columns(self, changed: Iterable[Column]) -> Self:
         by_name = {column.name: column for column in (*self.columns, *changed)}

@@ -13,8 +13,8 @@ from pydantic import Field, FiniteFloat, NonNegativeInt
 from clusterlab.core.errors import ClusterlabError
 from clusterlab.core.settings import Options
 from clusterlab.core.threads import each
-from clusterlab.core.types import Matrix, Vector
-from clusterlab.data.dataset import Column
+from clusterlab.core.types import Matrix, Vector, effective_size
+from clusterlab.data.dataset import Column, Dataset
 from clusterlab.data.encoder import SAMPLE, Positive
 
 TREES, LEAVES, LEAF_ROWS, RATE = 100, 8, 20, 0.05
@@ -51,26 +51,33 @@ class Guide(Options):
     sums: tuple[Trees, ...] = Field(min_length=1)
 
     @classmethod
-    def fit(cls, X: Matrix, values: pd.Series, column: Column) -> Self | None:
-        """None if the coordinates `X` predict the outcome's `values` no better than chance."""
-        X, targets = X[:SAMPLE], _targets(values.iloc[:SAMPLE], column)
+    def fit(cls, X: Matrix, dataset: Dataset, column: Column) -> Self | None:
+        """None if the dataset's coordinates `X` predict the outcome no better than chance."""
+        trial = X[:TRIAL_ROWS] if dataset.drawn is None else X[dataset.drawn[:TRIAL_ROWS]]
+        X, (targets, weights) = X[:SAMPLE], _weighted_targets(dataset, column)
         known = ~np.isnan(targets[:, 0])
-        predicted, actual = _cross_validated(X, targets)[known], targets[known] - targets[known].mean(axis=0)
+        actual, roots = targets[known] - np.average(targets[known], 0, weights[known]), np.sqrt(weights[known, None])
+        predicted, actual = roots * _cross_validated(X, targets, weights)[known], roots * actual
         agreement = np.sum(predicted * actual) / (np.linalg.norm(predicted) * np.linalg.norm(actual) or 1)
-        if agreement * np.sqrt(actual.size) < BEYOND_CHANCE:
+        if agreement * np.sqrt(effective_size(weights[known]) * actual.shape[1]) < BEYOND_CHANCE:
             return None
-        sums = _boosted(X, targets)
-        return cls(outcome=column.name, scale=_scale(X[:TRIAL_ROWS], _predict(sums, X[:TRIAL_ROWS])), sums=sums)
+        sums = _boosted(X, targets, weights)
+        return cls(outcome=column.name, scale=_scale(trial, _predict(sums, trial)), sums=sums)
 
     def transform(self, X: Matrix) -> Matrix:
         return self.scale * _predict(self.sums, X)
 
-    def held_out(self, X: Matrix, values: pd.Series, column: Column) -> Matrix:
+    def held_out(self, X: Matrix, dataset: Dataset, column: Column) -> Matrix:
         """`X`, which ends with this guide's coordinates, with each row's made anew by trees that never saw it."""
         X, width = X.copy(), len(self.sums)
-        targets = _targets(values.iloc[:SAMPLE], column)
-        X[:SAMPLE, -width:] = self.scale * _cross_validated(X[:SAMPLE, :-width], targets)
+        X[:SAMPLE, -width:] = self.scale * _cross_validated(X[:SAMPLE, :-width], *_weighted_targets(dataset, column))
         return X
+
+
+def _weighted_targets(dataset: Dataset, column: Column) -> tuple[Matrix, Vector]:
+    """The trees take the weights themselves, since copies of one row would fill a leaf."""
+    weights = dataset.weights[:SAMPLE] / dataset.weights.max()
+    return _targets(dataset.table[column.name].iloc[:SAMPLE].where(weights > 0), column), weights
 
 
 def _targets(values: pd.Series, column: Column) -> Matrix:
@@ -88,7 +95,7 @@ def _targets(values: pd.Series, column: Column) -> Matrix:
     return np.where(numbers.isna().to_numpy()[:, None], np.nan, indicators)
 
 
-def _boosted(X: Matrix, targets: Matrix) -> tuple[Trees, ...]:
+def _boosted(X: Matrix, targets: Matrix, weights: Vector) -> tuple[Trees, ...]:
     """For each target, the trees whose sum predicts its distance from its mean."""
     from sklearn.ensemble import GradientBoostingRegressor
 
@@ -103,7 +110,7 @@ def _boosted(X: Matrix, targets: Matrix) -> tuple[Trees, ...]:
         random_state=0,
     )
     known = ~np.isnan(targets[:, 0])
-    forests = (booster.fit(X[known], target).estimators_[:, 0] for target in targets[known].T)
+    forests = (booster.fit(X[known], target, weights[known]).estimators_[:, 0] for target in targets[known].T)
     return tuple(tuple(root for own in trees if isinstance(root := _node(own.tree_, 0), Split)) for trees in forests)
 
 
@@ -125,7 +132,7 @@ def _predict(sums: tuple[Trees, ...], X: Matrix) -> Matrix:
     return np.column_stack([sum(map(value, trees), np.zeros(len(X))) for trees in sums])
 
 
-def _cross_validated(X: Matrix, targets: Matrix) -> Matrix:
+def _cross_validated(X: Matrix, targets: Matrix, weights: Vector) -> Matrix:
     """Copies of a row are held out together, unless there are so many that they are a kind of row."""
     kinds = pd.factorize(pd.util.hash_pandas_object(pd.DataFrame(X), index=False))[0]
     units = np.where(np.bincount(kinds)[kinds] < LEAF_ROWS, kinds, np.arange(len(X)))
@@ -136,7 +143,7 @@ def _cross_validated(X: Matrix, targets: Matrix) -> Matrix:
 
     def predict(fold: int) -> None:
         out = folds == fold
-        predicted[out] = _predict(_boosted(X[~out], targets[~out]), X[out])
+        predicted[out] = _predict(_boosted(X[~out], targets[~out], weights[~out]), X[out])
 
     each(predict, range(FOLDS))
     return predicted

@@ -20,6 +20,7 @@ from clusterlab.data.relations import repeated_rows
 from clusterlab.data.rfm import kinds_of, looks_like_log, summarise
 from clusterlab.data.selection import id_column, select
 from clusterlab.data.view import Preparation
+from clusterlab.data.weighting import with_resample
 from clusterlab.io.casting import are_numerals, as_text, fold
 from clusterlab.io.choices import options_named
 from clusterlab.io.exports import IMPORT_ID
@@ -82,7 +83,7 @@ def load(source: Any, settings: DataSettings) -> Dataset:
     describing = sorted(column.name for column in columns if column.use == "describes")
     order = order_rows(table, [*building, *describing, *filter(None, [settings.row_weight])])
     table = table.take(order).reset_index(drop=True)
-    return Dataset(
+    dataset = Dataset(
         table,
         columns,
         tuple(building),
@@ -97,6 +98,7 @@ def load(source: Any, settings: DataSettings) -> Dataset:
         rfm=settings.rfm,
         row_weight=settings.row_weight,
     )
+    return with_resample(dataset)
 
 
 def to_table(

@@ -11,7 +11,7 @@ from pydantic import Field, FiniteFloat, model_validator
 from clusterlab.core.errors import ClusterlabError
 from clusterlab.core.settings import Distance, Options, PrepareOptions
 from clusterlab.core.threads import ONE_THREAD
-from clusterlab.core.types import Matrix, Points, Rows, Vector
+from clusterlab.core.types import Mask, Matrix, Points, Rows, Vector
 from clusterlab.core.wording import counted, listed
 from clusterlab.data import votes
 from clusterlab.data.categories import CategoryEncoder, Coordinates, signed
@@ -168,7 +168,8 @@ class Gower:
     @classmethod
     def of(cls, dataset: Dataset, names: Sequence[str]) -> Self:
         by_name = {column.name: column for column in dataset.columns}
-        values, kinds = zip(*(_comparable(dataset.table[name], by_name[name]) for name in names), strict=True)
+        counts = dataset.weights > 0
+        values, kinds = zip(*(_comparable(dataset.table[name], by_name[name], counts) for name in names), strict=True)
         return cls(np.array(values), kinds, np.array([factor(by_name[name]) ** 2 for name in names]))
 
     def take(self, rows: Rows) -> Self:
@@ -202,8 +203,8 @@ class Gower:
         return total / compared
 
 
-def _comparable(values: pd.Series, column: Column) -> tuple[Vector, Kind]:
-    """A column as numbers whose differences are Gower's, with NaN for missing values."""
+def _comparable(values: pd.Series, column: Column, counts: Mask) -> tuple[Vector, Kind]:
+    """A column as numbers whose differences are Gower's, with NaN for missing values. Only `counts` set its range."""
     numbers = column.ordered(values)
     if column.role == "category":
         if column.asymmetric:
@@ -215,7 +216,7 @@ def _comparable(values: pd.Series, column: Column) -> tuple[Vector, Kind]:
             return np.where(np.isnan(numbers), np.nan, ~np.isin(numbers, absent)), "asymmetric"
         if not values.cat.ordered:
             return numbers, "nominal"
-    present = numbers[~np.isnan(numbers)]
+    present = numbers[counts & ~np.isnan(numbers)]
     span = np.ptp(present) if len(present) else 0
     return numbers / (span or 1), "interval"
 
@@ -232,13 +233,13 @@ class View:
     @classmethod
     def of(cls, dataset: Dataset, options: PrepareOptions, distance: Distance = "euclidean") -> Self:
         """Fit an encoder to each kind of building column, then any principal components."""
-        table, steps = dataset.table, list[str]()
+        table, steps = dataset.resample().table, list[str]()
         encoders: dict[str, Encoder] = {}
         with ONE_THREAD.held():  # so that no stored number depends on the core count
             for name, empty in Preparation.model_construct().encoders.items():
                 if columns := [column for column in dataset.building if column.role in empty.roles]:
                     encoders[name], columns = empty.fit(table, columns, options, list(encoders.values()))
-                    steps += encoders[name].describe(table, columns, options)
+                    steps += encoders[name].describe(dataset.table, columns, options)
                     dataset = dataset.with_columns(columns)
             preparation = Preparation.model_validate({**encoders, **dataset.habits})
             if compared := list(groups(dataset.building)):
@@ -253,7 +254,7 @@ class View:
                 components = counted(len(projection.axes), "principal component")
                 steps.append(f"The columns were condensed into {components} ({share:.0%} of the variation).")
         preparation = preparation.model_copy(update={"projection": projection, "unit_length": distance == "cosine"})
-        X = _varying(preparation.transform(table))
+        X = _varying(preparation.transform(dataset.table))
         points = Points(X, Gower.of(dataset, preparation.columns) if distance == "gower" else None)
         return cls(dataset, preparation, points, (*steps, *filter(None, [DISTANCES.get(distance)])))
 
@@ -276,7 +277,7 @@ class View:
             )
         if sum(column.vote for column in dataset.building) < 1.5:  # one vote in all cannot tell classes apart
             dataset = dataset.with_columns(replace(column, vote=1.0, block=None) for column in dataset.building)
-        table, building = dataset.table, dataset.building
+        table, building = dataset.resample().table, dataset.building
         numbers = NumberEncoder.of_levels(table, [c for c in building if c.role in NumberEncoder.roles])
         categories = CategoryEncoder.of_levels(table, [c for c in building if c.role in CategoryEncoder.roles])
         preparation = Preparation.model_validate({"numbers": numbers, "categories": categories, **dataset.habits})
@@ -288,7 +289,8 @@ class View:
             step.column for step in categories if table[step.column].nunique() > step.width + skips[step.column]
         ):
             steps.append(f"The rarest levels were treated as gaps in {listed(rare)}.")
-        points = Points(_varying(preparation.transform(table)), columns=pd.factorize(np.array(preparation.sources))[0])
+        X = _varying(preparation.transform(dataset.table))
+        points = Points(X, columns=pd.factorize(np.array(preparation.sources))[0])
         return cls(dataset, preparation, points, (*steps, *numbers.describe_codes(), *_weights(dataset)))
 
     def guided(self) -> Self:
@@ -296,7 +298,7 @@ class View:
         column, X = next(column for column in self.dataset.columns if column.guides), self.points.X
         outcome = column.name
         with ONE_THREAD.held():
-            guide = Guide.fit(X, self.dataset.table[outcome], column)
+            guide = Guide.fit(X, self.dataset, column)
         if guide is None:
             step = f"The other columns predict {outcome} no better than chance, so it could not guide the segments."
             return replace(self, steps=(*self.steps, step))
@@ -309,6 +311,13 @@ class View:
 
     def take(self, rows: Rows) -> Self:
         return replace(self, dataset=self.dataset.take(rows), points=self.points.take(rows))
+
+    def sample(self, rows: Rows) -> Self:
+        """These rows, to fit on. If they come from the resample, their weights lie in how often they are there."""
+        view = self.take(rows)
+        if self.dataset.drawn is None:
+            return view
+        return replace(view, dataset=replace(view.dataset, row_weight=None), points=replace(view.points, units=rows))
 
 
 def _weights(dataset: Dataset) -> Iterator[str]:

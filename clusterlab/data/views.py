@@ -11,10 +11,12 @@ from clusterlab.data.batteries import batteries
 from clusterlab.data.dataset import Dataset
 from clusterlab.data.view import View
 from clusterlab.data.votes import with_votes
+from clusterlab.data.weighting import HEAVY
 
 MAIN_VIEW, NUMBERS, RANKS, LEVELS, GUIDED = "main", "numbers", "ranks", "levels", "guided"
 CENTRED = "centred"
 STORED = "stored "  # before a view's name: that view as a stored model prepared it
+RANKED_SHARE = 0.02  # of all the row weights
 WHISPER = 1e-4  # a vote that moves no row, and yet lets a guide see the column
 
 
@@ -52,7 +54,9 @@ class Views:
         options = self.options
         left_to_us = options.scale == "auto" and options.skew is True and options.cap and not options.pca
         numbers = any(column.role == "number" and not column.within for column in self.dataset.building)
-        return left_to_us and self.distance == "euclidean" and numbers
+        weights = self.dataset.weights  # a very heavy row takes up a stretch of ranks, which would pass for a valley
+        even = self.dataset.drawn is None or weights.max() <= max(RANKED_SHARE * weights.sum(), HEAVY * weights.mean())
+        return left_to_us and self.distance == "euclidean" and numbers and bool(even)
 
     @property
     def has_centred(self) -> bool:

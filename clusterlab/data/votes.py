@@ -11,7 +11,7 @@ import numpy as np
 import pandas as pd
 from scipy.sparse.csgraph import connected_components
 
-from clusterlab.core.types import Matrix
+from clusterlab.core.types import Matrix, effective_size
 from clusterlab.core.wording import counted, listed, quoted
 from clusterlab.data.dataset import ALIKE, Column, Dataset
 
@@ -32,15 +32,16 @@ def with_votes(dataset: Dataset, balance: bool = True) -> Dataset:
     """
     sizes = Counter(column.block for column in dataset.building)
     dataset = dataset.with_columns(replace(c, vote=1 / sizes[c.block]) for c in dataset.building if c.block)
-    table = dataset.table.iloc[:ROWS]
+    table = dataset.resample(ROWS).table.iloc[:ROWS]
+    rows = len(table) if dataset.drawn is None else effective_size(np.bincount(dataset.drawn[:ROWS]) * 1.0)
     columns = [column for column in dataset.building if column.role != "text"]
-    if len(columns) < 2 or len(table) < FEWEST_ROWS:
+    if len(columns) < 2 or rows < FEWEST_ROWS:
         return dataset
     if balance:
         totals = {total.name: total for total in _totals(table, [c for c in columns if c.role == "number"])}
         dataset = dataset.with_columns(totals.values())
         columns = _with_skips(table, [column for column in columns if column.name not in totals])
-    overlap, widths = _overlaps([_basis(table[column.name], column) for column in columns])
+    overlap, widths = _overlaps([_basis(table[column.name], column) for column in columns], rows)
     if balance:
         columns = _with_blocks(columns, np.sqrt(overlap / np.minimum.outer(widths, widths)))
     shared = overlap.sum(axis=1) / widths
@@ -104,13 +105,13 @@ def _basis(values: pd.Series, column: Column) -> Matrix:
     return X @ (axes[:, kept] / np.sqrt(squares[kept])) if kept.any() else np.zeros((len(X), 1))
 
 
-def _overlaps(bases: Sequence[Matrix]) -> tuple[Matrix, np.ndarray]:
+def _overlaps(bases: Sequence[Matrix], rows: float) -> tuple[Matrix, np.ndarray]:
     """For each two columns, the sum of their squared canonical correlations beyond chance; and each one's width."""
     Q, widths = np.hstack(bases), np.array([basis.shape[1] for basis in bases])
     starts = np.cumsum(widths) - widths
     overlap = np.add.reduceat(np.add.reduceat((Q.T @ Q) ** 2, starts, axis=0), starts, axis=1)
     freedom = np.outer(widths, widths)
-    chance, most = (freedom + 3 * np.sqrt(2 * freedom)) / len(Q), np.minimum.outer(widths, widths)
+    chance, most = (freedom + 3 * np.sqrt(2 * freedom)) / rows, np.minimum.outer(widths, widths)
     overlap = (overlap - chance).clip(0) / (1 - chance / most).clip(1e-9)
     np.fill_diagonal(overlap, 0)
     return overlap, widths

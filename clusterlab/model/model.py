@@ -15,14 +15,14 @@ from clusterlab.core.errors import ClusterlabError
 from clusterlab.core.files import PathLike, as_path, read_stored, replacing
 from clusterlab.core.settings import DataSettings, ReadOptions, RfmOptions
 from clusterlab.core.threads import each, with_progress
-from clusterlab.core.types import NO_SEGMENT, NO_SEGMENT_NAME, Labels, Mask, Matrix, Rule, Vector
+from clusterlab.core.types import NO_SEGMENT, NO_SEGMENT_NAME, Labels, Mask, Matrix, Rows, Rule, Vector
 from clusterlab.data import Preparation
 from clusterlab.io.reading import Folder
 from clusterlab.io.writing import by_row, write
 from clusterlab.large.chunks import in_memory, is_dask, mapped
 from clusterlab.model.conditions import grow
 from clusterlab.model.query import Case
-from clusterlab.model.record import DECIMALS, MIGRATIONS, Baseline, ModelRecord
+from clusterlab.model.record import DECIMALS, MIGRATIONS, Baseline, ModelRecord, Weighting
 
 CHUNK_CELLS = 5_000_000  # coordinates that a thread holds at once; with fewer, threads mostly wait for each other
 
@@ -150,11 +150,14 @@ def build(
     numbers: tuple[int, ...],
     labels: Labels,
     seed: int,
+    independent: Rows | slice = slice(None),
+    weighting: Weighting | None = None,
     **fields: Any,
 ) -> Model:
     """Make a model of a rule: measure each cluster's reach and the baseline, and grow a tree if SQL needs one.
 
-    `table`, `X` and `clusters` are the same rows, perhaps a sample of those whose segments are `labels`.
+    `table`, `X` and `clusters` are the same rows, perhaps a sample of those whose segments are `labels`. Among the
+    `independent` ones none is a copy of another, so the tree is not tested on what it learned from.
     """
     sampled = np.array([*numbers, NO_SEGMENT])[clusters]
     needs_tree = not preparation.texts and not rule.fits_in_sql
@@ -164,11 +167,13 @@ def build(
         preparation=preparation,
         rule=rule,
         baseline=Baseline.seen(preparation, table, pd.Series(labels).value_counts().sort_index().to_dict()),
-        tree=grow(table[list(preparation.columns)], sampled, seed) if needs_tree else None,
+        tree=grow(table[list(preparation.columns)].iloc[independent], sampled[independent], seed)
+        if needs_tree
+        else None,
         **fields,
     )
-    unusual = float(model.assign_table(table, clusters)["unusual"].mean())
-    return model.model_copy(update={"baseline": model.baseline.model_copy(update={"unusual": unusual})})
+    seen = {"unusual": float(model.assign_table(table, clusters)["unusual"].mean()), "weighting": weighting}
+    return model.model_copy(update={"baseline": model.baseline.model_copy(update=seen)})
 
 
 def _reach(rule: Rule, X: Matrix, clusters: Labels) -> tuple[float, ...]:

@@ -67,8 +67,19 @@ class Spread(Options):
         return cls(low=low, high=high, median=np.median(known), cuts=cuts, counts=bin_counts(values, cuts).tolist())
 
 
+class Weighting(Options):
+    """The row weights of the table that a model was built on. New rows are assigned without them."""
+
+    column: str
+    effective: Annotated[FiniteFloat, Field(gt=0)]  # the sample size
+    shares: dict[int, Annotated[float, Field(ge=0, le=1)]]  # by segment
+
+
 class Baseline(Options):
+    """With `weighting`, all but the `sizes` describe the weighted resample."""
+
     sizes: dict[int, Count]  # by segment; -1 is "no segment"
+    weighting: Weighting | None = None
     unusual: Annotated[float, Field(ge=0, le=1)] = 0  # the share of rows
     numbers: dict[str, Spread]
     categories: dict[str, tuple[Count, ...]]  # rows by the preparation's levels, then those missing or unseen
@@ -82,6 +93,12 @@ class Baseline(Options):
                 step.column: level_counts(step, table[step.column]).tolist() for step in preparation.categories
             },
         )
+
+    @property
+    def shares(self) -> pd.Series:
+        """By segment."""
+        sizes = pd.Series(self.weighting.shares if self.weighting else self.sizes)
+        return sizes / sizes.sum()
 
     def fits(self, preparation: Preparation) -> bool:
         """Whether it describes the same columns and levels."""

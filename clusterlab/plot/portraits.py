@@ -32,13 +32,14 @@ class Described(Protocol):
 def sizes(labels: Any, *, names: Names | None = None, ax: Axes | None = None) -> Axes:
     """A bar for the number of rows in each segment. `segments.profile()` may stand in for the rows' `labels`."""
     if isinstance(labels, Described):
-        totals = labels.numbers.all_sizes
+        totals, shares = labels.numbers.all_sizes, labels.numbers.all_shares
         named = groups(totals.index, labels.names if names is None else names)[1]
     else:
         segments, named = groups(labels, names)
         totals = pd.Series(segments).value_counts()
-    counts = totals[list(named)].set_axis(list(named.values()))
-    words = [f"{count:,} ({percent(count / totals.sum())})" for count in counts]
+        shares = totals / totals.sum()
+    counts = (shares[list(named)] * totals.sum()).round(6).set_axis(list(named.values()))
+    words = [f"{totals[number]:,} ({percent(shares[number])})" for number in named]
     return bars(counts, words, [colour(number) for number in named], ax)
 
 

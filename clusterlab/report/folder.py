@@ -90,13 +90,16 @@ def write_results(solution: Solution, stage: Path) -> None:
     model.save(stage / MODEL)
     summary = {
         "rows": dataset.rows,
+        "row_weight": dataset.row_weight,
+        "effective_rows": round(solution.profile.effective, 1),
         "features": dataset.names(use="builds"),
         "columns": {column.name: column.role for column in dataset.columns},
         "algorithm": solution.spec.algorithm,
         "k": solution.k,
         "verdict": judge(solution.fits, solution.choice).kind,
         "segments": [
-            {"id": number, "name": name, "size": int(sizes[number]), "stability": round(solution.stability[number], 4)}
+            {"id": number, "name": name, "size": int(sizes[number]), "share": round(solution.profile.shares[number], 6)}
+            | {"stability": round(solution.stability[number], 4)}
             for number, name in solution.names.items()
         ],
         "unassigned": solution.profile.unassigned,

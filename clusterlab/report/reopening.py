@@ -197,7 +197,7 @@ def _refit(fits: Fits, spec: Spec, model: Model) -> Fit | None:
     matches = contingency(fit.labels, assigned, (fit.k, fit.k))[:-1, :-1].argmax(axis=1)
     labels = np.append(matches, NO_SEGMENT)[fit.labels]
     # Beyond a sample, every row's segment came from the rule, whatever the fit said.
-    as_recorded = len(labels) < len(fits.view(spec)) or np.array_equal(*_sizes(model, labels))
+    as_recorded = fits.rows is not None or np.array_equal(*_sizes(model, labels))
     allowed = MISSED if isinstance(model.rule, ExamplesRule) and as_recorded else 0
     return (
         replace(fit, labels=labels) if len(set(matches)) == fit.k and np.mean(labels != assigned) <= allowed else None
@@ -207,13 +207,13 @@ def _refit(fits: Fits, spec: Spec, model: Model) -> Fit | None:
 def _listed(fits: Fits, spec: Spec, model: Model, folder: Path) -> Labels:
     """The rule's labels, with the rows that nearest examples miss put right from the report's own list."""
     labels, numbers = _assigned(fits, spec, model), np.append(model.numbers, NO_SEGMENT)
-    if isinstance(model.rule, ExamplesRule) and len(labels) == fits.view(spec).dataset.rows:
+    if isinstance(model.rule, ExamplesRule) and not fits.sampled:
         with suppress(ClusterlabError, LookupError):  # the list may be gone, or cut short
-            listed = read(folder / SEGMENTS)["segment"].to_numpy()[fits.view(spec).dataset.order]
+            listed = read(folder / SEGMENTS)["segment"].to_numpy()[fits.sample(spec).dataset.order]
             missed, mended = listed != numbers[labels], labels.copy()
             cluster = {number: place for place, number in enumerate(model.numbers)} | {NO_SEGMENT: NO_SEGMENT}
             mended[missed] = [cluster[number] for number in listed[missed]]
-            if missed.mean() <= MISSED and np.array_equal(*_sizes(model, mended)):
+            if missed.mean() <= MISSED and (fits.rows is not None or np.array_equal(*_sizes(model, mended))):
                 return mended
     return labels
 

@@ -25,7 +25,7 @@ class Advice:
         self.outcomes, self.solution = outcomes, (solution := outcomes.solution)
         self.profile, self.words, self.noun = solution.profile, solution.vocabulary, solution.vocabulary.noun
         self.names = {number: quoted(name) for number, name in solution.names.items()}
-        self.shares = self.profile.sizes / self.profile.rows
+        self.shares = self.profile.shares
 
     def headline(self, measure: Measure) -> str:
         """The segment to start with, and what is at stake in it."""
@@ -61,7 +61,7 @@ class Advice:
 
         Also what is at stake, and the shares of it: the value, unless they hold little of that, and else the outcome.
         """
-        above, rows = measure.ranked.query("low > @measure.overall").index, measure.table["rows"]
+        above, rows = measure.ranked.query("low > @measure.overall").index, measure.table["weight"]
         for of, shares in (self.outcomes.at_stake(measure), (self.outcomes.cases(measure), measure.table["part"])):
             excess = (shares - rows / rows.sum())[above].sort_values(ascending=False, kind="stable")
             if measure.singled_out and (excess > 0).any():
@@ -84,7 +84,7 @@ class Advice:
             )
             return
         first, own, others = names[above[0]], table.loc[above[0]], table.drop(above[0]).dropna(subset="mean")
-        rest = outcomes.figure(measure, np.average(others["mean"], weights=others["rows"]))
+        rest = outcomes.figure(measure, np.average(others["mean"], weights=others["weight"]))
         value = self.solution.context.value if measure.level is not None and of == outcomes.stake(measure) else None
         sums = (
             f" ({' of '.join(self._amount(value, x) for x in (own['value'], table['value'].sum()))})" if value else ""
@@ -109,9 +109,9 @@ class Advice:
             cases = "leavers" if outcomes.cases(measure) == LEAVERS else outcomes.cases(measure)
             worth = f", with about {self._amount(value, rough)} in {self.words.phrase(value)}" if value else ""
             yield (
-                f"{first} has {excess * own['mean'] * own['rows']:,.0f} more {cases} than the overall rate would give "
-                f"it{worth}. That is an association, not a cause: to learn how much of it an action can move, leave a "
-                "random part of the segment alone and compare."
+                f"{first} has {excess * own['mean'] * own['weight']:,.0f} more {cases} than the overall rate would "
+                f"give it{worth}. That is an association, not a cause: to learn how much of it an action can move, "
+                "leave a random part of the segment alone and compare."
             )
 
     def _on_levels(self, lead: Measure) -> Iterator[str]:

@@ -37,7 +37,7 @@ class Outcomes(Step):
         self.shown = [
             own
             for levels in self.measures.values()
-            for own in [own for own in levels if not own.several or _count(own) >= FEWEST][:MOST_LEVELS]
+            for own in [own for own in levels if not own.several or own.table["cases"].sum() >= FEWEST][:MOST_LEVELS]
         ]
         self.lead = next(iter(self.shown), None)
 
@@ -101,7 +101,7 @@ class Outcomes(Step):
         if not lead or lead.contrast != "clear" or lead.table["part"].isna().any():
             return Exhibit()
         ranked, named = lead.ranked, self.solution.names
-        reach = (ranked["rows"] / lead.table["rows"].sum()).cumsum()
+        reach = (ranked["weight"] / lead.table["weight"].sum()).cumsum()
         curves = {self.cases(lead): ranked["part"].cumsum()}
         if lead.level is not None and (stake := self.stake(lead)):
             curves.setdefault(stake, ranked["stake"].cumsum())
@@ -174,7 +174,7 @@ class Outcomes(Step):
 
     def reading(self, measure: Measure, segment: int) -> Reading | None:
         """None where no row of the segment has the outcome."""
-        if segment not in measure.table.index or not (own := measure.table.loc[segment])["rows"]:
+        if segment not in measure.table.index or not (own := measure.table.loc[segment])["weight"]:
             return None
         low, high = own[["low", "high"]].fillna(own["mean"])
         figure = partial(self.figure, measure)
@@ -254,7 +254,3 @@ class Outcomes(Step):
 def shortened(label: str) -> str:
     """A column's label, cut short if it would crowd the first screen."""
     return label if len(label) <= LONGEST_LABEL else f"{label[: LONGEST_LABEL - 1].rstrip()}…"
-
-
-def _count(measure: Measure) -> int:
-    return round(measure.overall * measure.table["rows"].sum())

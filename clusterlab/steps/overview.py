@@ -31,8 +31,13 @@ def title(context: Context) -> str:
 def masthead(context: Context) -> Exhibit:
     settings, today = context.settings, date.today()
     rows = Vocabulary(context.dataset, settings).count(context.dataset.rows)
-    byline = [part for part in (rows, settings.author, f"{today.day} {today:%B %Y}") if part]
-    cautions = [note.message for note in context.notes if note.status in ("advice", "failed")]
+    weighted = context.dataset.row_weight and f"weighted, effective sample size {context.dataset.effective:,.0f}"
+    byline = [part for part in (rows, weighted, settings.author, f"{today.day} {today:%B %Y}") if part]
+    cautions = [
+        note.message + f" To weight them: {note.remedy}" * (note.code == "unweighted")
+        for note in context.notes
+        if note.status in ("advice", "failed")
+    ]
     return Exhibit(blocks=[Masthead(title(context), byline, settings.logo, cautions)])
 
 
@@ -60,6 +65,8 @@ def basis(dataset: Dataset, label: Callable[[str], str] = str, most: int = MOST_
             ]
         verb = agreeing(len(aside), "describes", "describe")
         text += f" Not built from {listed(map(label, aside), most)}, which only {verb} them."
+    if dataset.row_weight:
+        text += f" Shares and figures are weighted by {dataset.row_weight}; counts of rows are not."
     return text
 
 
@@ -88,7 +95,7 @@ def shares(solution: Solution) -> Chart:
             name, sentence = solution.names[segment], personas.sentence(profile, vocabulary, segment)
         own = None if worth is None else worth.get(segment, 1 - worth.sum())
         said, typical = dict(solution.annotation(segment)), members(solution, segment).get("Typical", [])
-        count, share = vocabulary.count(size), size / profile.rows
+        count, share = vocabulary.count(size), profile.all_shares[segment]
         bars.append(Bar(segment, name, sentence, count, share, own, reading, members=typical[:MOST_EXAMPLES], **said))
     heads = next((bar.outcome for bar in bars if bar.outcome), None)
     return Chart(bars, vocabulary.noun, vocabulary.phrase(value) if value and worth is not None else None, heads)
@@ -115,7 +122,7 @@ def members(solution: Solution, segment: int) -> dict[str, list[str]]:
 
 def order(solution: Solution) -> list[int]:
     """The segments as the page lists them."""
-    lead, largest = Outcomes(solution).lead, solution.profile.sizes.sort_values(ascending=False, kind="stable")
+    lead, largest = Outcomes(solution).lead, solution.profile.shares.sort_values(ascending=False, kind="stable")
     return list(dict.fromkeys([*(lead.ranked.index if lead and lead.contrast == "clear" else ()), *largest.index]))
 
 

@@ -87,8 +87,8 @@ class Profile(Step):
 
     def sizes(self) -> Exhibit:
         """The number and share of rows in each segment."""
-        sizes, noun = self.numbers.sizes, self.vocabulary.noun
-        largest, smallest = (percent(size / self.numbers.rows) for size in (sizes.max(), sizes.min()))
+        sizes, shares, noun = self.numbers.sizes, self.numbers.shares, self.vocabulary.noun
+        largest, smallest = percent(shares.max()), percent(shares.min())
         heading = f"The largest segment holds {largest} of {noun}, the smallest {smallest}"
         if largest == smallest:
             heading = f"Every segment holds {largest} of {noun}"
@@ -233,7 +233,8 @@ def _cards(solution: Solution, products: pd.DataFrame) -> Exhibit:
     open_to_question = replace(profile, table=profile.table[~profile.table["column"].isin(outcomes.measures)])
     for segment in overview.order(solution):
         rows = profile.sizes[segment]
-        size = f"{vocabulary.count(rows)} · {percent(rows / profile.rows)} of all"
+        size = f"{vocabulary.count(rows)} · {percent(profile.shares[segment])} of all"
+        size += ", weighted" * bool(solution.dataset.row_weight)
         if value and profile.value_shares is not None:
             size += f" · {percent(profile.value_shares[segment])} of {vocabulary.phrase(value)}"
         facts = {
@@ -293,9 +294,10 @@ def _levels(profile: ProfileStats, vocabulary: Vocabulary, segment: int, directi
 
 
 def _codes(profile: ProfileStats, vocabulary: Vocabulary, segment: int) -> str:
+    sizes = profile.all_sizes
     return "; ".join(
         f"{vocabulary.bare[column]} {vocabulary.coded(column)} ({percent(counts[segment] / profile.sizes[segment])}"
-        f" against {percent(counts.sum() / profile.rows)} of all)"
+        f" against {percent((counts[sizes.index] / sizes) @ profile.all_shares)} of all)"
         for column, counts in sorted(profile.coded.items(), key=lambda item: -item[1][segment])[:MOST_LEVELS]
     )
 

@@ -42,12 +42,14 @@ class Refresh(Step):
     ) -> None:
         """`earlier` are the annotations of the model's segments. They go with the names, but yield to today's."""
         context.dataset.require_in_memory("A refresh")
+        if (was := model.baseline.weighting) and not context.dataset.row_weight and was.column in context.dataset.table:
+            raise ClusterlabError(f"The earlier segments were weighted. Give this study row_weight={was.column!r} too.")
         self._model, self._rows = model, model.table(context.dataset.table)
         self._assigned = model.assign_table(self._rows)
         self._followed = None if previous is None else earlier_segments(previous, model, context.dataset)
         fitted = fitted or Solution.of(context, _like(context, model))
         old, unusual = (self._assigned[name].to_numpy() for name in ("segment", "unusual"))
-        self._found = found = match(model, old, unusual, fitted.choice, fitted.labels)
+        self._found = found = match(model, old, unusual, fitted.choice, fitted.labels, context.dataset.drawn)
         today = dict(zip(fitted.choice.numbers, found.choice.numbers, strict=True))
         annotations = {number: own for number, own in earlier.items() if number in found.overlap}
         annotations |= {today[number]: own for number, own in fitted.annotations.items()}
@@ -57,14 +59,14 @@ class Refresh(Step):
     @cached_property
     def table(self) -> pd.DataFrame:
         """A row per segment: its `status` (kept, new or vanished), share `before` and `after`, and `overlap`."""
-        before, now = pd.Series(self._model.baseline.sizes), self.solution
+        now = self.solution
         table = pd.DataFrame({"segment": sorted(self._names.keys() - {NO_SEGMENT})})
         numbers = table["segment"]
         return table.assign(
             name=numbers.map(self._names),
             status=np.select([numbers.isin(self._found.overlap), numbers.isin(now.names)], ["kept", "new"], "vanished"),
-            before=numbers.map(before / before.sum()),
-            after=numbers.map(now.profile.sizes / len(self._rows)),
+            before=numbers.map(self._model.baseline.shares),
+            after=numbers.map(now.profile.shares),
             overlap=numbers.map(self._found.overlap).astype(float),
         )
 
@@ -102,7 +104,8 @@ class Refresh(Step):
 
     def sizes(self) -> Exhibit:
         """The earlier segments' shares then, and in today's data by the same definitions."""
-        drift, names, vocabulary = size_drift(self._model, self._found.old), self._names, self.solution.vocabulary
+        weights, names, vocabulary = self.solution.dataset.weights, self._names, self.solution.vocabulary
+        drift = size_drift(self._model, self._found.old, weights)
         moved = drift[drift["changed"] & (drift.index != NO_SEGMENT)]
         moved = moved.loc[(moved["after"] - moved["before"]).abs().sort_values(ascending=False).index]
         changes = [
@@ -112,7 +115,7 @@ class Refresh(Step):
         ]
         heading = f"{changes[0]} of {vocabulary.noun}" if changes else "No segment has clearly grown or shrunk"
         sentences = [f"{listed(changes[1:])}."] if len(changes) > 1 else []
-        then, now = self._model.baseline.unusual, float(self._assigned["unusual"].mean())
+        then, now = self._model.baseline.unusual, float(np.average(self._assigned["unusual"], weights=weights))
         if now - then >= MANY_UNUSUAL:
             sentences.append(
                 f"{percent(now)} of {vocabulary.noun} now resemble none of the earlier segments, against "
@@ -124,14 +127,16 @@ class Refresh(Step):
 
     def drift(self) -> Exhibit:
         """How far each building column has shifted, by the population stability index (PSI)."""
-        drift, vocabulary = column_drift(self._model, self._rows), self.solution.vocabulary
+        dataset, vocabulary = self.solution.dataset, self.solution.vocabulary
+        rows = self._rows if dataset.drawn is None else self._rows.take(dataset.drawn)
+        drift = column_drift(self._model, rows, dataset.effective)
         if drift.empty:
             return Exhibit()
         moved = [vocabulary.phrase(name) for name in drift["column"][drift["drift"] != "none"]]
         heading = "No measure has clearly shifted"
         if moved:
             heading = capital(f"{listed(moved, 3)} {agreeing(len(moved), 'has', 'have')} shifted")
-        rows = [
+        lines = [
             (
                 vocabulary.labels[line.column],
                 BLANK if pd.isna(line.median_before) else vocabulary.figure(line.column, line.median_before),
@@ -147,14 +152,15 @@ class Refresh(Step):
             "explain it."
         )
         heads = ["Measure", "Typical then", "Typical now", "Largest change", "Shift"]
-        return self._exhibit(heading, Table(pd.DataFrame(rows, columns=heads)), caption=caption, table=drift)
+        return self._exhibit(heading, Table(pd.DataFrame(lines, columns=heads)), caption=caption, table=drift)
 
     def moves(self) -> Exhibit:
         """Who moved where: by ID if the earlier list was given, and otherwise old model against new."""
         both = self.rows[["before", "after"]].dropna().astype(int).reset_index(drop=True)
         names, vocabulary = self._names, self.solution.vocabulary
         moved = both[both["before"] != both["after"]].value_counts(["before", "after"])
-        stayed = 1 - moved.sum() / len(both)
+        weights = self.solution.dataset.weights[self.solution.dataset.position][self.rows["before"].notna()]
+        stayed = 1 - weights @ (both["before"] != both["after"]) / (weights.sum() or 1)
         named = {number: quoted(name) if number != NO_SEGMENT else "no segment" for number, name in names.items()}
         flows = [f"{size:,} from {named[old]} to {named[new]}" for (old, new), size in moved.head(MOST_MOVES).items()]
         sentences = [f"The largest {agreeing(len(flows), 'move', 'moves')}: {'; '.join(flows)}."] if flows else []

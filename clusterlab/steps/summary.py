@@ -42,7 +42,7 @@ class Summary(Step):
         table = {
             "name": solution.names,
             "size": sizes,
-            "share": sizes / solution.dataset.rows,
+            "share": solution.profile.shares,
             "stability": solution.stability,
             "description": Profile(solution).sentences,
         }
@@ -153,7 +153,7 @@ def _on_choice(solution: Solution) -> Iterator[str]:
         return
     if groups := real_groups(fits, sweep):
         real = Solution.of(solution.context, groups.spec)
-        sizes = real.profile.sizes / real.profile.rows
+        sizes = real.profile.shares
         named = listed(f"{quoted(name)} ({percent(sizes[number])})" for number, name in real.names.items())
         both = f"{real.k} real groups; {solution.k} workable segments."
         yield f"{both} The real groups, {named}, are too coarse to act on."

@@ -78,6 +78,7 @@ REASONS: Phrasebook = {
         "{overlap:overlap} the same; "
         f"{percent(STABLE)} counts as stable."
     ),
+    "heavy_rows": "A few heavy rows carry the weights: {effective} rows' worth cannot show a repeatable split.",
     "halves_agree": "Two halves of the rows, studied apart, agree on the segments at " + AGREEMENT,
     "halves_differ": (
         "But those samples share most of their rows. Two halves that share none agree on the segments at only "
@@ -255,6 +256,10 @@ class Verdict(Step):
     def _speaker(self, label: Callable[[str], str]) -> Speaker:
         """Programs get a column's own name, and readers its `label`."""
         names, rows = self.solution.names, len(self.solution.sample)
+
+        def part(size: int) -> str:
+            return f"{size:,} of {rows:,}" if self.solution.dataset.drawn is None else f"{size / rows:.1%}, weighted"
+
         return Speaker(
             names,
             label,
@@ -264,5 +269,5 @@ class Verdict(Step):
             overlap=lambda jaccard: percent(beside(jaccard, *GRADES)),
             agreement=lambda ari: decimal(beside(ari, HALVES_AGREE)),
             deviations=lambda distance: f"{beside(distance, 1, places=1):.1f} standard deviations",
-            sizes=lambda sizes: listed(f"{quoted(names[own])} ({size:,} of {rows:,})" for own, size in sizes.items()),
+            sizes=lambda sizes: listed(f"{quoted(names[own])} ({part(size)})" for own, size in sizes.items()),
         )

@@ -65,14 +65,14 @@ class SegmentsPanel(Panel):
             self._screen.show(self.study, (view, solution), lambda: VIEWS[view](Profile(solution)))
 
     def _draw_lines(self, solution: Solution) -> None:
-        names, sentences, rows = solution.names, Profile(solution).sentences, solution.profile.rows
+        names, sentences = solution.names, Profile(solution).sentences
         if self._ticked_in != (solution.context, solution.choice):
             self._ticked, self._ticked_in = set(), (solution.context, solution.choice)
         for line, number in self._pages.page(list(names)):
-            size = solution.profile.sizes.get(number, 0)
+            size, share = solution.profile.sizes.get(number, 0), solution.profile.shares.get(number, 0)
             line.number, line.tick.value, line.name.value = number, number in self._ticked, names[number]
             line.swatch.value = markup("swatch", segment=number)
-            line.about.value = markup("segment", size=f"{size:,} ({percent(size / rows)})", sentence=sentences[number])
+            line.about.value = markup("segment", size=f"{size:,} ({percent(share)})", sentence=sentences[number])
         self._merge.disabled = len(self._ticked) < 2
 
     def _tick(self, number: int, ticked: bool) -> None:

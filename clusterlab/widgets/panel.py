@@ -256,7 +256,7 @@ class Banner(w.HBox):
         if solution is None:
             self._text.value = markup("unfitted")
             return
-        share = solution.profile.all_sizes / solution.profile.rows
+        share = solution.profile.all_shares
         shares = [(number, name, share.get(number, 0)) for number, name in segment_names(solution).items()]
         self._text.value = markup("banner", heading=headline(solution), shares=shares, notice=notice)
 
