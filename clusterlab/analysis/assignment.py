@@ -54,7 +54,7 @@ class GroupTotals:
         sizes, columns = np.bincount(slots, minlength=groups + 1), {name: tally(name, weights) for name in levels}
         if weights is None:
             return cls(sizes, np.c_[sizes, sizes].astype(float), columns, columns)
-        sums = np.column_stack([np.bincount(slots, own, groups + 1) for own in (weights, weights**2)])
+        sums = np.column_stack([np.bincount(slots, own, groups + 1) for own in (weights, weights**2)]).astype(float)
         return cls(sizes, sums, columns, {name: tally(name, np.sign(weights)) for name in levels})
 
     def __add__(self, other: "GroupTotals") -> "GroupTotals":
