@@ -24,8 +24,6 @@ from clusterlab.model.record import Weighting
 
 BATCH_ROWS = 65_536  # so that a worker never holds the coordinates of a whole chunk
 
-Tallies = dict[str, np.ndarray]  # by column
-
 
 @dataclass(frozen=True, eq=False)
 class GroupTotals:
@@ -33,8 +31,8 @@ class GroupTotals:
 
     sizes: Rows
     weights: Matrix  # the sum of the row weights, and of their squares
-    columns: Tallies  # by weight: for a number, the count and sum of amounts, then of codes; else counts by level
-    counts: Tallies  # the same, with each row of any weight counted once
+    columns: dict[str, np.ndarray]  # for a number, the count and sum of amounts, then of codes; else counts by level
+    counts: dict[str, np.ndarray]  # those are weighted, and these count each row of any weight once
 
     @classmethod
     def of(cls, table: pd.DataFrame, labels: Labels, groups: int, levels: Levels, row_weight: str | None) -> Self:
@@ -46,9 +44,7 @@ class GroupTotals:
             values = as_numbers(table[name])
             coded = np.isin(values, own)
             parts = (part for rows in (~np.isnan(values) & ~coded, coded) for part in (rows, np.where(rows, values, 0)))
-            return np.column_stack(
-                [np.bincount(slots, x if weights is None else x * weights, groups + 1) for x in parts]
-            )
+            return np.array([np.bincount(slots, x if weights is None else x * weights, groups + 1) for x in parts]).T
 
         weights = read_weights(table[row_weight]) if row_weight else None
         sizes, columns = np.bincount(slots, minlength=groups + 1), {name: tally(name, weights) for name in levels}
@@ -174,10 +170,8 @@ def weighting(fits: Fits, choice: Choice) -> Weighting | None:
     if not (column := fits.views.dataset.row_weight):
         return None
     totals = group_totals(fits, choice.spec).regrouped(choice.numbers)
-    shares = {
-        number: totals.weights[number, 0] / totals.weights[:, 0].sum() for number in (*choice.numbers, NO_SEGMENT)
-    }
-    return Weighting(column=column, effective=totals.effective(), shares=shares)
+    shares, numbers = totals.weights[:, 0] / totals.weights[:, 0].sum(), (*choice.numbers, NO_SEGMENT)
+    return Weighting(column=column, effective=totals.effective(), shares={own: shares[own] for own in numbers})
 
 
 def _codes(values: pd.Series, levels: pd.Index) -> Rows:

@@ -52,11 +52,6 @@ class _Segments:
         return len(self.sizes)
 
     @property
-    def worth(self) -> float:
-        """Of one row, as evidence: less than 1 in a weighted resample."""
-        return self.view.points.effective / len(self.labels)
-
-    @property
     def shortfall(self) -> Status:
         """Natural groups are the size and shape that they are, so for them missing a target is only advice."""
         return "advice" if self.verdict.kind == "natural" else "failed"
@@ -127,7 +122,8 @@ def _spread(s: _Segments) -> Check:
     # A rare category, or a rare term, is bound to vary most in the segment that has it.
     numbers, sources = s.view.dataset.names(role="number"), s.view.preparation.sources
     ratios = ratios[[place for place in ratios if sources[place] in numbers]]
-    surely = ratios.div(1 + np.sqrt(2 / s.worth / s.sizes[ratios.index]), axis=0).stack()  # less two standard errors
+    effective = s.sizes[ratios.index] * (s.view.points.effective / len(s.labels))
+    surely = ratios.div(1 + np.sqrt(2 / effective), axis=0).stack()  # less two standard errors
     if (surely > WIDE).any():
         number, place = surely.idxmax()
         reason = Reason("loose_on_one", segment=number, column=sources[place], ratio=ratios.loc[number, place])
@@ -174,7 +170,7 @@ def _outliers(s: _Segments) -> Check:
     distances = ((s.frame - s.frame.median()) ** 2).sum(axis=1)
     edge = distances[ordinary].quantile(1 - OUTLIER_SHARE)
     if remote := [number for number in few if distances[s.labels == number].median() > edge]:
-        rows = len(np.unique(s.view.dataset.order[np.isin(s.labels, remote)]))
+        rows = int(np.isin(s.labels[s.view.points.once], remote).sum())
         return Check("failed", Reason("outliers", rows=rows, remote=remote), s.merge(remote[-1]))
     return Check("passed", Reason("no_outliers"))
 

@@ -24,6 +24,7 @@ R = TypeVar("R")
 Fitter = Callable[[Points], Fit]
 
 STUDY_ROWS = 20_000  # a segment of 0.5% still has 100 rows in a sample of this size
+FEWEST_EFFECTIVE = 20  # rows to a segment
 WIDE, WIDE_ROWS = 25, 10_000  # past this many coordinates a sample shrinks, so that its trees cost no more, to a floor
 
 
@@ -137,6 +138,11 @@ class Fits:
         """Whether the table, or its resample, is too large to fit on whole."""
         dataset = self.views.dataset
         return bool(dataset.chunks) or len(self.sample_of()) < len(dataset if dataset.drawn is None else dataset.drawn)
+
+    def rests_on_few(self, choice: Choice) -> bool:
+        """Whether a few heavy rows carry the weights. They set the scales too, which resampling leaves as they are."""
+        points = self.sample_of().points
+        return points.effective < min(FEWEST_EFFECTIVE * len(set(choice.numbers)), points.once.sum() / 2)
 
     def ground(self, spec: Spec) -> str:
         """The view in which a fit's borders are judged. Ranks and levels hide valleys, and a guide makes them."""

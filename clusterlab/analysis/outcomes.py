@@ -138,10 +138,8 @@ def measures(fits: Fits, choice: Choice, column: str, value: str | None) -> list
     counts, several = totals[:, 0], len(levels) > 2
     found = []
     for place in range(len(levels)) if several else [_event(list(levels), counts.sum(axis=0))]:
-        own = counts[:, place]
-        table = known.assign(
-            sums=own, scatter=own - own**2 / divisor, value=totals[:, 3, place], cases=totals[:, 5, place]
-        )
+        own, worth, cases = totals[:, [0, 3, 5], place].T
+        table = known.assign(sums=own, scatter=own - own**2 / divisor, value=worth, cases=cases)
         found.append(_measure(column, levels[place], table, value, adds_up=True, tests=len(levels) if several else 1))
     return sorted(found, key=lambda own: (not _names_an_event(own.level or ""), -own.explained))
 
@@ -155,10 +153,8 @@ def _totals(fits: Fits, spec: Spec, column: str, value: str | None) -> Matrix:
     """
     view, label, k = fits.view(spec), labeller(fits, spec), fits.fit(spec).k
     dataset, levels = view.dataset, view.dataset.profiled[column]
-    width = 1 if isinstance(levels, tuple) else len(levels)
+    width, row_weight = 1 if isinstance(levels, tuple) else len(levels), dataset.row_weight
     origin = _origin(without_codes(as_numbers(dataset.table[column]), levels)) if isinstance(levels, tuple) else 0
-
-    row_weight = dataset.row_weight
 
     def count(rows: pd.DataFrame) -> Matrix:
         if isinstance(levels, tuple):
@@ -217,13 +213,10 @@ def _names_an_event(level: str) -> bool:
 def _measure(
     column: str, level: str | None, totals: pd.DataFrame, value: str | None, *, adds_up: bool, tests: int
 ) -> Measure:
-    """Wilson's (1927) interval for a rate and Student's for a mean. An F test, Bonferroni-corrected for `tests`.
-
-    All three take each segment as a simple random sample of its effective size.
-    """
+    """Wilson's (1927) interval for a rate and Student's for a mean. An F test, Bonferroni-corrected for `tests`."""
     weight, tail = totals["weight"].where(totals["weight"] > 0), (1 + CONFIDENCE) / 2
     mean, overall = totals["sums"] / weight, totals["sums"].sum() / weight.sum()
-    rows = totals["effective"].where(weight > 0)
+    rows = totals["effective"].where(weight > 0)  # each segment is taken as a simple random sample of this size
     sums, scatter = totals["sums"] * (rows / weight), totals["scatter"].clip(lower=0) * (rows / weight)
     if level is None:
         half = special.stdtrit(rows - 1, tail) * np.sqrt(scatter / (rows - 1) / rows)

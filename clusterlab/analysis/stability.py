@@ -40,7 +40,6 @@ GRADES = 0.85, STABLE, 0.6  # Hennig's thresholds, as in R's fpc
 HALVES_AGREE = 0.5  # midway between chance and identical; cuts through a round cloud mostly fall short
 SURVIVES = 0.7  # the adjusted Rand index from which two segmentations tell the same story
 HEAVY_SHARE = 0.005  # of all the row weights
-FEWEST_EFFECTIVE = 20  # rows to a segment
 VARIED_ROWS = 3000
 MOST_DROPPED = 40  # of more features than this, those that differ most between segments are tried
 
@@ -99,16 +98,15 @@ def bootstrap(fits: Fits, choice: Choice, resamples: int | None = None) -> Stabi
     Copies of a row are drawn with it, or every resample would hold every row.
     """
     points, again, seed = fits.sample(choice.spec).points, _Replication.of(fits, choice), fits.seed
-    once = _once(points)
+    units, once, trimmed = _units(points), points.once, _trimmed(points)
     size, segments = min(int(once.sum()), affordable(fits, choice.spec, MOST_ROWS)), sorted(set(choice.numbers))
     count = resamples or affordable(fits, choice.spec, _repeats(BOOTSTRAP_ROWS / size, FEWEST_RESAMPLES))
-    units, trimmed = _units(points), _trimmed(points)
     absent = np.nan if points.units is None else 0  # or one heavy row would be a segment that always comes back
 
     def overlaps(resample: int) -> Vector:
         drawn = np.random.default_rng([seed, resample]).integers(units.max() + 1, size=_share(units, once, size))
         rows = np.flatnonzero(np.isin(units, drawn) & trimmed)
-        found, counted = again.repeat(points.take(rows), rows), once[rows]
+        found, counted = again.repeat(points.take(rows), rows), once[rows]  # a row agrees with its own copies
         shared = contingency(again.labels[rows][counted], found[counted], (segments[-1] + 1, 1))
         return np.where(shared[segments].any(axis=1), jaccard(shared)[segments].max(axis=1), absent)
 
@@ -121,7 +119,7 @@ def bootstrap(fits: Fits, choice: Choice, resamples: int | None = None) -> Stabi
 def halves(fits: Fits, choice: Choice) -> Halves:
     """Fit each of two random halves of the rows, and see how well either fit predicts the other's segments."""
     whole, again, seed = fits.sample(choice.spec).points, _Replication.of(fits, choice), fits.seed
-    units, once = _units(whole), _once(whole)
+    units, once = _units(whole), whole.once
     size = min(int(once.sum()), affordable(fits, choice.spec, MOST_ROWS))
 
     def compared(split: int) -> Vector:
@@ -148,13 +146,7 @@ def comes_back(fits: Fits, choice: Choice) -> bool:
     """Whether most segments are stable and two halves agree. Resamples share rows, so they repeat accidents too."""
     overlaps = np.array(list(bootstrap(fits, choice).jaccard.values()))
     mostly = len(overlaps) > 1 and np.mean(overlaps >= STABLE) > 0.5 and overlaps.mean() >= STABLE
-    return bool(mostly and not rests_on_few(fits, choice) and halves(fits, choice).agreement >= HALVES_AGREE)
-
-
-def rests_on_few(fits: Fits, choice: Choice) -> bool:
-    """Whether a few heavy rows carry the weights. They set the scales too, which resampling leaves as they are."""
-    points = fits.sample_of().points
-    return points.effective < min(FEWEST_EFFECTIVE * len(set(choice.numbers)), _once(points).sum() / 2)
+    return bool(mostly and not fits.rests_on_few(choice) and halves(fits, choice).agreement >= HALVES_AGREE)
 
 
 @cached
@@ -186,9 +178,8 @@ def quick(fits: Fits, spec: Spec) -> Spec:
 
 def subsample(fits: Fits, most: int, among: Rows | None = None) -> Rows:
     """A seeded sample of the rows that were fitted on, in their own order."""
-    return np.sort(
-        np.random.default_rng(fits.seed).permutation(len(fits.sample_of()) if among is None else among)[:most]
-    )
+    rows = len(fits.sample_of()) if among is None else among
+    return np.sort(np.random.default_rng(fits.seed).permutation(rows)[:most])
 
 
 def refit(fitter: Fitter, points: Points) -> Fit | None:
@@ -210,11 +201,6 @@ def explained(X: Matrix, labels: Labels) -> Vector:
 def _units(points: Points) -> Rows:
     """A number for each row, which its copies share."""
     return np.unique(originals(points), return_inverse=True)[1]
-
-
-def _once(points: Points) -> Mask:
-    """One copy of each weighted row. Weights shape every refit, but a heavy row agreeing with itself proves nothing."""
-    return np.ones(len(points), bool) if points.units is None else ~pd.Index(points.units).duplicated()
 
 
 def _trimmed(points: Points) -> Mask:

@@ -3,8 +3,6 @@
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 
-import numpy as np
-
 from clusterlab.algorithms.fitting import distinct
 from clusterlab.analysis.fits import Fits, Spec
 from clusterlab.core.errors import ClusterlabError, require_known
@@ -102,7 +100,7 @@ def plan(fits: Fits, settings: Settings, view: str | None = None) -> Sweep:
 def count_rows(fits: Fits) -> tuple[int, int]:
     """How many rows are fitted on, and how many of them are distinct."""
     points = fits.sample_of().points
-    return len(points) if points.units is None else len(np.unique(points.units)), len(distinct(points)[0])
+    return int(points.once.sum()), len(distinct(points)[0])
 
 
 def narrow(

@@ -18,17 +18,7 @@ from clusterlab.analysis.separation import (
     neighbour_graph,
     separation,
 )
-from clusterlab.analysis.stability import (
-    HALVES_AGREE,
-    STABLE,
-    affordable,
-    bootstrap,
-    comes_back,
-    halves,
-    quick,
-    refit,
-    rests_on_few,
-)
+from clusterlab.analysis.stability import HALVES_AGREE, STABLE, affordable, bootstrap, comes_back, halves, quick, refit
 from clusterlab.core.cache import cached
 from clusterlab.core.types import Points, Vector, adjusted_rand, contingency
 from clusterlab.data import View
@@ -100,7 +90,7 @@ def judge(fits: Fits, choice: Choice) -> Verdict:
         Reason("null", draws=len(test.null), matched=test.matched),
         Reason(grade, resamples=stability.resamples, weakest=weakest, overlap=overlap, **count),
     ]
-    if not natural and rests_on_few(fits, choice):
+    if not natural and fits.rests_on_few(choice):
         reasons.append(Reason("heavy_rows", effective=round(fits.sample_of().points.effective)))
     elif not natural and len(shaky) < len(overlaps) / 2:
         agreement = halves(fits, choice).agreement

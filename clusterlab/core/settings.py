@@ -158,12 +158,6 @@ class DataSettings(Options):
             raise ValueError(f"expected the name of one column. {TO_WEIGHT_ROWS}")
         return value
 
-    @model_validator(mode="after")
-    def _no_weighted_log(self) -> Self:
-        if self.rfm and self.row_weight:
-            raise ValueError("row_weight cannot weight transactions. Make the table with cl.rfm, and add the weights")
-        return self
-
     @property
     def preparation(self) -> PrepareOptions:
         """`prepare`, spelt out. Cosine distance compares the mix of a row's values, so it rescales only on request."""

@@ -69,6 +69,12 @@ class Points:
         return len(self) if self.units is None else effective_size(np.bincount(self.units) * 1.0)
 
     @property
+    def once(self) -> Mask:
+        """One copy of each respondent."""
+        rows = np.arange(len(self))
+        return rows >= 0 if self.units is None else np.isin(rows, np.unique(self.units, return_index=True)[1])
+
+    @property
     def independent(self) -> Rows:
         """Rows that follow the weights with no respondent twice, for whatever copies would mislead."""
         if self.units is None:

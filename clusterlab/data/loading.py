@@ -68,6 +68,8 @@ class Source:
 
 def load(source: Any, settings: DataSettings) -> Dataset:
     """Read a path, frame or array, resolve what each column is, and put the rows in canonical order."""
+    if settings.rfm and settings.row_weight:
+        raise ClusterlabError("row_weight cannot weight transactions. Make the table with cl.rfm, and add the weights.")
     given, purchases = _table(source, settings, None)
     if len(given) < FEWEST_ROWS:
         raise ClusterlabError(

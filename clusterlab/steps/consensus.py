@@ -89,6 +89,7 @@ class Consensus(Step):
         solution = self.solution
         fit = self._fits.fit(spec_for(self._fits, self._sweep, algorithm, k or solution.k, solution.spec.view))
         noun = f"sampled {solution.vocabulary.noun}" if solution.sampled else solution.vocabulary.noun
+        noun = noun if solution.dataset.drawn is None else f"resampled {solution.vocabulary.noun}"
         return _against(solution, solution.sample_labels, fit.labels, self._fits.title(algorithm), noun, {})
 
     def rivals(self) -> Exhibits:

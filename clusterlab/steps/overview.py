@@ -7,7 +7,7 @@ import pandas as pd
 
 from clusterlab.analysis.members import standing
 from clusterlab.core.types import NO_SEGMENT, NO_SEGMENT_NAME
-from clusterlab.core.wording import agreeing, capital, listed, out_of
+from clusterlab.core.wording import agreeing, capital, listed, out_of, quoted
 from clusterlab.data import Dataset, View
 from clusterlab.io.casting import as_text
 from clusterlab.render.blocks import Bar, Bullets, Chart, Masthead, Table
@@ -33,11 +33,8 @@ def masthead(context: Context) -> Exhibit:
     rows = Vocabulary(context.dataset, settings).count(context.dataset.rows)
     weighted = context.dataset.row_weight and f"weighted, effective sample size {context.dataset.effective:,.0f}"
     byline = [part for part in (rows, weighted, settings.author, f"{today.day} {today:%B %Y}") if part]
-    cautions = [
-        note.message + f" To weight them: {note.remedy}" * (note.code == "unweighted")
-        for note in context.notes
-        if note.status in ("advice", "failed")
-    ]
+    urgent = (note for note in context.notes if note.status in ("advice", "failed"))
+    cautions = [note.message + f" To weight them: {note.remedy}" * (note.code == "unweighted") for note in urgent]
     return Exhibit(blocks=[Masthead(title(context), byline, settings.logo, cautions)])
 
 
@@ -66,7 +63,7 @@ def basis(dataset: Dataset, label: Callable[[str], str] = str, most: int = MOST_
         verb = agreeing(len(aside), "describes", "describe")
         text += f" Not built from {listed(map(label, aside), most)}, which only {verb} them."
     if dataset.row_weight:
-        text += f" Shares and figures are weighted by {dataset.row_weight}; counts of rows are not."
+        text += f" Shares and figures are weighted, by the column {quoted(dataset.row_weight)}; counts are not."
     return text
 
 

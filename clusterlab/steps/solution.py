@@ -230,9 +230,9 @@ class Solution:
             read = chunk_reader(dataset, model.preparation)
             return dataset.chunks.lazily(lambda chunk: model.assign_table(read(chunk)))
         table = model.assign_table(dataset.table, assignment.clusters(self.fits, self.spec))
-        if fit.core is not None and self.fits.rows is None and not self.sampled:
+        if fit.core is not None and self.fits.rows is None:
             table["kind"] = np.select([fit.labels < 0, fit.core], ["noise", "core"], "border")
-        if fit.agreement is not None and self.fits.rows is None and not self.sampled:
+        if fit.agreement is not None and self.fits.rows is None:
             table["agreement"] = fit.agreement
         return dataset.in_input_order(table)
 
@@ -317,12 +317,8 @@ class Step(Shown):
 def _notes(dataset: Dataset, fits: Fits, sweep: Sweep, settings: Settings) -> Iterator[Finding]:
     rows, different = count_rows(fits)
     if dataset.drawn is not None:
-        yield Finding(
-            "weighted",
-            f"Rows were weighted by {dataset.row_weight}. Intervals and tests take the {dataset.rows:,} rows as worth "
-            f"{dataset.effective:,.0f}, their effective sample size. The segments were found on a resample that "
-            "repeats each row in proportion to its weight. Scatter plots and comparisons of methods count the repeats.",
-        )
+        message = "The segments were found on a resample that repeats each row in proportion to its weight, but "
+        yield Finding("weighted", f"{message}intervals and tests use the effective size of {dataset.effective:,.0f}.")
     if dataset.row_weight and dataset.effective < UNEVEN * np.mean(dataset.weights > 0) * dataset.rows:
         message = f"The weights are so uneven that {dataset.rows:,} rows are worth only {dataset.effective:,.0f}."
         yield Finding("uneven_weights", f"{message} A few heavy rows sway every figure; consider trimming.", "advice")
