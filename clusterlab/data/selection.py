@@ -18,7 +18,7 @@ from clusterlab.data.distribution import find_codes
 from clusterlab.data.relations import leaks, period_markers, unrecorded
 from clusterlab.data.roles import HANDFUL, Guess, guess, period
 from clusterlab.data.scales import answers, known_scale
-from clusterlab.data.weighting import read_weights
+from clusterlab.data.weighting import LARGEST, read_weights
 from clusterlab.io import names
 from clusterlab.io.casting import as_levels, as_numbers, as_text, fold, without_codes
 from clusterlab.io.frames import FEWEST_ROWS, MAX_CATEGORIES
@@ -228,7 +228,7 @@ def _check_row_weight(table: pd.DataFrame, name: str, used: set[str]) -> None:
     require_known("column", [name], table.columns)
     if name in used:
         raise ClusterlabError(f"Column {name!r} weights the rows, so it neither builds nor describes. Name it once.")
-    if (count := int(np.count_nonzero(read_weights(table[name])))) < FEWEST_ROWS:
+    if (count := int(np.sum(read_weights(table[name]) > 1 / LARGEST))) < FEWEST_ROWS:
         raise ClusterlabError(
             f"The row weight {name!r} is above 0 in {counted(count, 'row')}, and segmenting needs at least "
             f"{FEWEST_ROWS}. Check that it is the right column."

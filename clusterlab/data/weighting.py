@@ -12,7 +12,7 @@ from clusterlab.data.dataset import Dataset, order_columns, order_rows
 from clusterlab.io.casting import as_numbers
 from clusterlab.io.frames import FEWEST_ROWS
 
-LARGEST = 1e100
+LARGEST = 1e100  # so that a square neither overflows nor, for its inverse, vanishes
 HEAVY = 4  # times the usual weight
 COPIES = 3  # of the average row, so that rounding adds under 2% to the variance of a mean
 MOST_COPIES = 10  # of the average row, where whole weights are repeated exactly

@@ -5,6 +5,7 @@ import pandas as pd
 import pytest
 
 import clusterlab as cl
+from clusterlab.cli import main
 from clusterlab.core.types import effective_size
 
 
@@ -49,12 +50,14 @@ def test_one_bad_weight_is_refused(bad, said):
         ({"row_weight": "wgt"}, "Did you mean 'wt'"),
         ({"row_weight": "wt", "features": ["x", "wt"]}, "neither builds nor describes"),
         ({"row_weight": "none"}, "above 0 in 0 rows"),
+        ({"row_weight": "wt", "rfm": {"customer": "x", "date": "y", "amount": "wt"}}, "cannot weight transactions"),
+        ({"row_weight": "lone"}, "Trim the weights"),
         ({"row_weight": "words"}, "not a number in 60 rows"),
     ],
 )
 def test_mistakes_name_their_remedy(options, said):
     with pytest.raises(cl.ClusterlabError, match=said):
-        cl.Study(survey().assign(none=0, words=["a", "b"] * 30), **options)
+        cl.Study(survey().assign(none=0, lone=[1e6] + [1] * 59, words=["a", "b"] * 30), **options)
 
 
 def test_a_survey_weight_that_is_not_used_is_pointed_out():
@@ -63,3 +66,12 @@ def test_a_survey_weight_that_is_not_used_is_pointed_out():
     assert (note.code, note.status, note.remedy) == ("unweighted", "advice", "row_weight='survey_weight'")
     for settled in ({"row_weight": "survey_weight"}, {"ignore": "survey_weight"}):
         assert "unweighted" not in [note.code for note in cl.Study(frame, **settled).notes]
+
+
+def test_the_page_and_the_terminal_give_the_line_that_weights_them(tmp_path, capsys):
+    survey().rename(columns={"wt": "survey_weight"}).to_csv(tmp_path / "survey.csv", index=False)
+    [masthead] = cl.Study(tmp_path / "survey.csv").masthead().blocks
+    assert masthead.cautions[0].startswith("These figures are unweighted")
+    assert masthead.cautions[0].endswith("row_weight='survey_weight'")
+    main(["report", str(tmp_path / "survey.csv"), "--k", "2", "--template", "summary", "--out", str(tmp_path / "out")])
+    assert "--row-weight 'survey_weight'" in capsys.readouterr().err
