@@ -63,6 +63,22 @@ PHRASES = {
 }  # fmt: skip
 ENDINGS = ("Please help", "Thank you", "This is about my last order", "I have asked before", "Please reply soon")
 
+# How far bargain hunters, food lovers, the hurried and the green lie from the middle of the scale.
+STATEMENTS = {
+    "Low prices": (1.3, -0.9, -0.2, -0.6), "Special offers": (1.3, -0.7, 0.0, -0.8),
+    "Loyalty rewards": (0.9, -0.6, 0.3, -0.8), "Fresh produce": (-0.1, 1.2, -0.9, 0.6),
+    "Wide range": (-0.3, 1.2, 0.0, -0.7), "Expert advice": (-0.9, 1.0, -0.9, -0.1),
+    "Short queues": (-0.2, -0.4, 1.3, -0.4), "Home delivery": (-0.8, -0.5, 1.3, -0.2),
+    "Ready meals": (0.1, -1.0, 1.1, -0.9), "Less packaging": (-0.5, -0.1, -0.7, 1.4),
+    "Local suppliers": (-0.6, 0.6, -0.8, 1.2), "Fair trade": (-0.7, 0.0, -0.5, 1.3),
+}  # fmt: skip
+# For each age: its share of the population, its share of the sample, and the shares of those four kinds within it.
+AGES = {
+    "18-34": (0.30, 0.14, (0.20, 0.12, 0.43, 0.25)),
+    "35-54": (0.35, 0.30, (0.28, 0.22, 0.32, 0.18)),
+    "55+": (0.35, 0.56, (0.42, 0.38, 0.06, 0.14)),
+}
+
 
 def shoppers(rows: int = 1_000, seed: int = 0) -> pd.DataFrame:
     """Synthetic customers of five overlapping kinds, shape (rows, 9): an ID, five numbers and three categories."""
@@ -85,6 +101,29 @@ def shoppers(rows: int = 1_000, seed: int = 0) -> pd.DataFrame:
     )
     table.loc[rng.random(rows) < 0.015, "annual_income"] = np.nan
     return table
+
+
+def survey(rows: int = 1_200, seed: int = 0) -> pd.DataFrame:
+    """A synthetic survey of what matters in a grocer, shape (rows, 18), with four attitudes and too few young people.
+
+    It has an ID, twelve ratings from 1 to 5, three demographics, `would_switch` and a `weight` that restores the ages.
+    """
+    rng = np.random.default_rng(seed)
+    population, sample, mixes = map(np.array, zip(*AGES.values(), strict=True))
+    age = rng.choice(len(AGES), rows, p=sample)
+    kinds = (rng.random((rows, 1)) > mixes.cumsum(axis=1)[age, :-1]).sum(axis=1)
+    level, reach = rng.normal(3.1, 0.65, (rows, 1)), rng.lognormal(0, 0.2, (rows, 1))  # each one's way with a scale
+    views = np.array(list(STATEMENTS.values())).T[kinds] + rng.normal(0, 0.6, (rows, len(STATEMENTS)))
+    ratings = np.where(rng.random(views.shape) < 0.01, np.nan, (level + reach * views).round().clip(1, 5))
+    table = pd.DataFrame(ratings, columns=[f"How important is this to you? {item}" for item in STATEMENTS])
+    table.insert(0, "respondent_id", [f"R{number:05}" for number in range(1, rows + 1)])
+    return table.assign(
+        age=np.array(list(AGES))[age],
+        gender=rng.choice(["Female", "Male"], rows),
+        children=np.where(rng.random(rows) < np.array([0.4, 0.2, 0.6, 0.3])[kinds], "Yes", "No"),
+        would_switch=np.where(rng.random(rows) < np.array([0.4, 0.1, 0.3, 0.15])[kinds], "Yes", "No"),
+        weight=(population[age] * rows / np.bincount(age)[age]).round(4),
+    )
 
 
 def wine() -> pd.DataFrame:

@@ -3,7 +3,7 @@ import pytest
 import clusterlab as cl
 
 
-@pytest.mark.parametrize("name", ["shoppers", "transactions", "messages", "shapes", "accounts"])
+@pytest.mark.parametrize("name", ["shoppers", "transactions", "messages", "shapes", "accounts", "survey"])
 def test_synthetic_tables_follow_their_size_and_seed(name):
     make = getattr(cl.datasets, name)
     table = make(120)
