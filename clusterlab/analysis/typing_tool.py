@@ -1,6 +1,6 @@
 """The few columns that recover the segments, chosen one at a time on some rows and tested on the rest."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -14,6 +14,8 @@ from clusterlab.analysis.fits import Choice, Fits
 from clusterlab.core.cache import cached
 from clusterlab.core.errors import ClusterlabError, require_known
 from clusterlab.core.types import NO_SEGMENT, Fit, Labels, Matrix, Points, Rows
+from clusterlab.data import Preparation
+from clusterlab.data.within import Within
 from clusterlab.model import Model
 from clusterlab.model.conditions import split
 from clusterlab.model.model import build
@@ -36,6 +38,7 @@ class Stage:
     """A classifier on the first few columns, and how it did on the held-out rows."""
 
     columns: tuple[str, ...]
+    added: tuple[str, ...]  # to those of the stage before
     rule: algorithms.Rule
     accuracy: float
     recall: dict[int, float]  # by segment; NaN if none of its rows was held out
@@ -45,7 +48,7 @@ class Stage:
 class Ladder:
     """The typing tools of each size."""
 
-    stages: tuple[Stage, ...]  # with one column, two, ...
+    stages: tuple[Stage, ...]  # with one column, two, ...; but none with a lone item of a block
     suggested: int  # how many columns; chosen without sight of the held-out rows
     offered: int
     tested: int
@@ -53,7 +56,7 @@ class Ladder:
 
 
 @cached
-def ladder(fits: Fits, choice: Choice, among: tuple[str, ...] | None, most: int) -> Ladder:
+def ladder(fits: Fits, choice: Choice, among: tuple[str, ...] | None, most: int, formula: bool) -> Ladder:
     """Tools of up to `most` columns, from `among` or else from all the numbers and categories that build."""
     preparation = fits.view(choice.spec).preparation
     usable = [step.column for steps in (preparation.numbers, preparation.categories) for step in steps]
@@ -61,45 +64,76 @@ def ladder(fits: Fits, choice: Choice, among: tuple[str, ...] | None, most: int)
     offered = tuple(name for name in usable if among is None or name in among)
     if not offered:
         raise ClusterlabError("A typing tool needs numbers or categories among the columns that build the segments.")
-    return _search(fits, choice, offered, most)
+    for name in (name for name in offered if _partners(preparation, name, offered) == []):
+        raise ClusterlabError(f"Column {name!r} is compared with the others of its block. Add one of them to among.")
+    # Rows that differ only in their overall level coincide, and rounding would decide which of them is nearest.
+    learners = [_linear, _quadratic] if formula or preparation.within else list(HANDICAPS)
+    return _search(fits, choice, offered, most, learners)
 
 
 def typing_model(fits: Fits, choice: Choice, stage: Stage) -> Model:
     """The very classifier that was tested, as a model that needs its columns alone."""
     sample = fits.sample(choice.spec)
-    preparation, table = sample.preparation.narrowed(stage.columns), sample.dataset.table
+    preparation, table = _short(sample.preparation, stage.columns), sample.dataset.table
     X, fields = preparation.transform(table), model_fields(fits, choice)
     return build(preparation, stage.rule, table, X, stage.rule.assign(X), algorithm="typing tool", **fields)
 
 
-def _search(fits: Fits, choice: Choice, offered: tuple[str, ...], most: int) -> Ladder:
+def _short(preparation: Preparation, columns: Sequence[str]) -> Preparation:
+    """The items of a block are still compared, or rating everything higher would change the segment."""
+    return preparation.narrowed(columns).model_copy(update={"within": _compared(preparation, columns)})
+
+
+def _compared(preparation: Preparation, columns: Sequence[str]) -> tuple[Within, ...]:
+    steps = []
+    for step in preparation.within:
+        if len(kept := [at for at, name in enumerate(step.columns) if name in columns]) > 1:
+            parts = {part: tuple(own[at] for at in kept) for part, own in step if isinstance(own, tuple)}
+            steps.append(step.model_copy(update=parts))
+    return tuple(steps)
+
+
+def _partners(preparation: Preparation, name: str, among: Sequence[str]) -> list[str] | None:
+    """Those of `among` that a column is compared with; None if it stands alone."""
+    blocks = (step.columns for step in preparation.within if name in step.columns)
+    return next(([other for other in among if other in block and other != name] for block in blocks), None)
+
+
+def _search(fits: Fits, choice: Choice, offered: tuple[str, ...], most: int, learners: Sequence[Learner]) -> Ladder:
     sample, clusters = fits.sample(choice.spec), fits.fit(choice.spec).labels
     table, clusters = sample.dataset.table[clusters != NO_SEGMENT], clusters[clusters != NO_SEGMENT]
-    learn, test = split(clusters, LEARN_SHARE, LEARN_ROWS, fits.seed)
+    # Row weights repeat rows, and all the copies of one must fall on the same side of a split.
+    _, first, units = np.unique(sample.dataset.order[table.index], return_index=True, return_inverse=True)
+    first = np.sort(first)
+    learn, held = (first[rows] for rows in split(clusters[first], LEARN_SHARE, LEARN_ROWS, fits.seed))
     inner, check = (learn[rows] for rows in split(clusters[learn], LEARN_SHARE, LEARN_ROWS, fits.seed))
-    if len(test) < FEWEST_TESTED or not len(check):
-        raise ClusterlabError(f"{len(table):,} rows are too few to make a typing tool and test it. Add rows.")
+    learn, test, inner, check = (np.flatnonzero(np.isin(units, units[rows])) for rows in (learn, held, inner, check))
+    if len(held) < FEWEST_TESTED or not len(check):
+        raise ClusterlabError(f"{len(first):,} rows are too few to make a typing tool and test it. Add rows.")
     blocks = {name: sample.preparation.narrowed([name]).transform(table.take(learn)) for name in offered}
-    order, segments = _forward(blocks, clusters[learn], choice, most), choice.relabel(clusters)
+    order, segments = _forward(sample.preparation, blocks, clusters[learn], choice, most), choice.relabel(clusters)
 
     def right(rule: algorithms.Rule, X: Matrix, rows: Rows) -> pd.Series:
         """Whether the rule puts each of `rows` in its segment, which is the index."""
         return pd.Series(choice.relabel(rule.assign(X[rows])) == segments[rows], segments[rows])
 
-    stages, merits = [], []
+    stages, merits = list[Stage](), []
     for count in range(1, len(order) + 1):
-        X = sample.preparation.narrowed(order[:count]).transform(table)
-        tried = {learner: _merit(right(learner(X[inner], clusters[inner]), X, check)) for learner in HANDICAPS}
+        if _partners(sample.preparation, order[count - 1], order[:count]) == []:
+            continue
+        X = _short(sample.preparation, order[:count]).transform(table)
+        tried = {learner: _merit(right(learner(X[inner], clusters[inner]), X, check)) for learner in learners}
         learner = max(tried, key=lambda learner: tried[learner] - HANDICAPS[learner])
         rule = learner(X[learn], clusters[learn])
         tested = right(rule, X, test)
         recall = tested.groupby(level=0).mean().reindex(sorted(set(choice.numbers)))
-        stages.append(Stage(tuple(order[:count]), rule, float(tested.mean()), recall.to_dict()))
+        added = order[len(stages[-1].columns) if stages else 0 : count]
+        stages.append(Stage(tuple(order[:count]), tuple(added), rule, float(tested.mean()), recall.to_dict()))
         merits.append(tried[learner])
     wanted = min(ENOUGH, max(merits) - CLOSE)
-    suggested = next(count for count, merit in enumerate(merits, 1) if merit >= wanted)
+    suggested = next(len(stage.columns) for stage, merit in zip(stages, merits, strict=True) if merit >= wanted)
     guess = pd.Series(segments[test]).value_counts(normalize=True).max()
-    return Ladder(tuple(stages), suggested, len(offered), len(test), float(guess))
+    return Ladder(tuple(stages), suggested, len(offered), len(held), float(guess))
 
 
 def _merit(right: pd.Series) -> float:
@@ -107,7 +141,9 @@ def _merit(right: pd.Series) -> float:
     return min(right.mean(), right.groupby(level=0).mean().mean())
 
 
-def _forward(blocks: dict[str, Matrix], clusters: Labels, choice: Choice, most: int) -> list[str]:
+def _forward(
+    preparation: Preparation, blocks: dict[str, Matrix], clusters: Labels, choice: Choice, most: int
+) -> list[str]:
     """Add the column that most raises the chance given to each row's own segment; every segment counts alike."""
     segments = choice.relabel(clusters)
     own = segments[:, None] == np.array(choice.numbers)
@@ -115,7 +151,9 @@ def _forward(blocks: dict[str, Matrix], clusters: Labels, choice: Choice, most: 
     chosen: list[str] = []
 
     def merit(name: str) -> float:
-        X = np.hstack([blocks[column] for column in (*chosen, name)])
+        parts = {column: blocks[column] for column in (*chosen, name)}
+        compared = [step(np.hstack([*map(parts.pop, step.columns)])) for step in _compared(preparation, [*parts])]
+        X = np.hstack([*parts.values(), *compared])
         chances = softmax(-(_quadratic(X, clusters).distances(X) ** 2) / 2, axis=1)
         return float((chances * own).sum(axis=1) @ (1 / sizes[members]))
 
@@ -123,6 +161,9 @@ def _forward(blocks: dict[str, Matrix], clusters: Labels, choice: Choice, most: 
     while left and len(chosen) < most:
         best, *left = sorted(left, key=merit, reverse=True)[: max(CANDIDATES, most)]
         chosen.append(best)
+        if _partners(preparation, best, chosen) == []:  # the first item of a block says nothing without a second
+            chosen.append(max(_partners(preparation, best, [*blocks]) or (), key=merit))
+            left = [name for name in left if name not in chosen]
     return chosen
 
 

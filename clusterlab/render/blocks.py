@@ -152,7 +152,9 @@ class Card(Block):
 @dataclass(frozen=True)
 class Cell:
     value: Any
-    look: Literal["text", "name", "figure", "centred", "above", "below", "overall", "segment"] = "text"
+    look: Literal["text", "name", "figure", "centred", "above", "below", "overall", "segment", "section", "note"] = (
+        "text"
+    )
     format: str = "General"  # as Excel writes it
     segment: int = 0  # whose colour the look "segment" takes
 

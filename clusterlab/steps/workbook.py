@@ -13,6 +13,7 @@ from clusterlab.core.wording import capital
 from clusterlab.io.writing import DAY, by_row
 from clusterlab.render.blocks import Cell, Grid, Table
 from clusterlab.render.exhibit import Exhibit
+from clusterlab.steps.banner import Banner
 from clusterlab.steps.outcomes import Outcomes
 from clusterlab.steps.profile import Profile
 from clusterlab.steps.solution import Solution
@@ -32,18 +33,19 @@ def sheets(solution: Solution) -> dict[str, Exhibit]:
     found = {"Segments": _overview(solution)}
     if len(solution.profile.table):
         table = _with_dates(solution.profile.table, solution.vocabulary)
-        found |= {"Profiles": _comparison(solution, table), "Details": _details(solution, table)}
+        found |= {"Profiles": _comparison(solution, table), "Banner": Banner(solution).sheet()}
+        found["Details"] = _details(solution, table)
     return found | {"Assignments": Exhibit(blocks=[Table(by_row(solution.table, solution.dataset.ids))])}
 
 
 def _overview(solution: Solution) -> Exhibit:
     profile, vocabulary, value = solution.profile, solution.vocabulary, solution.context.value
-    sizes = profile.all_sizes
+    sizes, weight = profile.all_sizes, solution.dataset.row_weight
     # For each column: its head, its width, its values by segment, and their look and format.
     columns: list[tuple[str, int, Any, Any, str]] = [
         ("Name", 30, {**solution.names, NO_SEGMENT: NO_SEGMENT_NAME}, "name", "General"),
         (capital(vocabulary.noun), 12, sizes, "figure", "#,##0"),
-        ("Share", 9, sizes / profile.rows, "figure", "0.0%"),
+        ("Weighted share" if weight else "Share", 11, profile.all_shares, "figure", "0.0%"),
     ]
     if value and profile.value_shares is not None:
         worth = {**profile.value_shares, NO_SEGMENT: 1 - profile.value_shares.sum()}
@@ -69,7 +71,9 @@ def _overview(solution: Solution) -> Exhibit:
         cells = (Cell(values.get(number), look, figures) for _, _, values, look, figures in columns)
         rows.append([Cell(number, "segment", segment=number), *cells])
     heading = solution.context.settings.title or f"{solution.k} segments of {vocabulary.count(profile.rows)}"
-    return Exhibit(heading, Verdict(solution).reasons[0], blocks=[Grid(rows, [10, *(own[1] for own in columns)])])
+    weighted = f"All but the counts are weighted by {weight}. Effective sample size: {profile.effective:,.0f}."
+    text = [Verdict(solution).reasons[0], weighted if weight else ""]
+    return Exhibit(heading, text, blocks=[Grid(rows, [10, *(own[1] for own in columns)])])
 
 
 def _comparison(solution: Solution, table: pd.DataFrame) -> Exhibit:

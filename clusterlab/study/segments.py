@@ -19,6 +19,7 @@ from clusterlab.steps.outcomes import Outcomes
 from clusterlab.steps.solution import Solution
 
 if TYPE_CHECKING:  # these import Matplotlib, which can wait until a step is asked for
+    from clusterlab.steps.banner import Banner
     from clusterlab.steps.profile import Profile
     from clusterlab.steps.typing_tool import TypingTool
     from clusterlab.steps.verdict import Verdict
@@ -112,6 +113,12 @@ class Segments(Shown):
 
         return Profile(self.solution)
 
+    def banner(self) -> "Banner":
+        """Every column by segment, as in a survey's cross-tabs: weighted figures, indices, bases and letters."""
+        from clusterlab.steps.banner import Banner
+
+        return Banner(self.solution)
+
     def outcomes(self) -> Outcomes:
         """Each segment's rate or mean of the study's outcomes, and the value at stake."""
         if not self.solution.outcome_columns:
@@ -159,7 +166,7 @@ class Segments(Shown):
         return self.model.to_sql(table, dialect, **options)
 
     def to_excel(self, path: PathLike) -> None:
-        """Write a workbook of the segments, their profiles and every row's assignment."""
+        """Write a workbook of the segments, their profiles, the banner and every row's assignment."""
         from clusterlab.render import excel
         from clusterlab.steps.workbook import sheets
 
@@ -171,17 +178,20 @@ class Segments(Shown):
         deck.write(self.solution, path, template)
         return as_path(path)
 
-    def typing_tool(self, size: int | None = None, *, among: Iterable[Any] | None = None) -> "TypingTool":
+    def typing_tool(
+        self, size: int | None = None, *, among: Iterable[Any] | None = None, formula: bool = False
+    ) -> "TypingTool":
         """A classifier on the few columns that recover these segments, by forward selection, tested on held-out rows.
 
         Parameters
         ----------
         size : how many columns it may use; by default the fewest that do well
         among : the building columns to choose from; by default all the numbers and categories
+        formula : keep to discriminants, which Excel and SQL can express, even where nearest examples do better
         """
         from clusterlab.steps.typing_tool import TypingTool
 
-        return TypingTool(self.solution, size, among)
+        return TypingTool(self.solution, size, among, formula)
 
     def exhibits(self) -> Sequence[Exhibit]:
         return [overview.segments(self.solution)]

@@ -24,10 +24,12 @@ SPREAD = 70  # percentiles; a segment that spans more is mixed, not medium
 THEME, AGREED = 3, 0.75  # the fewest columns of a theme, and the share of them that must bear it out
 EVERYTHING, WORD, SERIES, BLOCK = range(4)  # kinds of theme; the same columns go by the last that fits
 NO_THEME = re.compile(r"(..?|average|count|percent|number|total|max|min|last|per|the|for|with|and|has|.*[\W\d].*)")
+OF = {"satisfaction": "with", "interest": "in", "rating": "for", "importance": "of", "frequency": "of"}
 # The word for each grade, by kind of measure. Where there is none, a name gives the range.
 GRADES = "lowest", "low", "fairly low", "medium", "fairly high", "high", "highest", "lower", "higher", "typical"
 WORDS = {
     None: "|".join(f"{grade} {{}}" for grade in GRADES),
+    "rating": "|".join(f"{grade} on {{}}" for grade in GRADES),
     "length": "shortest {}|short {}|fairly short {}|medium {}|fairly long {}|long {}|longest {}|shorter {}|longer {}"
     "|typical {}",
     "count": "fewest {}|few {}|fairly few {}|medium {}|fairly many {}|many {}|highest {}|fewer {}|more {}|typical {}",
@@ -83,6 +85,11 @@ def graded(vocabulary: Vocabulary, column: str | None, label: str, grade: str) -
     kind = vocabulary.kind(column) if column else None
     if kind == "time" and re.fullmatch(r"\w+ed", label):  # "joined later", but "later order date"
         kind = "verb"
+    if column and kind == "rating":
+        item, _, asked = label.rpartition(" ")
+        if item and asked in OF:  # not "high low prices importance"
+            return f"{grade} {asked} {OF[asked]} {vocabulary.item(column, item)}"
+        label = vocabulary.item(column, label)
     if kind is None and (label.startswith("I ") or label.endswith("?")):
         return f"{label}: {grade}"
     return dict(zip(GRADES, WORDS[kind].split("|"), strict=False)).get(grade, "").format(label)
@@ -156,7 +163,7 @@ def _range(peers: Peers, segment: int) -> Claim:
 def _level(profile: ProfileStats, vocabulary: Vocabulary, segment: int, own: Trait) -> Iterator[Claim]:
     column, level, denial = own.column, own.level, vocabulary.says(own.column, own.level, NO)
     shares = {other: trait.share for other, trait in profile.peers[column, level].items() if other != segment}
-    gap = (own.share - own.overall_share) / (1 - profile.sizes[segment] / profile.rows)  # against the rest
+    gap = (own.share - own.overall_share) / (1 - profile.shares[segment])  # against the rest
     notable = own.direction or own.share - min(shares.values(), default=1) >= CLEAR
     if not (notable and own.effect > 0 and sayable(own, vocabulary)):
         return
@@ -168,6 +175,7 @@ def _level(profile: ProfileStats, vocabulary: Vocabulary, segment: int, own: Tra
         return
     rivals = {other for other, share in shares.items() if share > min(0.5, own.share - 0.15)}
     weight *= 0.25 if is_unknown(level) else 0.95 if denial else 1.2
+    weight *= 0.7 if denial and column in vocabulary.checklist else 1  # what they tick says more than what they skip
     strength = weight * min(max(own.effect, 1.5 * gap), LARGE_EFFECT)
     yield Claim(own, lambda words: words.having(column, level, hedge), strength, rivals)
 
@@ -191,7 +199,7 @@ def _on_scale(profile: ProfileStats, column: str, scale: list[str]) -> Peers:
     if len(levels) < 2:
         return {}
     shares = np.array([[peers[segment].share for peers in levels] for segment in profile.traits])
-    overall = profile.sizes.to_numpy() @ shares
+    overall = profile.shares.to_numpy() @ shares
     ranks = overall.cumsum() - (overall + overall.sum()) / 2
     ranks /= np.sqrt(overall @ ranks**2 / overall.sum())
     answered = ((segment, own) for segment, own in zip(profile.traits, shares, strict=True) if own.sum() > 0.5)

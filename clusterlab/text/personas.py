@@ -1,5 +1,6 @@
 """A sentence, some questions and a rule of thumb for each segment."""
 
+import re
 from collections.abc import Iterator, Mapping
 from decimal import Decimal
 from itertools import combinations
@@ -21,6 +22,7 @@ MOST_QUESTIONS = 3
 AT_ODDS = -0.2  # a rank correlation
 LOPSIDED = 1.5  # a share of value this many times above or below the share of rows is worth a question
 
+RATING = r"\(mean (\S+) out of ({}), against (\S+) overall\)"
 COUNTED_BELOW = 30  # members; a percentage of fewer, like any 100%, would claim more than the test shows
 
 
@@ -39,10 +41,10 @@ def sentence(profile: ProfileStats, vocabulary: Vocabulary, segment: int) -> str
     more = telling(profile, vocabulary, segment, builds=True, after=named)
     told = [trait for trait in (*named, *more) if trait not in ages][:MOST_TRAITS]
 
-    parts = [clause(trait, vocabulary) + _figure(trait, vocabulary) for trait in told]
+    parts = [_top_two(profile, vocabulary, segment, trait) or _stated(trait, vocabulary) for trait in told]
     rest = [trait for trait in numbers if trait not in ages + told]
     if len(told + rest) <= MOST_TRAITS or not told:
-        parts += [clause(trait, vocabulary) + _figure(trait, vocabulary) for trait in rest[:MOST_TRAITS]]
+        parts += [_stated(trait, vocabulary) for trait in rest[:MOST_TRAITS]]
     for age in ages:
         narrow = age.high - age.low <= (age.overall_high - age.overall_low) / 2
         if narrow or age in named or (age.direction and not age.leaning):
@@ -53,6 +55,9 @@ def sentence(profile: ProfileStats, vocabulary: Vocabulary, segment: int) -> str
     if "(averaging " not in opening:  # where every figure is a median, saying so once is enough
         before, first, after = opening.partition("(typically ")
         opening = before + first + after.replace("(typically ", "(")
+    if (first_rating := re.search(RATING.format(r"\d+"), opening)) is not None:  # and so is naming the scale once
+        end, again = first_rating.end(), RATING.format(first_rating[2])
+        opening = opening[:end] + re.sub(again, r"(\1 against \3)", opening[end:])
     return " ".join([f"{opening}.", *_across_the_board(numbers), *_codes(profile, vocabulary, segment)])
 
 
@@ -72,6 +77,7 @@ def questions(
 def clause(trait: Trait, vocabulary: Vocabulary) -> str:
     """Such as "lower income" or "channel: Online (80%)"."""
     label, high = vocabulary.phrase(trait.column), trait.direction > 0
+    rating = vocabulary.kind(trait.column) == "rating"
     if trait.is_level:
         against = f" against {percent(trait.overall_share)} of all" if trait.share <= 0.5 else ""
         return f"{vocabulary.having(trait.column, trait.level, brief=False)} ({percent(trait.share)}{against})"
@@ -79,8 +85,8 @@ def clause(trait: Trait, vocabulary: Vocabulary) -> str:
         return f"{'above' if high else 'below'}-median {label}"
     if not trait.direction:
         middling = not trait.extreme and abs(trait.effect) < LEANING and trait.median > trait.overall_low
-        return f"mid-range {label}" if middling else label
-    label = label.removeprefix("number of ")
+        return f"mid-range {'on ' * rating}{label}" if middling else label
+    label = label if rating else label.removeprefix("number of ")
     return graded(vocabulary, trait.column, label, "higher" if high else "lower")
 
 
@@ -94,10 +100,31 @@ def _is_age(trait: Trait, vocabulary: Vocabulary) -> bool:
     return not trait.is_level and vocabulary.kind(trait.column) in ("age", "birth year")
 
 
+def _top_two(profile: ProfileStats, vocabulary: Vocabulary, segment: int, trait: Trait) -> str | None:
+    """A rating in words, by the share of its answers that are in the top two boxes."""
+    column = trait.column
+    if not (trait.is_level and len(vocabulary.columns[column].scale) > 3):
+        return None
+    boxes = [profile.peers.get((column, level), {}).get(segment) for level in vocabulary.levels(column)]
+    shares = np.array([(box.share, box.overall_share) if box else (0, 0) for box in boxes])
+    own, everyone = shares[-2:].sum(axis=0) / shares.sum(axis=0)
+    if not abs(own - everyone) >= NOTABLE_SHARE:
+        return None
+    said = f"{percent(own)} say {vocabulary.top_two(column)} on {vocabulary.item(column, vocabulary.phrase(column))}"
+    return f"{'only ' if own < min(everyone, 0.5) else ''}{said} ({percent(everyone)} overall)"
+
+
+def _stated(trait: Trait, vocabulary: Vocabulary) -> str:
+    return clause(trait, vocabulary) + _figure(trait, vocabulary)
+
+
 def _figure(trait: Trait, vocabulary: Vocabulary) -> str:
-    """The median, unless it is everyone's too, as in a column that is mostly zeros."""
+    """The median, unless it is everyone's too, as in a column that is mostly zeros. A rating's is too coarse."""
     if trait.is_level:
         return ""
+    if scale := vocabulary.columns[trait.column].scale:
+        own, everyone = (vocabulary.mean(trait.column, mean) for mean in (trait.mean, trait.overall_mean))
+        return f" (mean {own} out of {scale[-1]}, against {everyone} overall)"
     tied = trait.direction and trait.median == trait.overall_median and trait.mean != trait.median
     mean = float(f"{trait.mean:.2g}") if abs(trait.mean) < 1 else trait.mean
     figure = vocabulary.figure(trait.column, mean if tied else trait.median)
@@ -122,7 +149,7 @@ def _codes(profile: ProfileStats, vocabulary: Vocabulary, segment: int) -> Itera
 def _on_value(profile: ProfileStats, vocabulary: Vocabulary, segment: int, value: str | None) -> str | None:
     if not value or profile.value_shares is None:
         return None
-    share, worth = profile.sizes[segment] / profile.rows, profile.value_shares[segment]
+    share, worth = profile.shares[segment], profile.value_shares[segment]
     fact = f"These {percent(share)} of {vocabulary.noun} bring {percent(worth)} of {vocabulary.phrase(value)}."
     if worth >= LOPSIDED * share:
         return f"{fact} What keeps them, and what would losing some cost?"
@@ -173,15 +200,18 @@ def _on_neighbour(profile: ProfileStats, vocabulary: Vocabulary, segment: int, n
 
     nearest = min(pairs, key=lambda other: sum(map(distance, pairs[other])))
     own, theirs = max(pairs[nearest], key=distance)
+    label = vocabulary.item(own.column, vocabulary.phrase(own.column))
     if own.is_level:
         detail = f"{vocabulary.answer(own.column, own.level)}: {percent(own.share)} against {percent(theirs.share)}"
+    elif vocabulary.columns[own.column].scale:
+        detail = "averaging " + " against ".join(vocabulary.mean(own.column, trait.mean) for trait in (own, theirs))
     elif own.median != theirs.median:
         here, there = (vocabulary.figure(own.column, trait.median) for trait in (own, theirs))
         detail = f"typically {here} against {there}"
     else:
         return None
     return (
-        f"Their closest neighbour, {quoted(names[nearest])}, differs most in {vocabulary.phrase(own.column)} "
+        f"Their closest neighbour, {quoted(names[nearest])}, differs most in {label} "
         f"({detail}). Does that call for different treatment?"
     )
 
@@ -224,7 +254,8 @@ def _range(condition: Range, vocabulary: Vocabulary) -> str:
     also = ["blank"] if condition.blank else []
     if len(codes) and condition.holds(codes).all():
         also.append(vocabulary.coded(column))
-    clause = f"{vocabulary.phrase(column)} {' but '.join(limits)}"
+    rated = " rated" if vocabulary.kind(column) == "rating" else ""
+    clause = f"{vocabulary.item(column, vocabulary.phrase(column))}{rated} {' but '.join(limits)}"
     return f"{clause} (or {' or '.join(also)})" if also else clause
 
 
@@ -238,4 +269,6 @@ def _limit(condition: Range, value: float, vocabulary: Vocabulary) -> str:
 
 def _levels(condition: Among, vocabulary: Vocabulary) -> str:
     named = " or ".join(quoted(vocabulary.answer(condition.column, level)) for level in condition.levels)
+    if condition.column in vocabulary.checklist and not condition.negated and len(condition.levels) == 1:
+        return f"{named[1:-1]} to {vocabulary.item(condition.column, vocabulary.phrase(condition.column))}"
     return f"{vocabulary.phrase(condition.column)} {'other than' if condition.negated else 'is'} {named}"

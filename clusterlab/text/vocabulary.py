@@ -9,9 +9,11 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from clusterlab.analysis.banner import levels_of
 from clusterlab.core.errors import ClusterlabError, require_known, unknown
 from clusterlab.core.settings import Presentation
 from clusterlab.core.wording import capital, exactly, numeral, quoted, spanning
+from clusterlab.data.batteries import FEWEST_FLAGS
 from clusterlab.data.dataset import Dataset
 from clusterlab.io.answers import is_no_answer
 from clusterlab.io.casting import NO, YES, fold
@@ -102,6 +104,7 @@ class Vocabulary:
     """Labels come from the settings, or else from the column's caption or name.
 
     For `annual_income (k$)`, `labels` has "Annual income (k$)", `bare` "Annual income" and `brief` "income".
+    `questions` are the labels with any stem that they share, as the respondent read them.
     What is said is decided on `plain`, which has none of the user's labels, so that those only change the words.
     """
 
@@ -114,14 +117,19 @@ class Vocabulary:
         self.columns = {column.name: column for column in dataset.columns}
         self.level_labels = _level_labels(dataset, presentation.labels)
         given = {name: label for name, label in presentation.labels.items() if name in self.columns}
-        labels, units = _labels_and_units({name: dataset.captions.get(name, name) for name in self.columns})
+        texts = {name: dataset.captions.get(name, name) for name in self.columns}
+        labels, units = _labels_and_units(texts)
         self.bare = labels | (RFM_LABELS if self.rfm else {}) | given
         self._units = units = units | presentation.units
         self.labels = {name: f"{label} ({units[name]})" if units[name] else label for name, label in self.bare.items()}
+        stemmed = _without_stems(list(texts.values()))
+        self.questions = self.labels | {n: text for n, text in texts.items() if text in stemmed and n not in given}
         brief = _shortened({name: uncapitalised(label) for name, label in labels.items()})
         brief |= {"monetary": "spend", "frequency": "purchases", "recency": "days away"} if self.rfm else {}
         self.brief = brief | {name: self.phrase(name) for name in given}
         self.flags = {name for name in dataset.names(role="category") if _is_flag(dataset.table[name])}
+        listing = self.flags.intersection(dataset.names(use="builds"))
+        self.checklist = listing if len(listing) >= FEWEST_FLAGS else set()
         self.dates = set(dataset.names(role="date"))
         self._shares = {name for name in dataset.names(role="number") if not units[name] and _is_share(dataset, name)}
         self.codes, self._table = dataset.codes, dataset.table
@@ -143,6 +151,8 @@ class Vocabulary:
             return "birth year"
         if column in self.dates or label == "year" or self._years(column, self._middle(column)[0]):
             return "time"
+        if self.columns[column].scale:
+            return "rating"
         known = column.casefold()
         if known == "recency" or (self.rfm and known == "frequency"):
             return known
@@ -160,6 +170,9 @@ class Vocabulary:
     def figure(self, column: str, value: float) -> str:
         """An amount with its unit, for a sentence."""
         return self.with_unit(column, self.amount(column, value))
+
+    def mean(self, column: str, value: float) -> str:
+        return f"{value:z.1f}".replace("-", "−") if self.columns[column].scale else self.amount(column, value)
 
     def least(self, column: str) -> float:
         return self._table[column].min()
@@ -196,6 +209,21 @@ class Vocabulary:
         own = level if column not in self.flags else "yes" if level.casefold() in YES else "no"
         return self.level_labels.get((column, level), own)
 
+    def levels(self, column: str) -> list[str]:
+        return levels_of(self.columns[column], self._table[column])
+
+    def top_two(self, column: str) -> str:
+        return " or ".join(self.answer(column, level) for level in self.levels(column)[-2:])
+
+    def item(self, column: str, label: str) -> str:
+        """A label as it stands in a sentence. The wording of a survey's item may be any part of speech."""
+        unclear = column in self.checklist or (self.columns[column].scale and re.search(r",|^I |( \S+){3}", label))
+        return f"‘{label}’" if unclear else label  # single, since a name is itself quoted
+
+    def option(self, column: str, level: str) -> str:
+        """An answer as it stands in a list."""
+        return capital(self.answer(column, level)) if column in self.flags else self.answer(column, level)
+
     def having(self, column: str, level: str, hedge: str = "", *, brief: bool = True) -> str:
         """Those at a level, in as few words as are clear: "Online" can stand alone; "Agree" and "B" cannot."""
         label, answer = (self.brief[column] if brief else self.phrase(column)), self.answer(column, level)
@@ -204,6 +232,8 @@ class Vocabulary:
         if self.says(column, level, YES):
             return hedge + re.sub("^(is|has) ", "", label)
         if self.says(column, level, NO):
+            if column in self.checklist and not re.match(r"(is|has) |\w+[^su]s$", label):
+                return hedge + (f"no to {self.item(column, label)}" if " " in label else f"not {label}")
             forms = DENIALS if column in self.flags or len(label.split()) > 3 else [("(has )?", "no ")]
             denials = (hedge + re.sub(form, words, label, count=1) for form, words in forms if re.match(form, label))
             return next(denials, f"{label}: {hedge}no")
@@ -301,7 +331,9 @@ def _is_share(dataset: Dataset, name: str) -> bool:
 def _noun(dataset: Dataset, rfm: bool) -> str:
     name = (dataset.id_column or str(dataset.index.name)).casefold()
     texts = dataset.names(use="builds") == dataset.names(use="builds", role="text")
-    fallback = "customers" if rfm else "texts" if texts else "records"
+    rated = [column.scale for column in dataset.building if column.scale]  # digits alone could be a doctor's grades
+    surveyed = rated and (dataset.row_weight or dataset.captions or not rated[0][-1].isdigit())
+    fallback = "customers" if rfm else "texts" if texts else "respondents" if surveyed else "records"
     return next((noun for stem, noun in NOUNS.items() if name.startswith(stem)), fallback)
 
 
@@ -318,7 +350,7 @@ def label_and_unit(name: str) -> tuple[str, str]:
         return f"Column {name}", ""
     parts = NAME.fullmatch(name)
     if not parts:
-        return name or "Unnamed", ""
+        return re.sub(r"^q(?=\d)", "Q", name) or "Unnamed", ""
     words, unit = _words(parts["label"]), parts["unit"] or ""
     if not unit and len(words) > 1 and words[-1] in UNITS:
         unit = words.pop()

@@ -43,7 +43,7 @@ def segments(table, awkward):
 def test_the_workbook_holds_the_segments_their_profiles_and_every_row(segments, table, tmp_path):
     segments.to_excel(tmp_path / "book.xlsx")
     book = openpyxl.load_workbook(tmp_path / "book.xlsx")
-    assert book.sheetnames == ["Segments", "Profiles", "Details", "Assignments"]
+    assert book.sheetnames == ["Segments", "Profiles", "Banner", "Details", "Assignments"]
     for number, (swatch, name, size, *_) in enumerate(book["Segments"].iter_rows(min_row=5)):
         assert (name.value, size.value) == (segments.names[number], segments.sizes[number])
         assert swatch.fill.fgColor.rgb[2:].lower() == colour(number)[1:]

@@ -1,3 +1,5 @@
+import re
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -58,3 +60,27 @@ def test_a_bad_request_is_explained(segments, options, message):
 def test_too_few_rows_to_test_are_refused():
     with pytest.raises(cl.ClusterlabError, match="too few"):
         cl.Study(planted(25, 0)).segment(k=2, algorithm="kmeans").typing_tool()
+
+
+@pytest.mark.parametrize("method", ["center", "zscore"])
+def test_rating_everything_higher_does_not_change_a_relative_segment(method):
+    table = cl.datasets.survey(600).filter(like="important")
+    segments = cl.Study(table, within={"ratings": method}, algorithms="kmeans").segment(k=4, algorithm="kmeans")
+    for size in (2, 3, 5):
+        tool = segments.typing_tool(size)
+        answers = table[tool.columns].dropna().clip(upper=4)
+        assert len(tool.columns) == size
+        assert tool.assign(answers + 1)["segment"].equals(tool.assign(answers)["segment"])
+    assert tool.accuracy > 0.85
+    with pytest.raises(cl.ClusterlabError, match="two or more"):
+        segments.typing_tool(1)
+    with pytest.raises(cl.ClusterlabError, match="Add one of them"):
+        segments.typing_tool(among=table.columns[:1])
+
+
+def test_the_accuracy_of_a_weighted_tool_owes_nothing_to_copies_of_a_row():
+    table = planted(600, 0).assign(wt=np.resize([4, 9], 600))
+    segments = cl.Study(table, row_weight="wt", weights={"x2": 3, "x5": 3}).segment(k=4, algorithm="kmeans")
+    tool = segments.typing_tool(3, among=["x0", "x1", "x3"])  # which say nothing of the segments
+    assert tool.accuracy < 0.4
+    assert 170 <= int(re.search(r"Tested on (\d+)", tool.exhibits()[0].caption)[1]) <= 180
