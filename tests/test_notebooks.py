@@ -74,6 +74,16 @@ assert len(pages) == 4
 assert all(f"Shoppers in the {region}" in page.read_text(encoding="utf-8") for region, page in pages.items())
 assert (mix.max(axis=1) - mix.min(axis=1)).max() < 0.12
 """,
+    "9-weighted-survey": """
+assert sorted(segments.names.values()) == ["Bargain hunters", "Food lovers", "Green shoppers", "In a hurry"]
+change = shares["population"] - shares["sample"]
+assert change["In a hurry"] > 0.04 and change["Food lovers"] < -0.02
+lettered = set(banner.table.query("letters != ''")["column"])
+assert lettered == {"age", "children", "would_switch"}
+assert banner.table.query("segment_name == 'In a hurry' and level == '55+'")["value"].item() < 0.25
+assert segments.names[segments.outcomes().table.set_index("segment")["mean"].idxmax()] == "Bargain hunters"
+assert len(tool.columns) <= 6 and tool.accuracy > 0.85 and deck.stat().st_size
+""",
 }
 
 
