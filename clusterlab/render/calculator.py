@@ -161,7 +161,7 @@ class _Form:
     def _state(self, cell: str, spellings: list[tuple[str, int]]) -> str:
         """By EXACT, since MATCH would take the * and ? of an answer for wildcards."""
         known = dict.fromkeys(DECLINED, BLANK) | dict(spellings)
-        words, states = self._stored("Spellings", [list(known)]), self._stored("Their places", [list(known.values())])
+        words, states = self._stored("Spellings", [*zip(known)]), self._stored("Their places", [*zip(known.values())])
         typed, listed = (f'LOWER(TRIM(SUBSTITUTE({own},"\xa0"," ")))' for own in (cell, words))
         return f'IFERROR(IF({typed}="",{BLANK},SUMPRODUCT(MAX(EXACT({listed},{typed})*{states}))),{BAD})'
 

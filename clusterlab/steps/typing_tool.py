@@ -90,12 +90,12 @@ class TypingTool(Step):
         if weak := [f"{quoted(names[number])} ({percent(own)})" for number, own in self.recall.items() if own < WEAK]:
             text += f" It recognises only some of {listed(weak)}."
         caption = (
-            "Each bar adds to the measures above it; the dark bars make up the tool. Tested on "
+            "Each bar adds one measure to those above it; the dark bars make up the tool. Tested on "
             f"{vocabulary.count(found.tested)} that had no part in making it."
         )
-        added = [" + ".join(vocabulary.bare[name] for name in stage.added) for stage in found.stages]
-        accuracy = self.table["accuracy"].set_axis(added)
+        order = [vocabulary.bare[name] for name in found.stages[-1].columns]  # a block's first item alone adds nothing
+        accuracy = self.table.set_index("columns")["accuracy"].reindex(range(1, len(order) + 1)).ffill()
         rows = [(names[number], "not tested" if pd.isna(own) else percent(own)) for number, own in self.recall.items()]
         recall = Table(pd.DataFrame(rows, columns=["Segment", capital(f"{vocabulary.noun} recognised")]))
-        figure = Figure(partial(plot.accuracies, accuracy, chosen=found.stages.index(self._stage) + 1))
+        figure = Figure(partial(plot.accuracies, accuracy.fillna(found.guess).set_axis(order), chosen=count))
         return [self._exhibit(heading, figure, recall, text=text, caption=caption, table=self.table)]

@@ -70,8 +70,8 @@ class Segments(Shown):
 
     @property
     def shares(self) -> pd.Series:
-        """Each segment's share of all rows, by its number. Any rows in no segment make up the rest."""
-        return (self.sizes / self.solution.profile.rows).rename("share")
+        """Each segment's share of all rows, or of their weights, by its number. Rows in no segment make up the rest."""
+        return self.solution.profile.shares.rename("share").rename_axis("segment")
 
     @property
     def stability(self) -> dict[int, float]:

@@ -71,7 +71,7 @@ def test_rating_everything_higher_does_not_change_a_relative_segment(method):
         answers = table[tool.columns].dropna().clip(upper=4)
         assert len(tool.columns) == size
         assert tool.assign(answers + 1)["segment"].equals(tool.assign(answers)["segment"])
-    assert tool.accuracy > 0.85
+    assert tool.accuracy > 0.85 and len(tool.exhibits()[0].draw().patches) == 12
     with pytest.raises(cl.ClusterlabError, match="two or more"):
         segments.typing_tool(1)
     with pytest.raises(cl.ClusterlabError, match="Add one of them"):

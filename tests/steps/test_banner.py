@@ -116,6 +116,7 @@ def test_the_page_and_the_workbook_show_the_table_in_the_readers_words(survey, s
     assert not [cell for row in sheet.iter_rows() for cell in row if cell.data_type == "f"]
     shares = pd.read_excel(tmp_path / "book.xlsx", header=3, engine="openpyxl")["Weighted share"]
     assert shares.tolist() == pytest.approx(survey["weight"].groupby(segments.labels).sum() / survey["weight"].sum())
+    assert segments.shares.tolist() == pytest.approx(shares.tolist())
     rows = pd.DataFrame(sheet.values).set_index(0)
     at, lines = rows.index.get_loc("Has children"), banner.table.query("answer == 'Has children'")
     assert rows.iloc[at].tolist() == pytest.approx([lines["overall"].iloc[0], *lines["value"], *lines["index"]])
