@@ -20,6 +20,7 @@ from clusterlab.steps.solution import Solution, Step
 
 PAGE_LINES = 200  # the most that one table shows
 HIGH, LOW = 120, 80  # indices from which a cell is shaded
+FORMATS = "General", "0.00", "0", "#,##0"  # of ever larger means; a year takes no comma
 FIELDS = [
     *("column", "question", "measure", "level", "answer", "builds", "segment", "segment_name", "letter", "value"),
     *("index", "letters", "rows", "effective", "overall", "overall_rows", "overall_effective"),
@@ -77,7 +78,7 @@ class Banner(Step):
         for column, found in self._lines.items():
             rows.append([Cell(self._question(column), "section")])
             for line in found:
-                amount = "General" if (size := abs(line.value[0])) < 0.1 else "0.00" if size < 100 else "#,##0"
+                amount = FORMATS[np.searchsorted([0.1, 100, 10_000], abs(line.value[0]))]
                 values = (Cell(own, "centred", amount if line.measure == "mean" else "0%") for own in line.value)
                 indices = (Cell(own, _shade(own), "0") for own in line.indices[1:])
                 rows.append([Cell(self._answer(column, line)), *values, *indices])
