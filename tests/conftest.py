@@ -53,6 +53,12 @@ def synthetic(shared):
     return module
 
 
+@pytest.fixture(scope="session")
+def soffice():
+    require(path := shutil.which("soffice"), "needs LibreOffice Calc on PATH, to recalculate the formulas")
+    return path
+
+
 @pytest.fixture(scope="module")
 def browser():
     path = shutil.which("chromium") or shutil.which("chromium-browser") or shutil.which("google-chrome")

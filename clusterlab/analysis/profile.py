@@ -145,7 +145,9 @@ def profile(fits: Fits, choice: Choice, value: str | None) -> ProfileStats:
         shares = _value_shares(grouped.columns[value][:, 1::2].sum(axis=1), segments)
         return replace(profile(fits, choice, None), value_shares=shares)
     dataset, labels = fits.view(choice.spec).dataset, choice.relabel(clusters(fits, choice.spec))
-    columns = [column for column in dataset.columns if column.name in grouped.columns]
+    # The rows that shaped a guide flatter its outcome, which `outcomes` cross-validates instead.
+    guided = fits.view(choice.spec).preparation.guide is not None
+    columns = [own for own in dataset.columns if own.name in grouped.columns and not (guided and own.guides)]
 
     def amounts(rows: Dataset, name: str, step: int = 1) -> Vector:
         return without_codes(as_numbers(rows.table[name].iloc[::step]), dataset.codes.get(name, ()))

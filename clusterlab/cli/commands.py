@@ -177,7 +177,7 @@ def refresh(arguments: argparse.Namespace) -> None:
     if not named and "features" not in options:
         study = _unnamed(study, model)
     chosen = study.segment() if options.keys() & {"k", "algorithms", "parameters"} else None
-    refreshed = study.refresh(model, chosen, previous=previous)
+    refreshed = study.refresh(model_path, chosen, previous=previous)
     page = study.report(out, refreshed.segments)
     refreshed.to_html(out / CHANGES)
     writing.write([writing.by_row(refreshed.rows, study.context.dataset.ids)], out / MOVES)

@@ -65,7 +65,8 @@ def confined(function: Callable[..., R], *arguments: Any) -> R:
 
 
 def with_progress(results: Iterable[R], total: int, label: str) -> Iterable[R]:
-    stream = Progress.stream or (sys.stdout if "ipykernel" in sys.modules else None)  # stderr looks like an error there
+    in_notebook = type(sys.stdout).__module__.startswith("ipykernel")
+    stream = Progress.stream or (sys.stdout if in_notebook else None)  # Jupyter paints stderr as an error
     return tqdm(
         results,
         desc=label,

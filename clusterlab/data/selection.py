@@ -34,10 +34,8 @@ def select(
 
     `index` names the column that was the frame's index.
     """
-    features = None if settings.features is None else _expanded(settings.features, table)
-    describe, outcome, ignore = (
-        _expanded(own, table) for own in (settings.describe, settings.outcome, settings.ignore)
-    )
+    features = None if settings.features is None else expanded(settings.features, table)
+    describe, outcome, ignore = (expanded(own, table) for own in (settings.describe, settings.outcome, settings.ignore))
     _check_options(table, settings, features, describe, outcome, ignore)
     describing, blocks = {*describe, *outcome}, _blocks(table, settings)
     if weight := settings.row_weight:
@@ -146,13 +144,13 @@ def _guide(outcomes: list[str], aside: dict[str, Guess]) -> str:
     return found[0]
 
 
-def _expanded(wanted: Iterable[str], table: pd.DataFrame) -> list[str]:
+def expanded(wanted: Iterable[str], table: pd.DataFrame) -> list[str]:
     """A column of vectors stands for all its parts. Unless a column is called so, "a,b" is two and "a:c" a range."""
     found: list[str] = []
     for name in wanted:
         parts = [name] if name in table.columns else [part for part in table.columns if part.startswith(f"{name}[")]
         if not parts and "," in name:
-            parts = _expanded((part.strip() for part in name.split(",") if part.strip()), table)
+            parts = expanded((part.strip() for part in name.split(",") if part.strip()), table)
         if not parts and ":" not in name:
             raise unknown("column", name, table.columns)
         found += parts or _range(name, table.columns)
@@ -174,7 +172,7 @@ def _blocks(table: pd.DataFrame, settings: DataSettings) -> dict[str, str]:
     """The block of each column that the user has put in one."""
     blocks: dict[str, str] = {}
     for block, members in settings.blocks.items():
-        for name in _expanded(members, table):
+        for name in expanded(members, table):
             if blocks.setdefault(name, block) != block:
                 raise ClusterlabError(
                     f"Column {name!r} is in both the blocks {blocks[name]!r} and {block!r}. Keep it in one of them."

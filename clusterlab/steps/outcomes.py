@@ -112,7 +112,7 @@ class Outcomes(Step):
             f"{first} {percent(reach.iloc[last])} of {noun} and {percent(table.iloc[last, 0])} of {table.columns[0]}"
         )
         caption = f"Segments are added in order of their {self.title(lead)}. The diagonal is a random pick of {noun}."
-        draw = partial(plot.charts.gains, reach, table, names=named, noun=noun)
+        draw = partial(plot.gains, reach, table, names=named, noun=noun)
         series = {title: own.tolist() for title, own in curves.items()}
         block = Gains(draw, ranked.index.tolist(), [named[own] for own in ranked.index], noun, reach.tolist(), series)
         tidy = pd.DataFrame({"rows": reach, "outcome": ranked["part"].cumsum(), "value": ranked["stake"].cumsum()})

@@ -24,7 +24,7 @@ from clusterlab.core.wording import quoted
 from clusterlab.data import Dataset, Source, View
 from clusterlab.data.dataset import Column
 from clusterlab.data.loading import chunk_reader
-from clusterlab.data.selection import _expanded
+from clusterlab.data.selection import expanded
 from clusterlab.data.views import MAIN_VIEW, Views
 from clusterlab.io.names import outcome
 from clusterlab.model import Model
@@ -193,7 +193,7 @@ class Solution:
         """Those given as `outcome`, in that order, and then any whose name says so. Others in `describe` are none."""
         aside = {column.name: column for column in self.dataset.columns if column.outcome}
         known = [name for name, column in aside.items() if column.role == "category" and outcome(name)]
-        given = _expanded(self.context.settings.outcome, self.dataset.table)
+        given = expanded(self.context.settings.outcome, self.dataset.table)
         return [aside[name] for name in dict.fromkeys([*given, *known]) if name in aside]
 
     @property

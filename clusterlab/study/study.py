@@ -23,11 +23,12 @@ from clusterlab.data.views import LEVELS, PREPARE
 from clusterlab.large.chunks import open_source
 from clusterlab.large.cluster import check_client
 from clusterlab.model import Model, load
+from clusterlab.model.model import model_file
 from clusterlab.render.exhibit import Exhibit, Shown
 from clusterlab.report.page import embedded
 from clusterlab.report.reopening import DATA_CHANGED, reopen
 from clusterlab.report.staging import Staged
-from clusterlab.report.study_file import DataFile, StoredChoice, StudyFile, find_study, is_study_file
+from clusterlab.report.study_file import MODEL, DataFile, StoredChoice, StudyFile, find_study, is_study_file
 from clusterlab.report.templates import find
 from clusterlab.steps import overview
 from clusterlab.steps.solution import Context, Solution
@@ -280,7 +281,7 @@ class Study(Shown):
         return Search(self.context, specs, list(space), score)
 
     def refresh(self, model: Any, segments: Segments | None = None, *, previous: Any = None) -> "Refresh":
-        """Carry an earlier model's names and numbers over to this data, and show what has changed since.
+        """Carry an earlier model's names, numbers and annotations over to this data, and show what has changed since.
 
         Parameters
         ----------
@@ -290,13 +291,17 @@ class Study(Shown):
         """
         from clusterlab.study.results import Refresh
 
+        annotations: Mapping[int, Any] = {}
         if isinstance(model, str | os.PathLike):
-            model = load(model)
+            file, model = model_file(model), load(model)
+            record = StudyFile.read(path) if file.name == MODEL and (path := find_study(file.parent)) else None
+            annotations = record.choice.annotations if record and record.choice and record.may_own(model) else {}
         elif isinstance(model, Segments):
-            model = model.model
+            model, annotations = model.model, model.solution.annotations
         if not isinstance(model, Model):
             raise ClusterlabError(f"Expected a model, its file or earlier segments; got a {type(model).__name__}.")
-        return Refresh(self.context, model, None if segments is None else self.solution(segments), previous)
+        fitted = None if segments is None else self.solution(segments)
+        return Refresh(self.context, model, fitted, previous, annotations)
 
     def masthead(self) -> Exhibit:
         """The title, author and logo, as they head a report."""

@@ -142,7 +142,10 @@ def _across_the_board(numbers: list[Trait]) -> Iterator[str]:
 
 def _codes(profile: ProfileStats, vocabulary: Vocabulary, segment: int) -> Iterator[str]:
     shares = {column: counts[segment] / profile.sizes[segment] for column, counts in profile.coded.items()}
-    for column in [name for name in profile.columns(builds=True) if shares.get(name, 0) > 0.5][:MOST_TRAITS]:
+    # A code that nearly every row has is no trait of one segment.
+    usual = {column: counts.sum() / profile.rows for column, counts in profile.coded.items()}
+    telling = [name for name in shares if shares[name] > max(0.5, usual[name] + 0.1)]
+    for column in [name for name in profile.columns(builds=True) if name in telling][:MOST_TRAITS]:
         yield f"{vocabulary.bare[column]} is {vocabulary.coded(column)}, not measured, for {percent(shares[column])}."
 
 

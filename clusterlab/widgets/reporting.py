@@ -115,6 +115,9 @@ def _segments(solution: Solution, stored: Path | None) -> list[str]:
     lines += [f"segments = segments.merge({members})" for members in parts.values() if len(members) > 1]
     if names := [f"{parts[number][0]}: {name!r}" for number, name in sorted(solution.given.items())]:
         lines.append(_call("segments = segments.rename", names, "({", "})"))
+    for number, note in sorted(solution.annotations.items()):
+        said = [f"{name}={text!r}" for name, text in note if text]
+        lines.append(_call("segments = segments.annotate", [str(parts[number][0]), *said]))
     return lines
 
 

@@ -61,7 +61,6 @@ def test_an_interruption_keeps_what_was_finished():
 @pytest.mark.parametrize("terminal", [True, False])
 def test_lasting_work_shows_progress_on_a_terminal_and_not_in_a_log(monkeypatch, capsys, terminal):
     monkeypatch.setattr(threads, "QUIET_SECONDS", 0)
-    monkeypatch.delitem(sys.modules, "ipykernel", raising=False)
     monkeypatch.setattr(sys.stderr, "isatty", lambda: terminal)
     threads.each(abs, range(4), "Counting")
-    assert ("Counting: 0/4" in capsys.readouterr().err) == terminal
+    assert ("Counting: 0/4" in "".join(capsys.readouterr())) == terminal

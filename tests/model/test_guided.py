@@ -56,6 +56,7 @@ def test_the_rates_reported_are_those_of_new_rows():
     reported, own = segments.outcomes().table.set_index("segment")["mean"], table.churn.groupby(segments.labels).mean()
     assert (reported - truth).abs().max() < 0.1 < (own - truth).abs().max()
     assert "cross-validated" in segments.outcomes().rates().caption
+    assert "churn" not in set(segments.profile().table["column"])
 
 
 def test_a_table_in_chunks_gets_the_same_cross_validated_rates(monkeypatch, tmp_path):

@@ -1,6 +1,5 @@
 """The calculator is filled in as an agency would fill it, recalculated by LibreOffice and compared with `assign`."""
 
-import shutil
 import subprocess
 
 import numpy as np
@@ -15,10 +14,8 @@ AWKWARD = ["=1+1", "1-2", 'Say "when", then', "*", "Où ça?", "007"]
 
 
 @pytest.fixture
-def recalculated(tmp_path):
+def recalculated(soffice, tmp_path):
     """The results for a frame of answers."""
-    if not (soffice := shutil.which("soffice")):
-        pytest.skip("needs LibreOffice Calc on PATH, to recalculate the formulas")
 
     def run(tool, answers):
         tool.to_excel(path := tmp_path / "tool.xlsx", rows=len(answers))

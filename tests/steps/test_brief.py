@@ -10,7 +10,6 @@ import pytest
 import yaml
 
 import clusterlab as cl
-from clusterlab.steps.refresh import Refresh
 
 STORY, ACTION = "They shop <b>weekly</b>: $5 & up.", "Hold prices."
 
@@ -57,13 +56,17 @@ def test_a_merge_says_which_part_a_story_was_about(study):
     assert (merged[0].story, merged[2].story, merged[2].action) == ("Kept.", "“Few”: Rich.", ACTION)
 
 
-def test_a_refresh_keeps_annotations_with_their_segments():
+@pytest.mark.parametrize("stored", [False, True])
+def test_a_refresh_keeps_annotations_with_their_segments(stored, tmp_path):
     table = shops()
-    before = cl.Study(table, k=3, algorithms="kmeans").segment()
+    first = cl.Study(table, k=3, algorithms="kmeans")
+    before = first.segment()
     before = before.annotate(before.labels[0], story="West.").annotate(before.labels[89], story="East.")
+    if stored:
+        before = first.report(tmp_path, before, template="summary").parent
     study = cl.Study(table.drop(range(1, 12)), k=3, algorithms="kmeans")
     today = study.segment().annotate(study.segment().labels[89], story="Still east.")
-    after = Refresh(study.context, before.model, today.solution, None, before.solution.annotations).solution
+    after = study.refresh(before, today).solution
     assert [after.annotation(after.input_labels[row]).story for row in (0, 45, 89)] == ["West.", "", "Still east."]
 
 

@@ -101,6 +101,13 @@ def test_code_for_a_frame_reproduces_other_kinds_of_choice(use, shoppers, option
     assert run(user, data=shoppers)["study"].settings == study.settings
 
 
+def test_code_keeps_annotations(use, study, shoppers):
+    segments = study.segment().annotate(1, story="They're 'new'.", action="Call.")
+    user = use(cl.widgets.ReportPanel(study, segments))
+    user.press("Show code")
+    assert run(user, data=shoppers)["segments"].solution.annotations == segments.solution.annotations
+
+
 def test_code_asks_for_your_own_clusterers(use, shoppers):
     user = use(cl.widgets.ReportPanel(cl.Study(shoppers, algorithms=[Birch(threshold=0.8)], k=3)))
     user.press("Show code")
