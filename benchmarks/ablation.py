@@ -31,7 +31,7 @@ CHANGE = 0.05  # in a figure, for a table to count as helped or harmed
 IN_THE_RULES = {
     "1. clear groups win": [(recommend, "CLEAR", float("inf")), (recommend, "HANDFUL", 0)],
     "2. faint groups, in few columns": [(recommend, "_is_enough", lambda *_: False)],
-    "2. coarse groups, if a cut fails": [(recommend, "_outlasts", lambda *_: False)],
+    "2. faint groups, across a gulf": [(recommend, "_outlasts", lambda *_: False)],
     "3. look further": [(recommend, "_further", lambda *_: [])],
     "4. classes by BIC": [(recommend, "_classes", lambda *_: None)],
     "4. ranks": [(Views, "has_ranks", False)],

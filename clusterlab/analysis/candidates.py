@@ -5,9 +5,10 @@ from dataclasses import dataclass, replace
 
 from clusterlab.analysis.evidence import Evidence, gather
 from clusterlab.analysis.fits import Fits, Reason, Spec
-from clusterlab.analysis.recommend import CLOSE, NEAR_IDENTICAL, Recommendation, are_real, recommend
+from clusterlab.analysis.recommend import CLOSE, NEAR_IDENTICAL, Recommendation, recommend
 from clusterlab.analysis.stability import STABLE, bootstrap
 from clusterlab.analysis.sweep import Sweep
+from clusterlab.analysis.verdict import valleys_are_real
 from clusterlab.core.cache import cached
 
 RIVALS = 2
@@ -51,9 +52,10 @@ def real_groups(fits: Fits, sweep: Sweep) -> Evidence | None:
     """Real and stable groups that were passed over as too coarse to act on."""
     found = recommend(fits, sweep)
     groups = found.groups
-    if not found.line or groups is None or groups.k >= fits.fit(found.spec).k:
+    if not found.line or groups is None or groups.k >= fits.fit(found.spec).k or groups.separation.real < groups.k - 1:
         return None
-    return groups if are_real(fits, groups) else None
+    real = valleys_are_real(fits, fits.choice(groups.spec)) and min(_stability(fits, groups).values()) >= STABLE
+    return groups if real else None
 
 
 def merits(fits: Fits, sweep: Sweep) -> Iterator[Reason]:

@@ -109,15 +109,9 @@ def _is_enough(fits: Fits, groups: Evidence) -> bool:
 
 
 def _outlasts(fits: Fits, groups: Evidence, cut: Spec) -> bool:
-    """Whether coarse groups are real, and cutting them further is arbitrary."""
-    return groups.k < fits.fit(cut).k and are_real(fits, groups) and not comes_back(fits, fits.choice(cut))
-
-
-def are_real(fits: Fits, groups: Evidence) -> bool:
-    """Whether every border is a valley beyond chance, and every group stable."""
-    choice = fits.choice(groups.spec)
-    valleys = groups.separation.real == groups.k - 1 and valleys_are_real(fits, choice)
-    return valleys and min(bootstrap(fits, choice).jaccard.values()) >= STABLE
+    """Whether lopsided groups have a real gulf between them, and cutting them further is arbitrary."""
+    gulf = groups.separation.fullness < EMPTY
+    return gulf and not comes_back(fits, fits.choice(cut)) and valleys_are_real(fits, fits.choice(groups.spec))
 
 
 def _is_clean(own: Evidence) -> bool:

@@ -14,6 +14,7 @@ from clusterlab.io import names
 from clusterlab.io.casting import NO, YES, fold
 
 Scale = tuple[str, ...]  # its answers, lowest first
+BACKGROUND = "background to the questions that share a scale"
 RATINGS = "ratings"  # the name under which `within` knows the batteries
 FEWEST_ITEMS, FEWEST_FLAGS = 4, 10
 MOST_POINTS = 11
@@ -64,9 +65,9 @@ def worded(typed: pd.DataFrame, candidates: Iterable[str]) -> dict[str, Scale]:
 
 
 def flags(typed: pd.DataFrame, candidates: list[str]) -> list[str]:
-    """A long list of yes/no questions. One-hot indicators are none, and nor are flags beside many measurements."""
+    """A long list of yes/no questions. Flags of 1 and 0, one-hot levels and flags among measurements are features."""
     spelt = {name: typed[name].cat.categories for name in candidates if typed[name].dtype == "category"}
-    found = [name for name, own in spelt.items() if len(own) == 2 and set(map(fold, own)) <= {*YES, *NO}]
+    found = [name for name, own in spelt.items() if len(own) == 2 and set(map(fold, own)) <= {*YES, *NO} - {"1"}]
     numbers = (name for name in candidates if name not in spelt and typed[name].head(PROBE).nunique() > MOST_POINTS)
     if len(found) < FEWEST_FLAGS or sum(1 for _ in numbers) > len(found) / 4:
         return []

@@ -1,6 +1,6 @@
 """Which columns build the segments, which describe them, and which are left out."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
 from dataclasses import replace
 from itertools import combinations
 from typing import Literal
@@ -11,12 +11,12 @@ import pandas as pd
 from clusterlab.core.errors import ClusterlabError, require_known, unknown
 from clusterlab.core.settings import DataSettings, Method, PrepareOptions
 from clusterlab.core.types import Finding, Vector
-from clusterlab.core.wording import agreeing, counted, listed, numeral, percent
-from clusterlab.data import batteries
+from clusterlab.core.wording import counted, listed
+from clusterlab.data import batteries, notes
 from clusterlab.data.dataset import Column, Use
 from clusterlab.data.distribution import find_codes
 from clusterlab.data.relations import leaks, period_markers, unrecorded
-from clusterlab.data.roles import HANDFUL, Guess, guess, period
+from clusterlab.data.roles import Guess, guess, period
 from clusterlab.data.scales import answers, known_scale
 from clusterlab.data.weighting import LARGEST, read_weights
 from clusterlab.io import names
@@ -74,7 +74,7 @@ def select(
         for name in batteries.background(guesses, features, {*scales, *batteries.flags(typed, features)}):
             if name not in asked:
                 features.remove(name)
-                guesses[name] = Guess(guesses[name].role, "background to the questions that share a scale", False)
+                guesses[name] = Guess(guesses[name].role, batteries.BACKGROUND, False)
     chosen = asked.union(features)
     building = {name: found for name, found in guesses.items() if name in chosen and found.role != "constant"}
     if not building:
@@ -116,13 +116,16 @@ def select(
 
     columns = tuple(resolved(name, found) for name, found in guesses.items())
     guessed = {name: found for name, found in guesses.items() if settings.features is None and name not in left_out}
-    notes = [
-        *(() if weight else _on_unused_weights(guesses, {*building, *describing, *ignore})),
-        *_on_roles(table, guessed, asked, [name for name in restating if name not in building]),
-        *_on_missing_values(table, typed, [c for c in columns if c.name in used and c.name not in zeroed], settings),
-        *(_on_unrecorded(block, rows) for block, rows in blanks),
+    said = [
+        *(() if weight else notes.on_unused_weights(guesses, {*building, *describing, *ignore})),
+        *notes.on_roles(table, guessed, asked, [name for name in restating if name not in building]),
+        *notes.on_missing_values(
+            table, typed, [c for c in columns if c.name in used and c.name not in zeroed], settings
+        ),
+        *(notes.on_unrecorded(block, rows) for block, rows in blanks),
+        *notes.on_straight_liners(typed, columns),
     ]
-    return typed, columns, [*notes, *_on_straight_liners(typed, columns)]
+    return typed, columns, said
 
 
 def id_column(table: pd.DataFrame, columns: Iterable[Column]) -> str | None:
@@ -369,82 +372,3 @@ def _codes(name: str, values: Vector, options: PrepareOptions, zeroed: bool) -> 
     if zeroed:
         return (0.0, *find_codes(name, ordered[ordered != 0]))
     return find_codes(name, ordered) if options.cap else ()
-
-
-def _on_roles(
-    table: pd.DataFrame, guessed: dict[str, Guess], asked: set[str], restating: list[str]
-) -> Iterator[Finding]:
-    """The guesses that could be wrong, each with the line that reverses it."""
-    if doubts := [name for name, found in guessed.items() if found.doubtful and found.may_build]:
-        yield Finding(
-            "could_be_codes",
-            f"{listed(doubts)} {agreeing(len(doubts), 'holds', 'hold')} whole numbers, taken as ratings or counts. "
-            "If they are codes for kinds of thing, they should be categories.",
-            remedy=f'roles={{{doubts[0]!r}: "category"}}',
-        )
-    by_name = [name for name, found in guessed.items() if found.by_name and name not in asked]
-    if aside := [name for name in by_name if table[name].dtype.kind in "iuf" and table[name].nunique() > 2]:
-        yield Finding(
-            "could_be_measures",
-            f"{listed(aside)} {agreeing(len(aside), 'holds', 'hold')} numbers that, going by the name, were not "
-            "taken as amounts. If they are amounts, they should build the segments as numbers.",
-            remedy=f"roles={dict.fromkeys(aside, 'number')}",
-        )
-    for reason in dict.fromkeys(guessed[name].reason for name in restating):
-        own = [name for name in restating if guessed[name].reason == reason]
-        yield Finding(
-            "restating_columns",
-            f"{listed(own)} did not build the segments: {agreeing(len(own), 'it', 'each')} {reason}.",
-            remedy=f"weights={dict.fromkeys(own, 1)}",
-        )
-
-
-def _on_unused_weights(guesses: dict[str, Guess], named: set[str]) -> Iterator[Finding]:
-    if found := [name for name, own in guesses.items() if own.topic == "weight" and name not in named]:
-        yield Finding(
-            "unweighted",
-            f"These figures are unweighted, though there seem to be survey weights in {listed(found)}.",
-            "advice",
-            remedy=f"row_weight={found[0]!r}",
-        )
-
-
-def _on_missing_values(
-    table: pd.DataFrame, typed: pd.DataFrame, columns: list[Column], settings: DataSettings
-) -> Iterator[Finding]:
-    """The answers that lie off a scale, in numbers or in words."""
-    found = [c for c in columns if c.codes and c.name not in settings.preparation.codes]
-    if coded := {c.name: c.codes for c in found if typed[c.name].nunique() <= HANDFUL}:
-        codes = listed(numeral(code, 12, grouped=False) for code in sorted(set().union(*coded.values())))
-        yield Finding(
-            "codes_off_scale",
-            f"Answers of {codes} lie off the scale of {listed(coded)}, so they were taken as missing values.",
-            remedy=f"prepare={ {'codes': {name: [] for name in coded}} }",
-        )
-    ordered = [c.name for c in columns if c.role == "category" and typed[c.name].cat.ordered]
-    if lost := {name: count for name in ordered if (count := table[name].count() - typed[name].count())}:
-        yield Finding(
-            "answers_off_scale",
-            f"Answers such as “Don't know” have no place on the scale of {listed(lost)}, so they were taken as "
-            f"missing values ({sum(lost.values()):,} in all).",
-        )
-
-
-def _on_straight_liners(typed: pd.DataFrame, columns: tuple[Column, ...]) -> Iterator[Finding]:
-    for items in batteries.batteries(columns):
-        given = batteries.answers(typed, items)
-        if count := int((given == given[:, :1]).all(axis=1).sum()):
-            yield Finding(
-                "straight_liners",
-                f"{counted(count, 'row')} ({percent(count / len(typed))}) gave one and the same answer to all "
-                f"{len(items)} of {listed([item.name for item in items], 3)}. Such straight-liners were kept.",
-            )
-
-
-def _on_unrecorded(block: list[str], rows: int) -> Finding:
-    return Finding(
-        "unrecorded_rows",
-        f"{counted(rows, 'row')} hold 0 in all of {listed(block)}, where no other row does. They seem to be "
-        "unrecorded there, so those zeros were taken as missing values.",
-        remedy=f"prepare={ {'codes': {name: [] for name in block}} }",
-    )

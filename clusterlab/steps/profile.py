@@ -286,6 +286,7 @@ def _levels(profile: ProfileStats, vocabulary: Vocabulary, segment: int, directi
     flag = own["column"].isin(vocabulary.flags)
     # Of a two-level column one level says it all.
     own = own[~vocabulary.noes(own) & ~(~flag & two_sided & (own["direction"] < 0))]
+    own = own.loc[[line.level not in vocabulary.columns[line.column].skips for line in own.itertuples()]]
     return "; ".join(
         f"{vocabulary.level(line.column, line.level)} "
         f"({percent(line.share)} against {percent(line.overall_share)} of all)"

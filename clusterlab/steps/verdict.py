@@ -40,7 +40,8 @@ REASONS: Phrasebook = {
         )
     ),
     "arbitrary": lambda divided, stable, k: (
-        f"{GROUNDS[divided]}, and other samples give other splits. "
+        f"{GROUNDS[divided]}, and "
+        + ("two halves of the rows, studied apart, disagree. " if stable == k else "other samples give other splits. ")
         + (
             "Only {stable} of the {k} " + agreeing(stable, "is stable. Treat", "are stable. Treat") + " the rest"
             if 0 < stable < k

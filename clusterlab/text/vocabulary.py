@@ -13,11 +13,11 @@ from clusterlab.analysis.banner import levels_of
 from clusterlab.core.errors import ClusterlabError, require_known, unknown
 from clusterlab.core.settings import Presentation
 from clusterlab.core.wording import capital, exactly, numeral, quoted, spanning
-from clusterlab.data.batteries import FEWEST_FLAGS
+from clusterlab.data.batteries import BACKGROUND, FEWEST_FLAGS
 from clusterlab.data.dataset import Dataset
 from clusterlab.io.answers import is_no_answer
 from clusterlab.io.casting import NO, YES, fold
-from clusterlab.io.names import LIFE_EVENTS, YEARS, mentions
+from clusterlab.io.names import LIFE_EVENTS, YEARS, is_personal, mentions
 
 NOUNS = {
     "cust": "customers", "client": "clients", "user": "users", "member": "members", "account": "accounts",
@@ -333,6 +333,10 @@ def _noun(dataset: Dataset, rfm: bool) -> str:
     texts = dataset.names(use="builds") == dataset.names(use="builds", role="text")
     rated = [column.scale for column in dataset.building if column.scale]  # digits alone could be a doctor's grades
     surveyed = rated and (dataset.row_weight or dataset.captions or not rated[0][-1].isdigit())
+    surveyed = surveyed or (
+        any(column.reason == BACKGROUND for column in dataset.columns)
+        and any(is_personal(column.name, flag=False) for column in dataset.columns)
+    )
     fallback = "customers" if rfm else "texts" if texts else "respondents" if surveyed else "records"
     return next((noun for stem, noun in NOUNS.items() if name.startswith(stem)), fallback)
 

@@ -51,6 +51,7 @@ def test_a_long_list_of_yes_no_questions_is_a_battery_but_one_hot_levels_and_lab
     rng = np.random.default_rng(0)
     ticks = pd.DataFrame(rng.normal(size=(600, 1)) + rng.normal(size=(600, 12)) > 0).add_prefix("motive ")
     assert building(with_background(ticks)) == set(ticks)
+    assert "age" in building(with_background(ticks.astype(int)))
     assert "age" in building(with_background(pd.get_dummies(pd.Series(rng.integers(12, size=600)), prefix="job")))
     assert "assay 0" in building(ticks.join(pd.DataFrame(rng.normal(size=(600, 5))).add_prefix("assay ")))
 
