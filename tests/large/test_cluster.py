@@ -62,6 +62,7 @@ def test_the_workers_do_every_fit_and_give_the_same_answers(client, shoppers, mo
     sys.setprofile(never)
     threading.setprofile(never)
     monkeypatch.setattr(threads, "QUIET_SECONDS", 0)
+    monkeypatch.setattr(threads.Progress, "stream", sys.stderr)
     study = cl.Study(shoppers, client=client, **options)
     remote_tables, remote_facts = answers(study)
     assert remote_facts == facts

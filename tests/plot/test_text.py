@@ -29,6 +29,7 @@ FIGURES = {
     "distributions": lambda _: cl.plot.distributions(TABLE, TABLE),
     "drivers": lambda profile: cl.plot.drivers(profile),
     "flow": lambda _: cl.plot.flow({2: LABELS > 0, 3: LABELS}, LABELS, names=NAMES),
+    "gains": lambda _: cl.plot.gains(SHARES.cumsum(), SHARES.cumsum().to_frame("leavers"), names=NAMES),
     "heatmap": lambda profile: cl.plot.heatmap(profile, names=NAMES),
     "overlaps": lambda _: cl.plot.overlaps(pd.DataFrame(np.eye(3), columns=WORDS), SHARES, names=NAMES),
     "pairs": lambda _: cl.plot.pairs(TABLE, LABELS, names=NAMES),
