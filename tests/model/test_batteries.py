@@ -56,6 +56,12 @@ def test_a_long_list_of_yes_no_questions_is_a_battery_but_one_hot_levels_and_lab
     assert "assay 0" in building(ticks.join(pd.DataFrame(rng.normal(size=(600, 5))).add_prefix("assay ")))
 
 
+def test_counts_that_are_mostly_zero_are_no_ratings():
+    rng = np.random.default_rng(0)
+    held = pd.DataFrame(rng.integers(1, 6, (600, 12)) * (rng.random((600, 12)) < 0.1)).add_prefix("policy ")
+    assert "age" in building(with_background(held))
+
+
 def test_an_item_is_no_code_for_its_name_and_a_code_is_no_item_for_its_range():
     table = survey()[0].rename(columns={"q0": "Country", "q1": "Religion"})
     columns = cl.Study(table.assign(Region=np.random.default_rng(7).integers(1, 6, 600))).columns
