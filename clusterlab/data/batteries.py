@@ -18,7 +18,7 @@ BACKGROUND = "background to the questions that share a scale"
 RATINGS = "ratings"  # the name under which `within` knows the batteries
 FEWEST_ITEMS, FEWEST_FLAGS = 4, 10
 MOST_POINTS = 11
-MOSTLY_ZERO = 0.8  # such a column counts something that few have
+MOSTLY_ZERO = 0.8  # such columns count things that few have
 RELATED = 0.25  # the rank correlation with an item that outweighs a name such as Country, or a narrower range
 TOGETHER = 10  # rows expected to have a flag with those that it never meets, which makes it a level of a category
 
@@ -44,7 +44,7 @@ def numbered(table: pd.DataFrame, guesses: Mapping[str, Guess]) -> dict[str, Sca
         ranks = table[members].where(table[members].isin(range(low, high + 1))).rank()
         doubted = (name for name in members if sure and name not in sure)
         found = [*sure, *(name for name in doubted if ranks[sure].corrwith(ranks[name]).abs().max() >= RELATED)]
-        if len(found) >= FEWEST_ITEMS:
+        if len(found) >= FEWEST_ITEMS and (table[found] == 0).mean().median() < MOSTLY_ZERO:
             items |= dict.fromkeys(found, tuple(map(str, range(low, max(ends[name][1] for name in found) + 1))))
     return items
 
@@ -109,7 +109,7 @@ def _points(values: pd.Series) -> list[int]:
     ordered = np.sort(values.dropna().to_numpy(float))
     points = np.setdiff1d(ordered, find_codes(str(values.name), ordered))
     suits = len(points) > 2 and np.ptp(points) < MOST_POINTS and not (points % 1).any()
-    return points.astype(int).tolist() if suits and np.mean(ordered == 0) < MOSTLY_ZERO else []
+    return points.astype(int).tolist() if suits else []
 
 
 def _is_scale(values: pd.Series) -> bool:
