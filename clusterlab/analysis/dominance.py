@@ -8,7 +8,7 @@ import pandas as pd
 from clusterlab.analysis.stability import explained
 from clusterlab.core.types import Labels, Vector, contingency
 from clusterlab.data import Dataset, View
-from clusterlab.data.batteries import answers, batteries
+from clusterlab.data.batteries import answers, batteries, could_centre, items_of
 from clusterlab.data.varclus import cluster_variables, correlations
 from clusterlab.io.casting import as_numbers
 
@@ -64,8 +64,7 @@ def period_behind(dataset: Dataset, labels: Labels) -> str | None:
 
 def overall_level(view: View, labels: Labels) -> float | None:
     """The share of the segments' differences that lies in how high a row rates everything, if that is most of them."""
-    items = [item for battery in batteries(view.dataset.building) for item in battery]
-    if not items or any(item.within or item.raw for item in items) or len(np.unique(labels)) < 2:
+    if not could_centre(view.dataset.building) or len(np.unique(labels)) < 2:
         return None
     level = total = 0.0
     for battery in batteries(view.dataset.building):
@@ -74,7 +73,8 @@ def overall_level(view: View, labels: Labels) -> float | None:
         level, total = level + len(battery) * (means.mean(axis=1) ** 2).sum(), total + (means**2).sum().sum()
     X, sources = view.points.X, view.preparation.sources
     between = explained(X, labels) * X.var(axis=0)
-    rated = between[[source is None or source in {item.name for item in items} for source in sources]].sum()
+    items = {item.name for item in items_of(view.dataset.building)}
+    rated = between[[source is None or source in items for source in sources]].sum()
     share = float(level / total * rated / between.sum()) if total else 0
     return share if share >= MOSTLY else None
 

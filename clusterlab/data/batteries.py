@@ -40,10 +40,10 @@ def numbered(table: pd.DataFrame, guesses: Mapping[str, Guess]) -> dict[str, Sca
             if own == usual or counts[own] < FEWEST_ITEMS
         ]
         plain = (name for name in members if guesses[name].role == "number" and guesses[name].may_build)
-        sure = [name for name in plain if ends[name] == usual]
-        ranks = table[members].where(table[members].isin(range(low, high + 1))).rank()
-        doubted = (name for name in members if sure and name not in sure)
-        found = [*sure, *(name for name in doubted if ranks[sure].corrwith(ranks[name]).abs().max() >= RELATED)]
+        found = sure = [name for name in plain if ends[name] == usual]
+        if sure and (doubted := [name for name in members if name not in sure]):
+            ranks = table[members].where(table[members].isin(range(low, high + 1))).rank()
+            found = [*sure, *(name for name in doubted if ranks[sure].corrwith(ranks[name]).abs().max() >= RELATED)]
         if len(found) >= FEWEST_ITEMS and (table[found] == 0).mean().median() < MOSTLY_ZERO:
             items |= dict.fromkeys(found, tuple(map(str, range(low, max(ends[name][1] for name in found) + 1))))
     return items
@@ -95,6 +95,16 @@ def batteries(columns: Iterable[Column]) -> list[list[Column]]:
         if column.scale and column.use == "builds":
             found.setdefault(column.scale, []).append(column)
     return sorted((items for items in found.values() if len(items) >= FEWEST_ITEMS), key=len, reverse=True)
+
+
+def items_of(columns: Iterable[Column]) -> list[Column]:
+    return [item for battery in batteries(columns) for item in battery]
+
+
+def could_centre(columns: Iterable[Column]) -> bool:
+    """Whether there are batteries, and nothing has yet settled how their items are compared."""
+    items = items_of(columns)
+    return bool(items) and not any(item.within or item.raw for item in items)
 
 
 def answers(table: pd.DataFrame, items: Iterable[Column]) -> Matrix:

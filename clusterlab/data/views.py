@@ -7,7 +7,7 @@ from clusterlab.core.cache import Cache, cached
 from clusterlab.core.errors import ClusterlabError, require_known
 from clusterlab.core.settings import Distance, PrepareOptions
 from clusterlab.core.threads import ONE_THREAD
-from clusterlab.data.batteries import batteries
+from clusterlab.data.batteries import could_centre, items_of
 from clusterlab.data.dataset import Dataset
 from clusterlab.data.view import View
 from clusterlab.data.votes import with_votes
@@ -61,8 +61,7 @@ class Views:
     @property
     def has_centred(self) -> bool:
         """Whether there are rating batteries, and the user has not said how to take them."""
-        items = [item for battery in batteries(self.voted().building) for item in battery]
-        return self.distance == "euclidean" and bool(items) and not any(item.within or item.raw for item in items)
+        return self.distance == "euclidean" and could_centre(self.voted().building)
 
     @property
     def has_levels(self) -> bool:
@@ -81,7 +80,7 @@ def _numbers_alone(views: Views) -> View:
 
 def _centred(views: Views) -> View:
     """People use a scale differently, so each answer is taken against its respondent's own average."""
-    if not (items := [item for battery in batteries(views.voted().building) for item in battery]):
+    if not (items := items_of(views.voted().building)):
         raise ClusterlabError("No rating battery builds the segments, so there is nothing to centre. Use 'main'.")
     centred = (replace(item, within="center", block=None) for item in items)
     return View.of(views.voted().with_columns(centred), views.options, views.distance)
