@@ -144,6 +144,9 @@ class DataSettings(Options):
     asymmetric: Names = Field(
         (), description="For Gower distance: yes/no columns where a shared 'no' does not count as a match."
     )
+    embed: Name | None = Field(
+        None, description="A pretrained sentence model for text: its name on huggingface.co, or its folder."
+    )
     distance: Distance = Field("euclidean", description="How rows are compared.")
     prepare: bool | PrepareOptions = Field(True, description="False takes the columns exactly as they are.")
     read: ReadOptions = ReadOptions()
@@ -211,6 +214,7 @@ class Presentation(Options):
     noun: Text | None = Field(None, description="What the rows are, in the plural: customers, shops.")
     value: Name | None = Field(None, description="A column, such as revenue, whose total the segments share.")
     member: Name | None = Field(None, description="The column that names the rows, to list who is in each segment.")
+    examples: bool = Field(False, description="Quote a few typical texts of each segment.")
     labels: dict[Name, Annotated[str, Field(min_length=1)]] = Field({}, description="The reader's name for a column.")
     units: dict[Name, str] = Field({}, description="A column's unit.")
     notes: Text | None = Field(None, description="Your own remarks, shown after the summary.")
