@@ -71,6 +71,8 @@ class Study(Shown):
         level; or "none". A survey's rating batteries go by the name "ratings".
     ordinal : by column, the levels of an ordered category, lowest first
     asymmetric : for Gower distance, yes/no columns where a shared "no" does not count as a match
+    embed : a pretrained sentence model to place text by, as its name on huggingface.co or its folder. It needs the
+        extra `embed`. By default texts are placed by the words that they share.
     distance : "euclidean", "gower" (Gower 1971) or "cosine"
     prepare : True imputes missing values, log-transforms skewed columns, winsorises outliers and standardises.
         False takes every column as a feature exactly as it is, and a dictionary overrides single steps.
@@ -79,7 +81,8 @@ class Study(Shown):
     parameters : by algorithm, its parameters, such as {"gmm": {"starts": 20}}
     random_state : the seed. The same data and seed give the same segments, in any row order.
     client : a `dask.distributed.Client`, whose workers then do the fits and resamples, with the same result
-    **presentation : for the report: title, author, logo, accent, noun, value, member, labels, units and notes
+    **presentation : for the report: title, author, logo, accent, noun, value, member, labels, units, notes, and
+        examples, which if True quotes a few typical texts of each segment
     """
 
     def __init__(
@@ -103,6 +106,7 @@ class Study(Shown):
         within: Mapping[str, str] = {},
         ordinal: Mapping[Any, Iterable[Any]] = {},
         asymmetric: Iterable[Any] = (),
+        embed: PathLike | None = None,
         distance: str = "euclidean",
         prepare: bool | Mapping[str, Any] = True,
         read: Mapping[str, Any] = {},
