@@ -1,8 +1,14 @@
 """The steps that end in segments of their own."""
 
-from collections.abc import Iterator
+import os
+from collections.abc import Iterator, Mapping
+from typing import Any, Self
 
+from clusterlab.core.errors import ClusterlabError
+from clusterlab.model.model import Model, load, model_file
+from clusterlab.report.study_file import MODEL, StudyFile, find_study
 from clusterlab.steps import candidates, refresh, search
+from clusterlab.steps.solution import Context, Solution
 from clusterlab.study.segments import Segments
 
 
@@ -30,6 +36,21 @@ class Search(search.Search):
 
 class Refresh(refresh.Refresh):
     """An earlier model against today's data. Its methods each give one exhibit."""
+
+    @classmethod
+    def of(
+        cls, context: Context, model: Any, fitted: Solution | None, previous: Any, factors: Any, periods: Any
+    ) -> Self:
+        annotations: Mapping[int, Any] = {}
+        if isinstance(model, str | os.PathLike):
+            file, model = model_file(model), load(model)
+            record = StudyFile.read(path) if file.name == MODEL and (path := find_study(file.parent)) else None
+            annotations = record.choice.annotations if record and record.choice and record.may_own(model) else {}
+        elif isinstance(model, Segments):
+            model, annotations = model.model, model.solution.annotations
+        if not isinstance(model, Model):
+            raise ClusterlabError(f"Expected a model, its file or earlier segments; got a {type(model).__name__}.")
+        return cls(context, model, fitted, previous, annotations)
 
     @property
     def segments(self) -> Segments:
