@@ -3,7 +3,7 @@ VENV ?= .venv
 BIN := $(VENV)/bin
 READY := $(VENV)/.installed
 
-.PHONY: report test lint lab example
+.PHONY: report test test-oldest lint lab example
 
 # An example report from synthetic shoppers, in reports/example/
 report: $(READY)
@@ -19,7 +19,11 @@ example: report
 	cp reports/example/report.html reports/shoppers/
 
 test: $(READY)
-	$(BIN)/pytest -n auto --maxprocesses 4 --dist loadfile
+	$(BIN)/pytest -n auto --maxprocesses 4 --dist loadfile $(TESTS)
+
+# The same tests, or those in TESTS, beside the oldest versions that we support
+test-oldest:
+	PIP_CONSTRAINT=$(CURDIR)/.ci/oldest.txt $(MAKE) test VENV=$(VENV)-oldest
 
 lint: $(READY)
 	$(BIN)/ruff check .

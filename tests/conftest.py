@@ -26,6 +26,11 @@ def require(present, reason):
         (pytest.fail if os.environ.get("CI") else pytest.skip)(reason)
 
 
+@pytest.fixture(scope="session", name="require")
+def require_for_other_fixtures():
+    return require
+
+
 @pytest.fixture(autouse=True)
 def no_figure_left_for_the_next_test():
     yield

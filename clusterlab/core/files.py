@@ -6,7 +6,7 @@ import os
 import shutil
 import uuid
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -54,7 +54,7 @@ def replacing(path: PathLike) -> Iterator[Path]:
         draft = target.with_name(f".{uuid.uuid4().hex[:8]}-{target.name}")
         try:
             yield draft
-            if target.exists():
+            with suppress(OSError):  # there may be no earlier file, or no modes on this drive
                 shutil.copymode(target, draft)
             draft.replace(target)
         finally:

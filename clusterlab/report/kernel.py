@@ -1,20 +1,21 @@
-"""Running a notebook with papermill, in the caller's own interpreter and with none of the user's IPython settings."""
+"""Running a notebook with papermill, in the caller's own interpreter and out of other users' reach."""
 
 import logging
 import os
+import re
 import subprocess
 import sys
 from collections.abc import Iterator, Mapping
 from concurrent.futures import Future, ThreadPoolExecutor, wait
-from contextlib import contextmanager, suppress
+from contextlib import ExitStack, contextmanager, suppress
 from importlib import import_module
 from pathlib import Path
 from queue import Empty
+from tempfile import TemporaryDirectory
 from typing import Any
 
 import zmq
-from filelock import FileLock
-from jupyter_client.channels import AsyncZMQSocketChannel
+from jupyter_client.asynchronous import AsyncKernelClient
 from jupyter_client.kernelspec import NATIVE_KERNEL_NAME, KernelSpecManager
 from jupyter_client.manager import KernelManager
 from jupyter_core.utils import ensure_event_loop
@@ -24,9 +25,11 @@ from clusterlab.report import staging
 from clusterlab.report.templates import Notebook
 
 PATIENCE = 600  # seconds, for the kernel to start and for a finished cell's output to arrive. Cells have no limit
+SOCKETS = "/tmp"  # not TMPDIR: a socket needs a local disk, and a path of under about 100 bytes
+KILLED = -9
 WIDGET_STATE = "application/vnd.jupyter.widget-state+json"
 COMMAND = [
-    *(sys.executable, "-P", "-m", "ipykernel", "-f", "{connection_file}"),
+    *(sys.executable, "-P", "-m", "clusterlab.report.launch", "-f", "{connection_file}"),
     "--IPKernelApp.ignore_cwd=True",
     "--IPKernelApp.exec_PYTHONSTARTUP=False",
     "--InteractiveShell.ast_node_interactivity=last_expr",
@@ -43,18 +46,18 @@ class Kernel:
 
     def __init__(self, stage: Path) -> None:
         self._stage = stage
-        self._alive = FileLock(stage / staging.CALLER_LOCK)
+        self._log = stage / "kernel.log"
+        self._held = ExitStack()
+        self._process: Any = None
         self._thread = ThreadPoolExecutor(1)
         self._manager = _Manager(
             kernel_name=NATIVE_KERNEL_NAME,
             kernel_spec_manager=KernelSpecManager(kernel_dirs=[]),  # or another environment's "python3" could win
             client_class="jupyter_client.asynchronous.AsyncKernelClient",
             connection_file=str(stage / "kernel.json"),
-            transport_encryption="auto" if zmq.has("curve") else "disabled",  # any local user can reach the ports
         )
 
     def __enter__(self) -> "Kernel":
-        self._alive.acquire()
         try:
             result(self._thread.submit(self._start))
         except BaseException:
@@ -63,13 +66,13 @@ class Kernel:
         return self
 
     def __exit__(self, *_: object) -> None:
-        if process := getattr(self._manager.provisioner, "process", None):
-            process.kill()  # which ends a cell that the thread is waiting for
+        if self._process:
+            self._process.kill()  # which ends a cell that the thread is waiting for
         try:
             self._thread.submit(self._stop).result()
         finally:
             self._thread.shutdown()
-            self._alive.release()
+            self._held.close()
 
     def run(self, name: str, notebook: Notebook, parameters: Mapping[str, Any]) -> Future[Notebook]:
         """Begin to run every cell. What a cell writes to stderr, progress bars included, is passed on as it comes."""
@@ -84,11 +87,31 @@ class Kernel:
             "PYTHONPATH": os.pathsep.join(map(os.path.abspath, sys.path)),  # import just what the caller does
         }
         environment.pop("JPY_PARENT_PID", None)  # the caller's own, if it is a kernel too
-        prepare = f"--IPKernelApp.exec_lines={staging.call('prepare', str(self._stage))}"
-        self._manager.kernel_spec.argv = [*COMMAND, prepare]  # type: ignore[union-attr]
-        self._manager.start_kernel(
-            env=environment, independent=True, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL
-        )
+        prepare = staging.call("prepare", str(self._stage), self._private_sockets(), os.environ.get("PYTHONPATH", ""))
+        self._manager.kernel_spec.argv = [*COMMAND, f"--IPKernelApp.exec_lines={prepare}"]  # type: ignore[union-attr]
+        with self._log.open("wb") as log:
+            self._manager.start_kernel(
+                env=environment, independent=True, stdin=subprocess.PIPE, stdout=subprocess.DEVNULL, stderr=log
+            )
+        self._process = self._manager.provisioner.process  # type: ignore[union-attr]
+
+    def _private_sockets(self) -> str:
+        """Put the sockets in a folder that only this user can enter, and give it. Anyone local can listen on a port."""
+        if not zmq.has("ipc") or sys.platform == "win32":
+            self._manager.transport_encryption = "auto" if zmq.has("curve") else "disabled"  # from jupyter-client 8.10
+            return str(self._stage)
+        parent = SOCKETS if os.access(SOCKETS, os.W_OK) else self._stage
+        folder = self._held.enter_context(TemporaryDirectory(prefix="clusterlab-", dir=parent))
+        self._manager.transport, self._manager.ip = "ipc", f"{folder}/kernel"
+        return folder
+
+    def _cause_of_death(self) -> str:
+        if self._process.returncode == KILLED:
+            return "The system killed it, as it does when memory runs out."
+        log = self._log.read_text(encoding="utf-8", errors="replace")
+        errors = re.findall(r"^.*(?:(?:Error|Exception|Fatal \w+ error):|CRITICAL).*", log, re.MULTILINE)
+        said = f"Its last error was: {errors[-1].strip()}" if errors else "Did a cell call exit()?"
+        return f"Its exit status was {self._process.returncode}. {said}"
 
     def _stop(self) -> None:
         if self._manager.has_kernel:
@@ -118,9 +141,7 @@ class Kernel:
         except RuntimeError:
             if self._manager.is_alive():
                 raise
-            raise ClusterlabError(
-                f"The kernel died while running the {name} notebook. Did memory run out, or a cell call exit()?"
-            ) from None
+            raise ClusterlabError(f"The {name} notebook's kernel died. {self._cause_of_death()}") from None
         if errors := _widget_errors(notebook):
             raise _failure(name, "a widget", errors[0])
         return notebook
@@ -133,13 +154,13 @@ def result(future: Future[Any]) -> Any:
     return future.result()
 
 
-class _Replies(AsyncZMQSocketChannel):
+class _Replies(AsyncKernelClient.shell_channel_class.default_value):  # type: ignore[name-defined]
     """Waits in short spells. nbclient answers an `Output` widget on this socket while it waits for a cell's reply.
 
     That send can use up ZeroMQ's one signal that the reply has come, and an endless wait would then never end.
     """
 
-    async def get_msg(self, timeout: float | None = None) -> dict[str, Any]:  # type: ignore[override]
+    async def get_msg(self, timeout: float | None = None) -> dict[str, Any]:
         while timeout is None:
             with suppress(Empty):
                 return await super().get_msg(timeout=0.2)

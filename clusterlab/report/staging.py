@@ -19,7 +19,6 @@ from pathlib import Path
 from typing import Any
 
 import cloudpickle
-from filelock import FileLock
 
 from clusterlab.core.cache import collect_seldom
 from clusterlab.core.errors import ClusterlabError
@@ -30,7 +29,6 @@ from clusterlab.render.exhibit import Shown, show
 from clusterlab.steps.solution import Solution
 
 GIVEN, SHOWN = "given.pickle", "shown.pickle"
-CALLER_LOCK = "caller.lock"  # the system releases it however the caller ends
 ALIGNMENT = 64
 SET_UP = "Choose, merge and rename in the set-up cell, as `segments`"
 
@@ -141,12 +139,14 @@ def finish() -> None:
     shell.meta.clusterlab.finish()
 
 
-def prepare(stage: str) -> None:
+def prepare(stage: str, sockets: str, pythonpath: str) -> None:
     """Set a kernel up before its first cell, and do the slow imports while the caller is still fitting."""
-    threading.Thread(target=_end_with_caller, args=[stage], daemon=True).start()
+    pipe = os.dup(0)  # the caller holds its other end
+    os.dup2(os.open(os.devnull, os.O_RDONLY), 0)  # or a program that a cell starts could wait on it
+    threading.Thread(target=_end_with_caller, args=[pipe, stage, sockets], daemon=True).start()
     collect_seldom()
     Progress.stream = sys.stderr  # which the caller relays
-    del os.environ["PYTHONPATH"]  # it was for this interpreter, and would break any other that a cell starts
+    os.environ["PYTHONPATH"] = pythonpath  # the user's own. Ours would break any other interpreter that a cell starts
     sys.path.append("")  # a notebook may import from the current folder, but nothing there may pass for a library
 
     # With no writable home, matplotlib makes a temporary folder, which a kernel that is killed would leave behind.
@@ -159,14 +159,15 @@ def prepare(stage: str) -> None:
     import_module("clusterlab.scores").score([[0], [1], [3]], [0, 0, 1], "r2")  # sets numba up
 
 
-def _end_with_caller(stage: str) -> None:
+def _end_with_caller(pipe: int, *folders: str) -> None:
     """If the caller is killed, leave neither this process nor the staged rows.
 
     ipykernel's own watch would leave the rows, and can miss a caller that died while the kernel was starting.
     """
     try:
-        FileLock(Path(stage, CALLER_LOCK)).acquire()
-        shutil.rmtree(stage, ignore_errors=True)
+        os.read(pipe, 1)  # returns when the system closes the caller's end, however the caller ends
+        for folder in folders:
+            shutil.rmtree(folder, ignore_errors=True)
         if sys.platform != "win32":
             os.killpg(os.getpid(), signal.SIGKILL)  # the kernel leads a group, with whatever its cells started
     finally:

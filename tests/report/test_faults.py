@@ -34,7 +34,7 @@ def folder(tmp_path):
     yield out
     assert {path.name: path.read_bytes() for path in out.iterdir()} == EARLIER
     assert not [
-        child for child in psutil.Process().children(recursive=True) if "ipykernel" in " ".join(child.cmdline())
+        child for child in psutil.Process().children(recursive=True) if "clusterlab.report.launch" in child.cmdline()
     ]
 
 
@@ -43,14 +43,24 @@ def folder(tmp_path):
     [
         ("1 / 0", r"cell that starts `1 / 0`\. ZeroDivisionError"),
         ("class Broken:\n    def _repr_html_(self): raise KeyError('shown')\nBroken()", "KeyError"),
-        ("import os; os._exit(1)", "kernel died"),
+        ("import os; os._exit(3)", r"kernel died\. Its exit status was 3\. Did a cell call exit"),
+        ("import os; os.kill(os.getpid(), 9)", "killed it, as it does when memory runs out"),
         ("import ipywidgets\nipywidgets.interact(lambda x: 1 / x, x=0)", "in a widget. ZeroDivisionError"),
     ],
-    ids=["error", "error while displaying", "killed kernel", "error that a widget swallows"],
+    ids=["error", "error while displaying", "exit", "killed kernel", "error that a widget swallows"],
 )
 def test_a_failing_notebook(study, notebook, folder, cell, message):
     with pytest.raises(cl.ClusterlabError, match=message):
         study.report(folder, template=notebook(cell))
+
+
+def test_a_kernel_that_cannot_start_gives_its_own_error(study, notebook, folder, tmp_path, monkeypatch):
+    (tmp_path / "broken").mkdir()
+    monkeypatch.syspath_prepend(tmp_path / "broken")
+    (tmp_path / "broken" / "zmq.py").write_text("raise ImportError('half installed')", encoding="utf-8")
+    with pytest.raises(cl.ClusterlabError, match="Its last error was: ImportError: half installed") as raised:
+        study.report(folder, template=notebook())
+    assert "memory" not in str(raised.value)
 
 
 def test_no_reply_is_lost_among_the_messages_of_widgets(study, notebook, folder):
