@@ -39,6 +39,8 @@ class Column:
     guides: bool = False  # the outcome that the segments are steered towards
     asked: bool = False  # the user named it to build: in `features`, `weights` or `blocks`
     calendar: bool = False  # it says when the row was recorded
+    embed: str | None = None  # of a text: the pretrained sentence model that places it
+    form: Literal["vector", "series"] | None = None  # of its block, where that is one thing in many parts
     # Set by `votes.with_votes`:
     vote: float = 1.0  # less for columns that restate one another
     stretch: float = 1.0  # what a category's variance is multiplied by, to give it the say that it has earned
@@ -48,6 +50,11 @@ class Column:
     def in_named_block(self) -> bool:
         """Whether its block is the user's."""
         return self.block is not None and not self.block.startswith(ALIKE)
+
+    @property
+    def is_part(self) -> bool:
+        """Whether it means nothing on its own: a coordinate of a vector, or a period of a series taken by shape."""
+        return self.form == "vector" or bool(self.form and self.within)
 
     def ordered(self, values: pd.Series) -> Vector:
         """The amounts, or a category's positions among its levels; NaN for missing values and codes."""
@@ -145,6 +152,7 @@ class Dataset:
             c.name: self.table[c.name].cat.categories if c.role == "category" else self.codes.get(c.name, ())
             for c in self.columns
             if (c.use != "unused" and c.role in ("number", "category")) or (c.use, c.role) == ("builds", "date")
+            if not c.is_part
         }
 
     @property
