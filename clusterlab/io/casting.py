@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 
+from clusterlab.core.dtypes import TEXT
 from clusterlab.core.types import Rows, Vector
 
 YES, NO = ("true", "1", "yes", "y", "t"), ("false", "0", "no", "n", "f")  # as `fold` spells them
@@ -34,11 +35,11 @@ def without_codes(values: Vector, codes: tuple[float, ...]) -> Vector:
 def as_text(values: pd.Series) -> pd.Series:
     """Cast to text. Whole numbers lose the ".0" that a missing value in their column gave them."""
     if values.dtype.kind == "f" and ((values.abs() >= 2**53) | (values % 1 > 0)).any():
-        return values.astype("str").str.removesuffix(".0")
+        return values.astype(TEXT).str.removesuffix(".0")
     if values.dtype.kind in "iuf":
         whole = pa.array(values, pa.int64() if values.dtype.kind == "f" else None, from_pandas=True)
-        return pd.Series(whole.cast(pa.large_string()), dtype="str", name=values.name).set_axis(values.index)
-    return values.astype("str")
+        return pd.Series(whole.cast(pa.large_string()), dtype=TEXT, name=values.name).set_axis(values.index)
+    return values.astype(TEXT)
 
 
 def as_levels(values: pd.Series) -> pd.Series:
@@ -52,7 +53,7 @@ def as_levels(values: pd.Series) -> pd.Series:
     ordered = isinstance(values.dtype, pd.CategoricalDtype) and bool(values.dtype.ordered)
     category = pd.Categorical.from_codes(
         np.array([*(levels[key] for key in keys), -1])[codes],
-        pd.Index([usual[key] for key in levels], dtype="str"),
+        pd.Index([usual[key] for key in levels], dtype=TEXT),
         ordered=ordered,
     )
     return pd.Series(category, index=values.index, name=values.name)

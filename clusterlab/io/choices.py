@@ -10,6 +10,7 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from clusterlab.core.dtypes import TEXT
 from clusterlab.core.wording import counted, listed
 from clusterlab.io.casting import as_text, fold
 from clusterlab.io.frames import check_names, check_shape, note, recall, remember
@@ -126,7 +127,7 @@ def split(table: pd.DataFrame, questions: Mapping[str, list[str]]) -> pd.DataFra
         text = as_text(values).fillna("")
         # A few new rows may have been read as decimals already.
         codes, distinct = pd.factorize(text.str.replace(".", ",") if values.dtype.kind == "f" else text)
-        rest, ticked = pd.Series(map(fold, distinct), dtype="str"), {}
+        rest, ticked = pd.Series(map(fold, distinct), dtype=TEXT), {}
         for option in sorted(options, key=len, reverse=True):  # "Books, new" before "Books"
             pattern = rf"(?:^|[,;|])\s*{re.escape(fold(option))}\.?\s*(?:$|[,;|])"
             ticked[option], rest = (

@@ -17,7 +17,7 @@ from clusterlab.core.errors import ClusterlabError
 from clusterlab.core.settings import ReadOptions
 from clusterlab.core.wording import counted
 from clusterlab.io.exports import FIRST_NAME
-from clusterlab.io.frames import check_shape, note
+from clusterlab.io.frames import check_shape, from_arrow, note
 from clusterlab.io.layout import HEAD_ROWS, Layout, find_layout, trim
 from clusterlab.io.literals import looks_numeric
 
@@ -160,7 +160,7 @@ def _parse(data: bytes, offset: int, separator: str, layout: Layout, lines: int)
     schema = pa.schema([(name, pa.large_string()) for name in layout.names])
     if offset == len(data):
         _check_quotes(data, separator, len(schema))
-        return schema.empty_table().to_pandas(), []
+        return from_arrow(schema.empty_table()), []
     uneven: dict[int, str] = {}  # by position; Arrow can only skip a row that has the wrong number of cells
 
     def set_aside(row: arrow_csv.InvalidRow) -> str:
@@ -188,7 +188,7 @@ def _parse(data: bytes, offset: int, separator: str, layout: Layout, lines: int)
 
     rows = {at: _split(text, separator, len(schema), layout.start + at + 1) for at, text in uneven.items()}
     short = [at for at, cells in rows.items() if len(cells) < len(schema) and "".join(cells).strip()]
-    return (_put_back(table, rows) if rows else table).to_pandas(), short
+    return from_arrow(_put_back(table, rows) if rows else table), short
 
 
 def _split(text: str, separator: str, width: int, line: int) -> list[str]:

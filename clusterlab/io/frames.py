@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 
+from clusterlab.core.dtypes import TEXT
 from clusterlab.core.errors import ClusterlabError
 from clusterlab.core.types import Finding
 from clusterlab.io.casting import as_text
@@ -62,6 +63,11 @@ def to_pandas(source: Any) -> pd.DataFrame:
     )
 
 
+def from_arrow(table: pa.Table, **options: Any) -> pd.DataFrame:
+    """Convert with text as `TEXT`, which pandas 2 would otherwise make Python objects of."""
+    return table.to_pandas(types_mapper={pa.string(): TEXT, pa.large_string(): TEXT}.get, **options)
+
+
 def _name(label: object) -> str:
     """Spell a column label as text, joining the levels of a MultiIndex."""
     return " ".join(filter(None, map(str, label))) if isinstance(label, tuple) else str(label)
@@ -88,10 +94,10 @@ def _plain(name: str, values: pd.Series) -> list[tuple[str, pd.Series]]:
     if values.dtype.kind == "M":
         return [(name, values.dt.tz_localize(None).dt.as_unit("us"))]
     if values.dtype.kind in "iu" and not isinstance(values.dtype, np.dtype):  # nullable; a float would round long IDs
-        return [(name, values.astype("str" if (values.abs() > 2**53).any() else float))]
+        return [(name, values.astype(TEXT if (values.abs() > 2**53).any() else float))]
     if values.dtype.kind == "f":
         return [(name, values.astype(float))]
-    return [(name, values if values.dtype.kind in "ium" or values.dtype == bool else values.astype("str"))]
+    return [(name, values if values.dtype.kind in "ium" or values.dtype == bool else values.astype(TEXT))]
 
 
 def _embedding(name: str, cells: pd.Series, index: pd.Index) -> list[tuple[str, pd.Series]]:
@@ -99,7 +105,7 @@ def _embedding(name: str, cells: pd.Series, index: pd.Index) -> list[tuple[str, 
     try:
         vectors = pd.DataFrame(np.array(cells.tolist(), float), index=cells.index).reindex(index)
     except (TypeError, ValueError):
-        return [(name, cells.map(lambda cell: ", ".join(map(str, cell))).astype("str").reindex(index))]
+        return [(name, cells.map(lambda cell: ", ".join(map(str, cell))).astype(TEXT).reindex(index))]
     return [(f"{name}[{place}]", vectors[place]) for place in vectors.columns]
 
 
@@ -147,6 +153,14 @@ def note(table: pd.DataFrame, code: str, message: str, remedy: str = "") -> None
     entry, earlier = {"code": code, "message": message, "remedy": remedy}, recall(table, "notes", [])
     if entry not in earlier:
         remember(table, notes=[*earlier, entry])
+
+
+def with_left_out(table: pd.DataFrame) -> pd.DataFrame:
+    """A report's copy of a frame lacks the ignored columns. They come back blank, since its settings name them."""
+    for name, place in recall(table, "left_out", {}).items():
+        if name not in table:
+            table.insert(min(place, table.shape[1]), name, np.nan)
+    return table
 
 
 def findings(table: pd.DataFrame) -> list[Finding]:

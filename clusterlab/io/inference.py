@@ -9,6 +9,7 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from clusterlab.core.dtypes import TEXT
 from clusterlab.core.errors import ClusterlabError
 from clusterlab.core.settings import ReadOptions
 from clusterlab.core.types import Labels, Mask
@@ -51,7 +52,7 @@ class _Cells:
     @classmethod
     def of(cls, text: pd.Series, missing: tuple[str, ...]) -> "_Cells":
         codes, distinct = pd.factorize(text)
-        tidy = pd.Series(distinct, dtype="str").str.strip(PADDING)
+        tidy = pd.Series(distinct, dtype=TEXT).str.strip(PADDING)
         return cls(tidy, codes).without(tidy.str.lower().isin(MISSING) | tidy.isin(missing))
 
     def without(self, missing: pd.Series) -> "_Cells":
@@ -131,7 +132,7 @@ def _with_choices(table: pd.DataFrame, options: ReadOptions, hints: Hints) -> pd
     for name, dtype in table.dtypes.items():
         if known := choices.options_named(absent, name):
             questions[name] = known
-        elif dtype == "str" and name not in hints.kinds and hints.needed(name) and not DISPLAY_ORDER.search(name):
+        elif dtype == TEXT and name not in hints.kinds and hints.needed(name) and not DISPLAY_ORDER.search(name):
             wording = captions.get(name, name)
             questions[name] = choices.options_in(table[name], wording, decimal_comma=options.decimal == ",")
     if questions := {name: own for name, own in questions.items() if own}:
@@ -218,7 +219,7 @@ def _amounts(name: str, cells: _Cells, *, certain: bool) -> Amounts | None:
     """Take the cells for amounts, unless they are codes or mostly words."""
     few = len(cells.distinct) <= MOST_STEPS
     if certain:  # an end of the scale, such as "5 - Always", may be new in these rows
-        return Amounts.of(cells.distinct.map(without_words).astype("str") if few else cells.distinct)
+        return Amounts.of(cells.distinct.map(without_words).astype(TEXT) if few else cells.distinct)
     if not Amounts.of(cells.distinct[:PROBE]).readable.any() or _are_codes(pa.array(cells.distinct)):
         return None
     found = Amounts.of(cells.distinct)

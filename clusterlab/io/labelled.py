@@ -9,6 +9,7 @@ from typing import Any
 
 import pandas as pd
 
+from clusterlab.core.dtypes import TEXT
 from clusterlab.core.errors import ClusterlabError
 from clusterlab.core.settings import ReadOptions
 from clusterlab.core.wording import listed
@@ -45,7 +46,7 @@ def read_labelled(path: Path, form: str, options: ReadOptions, hints: Hints) -> 
             code: plain(label) or str(code)
             for code, label in about.variable_value_labels[name].items()
             # Stata labels its missing values .a to .z by letter.
-            if isinstance(code, str) == (values.dtype == "str") and not any(r["lo"] <= code <= r["hi"] for r in ranges)
+            if isinstance(code, str) == (values.dtype == TEXT) and not any(r["lo"] <= code <= r["hi"] for r in ranges)
         }
         if labels and values.dtype.kind != "M":
             labels = dict(sorted(labels.items()))
@@ -112,13 +113,13 @@ def _levels(values: pd.Series, labels: Mapping[Any, str], ordinal: bool, kind: K
     if not labels:
         return values
     if not unlabelled and are_numerals(labels.values()):
-        return values.map(labels).astype("str")  # the answer 0 may have the code 1
-    if values.dtype != "str" and kind not in ("text", "label"):
+        return values.map(labels).astype(TEXT)  # the answer 0 may have the code 1
+    if values.dtype != TEXT and kind not in ("text", "label"):
         if len(codes) == 1 and not unlabelled:
             return values.notna()  # a tick box
         only_ends = graded and len(codes) <= 3 and codes[-1] - codes[0] >= len(codes)
         if kind == "number" or only_ends or len(unlabelled) > len(codes) / 4:
             return values
     spelt = dict(sorted({**labels, **dict(zip(unlabelled, as_text(pd.Series(unlabelled)), strict=True))}.items()))
-    ordered = len(codes) > 2 and (ordinal or graded) and values.dtype != "str"
+    ordered = len(codes) > 2 and (ordinal or graded) and values.dtype != TEXT
     return values.map(spelt).astype(pd.CategoricalDtype(list(dict.fromkeys(spelt.values())), ordered))

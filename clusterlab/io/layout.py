@@ -10,6 +10,7 @@ from statistics import median, mode
 import numpy as np
 import pandas as pd
 
+from clusterlab.core.dtypes import TEXT
 from clusterlab.core.errors import ClusterlabError
 from clusterlab.core.types import Rows, Vector
 from clusterlab.core.wording import counted, listed
@@ -351,14 +352,14 @@ def _is_summary(row: Row, earlier: list[Row], table: pd.DataFrame, above: Rows) 
     data = above[: len(above) - summaries_above]
 
     def agrees(place: int) -> bool:
-        values = _numbers(pd.concat([_stripped(table.iloc[data, place]), pd.Series([row[place]], dtype="str")]))
+        values = _numbers(pd.concat([_stripped(table.iloc[data, place]), pd.Series([row[place]], dtype=TEXT)]))
         stated, total, count = values[-1], np.nansum(values[:-1]), np.isfinite(values[:-1]).sum()
         is_mean = abs(stated * max(1, count) - total) <= 0.01 * abs(total)
         return abs(stated - total) <= 1e-3 * abs(total) or (bool(labels) and is_mean)
 
     def is_largest(place: int) -> bool:
         """Whether the figure tops those just above it: a cheap test that spares most files the summing."""
-        values = np.nan_to_num(_numbers(pd.Series([other[place] for other in [*earlier, row]], dtype="str")))
+        values = np.nan_to_num(_numbers(pd.Series([other[place] for other in [*earlier, row]], dtype=TEXT)))
         return values[-1] > values[:-1].max()
 
     if labels:

@@ -9,6 +9,7 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from clusterlab.core.dtypes import TEXT
 from clusterlab.core.types import Mask, Vector
 from clusterlab.io import names
 
@@ -189,4 +190,4 @@ def _named_as_date(name: str, unit: str) -> bool:
 
 def _groups(cells: pa.Array, pattern: str) -> list[pd.Series]:
     """Extract each named group, empty where there is no match. `Series.str.extract` would loop in Python."""
-    return [pd.Series(group, dtype="str").fillna("") for group in pc.extract_regex(cells, pattern).flatten()]
+    return [pd.Series(group, dtype=TEXT).fillna("") for group in pc.extract_regex(cells, pattern).flatten()]

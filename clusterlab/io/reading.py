@@ -15,12 +15,13 @@ from typing import Any, BinaryIO
 import pandas as pd
 import pyarrow as pa
 
+from clusterlab.core.dtypes import TEXT
 from clusterlab.core.errors import ClusterlabError, unknown
 from clusterlab.core.files import as_path, explained
 from clusterlab.core.settings import ReadOptions
 from clusterlab.core.wording import counted, listed
 from clusterlab.io.delimited import read_cells
-from clusterlab.io.frames import FEWEST_ROWS, as_frame, check_bytes, check_shape, note
+from clusterlab.io.frames import FEWEST_ROWS, as_frame, check_bytes, check_shape, from_arrow, note, with_left_out
 from clusterlab.io.inference import Hints, infer
 from clusterlab.io.labelled import format_of, read_labelled
 from clusterlab.io.layout import HEAD_ROWS, find_layout, trim
@@ -144,7 +145,7 @@ def _read_sheet(path: Path, options: ReadOptions) -> pd.DataFrame:
     check_shape(sheets[name].height, sheets[name].width)
     rows = [[_text(cell) for cell in row] for row in sheets[name].to_python(skip_empty_area=False)]
     layout = find_layout(rows[: HEAD_ROWS + (options.header or 0)], options.header)
-    cells = pd.DataFrame(rows[layout.start :], columns=layout.names, dtype="str")
+    cells = pd.DataFrame(rows[layout.start :], columns=layout.names, dtype=TEXT)
     table = trim(cells.where(cells != ""), layout)
     if others := sum(sheet.height > 0 for sheet in sheets.values()) - 1:
         message = f"The table is the sheet {name!r}; the workbook's {counted(others, 'other sheet')} went unread."
@@ -180,7 +181,7 @@ def _read_parquet(file: BinaryIO, name: str) -> pd.DataFrame:
 
     try:
         _check_parquet_size(parquet.read_metadata(file))
-        return as_frame(pd.read_parquet(file))
+        return with_left_out(as_frame(pd.read_parquet(file)))
     except MemoryError:  # Arrow's is an ArrowException too, and no sign of damage
         raise
     except (pa.ArrowException, OSError, ValueError):
@@ -238,7 +239,7 @@ class Piece:
         with _parsing(Path(self.fragment.path)):
             columns = [name for name in self.schema.names if not re.fullmatch(UNNAMED_INDEX, name)]
             table = self.fragment.to_table(schema=self.schema, columns=columns, use_threads=False)
-        frame = table.to_pandas(ignore_metadata=True, use_threads=False)
+        frame = from_arrow(table, ignore_metadata=True, use_threads=False)
         if isinstance(self.index, str):
             return as_frame(frame.set_index(self.index))
         return as_frame(frame.drop(columns=[self.index.name], errors="ignore").set_axis(self.index))

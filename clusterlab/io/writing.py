@@ -14,6 +14,7 @@ import pandas as pd
 import pyarrow as pa
 from pyarrow import csv
 
+from clusterlab.core.dtypes import TEXT
 from clusterlab.core.errors import ClusterlabError
 from clusterlab.core.files import PathLike, replacing
 from clusterlab.core.style import colour
@@ -72,7 +73,7 @@ def parquet_bytes(frame: Any) -> bytes:
     """Any frame as a Parquet file that loads as the frame does."""
     table = as_frame(frame)
     if isinstance(table.index, pd.MultiIndex) or table.index.dtype == object:
-        table.index = pd.Index(table.index.to_flat_index().map(str), dtype="str", name=table.index.name)
+        table.index = pd.Index(table.index.to_flat_index().map(str), dtype=TEXT, name=table.index.name)
     name = table.index.name
     return table.rename_axis(None if name is None or str(name) in table.columns else str(name)).to_parquet()
 
@@ -81,9 +82,9 @@ def csv_bytes(table: pd.DataFrame, *, heads: bool) -> bytes:
     """Text that a spreadsheet would run as a formula gets a leading apostrophe."""
     safe, lines = table.copy(deep=False), io.BytesIO()
     for name in table.select_dtypes(exclude=["number", "bool"]):
-        safe[name] = _defused(table[name].astype("str"))
+        safe[name] = _defused(table[name].astype(TEXT))
     if heads:  # Arrow would quote every one
-        names = _defused(table.columns.to_series().astype("str"))
+        names = _defused(table.columns.to_series().astype(TEXT))
         names = names.mask(names.str.contains(r'[,;"\r\n\t]'), '"' + names.str.replace('"', '""') + '"')
         lines.write(",".join(names).encode() + b"\n")
     csv.write_csv(_arrow(safe), lines, csv.WriteOptions(include_header=False))
@@ -169,7 +170,7 @@ class Book:
         sheet.autofilter(0, 0, len(table), table.shape[1] - 1)
         for column, (head, values) in enumerate(table.head(MEASURED_ROWS).items()):
             side, longest = "center" if values.dtype.kind in "biu" else "right", 0
-            if values.dtype == "str":
+            if values.dtype == TEXT:
                 side, longest = "left", max(map(len, values.dropna()), default=0)
             width = min(max(len(head) + FILTER_BUTTON, longest + 2, NARROWEST), WIDEST)
             sheet.set_column(column, column, width, self.style(align=side, num_format=formats.get(head, "General")))

@@ -5,6 +5,7 @@ import pandas as pd
 import pytest
 
 import clusterlab as cl
+from clusterlab.io.frames import as_frame
 
 ROWS = 400  # more than are looked at to find the layout
 GROUP = np.arange(ROWS) % 2
@@ -44,7 +45,7 @@ def assign(tmp_path, clean, command):
 def test_namibia_none_and_padded_ids_survive_and_no_column_shifts(tmp_path, clean, assign, form):
     path = tmp_path / "table.csv"
     path.write_bytes(FILES[form])
-    pd.testing.assert_frame_equal(cl.read(path), TABLE)
+    pd.testing.assert_frame_equal(cl.read(path), as_frame(TABLE))
     pd.testing.assert_frame_equal(segmented(path).table, clean.table)
     assert assign(path)[0] == 0
     assigned = pd.read_csv(tmp_path / "out.csv", dtype={"customer_id": "str"})

@@ -9,7 +9,7 @@ import xlsxwriter
 
 from clusterlab import read
 from clusterlab.core.errors import ClusterlabError
-from clusterlab.io.frames import findings
+from clusterlab.io.frames import as_frame, findings
 
 CLEAN = pd.DataFrame(
     {
@@ -44,6 +44,10 @@ def save(tmp_path):
         return tmp_path / name
 
     return save
+
+
+def assert_same(table, expected):
+    pd.testing.assert_frame_equal(table, as_frame(expected))  # in pandas 2, the expected text is of type object
 
 
 def messages(table):
@@ -109,20 +113,20 @@ SET_ASIDE = {
 
 @pytest.mark.parametrize("form", SAME)
 def test_a_file_as_people_save_it_reads_as_the_clean_one(save, form):
-    pd.testing.assert_frame_equal(read(save(SAME[form])), CLEAN)
+    assert_same(read(save(SAME[form])), CLEAN)
 
 
 @pytest.mark.parametrize("form", SET_ASIDE)
 def test_lines_that_are_not_data_are_set_aside_and_counted(save, form):
     content, expected = SET_ASIDE[form]
     table = read(save(content))
-    pd.testing.assert_frame_equal(table, CLEAN)
+    assert_same(table, CLEAN)
     assert expected in messages(table)
 
 
 def test_no_header(save):
     table = read(save(BODY))
-    pd.testing.assert_frame_equal(table.set_axis(CLEAN.columns, axis=1), CLEAN)
+    assert_same(table.set_axis(CLEAN.columns, axis=1), CLEAN)
     assert "no column names" in messages(table)
     assert len(read(save(BODY), header=1)) == len(CLEAN) - 1
 
@@ -169,21 +173,21 @@ def test_single_columns(save):
 
 def test_long_quoted_texts_do_not_hide_the_separator(save):
     table = pd.DataFrame({"n": range(8), "text": [f"Late again, {n}. " * 200 + "Why?" for n in range(8)]})
-    pd.testing.assert_frame_equal(read(save(table.to_csv(index=False))), table)
+    assert_same(read(save(table.to_csv(index=False))), table)
     table.loc[3, "text"] = "a very long letter\n" * 10_000 + "Yours"
-    pd.testing.assert_frame_equal(read(save(table.to_csv(index=False)), separator=","), table)
+    assert_same(read(save(table.to_csv(index=False)), separator=","), table)
 
 
 def test_spaces_part_words_and_times_as_their_writer_meant(save):
     times = pd.DataFrame({"seen": CLEAN.joined + pd.Timedelta("90min"), "spend": CLEAN.spend})
-    pd.testing.assert_frame_equal(read(save(times.to_string(index=False))), times)
+    assert_same(read(save(times.to_string(index=False))), times)
     words = pd.DataFrame({"town": CLEAN.town, "plan": ["gold", "no plan"] * 6})
-    pd.testing.assert_frame_equal(read(save(words.to_csv(index=False, sep=" "))), words)
+    assert_same(read(save(words.to_csv(index=False, sep=" "))), words)
 
 
 def test_aligned_names_may_hold_spaces_and_be_wider_than_their_values(save):
     table = CLEAN.rename(columns={"age": "age at last visit"})
-    pd.testing.assert_frame_equal(read(save(table.to_string(index=False))), table)
+    assert_same(read(save(table.to_string(index=False))), table)
 
 
 @pytest.mark.parametrize("end", ["", "\n"])
@@ -196,7 +200,7 @@ def test_spaces_inside_every_cell_are_never_taken_for_the_separator(save, separa
     waits = [f"{n + 2} days 0{n}:00:00" for n in range(9)]
     table = pd.DataFrame({"id": [f"C{n}" for n in range(9)], "the plan": ["yes", "=1", "no"] * 3, "the wait": waits})
     try:
-        pd.testing.assert_frame_equal(read(save(table.to_csv(index=False, sep=separator))), table)
+        assert_same(read(save(table.to_csv(index=False, sep=separator))), table)
     except ClusterlabError as error:
         assert "separator=" in str(error)
 
@@ -232,7 +236,7 @@ def test_ditto_marks_do_not_pair_up_and_real_line_breaks_stay(save):
     with pytest.raises(ClusterlabError, match="quotation mark on line 3 "):
         read(save(CSV.replace("Besançon", '"', 2)))
     table = CLEAN.replace("New York", 'New York,\n"NY"')
-    pd.testing.assert_frame_equal(read(save(table.to_csv(index=False))), table)
+    assert_same(read(save(table.to_csv(index=False))), table)
 
 
 @pytest.mark.parametrize("quoted", [False, True])
@@ -322,7 +326,7 @@ def test_an_ambiguous_date_names_its_option(save):
 def test_two_digit_years_run_from_1950_to_2049(save, form):
     born = pd.to_datetime(["1950-01-31", "1958-07-14", "1968-02-29", "1999-12-01", "2000-02-29", "2049-03-04"])
     table = pd.DataFrame({"born": born.as_unit("us"), "spend": CLEAN.spend[:6]})
-    pd.testing.assert_frame_equal(read(save(table.to_csv(index=False, date_format=form))), table)
+    assert_same(read(save(table.to_csv(index=False, date_format=form))), table)
 
 
 @pytest.mark.parametrize(
@@ -331,7 +335,7 @@ def test_two_digit_years_run_from_1950_to_2049(save, form):
 @pytest.mark.parametrize("zone", ["", "Z", "-08:00", " +0530", " GMT+5:30", " UTC-3", " AEST", " GMT+0100 (Paris)"])
 def test_times_stay_as_written_in_any_zone(save, form, zone):
     table = CLEAN.assign(joined=CLEAN.joined + pd.to_timedelta(CLEAN.index * 125, "min").as_unit("us"))
-    pd.testing.assert_frame_equal(read(save(table.to_csv(index=False, date_format=form + zone))), table)
+    assert_same(read(save(table.to_csv(index=False, date_format=form + zone))), table)
 
 
 @pytest.mark.parametrize("cell", ["01/23/2024", "2024-23-01", "2024/23/01", "23/01/2024 25:00", "23/01/2024 9:15 pom."])
@@ -343,7 +347,7 @@ def test_a_date_that_does_not_fit_its_column_is_counted_and_not_swapped(save, ce
 
 def test_a_column_may_mix_ways_of_writing_dates(save):
     text = written(date_format="%d/%m/%Y").replace("05/01/2024", "2024-01-05").replace("01/02/2024", "Feb 1st 2024")
-    pd.testing.assert_frame_equal(read(save(text)), CLEAN)
+    assert_same(read(save(text)), CLEAN)
 
 
 def test_another_encoding(save):
@@ -368,7 +372,7 @@ def test_a_workbook_with_notes_first_a_title_and_totals(tmp_path):
         "Data": [["Customers"], [], *ROWS, ["Total", "", "", CLEAN.spend.sum()]],
     }
     table = read(workbook(tmp_path / "book.xlsx", sheets))
-    pd.testing.assert_frame_equal(table, CLEAN)
+    assert_same(table, CLEAN)
     assert "1 other sheet" in messages(table)
 
 
@@ -389,19 +393,19 @@ def test_two_tables_in_a_workbook(tmp_path):
 
 def test_parquet(tmp_path):
     CLEAN.to_parquet(tmp_path / "table.parquet")
-    pd.testing.assert_frame_equal(read(tmp_path / "table.parquet"), CLEAN)
+    assert_same(read(tmp_path / "table.parquet"), CLEAN)
 
 
 @pytest.mark.skipif(sys.platform != "linux", reason="only there can a file's name be any bytes")
 def test_a_name_that_the_locale_cannot_spell(save):
     for content in (CSV, CLEAN.to_parquet()):
-        pd.testing.assert_frame_equal(read(save(content, os.fsdecode(b"caf\xe9"))), CLEAN)
+        assert_same(read(save(content, os.fsdecode(b"caf\xe9"))), CLEAN)
 
 
 def test_a_folder_of_parquet_files(tmp_path):
     for number, start in ((2, 0), (10, 5)):
         CLEAN[start : start + number + 3].to_parquet(tmp_path / f"part-{number}.parquet", index=False)
-    pd.testing.assert_frame_equal(read(tmp_path), CLEAN)
+    assert_same(read(tmp_path), CLEAN)
 
 
 REFUSED = {
