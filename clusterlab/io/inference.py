@@ -21,11 +21,13 @@ from clusterlab.io.exports import DISPLAY_ORDER
 from clusterlab.io.frames import note, recall, remember
 from clusterlab.io.literals import DATE, MISSING, NO_VALUE, Amounts, Mark
 
-Kind = Literal["number", "date", "text", "label"]  # a label stays text unless every cell is a plain number
+# A label stays text unless every cell is a plain number, and an ID unless every one would be written back the same.
+Kind = Literal["number", "date", "text", "label", "id"]
 
 PROBE = 200
 READABLE = 0.8  # of a column's filled cells; the rest become missing values, and are counted
 SURE_COMMA = r",(?:\d\d?|\d{4,})$|^-?(?:0|\d{4,}),"  # that cannot be a thousands separator
+WHOLE = r"^(?:-?[1-9]\d{0,14}|0)$"  # as a number is written back
 PADDING = " \t\r\n\0\u00a0\u200b\u3000\ufeff"
 
 
@@ -40,6 +42,7 @@ class Hints:
     guess_dates: bool = True  # among plain numbers
     decimal: Mark | None = None  # the conventions of an earlier table, for when this one shows none
     dayfirst: bool | None = None
+    fractions: bool | None = None
 
 
 @dataclass(frozen=True, eq=False)
@@ -91,6 +94,8 @@ def infer(table: pd.DataFrame, options: ReadOptions, hints: Hints, separator: st
             values = as_text(values)
         if not isinstance(values.dtype, pd.StringDtype):
             continue
+        if _is_id(name, values, kind, hints):
+            kind = "label" if _all_match(pa.array(values), WHOLE) else "text"
         if kind != "text" and not options.missing and (plain := _plain_numbers(values, kind)):
             table[name] = plain.numbers
             marks.add(plain.mark)
@@ -141,6 +146,19 @@ def _with_choices(table: pd.DataFrame, options: ReadOptions, hints: Hints) -> pd
         if name not in table and choices.options_named(table.columns, name.rpartition("[")[0]):
             table[name] = False
     return table
+
+
+def _is_id(name: str, values: pd.Series, kind: Kind | None, hints: Hints) -> bool:
+    """Whether the column is known as an ID, or named as one and too varied to be a category."""
+    if kind or not hints.needed(name):
+        return kind == "id"
+    serial = names.is_serial(name) or names.is_contact(name)
+    if not (serial or names.is_key(name)):
+        return False
+    head = values[:PROBE].dropna()
+    # An "account" may be a balance, and a "contract" a date.
+    measured = head.str.contains(r"[.,]\d\d?$|\.\d{4}").any() or head.str.match(DATE).any()
+    return head.nunique() > min(MOST_STEPS, len(head) / 2) and (names.is_key(name) or not measured)
 
 
 def _declined(cells: _Cells) -> int:

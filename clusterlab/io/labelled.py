@@ -114,7 +114,7 @@ def _levels(values: pd.Series, labels: Mapping[Any, str], ordinal: bool, kind: K
         return values
     if not unlabelled and are_numerals(labels.values()):
         return values.map(labels).astype(TEXT)  # the answer 0 may have the code 1
-    if values.dtype != TEXT and kind not in ("text", "label"):
+    if values.dtype != TEXT and kind not in ("text", "label", "id"):
         if len(codes) == 1 and not unlabelled:
             return values.notna()  # a tick box
         only_ends = graded and len(codes) <= 3 and codes[-1] - codes[0] >= len(codes)
