@@ -58,10 +58,11 @@ class Projection(Options):
 
 
 class LogDays(Options):
-    """The day that recency was counted back from, and the transaction log's last day, both in days since 1970."""
+    """The day that recency was counted back from, and the log's first and last days, in days since 1970."""
 
     as_of: int = Field(ge=-(10**6), le=10**7)
     last: int = Field(ge=-(10**6), le=10**7)
+    first: int | None = Field(None, ge=-(10**6), le=10**7)
 
 
 class Preparation(Options):
@@ -77,6 +78,7 @@ class Preparation(Options):
     # How the training table was written, for new rows that are too few to show it.
     decimal: Literal[".", ","] | None = None
     dayfirst: bool | None = None
+    fractions: bool | None = None
     log_days: LogDays | None = None
 
     @model_validator(mode="after")

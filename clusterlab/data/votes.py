@@ -31,7 +31,7 @@ def with_votes(dataset: Dataset, balance: bool = True) -> Dataset:
     Without `balance`, only the user's own blocks share a vote.
     """
     sizes = Counter(column.block for column in dataset.building)
-    dataset = dataset.with_columns(replace(c, vote=1 / sizes[c.block]) for c in dataset.building if c.block)
+    dataset = dataset.with_columns(replace(c, vote=c.vote / sizes[c.block]) for c in dataset.building if c.block)
     table = dataset.resample(ROWS).table.iloc[:ROWS]
     rows = len(table) if dataset.drawn is None else effective_size(np.bincount(dataset.drawn[:ROWS]) * 1.0)
     columns = [column for column in dataset.building if column.role != "text"]
