@@ -40,6 +40,7 @@ def build() -> Parser:
     own.add_argument("--templates", metavar="DIR", help="A folder of edited templates.")
     own.add_argument("--pptx", action="store_true", help="Write a PowerPoint deck too.")
     own.add_argument("--pptx-template", metavar="FILE", help="The same, in your own master: a .pptx or .potx.")
+    own.add_argument("--replace", action="store_true", help="Keep no names or pages of an earlier report in DIR.")
     own.add_argument("-p", "--parameter", nargs=2, action="append", default=[], metavar=("NAME", "VALUE"),
                      help="A value for the notebook's parameters cell.")  # fmt: skip
     add_settings(own)
@@ -87,7 +88,7 @@ def report(arguments: argparse.Namespace) -> None:
     earlier = find_study(arguments.data)
     record = StudyFile.read(earlier) if earlier else None
     study = Study.open(arguments.data, **given_settings(arguments, record.settings.model_dump() if record else {}))
-    if record and record.choice and not study.stored and not arguments.out:
+    if record and record.choice and not study.stored and not (arguments.out or arguments.replace):
         cause = "The edited settings" if record.edited else "These flags"
         raise ClusterlabError(f"{cause} set aside the choice in {earlier}. Add --out DIR, so that it is kept.")
     if record and record.from_format_1 and study.context.reopened:  # such a file cannot show every edit
@@ -102,9 +103,8 @@ def report(arguments: argparse.Namespace) -> None:
     segments = study.segment().rename(names) if names else None
     parameters = {name: literal(value) for name, value in arguments.parameter}
     pptx, templates = arguments.pptx_template or arguments.pptx, arguments.templates
-    page = study.report(
-        folder, segments, template=arguments.template, templates=templates, parameters=parameters, pptx=pptx
-    )
+    options = {"template": arguments.template, "templates": templates, "replace": arguments.replace}
+    page = study.report(folder, segments, parameters=parameters, pptx=pptx, **options)
     print(basis(study.solution().dataset))
     print(f"Wrote {page}" + f" and {page.with_suffix('.pptx')}" * bool(pptx))
 

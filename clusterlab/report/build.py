@@ -16,11 +16,13 @@ from clusterlab.core.errors import ClusterlabError
 from clusterlab.core.files import PathLike, as_path, explained, refuse_overwriting
 from clusterlab.core.style import STYLE
 from clusterlab.data import Source
-from clusterlab.report import page, staging
+from clusterlab.render.html import TEMPLATES
+from clusterlab.report import page, rerun, staging
 from clusterlab.report.folder import (
     caution,
     check_replaceable,
     claimed,
+    copied_again,
     output_names,
     publish,
     write_notebook,
@@ -43,11 +45,12 @@ def build(
     source: Source,
     choose: Callable[[], Solution],
     pptx: bool | PathLike = False,
+    overwrite: bool = False,
 ) -> Path:
     """Write the report, and give its page. `choose` gives the solution that the notebook starts from.
 
     The notebook owns the choice: the files hold whichever solution its page shows. `pptx` asks for a deck of it
-    too, and may be the path of a slide master.
+    too, and may be the path of a slide master. With `overwrite`, nothing is kept of an earlier report in the folder.
     """
     html, ipynb, slides = (f"{template.name}.{kind}" for kind in ("html", "ipynb", "pptx"))
     master = None if isinstance(pptx, bool) else as_path(pptx)
@@ -62,32 +65,42 @@ def build(
         check_replaceable(folder / name for name in names)
         return names
 
+    def check(solution: Solution) -> str:
+        if overwrite:
+            return ""
+        rerun.check_keeps_work(solution, folder)
+        return rerun.check_pages(solution, folder, rerun.other_pages(folder, claim(solution.context.source)))
+
     with claimed(folder), explained("write the report's working files in", gettempdir()):
         claim(source)
         with TemporaryDirectory(prefix="clusterlab-", ignore_cleanup_errors=True) as private:
             stage = Path(private)
             with Kernel(stage) as kernel:  # it does its imports during the analysis
-                given = analyse(choose(), template.name)
+                given = choose() if overwrite else rerun.with_stored_work(choose(), folder, False)
+                given = replace(given, context=replace(given.context, source=copied_again(given.context)))
+                if template.sources[0].parent == TEMPLATES == template.folders[0]:  # others may choose for themselves
+                    check(given)
+                analyse(given, template.name)
                 values = {**parameters, **_echo(template, given), "data": str(stage / STUDY)}
                 running = kernel.run(template.name, stage_run(given, template, stage, folder), values)
                 write_results(given, stage)  # meanwhile; written again only if the notebook chooses otherwise
                 converter = page.Converter(template)
                 notebook = result(running)
             shown = collect(given, template, stage, folder)
+            remarks = [caution(shown.context.source), check(shown)]
             write_notebook(notebook, values | {"data": STUDY}, stage / ipynb)
             text = converter.render(notebook, title=title(shown.context), accent=shown.context.settings.accent)
             (stage / html).write_text(text, encoding="utf-8")
             if pptx:
                 deck.write(shown, stage / slides, master)
-            publish(stage, folder, claim(shown.context.source))  # a long run leaves time to save a file there
-    if remark := caution(shown.context.source):
+            names = claim(shown.context.source)  # a long run leaves time to save a file there
+            publish(stage, folder, names, rerun.other_pages(folder, names) if overwrite else ())
+    for remark in filter(None, remarks):
         print(remark)
-    if not pptx and (folder / slides).exists():
-        print(f"{folder / slides} is from an earlier run, and may show other segments. Add --pptx to write it again.")
     return page.Page(folder / html)
 
 
-def analyse(solution: Solution, template: str) -> Solution:
+def analyse(solution: Solution, template: str) -> None:
     """Do the slow work here and not in the kernel, so that it uses any cluster and stays for the next report."""
     fits, sweep, choice = solution.fits, solution.context.sweep, solution.choice
     if template in ("report", "tuning"):
@@ -103,12 +116,11 @@ def analyse(solution: Solution, template: str) -> Solution:
     profile(fits, choice, solution.context.value)
     assignment.model(fits, choice)
     solution.outcomes  # noqa: B018  (a kernel cannot read the caller's Dask frame)
-    return solution
 
 
 def stage_run(solution: Solution, template: Template, stage: Path, folder: Path) -> Notebook:
     """Put the study where the kernel will find it, and give the notebook to run."""
-    write_rows(solution.context.source, stage, folder)
+    write_rows(solution.context, stage, folder)
     write_study(solution, stage, stage)
     staging.dump(replace(solution), stage / staging.GIVEN)  # a copy, without the tables that it has cached
     aside = [cell.source for cell in template.notebook.cells if "analyst" in tags(cell)]
@@ -128,7 +140,7 @@ def collect(given: Solution, template: Template, stage: Path, folder: Path) -> S
         shown = replace(shown, context=replace(shown.context, source=given.context.source))
     if shown is not given:
         _check_nothing_lost(given, shown, template)
-        write_rows(shown.context.source, stage, folder)
+        write_rows(shown.context, stage, folder)
         write_results(shown, stage)
     write_study(shown, stage, folder)
     return shown

@@ -17,10 +17,11 @@ from clusterlab.core.errors import ClusterlabError
 from clusterlab.core.files import checksum, explained
 from clusterlab.data import Source
 from clusterlab.data.loading import chunk_reader
+from clusterlab.io.frames import with_left_out
 from clusterlab.io.writing import by_row, csv_bytes, parquet_bytes
-from clusterlab.report.study_file import DATA, MODEL, STUDY, StudyFile
+from clusterlab.report.study_file import DATA, MODEL, STUDY, StudyFile, ignored, shareable
 from clusterlab.report.templates import HIDDEN, Notebook, tags
-from clusterlab.steps.solution import Solution
+from clusterlab.steps.solution import Context, Solution
 
 SEGMENTS, SUMMARY = "segments.csv", "summary.json"
 CHANGES, MOVES = "changes.html", "moves.csv"  # a refresh adds these
@@ -62,9 +63,17 @@ def caution(source: Source) -> str:
     return ""
 
 
-def write_rows(source: Source, stage: Path, folder: Path) -> None:
-    if isinstance(source.rows, pd.DataFrame):
-        (stage / DATA).write_bytes(parquet_bytes(source.rows))
+def copied_again(context: Context) -> Source:
+    """The study's source; but as a frame if it is our own copy of one, and holds a column that is now ignored."""
+    source = context.source
+    if source.kept and context.dataset.table.filter(ignored(context)).notna().to_numpy().any():
+        return Source(with_left_out(pd.read_parquet(source.rows)))
+    return source
+
+
+def write_rows(context: Context, stage: Path, folder: Path) -> None:
+    if isinstance(context.source.rows, pd.DataFrame):
+        (stage / DATA).write_bytes(parquet_bytes(shareable(context)))
         (stage / IGNORED).write_bytes(_ignoring_data(folder / IGNORED))
 
 
@@ -163,7 +172,7 @@ def check_replaceable(targets: Iterable[Path]) -> None:
                 continue
             if target.is_dir():
                 raise ClusterlabError(f"{target} is a folder, but the report needs that name for a file.")
-            if target.name != IGNORED and not _is_ours(target):  # .gitignore only ever gains a line
+            if target.name != IGNORED and not is_ours(target):  # .gitignore only ever gains a line
                 cause = "has been edited or " * (target.suffix == ".pptx") + "was not written by a report"
                 raise ClusterlabError(f"{target} {cause}, and would be replaced. Move it, or choose another folder.")
             target.open("r+b").close()
@@ -184,6 +193,10 @@ def claimed(folder: Path) -> Iterator[None]:
                 raise ClusterlabError(
                     f"Another report is being written to {folder}. Wait for it, or choose another folder."
                 ) from None
+            except (OSError, NotImplementedError):  # a network drive may have no locks or modes
+                # One that is read-only is still refused.
+                (folder / LOCK).open("ab").close()
+                (folder / LOCK).unlink()
         yield
     finally:
         if lock.is_locked:
@@ -195,8 +208,8 @@ def claimed(folder: Path) -> Iterator[None]:
                 place.rmdir()
 
 
-def publish(stage: Path, folder: Path, names: list[str]) -> None:
-    """Put the staged files in `folder`. If one cannot take its place, the earlier ones all come back."""
+def publish(stage: Path, folder: Path, names: list[str], outdated: Iterable[Path] = ()) -> None:
+    """Put the staged files in `folder`, and delete the `outdated`. If one step fails, the earlier files come back."""
     with (
         explained("write to", folder),
         TemporaryDirectory(prefix=".clusterlab-", dir=folder, ignore_cleanup_errors=True) as aside,
@@ -215,18 +228,21 @@ def publish(stage: Path, folder: Path, names: list[str]) -> None:
                     with suppress(FileNotFoundError):
                         (folder / name).rename(Path(aside, name))
                     draft.rename(folder / name)
+            for path in outdated:
+                begun.append(path.name)
+                path.rename(Path(aside, path.name))
         except BaseException:
             for name in begun:
                 if Path(aside, name).exists():
                     Path(aside, name).replace(folder / name)
-                elif not drafts[name].exists():
+                elif name in drafts and not drafts[name].exists():
                     (folder / name).unlink()
             for draft in drafts.values():
                 draft.unlink(missing_ok=True)
             raise
 
 
-def _is_ours(path: Path) -> bool:
+def is_ours(path: Path) -> bool:
     if path.name == DATA:
         try:
             data = StudyFile.read(path.with_name(STUDY)).data

@@ -27,6 +27,7 @@ from clusterlab.steps.solution import Context, Reopened, wording
 
 MISSED = 0.01  # the share of its own rows that a model may put elsewhere; nearest examples miss a few
 AS_STORED = "The columns were prepared, and the segments drawn, as recorded when the study was first reported."
+OUTSIDE = "The study's `choice` lies outside its `k` or `algorithms`, and is used. To follow those, delete `choice`."
 DATA_CHANGED = Finding(
     "data_changed",
     "The data has changed since this study was saved, so the segments may differ from those reported then.",
@@ -39,6 +40,9 @@ Opened = tuple[Context, StoredChoice | None]
 
 def reopen(record: StudyFile, folder: Path, settings: Settings, opener: Opener) -> Opened:
     """The study under `settings`, which are the stored ones with any options, and what is left of its choice."""
+    if record.choice and not record.digests.settings and not record.choice.is_within(record.settings):
+        # With no digest, an edit cannot be told from a choice that was made outside the settings.
+        warnings.warn(OUTSIDE, stacklevel=3)
     # A changed analysis has no use for the model, except to learn what format 1 left unsaid.
     wanted = record.from_format_1 or (record.expects_model and settings.same_analysis(record.settings))
     if not (wanted and (folder / MODEL).exists()):

@@ -4,6 +4,7 @@ import hashlib
 import json
 import os
 import platform
+from dataclasses import replace
 from importlib.metadata import version
 from pathlib import Path
 from typing import Annotated, Any, Self
@@ -19,7 +20,9 @@ from clusterlab.core.files import Migrations, PathLike, as_path, checksum, read_
 from clusterlab.core.settings import Options, Presentation, Settings, Text
 from clusterlab.core.types import Scalar
 from clusterlab.data import Source
-from clusterlab.data.views import MAIN_VIEW, STORED
+from clusterlab.data.selection import expanded
+from clusterlab.data.views import MAIN_VIEW
+from clusterlab.io.frames import remember
 from clusterlab.io.writing import parquet_bytes
 from clusterlab.model import Model
 from clusterlab.model.record import Issued, Number
@@ -52,13 +55,42 @@ class DataFile(Options):
     def pointing_to(cls, source: Source, folder: Path, copy: Path | None = None) -> Self:
         """For a study.yaml in `folder`. `copy` is the Parquet file of a frame, if it has been written."""
         if isinstance(source.rows, pd.DataFrame):
-            sha256 = checksum(copy) if copy else hashlib.sha256(parquet_bytes(source.rows)).hexdigest()
-            return cls(path=DATA, sha256=sha256, kept=True)
+            return cls(path=DATA, sha256=checksum(copy) if copy else _sha256(source.rows), kept=True)
         try:
             path = "" if source.rows is None else relative(source.rows, folder).as_posix()
             return cls(path=path, sha256=source.sha256, kept=source.kept)
         except ValidationError as error:
             raise invalid("Cannot record where the data is", error) from None
+
+    def is_of(self, context: Context) -> bool:
+        """Whether a study has the same rows. Of a frame, format 1 kept even the ignored columns."""
+        if isinstance(rows := context.source.rows, pd.DataFrame):
+            return self.sha256 == _sha256(shareable(context)) or self.sha256 == _sha256(rows)
+        return self.sha256 == context.source.sha256
+
+
+def ignored(context: Context) -> set[str]:
+    """The columns that no file may hold: those in `ignore` that no other setting names for use."""
+    settings = context.settings
+    names = {*settings.ignore, *expanded(settings.ignore, context.dataset.table)}
+    return set() if settings.rfm else names - {settings.row_weight, settings.member}
+
+
+def shareable(context: Context) -> pd.DataFrame:
+    """A study's frame without its ignored columns. Their places are noted, for `with_left_out`."""
+    frame: Any = context.source.rows
+    names = ignored(context)
+    left_out = {name: place for place, name in enumerate(frame.columns) if name in names}
+    frame = frame.drop(columns=list(left_out))
+    if str(frame.index.name) in names - left_out.keys():
+        left_out, frame = left_out | {str(frame.index.name): 0}, frame.reset_index(drop=True)
+    if left_out:
+        remember(frame, left_out=left_out)
+    return frame
+
+
+def _sha256(frame: pd.DataFrame) -> str:
+    return hashlib.sha256(parquet_bytes(frame)).hexdigest()
 
 
 class StoredChoice(BaseModel):
@@ -99,8 +131,8 @@ class StoredChoice(BaseModel):
     def solution(self, context: Context) -> Solution:
         """The choice, made again. Names and merges go only on the clusters that they were made for."""
         fits = context.fits
-        view = self.view if self.view in fits.views.given else self.view.removeprefix(STORED)
-        choice = by_size(fits, spec := Spec.of(self.algorithm, self.k, self.parameters, view))
+        spec = Spec.of(self.algorithm, self.k, self.parameters, self.view)
+        spec = spec if spec.view in fits.views.given else replace(spec, view=spec.origin)
         known = (None, fingerprint(fits, spec), fingerprint(fits, spec, by_value=False))
         if self.worked_on and self.fingerprint not in known:
             raise ClusterlabError(
@@ -108,6 +140,11 @@ class StoredChoice(BaseModel):
                 "the libraries have changed. Carry the names over with `clusterlab refresh`, or delete `choice` from "
                 "study.yaml."
             )
+        return self.on(context, spec)
+
+    def on(self, context: Context, spec: Spec) -> Solution:
+        """Its numbers, names and annotations on the clusters of `spec`."""
+        choice = by_size(context.fits, spec)
         numbers = self.numbers or choice.numbers
         if len(numbers) != len(choice.numbers) or len(set(numbers)) < 2:
             raise ClusterlabError(
@@ -160,8 +197,9 @@ class StudyFile(Options):
             names=_digest([sorted(choice.names), wording(context.settings)]),
             recommendation=choice.fingerprint if recommended else None,
         )
+        source = Source(shareable(context)) if isinstance(context.source.rows, pd.DataFrame) else context.source
         return cls(
-            data=DataFile.pointing_to(context.source, folder, copy),
+            data=DataFile.pointing_to(source, folder, copy),
             settings=context.settings,
             choice=None if recommended and not (choice.names or choice.annotations) else choice,
             digests=digests,

@@ -86,6 +86,10 @@ class Context:
         require_known("column", list(filter(None, [settings.value, settings.member])), self.dataset.names())
         if settings.value and settings.value not in self.dataset.names(role="number"):
             raise ClusterlabError(f"The value column {settings.value!r} must hold numbers, such as revenue.")
+        if settings.value in self.dataset.names(use="unused"):
+            raise ClusterlabError(
+                f"The value column {settings.value!r} is unused. Let it describe, or leave value out."
+            )
 
     @property
     def view(self) -> View:
@@ -98,7 +102,8 @@ class Context:
     @property
     def value(self) -> str | None:
         """The column whose total the segments share. In a table made by `cl.rfm` that is the money."""
-        return self.settings.value or ("monetary" if "monetary" in self.dataset.names(role="number") else None)
+        money = "monetary" in self.dataset.names(role="number") and "monetary" in self.dataset.profiled
+        return self.settings.value or ("monetary" if money else None)
 
 
 @dataclass(frozen=True)

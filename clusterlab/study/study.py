@@ -22,13 +22,11 @@ from clusterlab.core.wording import capital
 from clusterlab.data.views import LEVELS, PREPARE
 from clusterlab.large.chunks import open_source
 from clusterlab.large.cluster import check_client
-from clusterlab.model import Model, load
-from clusterlab.model.model import model_file
 from clusterlab.render.exhibit import Exhibit, Shown
 from clusterlab.report.page import embedded
 from clusterlab.report.reopening import DATA_CHANGED, reopen
 from clusterlab.report.staging import Staged
-from clusterlab.report.study_file import MODEL, DataFile, StoredChoice, StudyFile, find_study, is_study_file
+from clusterlab.report.study_file import StoredChoice, StudyFile, find_study, is_study_file
 from clusterlab.report.templates import find
 from clusterlab.steps import overview
 from clusterlab.steps.solution import Context, Solution
@@ -151,7 +149,7 @@ class Study(Shown):
 
         def opener(settings: Settings) -> Context:
             context = Context.of(rows, settings, custom, client)
-            if DataFile.pointing_to(context.source, path.parent).sha256 == record.data.sha256:
+            if record.data.is_of(context):
                 return replace(context, source=replace(context.source, kept=record.data.kept))
             return replace(context, notes=(DATA_CHANGED, *context.notes))
 
@@ -284,28 +282,29 @@ class Study(Shown):
         specs = search(fits, base, dict(space), score=score, method=method, trials=trials)
         return Search(self.context, specs, list(space), score)
 
-    def refresh(self, model: Any, segments: Segments | None = None, *, previous: Any = None) -> "Refresh":
-        """Carry an earlier model's names, numbers and annotations over to this data, and show what has changed since.
+    def refresh(
+        self,
+        model: Any,
+        segments: Segments | None = None,
+        *,
+        previous: Any = None,
+        factors: Mapping[str, float] = {},
+        periods: Sequence[str] | None = None,
+    ) -> "Refresh":
+        """Carry earlier segments, with their names and annotations, over to this data, and show what has changed.
 
         Parameters
         ----------
-        model : the earlier `Model`, its file, or the earlier segments
-        segments : today's; by default the model's algorithm and k, fitted again
-        previous : the earlier segments.csv, to follow each row by its ID
+        model : the earlier report's folder, the earlier segments, a `Model` or its file
+        segments : today's, to take the earlier names. By default the earlier ones stay, unless the data needs others.
+        previous : the earlier segments.csv, to follow each row by its ID; by default that of the earlier report
+        factors : by column, what a change of unit has multiplied it by; 1 if a change of that size is real
+        periods : what to call the two periods, such as ("Spring", "Autumn")
         """
         from clusterlab.study.results import Refresh
 
-        annotations: Mapping[int, Any] = {}
-        if isinstance(model, str | os.PathLike):
-            file, model = model_file(model), load(model)
-            record = StudyFile.read(path) if file.name == MODEL and (path := find_study(file.parent)) else None
-            annotations = record.choice.annotations if record and record.choice and record.may_own(model) else {}
-        elif isinstance(model, Segments):
-            model, annotations = model.model, model.solution.annotations
-        if not isinstance(model, Model):
-            raise ClusterlabError(f"Expected a model, its file or earlier segments; got a {type(model).__name__}.")
         fitted = None if segments is None else self.solution(segments)
-        return Refresh(self.context, model, fitted, previous, annotations)
+        return Refresh.of(self.context, model, fitted, previous, factors, periods)
 
     def masthead(self) -> Exhibit:
         """The title, author and logo, as they head a report."""
@@ -326,6 +325,7 @@ class Study(Shown):
         templates: PathLike | None = None,
         parameters: Mapping[str, Any] | None = None,
         pptx: bool | PathLike = False,
+        replace: bool = False,
         **presentation: Any,
     ) -> Path:
         """Write the HTML report and its companion files to `folder`, and give the page's path.
@@ -337,6 +337,8 @@ class Study(Shown):
         templates : a folder of edited templates, from `clusterlab templates`
         parameters : values for the notebook's `parameters` cell
         pptx : True to write a PowerPoint deck too, or the file of a slide master to write it on
+        replace : True to keep nothing of an earlier report in the folder. By default its names, stories and actions
+            stay on the same segments, and a report that would lose them, or outdate another page, is refused.
         **presentation : title, author, logo, accent, noun, value, member, labels, units and notes
         """
         from clusterlab.report.build import build
@@ -350,7 +352,8 @@ class Study(Shown):
         settings, others = found.divide(parameters or {})
         study = self.changed(**settings, **presentation)
         chosen = None if segments is None else study.solution(segments)
-        return build(as_path(folder), found, others, study.context.source, lambda: chosen or study.solution(), pptx)
+        source = study.context.source
+        return build(as_path(folder), found, others, source, lambda: chosen or study.solution(), pptx, replace)
 
     def exhibits(self) -> Sequence[Exhibit]:
         return [

@@ -258,7 +258,7 @@ def test_a_reports_deck_has_the_pages_segments_and_is_kept_once_edited(shoppers,
     assert "Call them." in words(Presentation(path).slides[3])
     assert command(*run, "--pptx-template", master(tmp_path / "firm.potx"))[0] == 0
     assert Presentation(path).slide_width == Inches(10)
-    assert "from an earlier run" in command(*run)[1]
+    assert "mine.pptx" not in command(*run)[1]  # it is of the same segments
 
     Presentation(path).save(path)
     edited = path.read_bytes()
