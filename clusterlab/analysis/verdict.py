@@ -10,6 +10,7 @@ from clusterlab.analysis.borders import Dequantised, NeighbourGraph, dequantise
 from clusterlab.analysis.dominance import period_behind
 from clusterlab.analysis.fits import Choice, Fits, Reason, Spec
 from clusterlab.analysis.null import Population, Respondents, is_categorical
+from clusterlab.analysis.persistence import persistence
 from clusterlab.analysis.separation import (
     LEAST_EXTENT,
     NATURAL_SHARE,
@@ -22,6 +23,7 @@ from clusterlab.analysis.stability import HALVES_AGREE, STABLE, affordable, boot
 from clusterlab.core.cache import cached
 from clusterlab.core.types import Points, Vector, adjusted_rand, contingency
 from clusterlab.data import View
+from clusterlab.data.log_advice import CODE as A_LOG
 from clusterlab.data.views import LEVELS
 
 Kind = Literal["natural", "reproducible", "arbitrary"]
@@ -68,7 +70,10 @@ class Verdict:
 
 @cached
 def judge(fits: Fits, choice: Choice) -> Verdict:
-    """Natural if the borders are real valleys and every segment is stable; else reproducible if most come back."""
+    """Natural if the borders are real valleys and every segment is stable; else reproducible if most come back.
+
+    Segments that customers do not stay in, and segments of a log's lines, are arbitrary whatever their borders.
+    """
     drawing, stability = _natural_drawing(fits, choice), bootstrap(fits, choice)
     test, overlaps = null_test(fits, drawing or choice), stability.jaccard
     shaky = [segment for segment, overlap in overlaps.items() if overlap < STABLE]
@@ -77,7 +82,10 @@ def judge(fits: Fits, choice: Choice) -> Verdict:
     kind: Kind = "natural" if natural else "reproducible" if comes_back(fits, choice) else "arbitrary"
     divided = sum(valley.weight for valley in test.separation.valleys if valley.evidence == 1) >= LEAST_EXTENT
     count = {"k": len(overlaps), "stable": len(overlaps) - len(shaky)}
-    reasons = [Reason(kind, divided=divided, **count)]
+    heavy, in_time = not natural and fits.rests_on_few(choice), list(_on_time(fits, choice))
+    reasons = [Reason(kind, divided=divided, heavy=heavy, **count), *in_time]
+    if in_time and in_time[0].code in ("lines", "fleeting"):
+        kind, reasons = "arbitrary", in_time
     if period:
         reasons.append(Reason("period", column=period))
     if drawing not in (None, choice):
@@ -90,12 +98,24 @@ def judge(fits: Fits, choice: Choice) -> Verdict:
         Reason("null", draws=len(test.null), matched=test.matched),
         Reason(grade, resamples=stability.resamples, weakest=weakest, overlap=overlap, **count),
     ]
-    if not natural and fits.rests_on_few(choice):
+    if heavy:
         reasons.append(Reason("heavy_rows", effective=round(fits.sample_of().points.effective)))
     elif not natural and len(shaky) < len(overlaps) / 2:
         agreement = halves(fits, choice).agreement
         reasons.append(Reason("halves_agree" if agreement >= HALVES_AGREE else "halves_differ", agreement=agreement))
     return Verdict(kind, tuple(reasons), test, divided)
+
+
+def _on_time(fits: Fits, choice: Choice) -> Iterator[Reason]:
+    """What a transaction log shows of whether the segments hold the same customers over time."""
+    dataset = fits.views.dataset
+    if any(note.code == A_LOG for note in dataset.notes):
+        yield Reason("lines")
+    elif found := persistence(fits, choice):
+        yield Reason("lasting" if found.lasts else "by_recency" if found.by_recency else "fleeting", **vars(found))
+        yield Reason("split_log", **vars(found))
+    elif dataset.habits.get("log_days"):
+        yield Reason("untested", summarised=dataset.rfm is None and dataset.halves is None)
 
 
 def valleys_are_real(fits: Fits, choice: Choice) -> bool:

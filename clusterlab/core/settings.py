@@ -63,7 +63,9 @@ class Options(BaseModel):
 class ReadOptions(Options):
     """What `cl.read` needs to be told when a file is ambiguous."""
 
-    encoding: str | None = Field(None, description="The text encoding, if not UTF-8, UTF-16 or cp1252.")
+    encoding: str | None = Field(
+        None, description="The text encoding, where it is not Unicode and is taken for another."
+    )
     sheet: Name | None = Field(None, description="The name of the workbook's sheet that holds the table.")
     separator: str | None = Field(
         None, pattern=r"^[\t -!#-~]$", description="The character between cells; a space means any run of spaces."
@@ -73,6 +75,9 @@ class ReadOptions(Options):
     )
     decimal: Literal[".", ","] | None = Field(None, description="The decimal mark, which settles what 1,234 means.")
     dayfirst: bool | None = Field(None, description="Whether 01/02/2024 is the first of February.")
+    fractions: bool | None = Field(
+        None, description="Read an Excel cell that shows 12% as the 0.12 it holds, not as 12."
+    )
     missing: Names = Field((), description="Further cell values that mean a missing value.")
 
 
@@ -105,20 +110,46 @@ class RfmOptions(Options):
     """The columns of a transaction log."""
 
     customer: Name = Field(description="The column that says who bought.")
-    date: Name = Field(description="The column that says when.")
+    date: Name | None = Field(None, description="The column that says when.")
     amount: Name | None = Field(None, description="The column with each line's value; returns are negative.")
     quantity: Name | None = Field(None, description="The column with the number of items, to multiply by the price.")
     price: Name | None = Field(None, description="The column with the price of one item.")
     invoice: Name | None = Field(None, description="The column that ties lines into one purchase.")
     product: Name | None = Field(None, description="The column that says what was bought.")
+    mix: Names = Field((), description="Columns, such as a category, whose levels each get their share of the spend.")
+    sums: Names = Field((), description="Columns to total for each customer, such as profit.")
+    means: Names = Field((), description="Columns to average over each customer's lines, such as a discount.")
+    keep: Names = Field((), description="Columns to carry over, such as a region. They describe the segments.")
+    mix_levels: dict[Name, Names] = Field({}, description="By column of the mix, the levels that get a share.")
+    per_order: bool | None = Field(None, description="Whether the amount is the order's total, on each of its lines.")
     as_of: Name | None = Field(None, description="The day that recency counts back from; by default the log's last.")
 
     @model_validator(mode="after")
-    def _one_way_to_the_amount(self) -> Self:
-        given = (self.amount is not None, self.quantity is not None, self.price is not None)
-        if given not in ((True, False, False), (False, True, True)):
+    def _parts_agree(self) -> Self:
+        if (self.quantity is None) != (self.price is None) or None not in (self.amount, self.price):
             raise ValueError("name either the amount column, or both the quantity and the price columns")
+        if self.as_of and not self.date:
+            raise ValueError("as_of needs the date column too")
+        if self.per_order and not (self.amount and self.invoice):
+            raise ValueError("per_order needs the amount and invoice columns")
+        if stray := self.mix_levels.keys() - self.mix:
+            raise ValueError(f"mix_levels names {min(stray)!r}, which is not in mix")
         return self
+
+    @property
+    def columns(self) -> list[str]:
+        """All that it names."""
+        own = (self.customer, self.date, self.amount, self.quantity, self.price, self.invoice, self.product)
+        return [name for name in (*own, *self.mix, *self.sums, *self.means, *self.keep) if name is not None]
+
+    def mean_of(self, name: str) -> str:
+        """The name of a column's mean, which is its own unless that is taken."""
+        return f"{name} mean" if name in (*self.sums, *self.keep) else name
+
+    def is_summary(self, columns: Iterable[str], needed: Iterable[str]) -> bool:
+        """Whether a table with these `columns` is one of customers already. A sum is named as its lines are."""
+        columns, needed, own = set(columns), set(needed), set(self.columns) - {self.product}
+        return needed <= columns and not needed <= own <= columns
 
 
 class DataSettings(Options):

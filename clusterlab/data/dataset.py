@@ -71,6 +71,16 @@ class Column:
         return values.mask(values.isin(self.skips), self.stand_in(values)) if self.skips else values
 
 
+class Halves(dict[str, int]):
+    """The customers who bought both up to a log's middle `day` and after it, as each part alone would measure them.
+
+    It travels in a frame's `attrs`, which Parquet stores as JSON. As a dictionary it is empty, so none of it is stored.
+    """
+
+    def __init__(self, day: int, early: pd.DataFrame, late: pd.DataFrame) -> None:
+        self.day, self.tables = day, (early, late)
+
+
 class Chunks(Protocol):
     """A table that is read a chunk at a time, by a Dask `client`'s workers if one is given. See `large`."""
 
@@ -106,6 +116,7 @@ class Dataset:
     purchases: pd.DataFrame | None = None  # from a transaction log: each `row` (input position) and `product` it bought
     read: ReadOptions = field(default_factory=ReadOptions)  # how cells are read, in any further chunks too
     rfm: RfmOptions | None = None  # how a transaction log was summarised
+    halves: Halves | None = None
     chunks: Chunks | None = None
     captions: Mapping[str, str] = field(default_factory=dict)  # by column, the file's own wording of its question
     row_weight: str | None = None  # the column that says how much each row counts

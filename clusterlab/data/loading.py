@@ -15,10 +15,11 @@ from clusterlab.core.settings import DataSettings, Role
 from clusterlab.core.types import Finding
 from clusterlab.core.wording import counted, listed, percent
 from clusterlab.data.categories import AXES
-from clusterlab.data.dataset import Chunks, Column, Dataset, order_columns, order_rows
+from clusterlab.data.dataset import Chunks, Column, Dataset, Halves, order_columns, order_rows
+from clusterlab.data.log_advice import looks_like_log
 from clusterlab.data.relations import repeated_rows
-from clusterlab.data.rfm import kinds_of, looks_like_log, summarise
-from clusterlab.data.selection import id_column, select
+from clusterlab.data.rfm import Customers, kinds_of, summarise, warn_of_span
+from clusterlab.data.selection import expanded, id_column, select
 from clusterlab.data.view import Preparation
 from clusterlab.data.weighting import with_resample
 from clusterlab.io.casting import are_numerals, as_text, fold
@@ -33,7 +34,7 @@ UNSPLIT = re.compile(r"([\t;|,]).*\1")
 KINDS: dict[Role, Kind] = {
     "number": "number",
     "date": "date",
-    "identifier": "label",
+    "identifier": "id",
     "category": "label",
     "text": "text",
 }
@@ -70,7 +71,7 @@ def load(source: Any, settings: DataSettings) -> Dataset:
     """Read a path, frame or array, resolve what each column is, and put the rows in canonical order."""
     if settings.rfm and settings.row_weight:
         raise ClusterlabError("row_weight cannot weight transactions. Make the table with cl.rfm, and add the weights.")
-    given, purchases = _table(source, settings, None)
+    given, purchases, rfm = _table(source, settings, None)
     if len(given) < FEWEST_ROWS:
         raise ClusterlabError(
             f"The table has {counted(len(given), 'row')}. Segmenting needs at least {FEWEST_ROWS}: add more."
@@ -80,7 +81,14 @@ def load(source: Any, settings: DataSettings) -> Dataset:
     table, index = _with_index(given)
     table = table.reset_index(drop=True)
     table.attrs = {}  # pandas copies them at every step
-    table, columns, doubts = select(table, settings, index)
+    advice = [] if settings.rfm else looks_like_log(table, settings)
+    settings = _with_mixes(settings, table, recall(given, "mixes", {}))
+    try:
+        table, columns, doubts = select(table, settings, index)
+    except ClusterlabError as error:
+        raise ClusterlabError(" ".join([str(error), *(f"{own.message} {own.remedy}" for own in advice)])) from None
+    columns = _as_summarised(columns, settings, given)
+    ignored = set(expanded(settings.ignore, table))
     building = order_columns(table, (column.name for column in columns if column.use == "builds"))
     describing = sorted(column.name for column in columns if column.use == "describes")
     order = order_rows(table, [*building, *describing, *filter(None, [settings.row_weight])])
@@ -91,13 +99,14 @@ def load(source: Any, settings: DataSettings) -> Dataset:
         tuple(building),
         order,
         given.index,
-        id_column=id_column(table, columns),
-        notes=(*looks_like_log(table, columns), *findings(given), *doubts, *_repeats(table, columns)),
-        habits={habit: recall(given, habit) for habit in ("decimal", "dayfirst", "log_days")},
+        id_column=id_column(table, (column for column in columns if column.name not in ignored)),
+        notes=(*advice, *findings(given), *doubts, *_repeats(table, columns)),
+        habits={habit: recall(given, habit) for habit in ("decimal", "dayfirst", "fractions", "log_days")},
         captions=recall(given, "captions", {}),
         purchases=purchases,
         read=settings.read,
-        rfm=settings.rfm,
+        rfm=rfm,
+        halves=halves if isinstance(halves := recall(given, "halves"), Halves) else None,
         row_weight=settings.row_weight,
     )
     return with_resample(dataset)
@@ -195,15 +204,59 @@ def _check_alike(table: pd.DataFrame, like: Preparation) -> None:
             )
 
 
-def _table(
-    source: Any, settings: DataSettings, like: Preparation | None, flags: tuple[str, ...] = ()
-) -> tuple[pd.DataFrame, pd.DataFrame | None]:
-    """The typed rows and, if they summarise a transaction log, who bought what."""
-    table = typed_table(source, settings.read, _hints(settings, like, flags))
-    summarised = like is not None and set(like.columns) <= set(table.columns)
-    if settings.rfm is None or summarised:
-        return table, None
-    return summarise(table, settings.rfm, like.log_days if like else None)
+def _table(source: Any, settings: DataSettings, like: Preparation | None, flags: tuple[str, ...] = ()) -> Customers:
+    """The typed rows, or the customers in them if they are a transaction log."""
+    table, rfm = typed_table(source, settings.read, _hints(settings, like, flags)), settings.rfm
+    if rfm is None or (like and rfm.is_summary(table.columns, like.columns)):
+        return Customers(table)
+    if like is None:
+        return summarise(table, rfm)
+    # A log to assign need not have the columns that only described.
+    kept = tuple(name for name in rfm.keep if name in table.columns or name in like.columns)
+    found = summarise(table, rfm.model_copy(update={"keep": kept}), like.log_days)
+    growing = ("frequency", "monetary", "tenure", *rfm.sums)
+    warn_of_span(found.table, like.log_days, [name for name in growing if name in like.columns])
+    # No line of this log need have fallen outside the levels of a mix.
+    pooled = (own[-1] for own in recall(found.table, "mixes").values() if own[-1] not in found.table)
+    return Customers(found.table.assign(**{name: 0.0 for name in pooled if name in like.columns}))
+
+
+def _with_mixes(settings: DataSettings, table: pd.DataFrame, mixes: dict[str, list[str]]) -> DataSettings:
+    """The settings with each mix of a summarised log as a block, whose name stands for all its shares."""
+    mixes = {
+        name: [own for own in shares if own in table and table[own].nunique() > 1] for name, shares in mixes.items()
+    }
+    for option in ("features", "describe", "ignore"):
+        if names := getattr(settings, option):
+            spelt = tuple(own for name in names for own in mixes.get(name, [name]))
+            settings = settings.model_copy(update={option: spelt})
+    weights = {own: weight for name, weight in settings.weights.items() for own in mixes.get(name, [name])}
+    aside = expanded((*settings.describe, *settings.ignore, *chain(*settings.blocks.values())), table) if mixes else ()
+    free = set(expanded(settings.features, table) if mixes and settings.features else table.columns).difference(aside)
+    blocks = {name: own for name, shares in mixes.items() if (own := tuple(filter(free.__contains__, shares)))}
+    # On one scale, a rare level has no more say than the spending on it.
+    whole = [name for name, own in blocks.items() if len(own) == len(mixes[name]) > 1 and settings.distance != "gower"]
+    roles = {own: "number" for shares in mixes.values() for own in shares}
+    ours = {"blocks": blocks, "within": dict.fromkeys(whole, "share"), "roles": roles}
+    return settings.model_copy(update={n: own | getattr(settings, n) for n, own in ours.items()} | {"weights": weights})
+
+
+def _as_summarised(columns: tuple[Column, ...], settings: DataSettings, given: pd.DataFrame) -> tuple[Column, ...]:
+    """Some of a summarised log's columns build only if they are asked to, or if nothing else can.
+
+    A mix has one vote; and as far as it lasts, as many as recency, frequency and monetary value together.
+    """
+    mixes, building = recall(given, "mixes", {}), {c.name for c in columns if c.use == "builds"}
+    idle = building.intersection(recall(given, "asides", ())).difference(settings.weights, settings.features or ())
+    idle = set() if idle == building else idle
+
+    def resolved(column: Column) -> Column:
+        if column.block in mixes:
+            vote = 1 + 2 * recall(given, "reliability", {}).get(column.block, 1)
+            return replace(column, vote=vote, form=None, reason=f"a share by {column.block}")
+        return replace(column, use="describes") if column.name in idle and not column.asked else column
+
+    return tuple(map(resolved, columns))
 
 
 def _hints(settings: DataSettings, like: Preparation | None, flags: tuple[str, ...]) -> Hints:
@@ -227,6 +280,7 @@ def _hints(settings: DataSettings, like: Preparation | None, flags: tuple[str, .
         guess_dates=settings.prepare is not False,
         decimal=like.decimal if like else None,
         dayfirst=like.dayfirst if like else None,
+        fractions=like.fractions if like else None,
     )
 
 

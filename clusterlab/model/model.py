@@ -61,12 +61,12 @@ class Model(ModelRecord):
         **options : those of `cl.read` and, for transactions, `as_of`: the day from which recency counts back
         """
         if is_dask(rows):
-            if self.rfm and not set(self.preparation.columns) <= set(rows.columns):
+            if self.rfm and not self.rfm.is_summary(rows.columns, self.preparation.columns):
                 return self.assign(in_memory(rows), **options)
             return mapped(rows, partial(self.assign, **options))
         if self._is_one_row(rows):
             rows = pd.DataFrame([rows])
-        if isinstance(rows, pd.DataFrame) and set(self.preparation.columns) < set(rows.columns):
+        if isinstance(rows, pd.DataFrame) and not self.rfm and set(self.preparation.columns) < set(rows.columns):
             rows = rows[list(self.preparation.columns)]  # reading the others could take longer than all the rest
         return self.assign_table(self.table(rows, **options))
 

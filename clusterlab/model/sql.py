@@ -62,7 +62,7 @@ def _remarks(model: ModelRecord) -> list[str]:
             else "There were too few rows to test them.",
         ]
     if model.rfm:
-        remarks.append("The table must hold one row for each customer, with recency, frequency and monetary.")
+        remarks.append("The table must hold one row for each customer, as cl.rfm makes it.")
     return remarks
 
 

@@ -10,12 +10,16 @@ from clusterlab.analysis.checks import checks
 from clusterlab.analysis.outcomes import GIVES_AWAY, Measure
 from clusterlab.analysis.stability import STABLE
 from clusterlab.core.wording import agreeing, capital, listed, percent, quoted
+from clusterlab.data.encoder import FEWEST_ROWS
 from clusterlab.io.casting import as_numbers, as_text, without_codes
+from clusterlab.io.names import mentions
 from clusterlab.steps.outcomes import LEAVERS, Outcomes, shortened
+from clusterlab.text.vocabulary import SHARES
 
 LOPSIDED = 1.2  # a share of the value this many times the share of the rows, or the reverse, is worth a mention
 OUTDOES, WORTH_RANKING = 2.0, 0.1  # times what the segments explain of an outcome; and the least share of its variance
 MOST_NAMED = 5
+PROFITS, RATIOS = frozenset({"profit", "profits"}), SHARES | {"ratio", "margin", "mean", "average", "avg", "per"}
 
 
 class Advice:
@@ -34,8 +38,50 @@ class Advice:
             return self.outcomes.finding(measure)
         return f"{self.names[above[0]]} holds {self._holding(above[:1], of, shares)}"
 
+    def losses(self) -> list[str]:
+        """For the first screen: the segment that loses most money, if there is a profit column and any does."""
+        if (found := self._loss()) is None:
+            return []
+        segment, column, totals, discount = found
+        said = (
+            f"{self.names[segment]} loses money: these {self.words.count(self.profile.sizes[segment])} made a loss of "
+            f"{self._amount(column, -totals[segment])} in all, while the others made a {self.words.phrase(column)} of "
+            f"{self._amount(column, totals.drop(segment).sum())}."
+        )
+        if discount is None:
+            return [said]
+        own, everyone = (self._amount(discount["column"], discount[name]) for name in ("mean", "overall_mean"))
+        return [said, f"Their {self.words.phrase(discount['column'])} is {own}, against {everyone} overall."]
+
+    def _loss(self) -> tuple[int, str, pd.Series, pd.Series | None] | None:
+        """The segment, the profit column and its totals by segment, and the profile's row for any high discount."""
+        table = self.profile.table[self.profile.table["level"].isna()]
+        column = next(
+            (name for name in table["column"] if mentions(name, PROFITS) and not mentions(name, RATIOS)), None
+        )
+        own = table[table["column"] == column].set_index("segment")
+        losing = (totals := own["mean"] * own["rows"])[(totals < 0) & (own["rows"] >= FEWEST_ROWS)]
+        if column is None or losing.empty or self.solution.dataset.row_weight:
+            return None
+        high = table[(table["segment"] == losing.idxmin()) & (table["direction"] > 0)]
+        discounts = (row for _, row in high.iterrows() if mentions(row["column"], frozenset({"discount", "disc"})))
+        return losing.idxmin(), column, totals, next(discounts, None)
+
     def steps(self, verdict: str) -> Iterator[str]:
+        """`verdict` is the code of its first reason."""
         solution, outcomes, lead = self.solution, self.outcomes, self.outcomes.lead
+        if verdict == "lines":
+            yield "Summarise the log into customers, as the note at the top shows, and make this report again."
+            return
+        if loss := self._loss():
+            cause = "the discounts given to" if loss[3] is not None else "the prices and costs of"
+            yield f"Review {cause} {self.names[loss[0]]}, which loses money on {self._size([loss[0]])}."
+        if verdict == "fleeting":
+            yield (
+                f"Set rules for orders, not for {self.noun}: who is in a segment now says little about who will be. "
+                "Do not build a mailing list or a price tier on these segments."
+            )
+            return
         if lead and lead.contrast == "clear":
             yield from self._on_levels(lead) if lead.several and not lead.singled_out else self._on_outcome(lead)
         else:

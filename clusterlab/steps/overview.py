@@ -19,6 +19,7 @@ from clusterlab.text.vocabulary import NOUNS, Vocabulary
 
 MOST_NAMED = 20
 MOST_EXAMPLES, MOST_BORDERLINE, MOST_MEMBERS = 3, 15, 60
+REMEDIES = {"unweighted": " To weight them: {}", "transaction_log": " Like this: {}"}
 USES = {"builds": "builds the segments", "describes": "describes them", "unused": "not used"}
 
 
@@ -34,7 +35,7 @@ def masthead(context: Context) -> Exhibit:
     weighted = context.dataset.row_weight and f"weighted, effective sample size {context.dataset.effective:,.0f}"
     byline = [part for part in (rows, weighted, settings.author, f"{today.day} {today:%B %Y}") if part]
     urgent = (note for note in context.notes if note.status in ("advice", "failed"))
-    cautions = [note.message + f" To weight them: {note.remedy}" * (note.code == "unweighted") for note in urgent]
+    cautions = [note.message + REMEDIES.get(note.code, "").format(note.remedy) for note in urgent]
     return Exhibit(blocks=[Masthead(title(context), byline, settings.logo, cautions)])
 
 

@@ -9,7 +9,7 @@ import pandas as pd
 from clusterlab.analysis.candidates import candidates, real_groups
 from clusterlab.analysis.recommend import recommend_if_any
 from clusterlab.core.wording import capital, listed, percent, quoted
-from clusterlab.render.blocks import MOST_CARDS, Badge, Block, Bullets, Checks, Code, Facts, Table
+from clusterlab.render.blocks import MOST_CARDS, Block, Bullets, Checks, Code, Facts, Table
 from clusterlab.render.exhibit import Exhibit, Exhibits
 from clusterlab.steps import overview
 from clusterlab.steps.advice import Advice
@@ -20,12 +20,6 @@ from clusterlab.steps.verdict import Verdict
 from clusterlab.text.vocabulary import written
 
 FEW_NAMED = 5  # columns on the first screen
-HEADLINES = {
-    "natural": "The {rows} fall into {k} distinct segments",
-    "reproducible": "The {rows} can be divided into {k} repeatable segments",
-    "arbitrary": "The {rows} can be cut into {k} segments, but only as a convenience",
-}
-BADGES = {"natural": "Natural groups", "reproducible": "A repeatable split", "arbitrary": "An arbitrary split"}
 
 
 class Summary(Step):
@@ -53,14 +47,14 @@ class Summary(Step):
 
     def answer(self) -> Exhibit:
         """How many segments, who they are, how large, how they differ in any outcome, and how far to trust them."""
-        solution, kind, outcomes = self.solution, self._verdict.kind, self._outcomes
+        solution, kind, outcomes = self.solution, self._verdict.code, self._outcomes
         dataset, vocabulary, lead = solution.dataset, solution.vocabulary, outcomes.lead
-        heading, text = HEADLINES[kind].format(rows=vocabulary.count(dataset.rows), k=len(solution.profile.sizes)), []
+        heading, text = self._verdict.headline, []
         chart, caption = overview.shares(solution), [self._columns(FEW_NAMED)]
         if rest := chart.bars[MOST_CARDS:] if solution.k > MOST_CARDS else ():
             chart, share = replace(chart, bars=chart.bars[:MOST_CARDS]), percent(sum(bar.share for bar in rest))
             text += [f"The first {MOST_CARDS} are shown here; the others hold {share} of {vocabulary.noun}."]
-        blocks: list[Block] = [Badge(kind, BADGES[kind], self._verdict.reasons[0]), chart]
+        blocks: list[Block] = [self._verdict.badge, chart]
         if lead and lead.contrast == "clear":
             heading, text = Advice(outcomes).headline(lead), [f"{heading}.", *text]
             if kind == "arbitrary":
@@ -70,6 +64,7 @@ class Summary(Step):
             text.insert(0, f"{outcomes.finding(lead)}.")
         if lead:
             caption += [outcomes.caption, outcomes.unknown(lead)]
+        text += Advice(outcomes).losses()
         text += [note.message for note in dataset.notes if note.code == "rfm_no_customer"]
         if remarks := list(_on_choice(solution)):
             blocks.append(Bullets(remarks))
@@ -79,7 +74,7 @@ class Summary(Step):
 
     def next_steps(self) -> Exhibit:
         """Which segment to start with, why and for how much; and which to build less on."""
-        solution, kind, tried = self.solution, self._verdict.kind, _tried(self.solution)
+        solution, kind, tried = self.solution, self._verdict.code, _tried(self.solution)
         steps = list(Advice(self._outcomes).steps(kind))
         if len(tried) > 1 and solution.k == tried[-1] and solution.is_recommendation:
             edge = f"{solution.k} is the most that were tried, so some may hold several groups"

@@ -4,25 +4,54 @@ from collections.abc import Callable, Sequence
 from dataclasses import replace
 from functools import partial
 
+import numpy as np
 import pandas as pd
 
 from clusterlab import plot
 from clusterlab.analysis.checks import checks
 from clusterlab.analysis.dominance import overall_level
+from clusterlab.analysis.persistence import Persistence, persistence
 from clusterlab.analysis.stability import GRADES, HALVES_AGREE, STABLE
 from clusterlab.analysis.verdict import LEVEL, judge
 from clusterlab.core.types import Finding
 from clusterlab.core.wording import agreeing, beside, counted, decimal, listed, out_of, percent, quoted
-from clusterlab.render.blocks import Bullets, Checks, Figure
+from clusterlab.render.blocks import Badge, Bullets, Checks, Figure
 from clusterlab.render.exhibit import Exhibit
 from clusterlab.steps.solution import Solution, Step
 from clusterlab.text.reasons import Phrasebook, Speaker
 
-HEADINGS = {
-    "natural": "The groups are real, not cuts through one crowd",
-    "reproducible": "The split is repeatable, but not shown to follow natural gaps",
-    "arbitrary": "The segments are neither natural nor repeatable",
+# By the code of the first reason: a badge, the report's headline and the verdict's own heading.
+WORDS = {
+    "natural": (
+        "Natural groups",
+        "The {rows} fall into {k} distinct segments",
+        "The groups are real, not cuts through one crowd",
+    ),
+    "reproducible": (
+        "A repeatable split",
+        "The {rows} can be divided into {k} repeatable segments",
+        "The split is repeatable, but not shown to follow natural gaps",
+    ),
+    "arbitrary": (
+        "An arbitrary split",
+        "The {rows} can be cut into {k} segments, but only as a convenience",
+        "The segments are neither natural nor repeatable",
+    ),
+    "fleeting": (
+        "A split that does not last",
+        "The {rows} can be cut into {k} segments, but do not stay in them",
+        "The segments describe what happened, not lasting kinds of customer",
+    ),
+    "lines": (
+        "Lines, not customers",
+        "These {k} segments divide the lines of a log, not its customers",
+        "The segments say nothing sure about customers",
+    ),
 }
+STAY = (
+    "{stay:percent} of customers stay in their segment from the first half of the log to the second, against "
+    "{chance:percent} by chance."
+)
 GROUNDS = {
     True: "The data has some real divisions, but not all of these segments are groups of their own",
     False: "No clear gaps were found between these segments, which shade into one another",
@@ -31,7 +60,7 @@ REPEATED = "When the analysis is repeated on {resamples} other samples of the ro
 AGREEMENT = "{agreement:agreement}, where 0 is chance, 1 is identical and " + f"{HALVES_AGREE} is needed."
 REASONS: Phrasebook = {
     "natural": "These {k} segments are real groups: the data gathers around each and thins out between them.",
-    "reproducible": lambda divided, stable, k: (
+    "reproducible": lambda divided, stable, k, **_: (
         f"{GROUNDS[divided]}. "
         + (
             "The same split comes back on other samples, so it is a usable way to divide the data."
@@ -39,15 +68,33 @@ REASONS: Phrasebook = {
             else "{stable} of the {k} are stable on other samples, and can be built on."
         )
     ),
-    "arbitrary": lambda divided, stable, k: (
+    "arbitrary": lambda divided, stable, k, heavy: (
         f"{GROUNDS[divided]}, and "
-        + ("two halves of the rows, studied apart, disagree. " if stable == k else "other samples give other splits. ")
+        + (
+            "other samples give other splits. "
+            if stable < k
+            else "they rest on a few heavily weighted rows. "
+            if heavy
+            else "two halves of the rows, studied apart, disagree. "
+        )
         + (
             "Only {stable} of the {k} " + agreeing(stable, "is stable. Treat", "are stable. Treat") + " the rest"
             if 0 < stable < k
             else "Treat the segments"
         )
         + " as a convenience, and do not act very differently on them."
+    ),
+    "lines": "Each customer has many lines, and may be in every segment. Summarise the log before acting on them.",
+    "fleeting": f"Only {STAY} Read the segments as an account of the past, and do not target customers by them.",
+    "lasting": STAY,
+    "by_recency": f"{STAY} They move mainly by when they last bought, so assign them afresh before each campaign.",
+    "split_log": (
+        "The log was split after {day:day}, and the {customers:,} customers tested, who bought in both halves, were "
+        "assigned by their ranks in each."
+    ),
+    "untested": lambda summarised: (
+        "Whether the segments last was not tested: "
+        + ("that needs the log itself, given with rfm=." if summarised else "too few bought in both halves of the log.")
     ),
     "period": "The segments all but restate {column:column}, so they are periods and not kinds of row.",
     "kmeans_borders": "k-means finds the same segments but for a few rows, and its borders are those judged here.",
@@ -170,7 +217,24 @@ class Verdict(Step):
     def __init__(self, solution: Solution) -> None:
         super().__init__(solution)
         self._found = judge(solution.fits, solution.choice)
-        self.kind = self._found.kind
+        self.kind, self.code = self._found.kind, self._found.reasons[0].code
+
+    @property
+    def headline(self) -> str:
+        """The verdict in one line."""
+        solution = self.solution
+        return WORDS[self.code][1].format(rows=solution.vocabulary.count(solution.dataset.rows), k=solution.k)
+
+    @property
+    def badge(self) -> Badge:
+        """The verdict for the first screen, with whether customers stay in their segments."""
+        shown = 1 + (self._found.reasons[1].code in ("lasting", "by_recency"))
+        return Badge(self.kind, WORDS[self.code][0], " ".join(self.reasons[:shown]))
+
+    @property
+    def persistence(self) -> Persistence | None:
+        """For a dated log: the share of customers who `stay` in their segment over time, and that by `chance`."""
+        return persistence(self.solution.fits, self.solution.choice)
 
     @property
     def reasons(self) -> list[str]:
@@ -214,7 +278,7 @@ class Verdict(Step):
     def explanation(self) -> Exhibit:
         """The verdict, with its reasons."""
         summary, *details = self._reasons(self.solution.vocabulary.phrase)
-        return self._exhibit(HEADINGS[self.kind], Bullets(details), text=summary)
+        return self._exhibit(WORDS[self.code][2], Bullets(details), text=summary)
 
     def baseline(self) -> Exhibit:
         """The separation score against its null distribution, from simulated populations with no groups."""
@@ -267,6 +331,7 @@ class Verdict(Step):
             crowding=lambda full: (
                 "almost empty" if full < 0.05 else f"about {full:.0%} as crowded as the segments themselves"
             ),
+            day=lambda day: str(np.datetime64(day, "D")),
             overlap=lambda jaccard: percent(beside(jaccard, *GRADES)),
             agreement=lambda ari: decimal(beside(ari, HALVES_AGREE)),
             deviations=lambda distance: f"{beside(distance, 1, places=1):.1f} standard deviations",

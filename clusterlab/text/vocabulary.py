@@ -10,6 +10,7 @@ import numpy as np
 import pandas as pd
 
 from clusterlab.analysis.banner import levels_of
+from clusterlab.core.dtypes import TEXT
 from clusterlab.core.errors import ClusterlabError, require_known, unknown
 from clusterlab.core.settings import Presentation
 from clusterlab.core.wording import capital, exactly, numeral, quoted, spanning
@@ -24,8 +25,13 @@ NOUNS = {
     "patient": "patients", "student": "students", "employee": "employees", "store": "stores", "product": "products",
     "respondent": "respondents", "subscriber": "subscribers", "shopper": "shoppers", "donor": "donors",
 }  # fmt: skip
-RFM_LABELS = {"recency": "Days since last purchase", "frequency": "Purchases", "monetary": "Net spend"}
-FILLERS = re.compile(r"^(annual|yearly|monthly|total|(number|amount) of) | (score|amount)$")
+RFM = {"recency", "frequency", "monetary"}
+LOG_LABELS = {  # in full and in brief
+    "recency": ("Days since last purchase", "days away"), "frequency": ("Purchases", "purchases"),
+    "monetary": ("Net spend", "spend"), "basket": ("Spend per purchase", "basket size"),
+    "tenure": ("Days since first purchase", "tenure"),
+}  # fmt: skip
+FILLERS = re.compile(r"^(annual|yearly|monthly|total|average|(number|amount) of) | (score|amount)$")
 
 VAGUE = re.compile(  # levels that leave one asking "of what?"
     r"(very )?(high|medium|low|good|bad|poor|small|large|long|short)|never|often|none|success|failure"
@@ -112,20 +118,22 @@ class Vocabulary:
         self.plain: Vocabulary = (
             Vocabulary(dataset, Presentation()) if presentation.labels or presentation.units else self
         )
-        self.rfm = RFM_LABELS.keys() <= set(dataset.names(use="builds"))
-        self.noun = presentation.noun or _noun(dataset, self.rfm)
+        self.rfm, summarised = set(dataset.names(use="builds")) >= RFM, any(n.code == "rfm" for n in dataset.notes)
+        self._of_log = LOG_LABELS if summarised else {name: LOG_LABELS[name] for name in RFM if self.rfm}
+        self._of_log = {name: own for name, own in self._of_log.items() if name in dataset.names()}
+        self.noun = presentation.noun or _noun(dataset, bool(self._of_log))
         self.columns = {column.name: column for column in dataset.columns}
         self.level_labels = _level_labels(dataset, presentation.labels)
         given = {name: label for name, label in presentation.labels.items() if name in self.columns}
         texts = {name: dataset.captions.get(name, name) for name in self.columns}
         labels, units = _labels_and_units(texts)
-        self.bare = labels | (RFM_LABELS if self.rfm else {}) | given
+        self.bare = labels | {name: own[0] for name, own in self._of_log.items()} | given
         self._units = units = units | presentation.units
         self.labels = {name: f"{label} ({units[name]})" if units[name] else label for name, label in self.bare.items()}
         stemmed = _without_stems(list(texts.values()))
         self.questions = self.labels | {n: text for n, text in texts.items() if text in stemmed and n not in given}
         brief = _shortened({name: uncapitalised(label) for name, label in labels.items()})
-        brief |= {"monetary": "spend", "frequency": "purchases", "recency": "days away"} if self.rfm else {}
+        brief |= {name: own[1] for name, own in self._of_log.items()}
         self.brief = brief | {name: self.phrase(name) for name in given}
         self.flags = {name for name in dataset.names(role="category") if _is_flag(dataset.table[name])}
         listing = self.flags.intersection(dataset.names(use="builds"))
@@ -154,7 +162,7 @@ class Vocabulary:
         if self.columns[column].scale:
             return "rating"
         known = column.casefold()
-        if known == "recency" or (self.rfm and known == "frequency"):
+        if known == "recency" or (column in self._of_log and known == "frequency"):
             return known
         if re.match(r"(num(ber)?|n|no|nb)[ _.]\w|[Nn]um[A-Z]|Num(ber)?[ _]", column) and label.endswith("s"):
             return "count"
@@ -249,7 +257,7 @@ class Vocabulary:
 
     def noes(self, table: pd.DataFrame) -> pd.Series:
         """The rows of a profile's table that are a flag's "no", which only repeats its "yes"."""
-        return table["column"].isin(self.flags) & table["level"].astype("str").str.casefold().isin(NO)
+        return table["column"].isin(self.flags) & table["level"].astype(TEXT).str.casefold().isin(NO)
 
     def count(self, rows: int) -> str:
         return f"{rows:,} {self.noun}" if rows != 1 else f"1 of the {self.noun}"
@@ -324,7 +332,7 @@ def _is_flag(values: pd.Series) -> bool:
 
 
 def _is_share(dataset: Dataset, name: str) -> bool:
-    known = name in dataset.table and mentions(name, SHARES)
+    known = name in dataset.table and mentions(f"{name} {dataset.captions.get(name, '')}", SHARES | {"discount"})
     return known and dataset.table[name].dropna().between(0, 1).all()
 
 

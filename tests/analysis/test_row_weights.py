@@ -99,7 +99,7 @@ def test_intervals_are_those_of_the_effective_sample():
 @pytest.mark.parametrize("heavy", [[200], [100] * 5, [60] * 20])
 def test_heavy_rows_make_no_groups_of_noise(heavy, width):
     found = cl.Study(noise(np.r_[heavy, np.ones(300)], width, seed=1), row_weight="w", k="2-5")
-    assert found.verdict().kind == "arbitrary"
+    assert found.verdict().kind == "arbitrary" and "two halves" not in found.verdict().reasons[0]
     assert "uneven_weights" in [note.code for note in found.notes]
 
 

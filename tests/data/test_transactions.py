@@ -1,7 +1,9 @@
 import numpy as np
 import pandas as pd
 import pytest
+from sklearn.metrics import adjusted_rand_score
 
+import clusterlab as cl
 from clusterlab import rfm
 from clusterlab.core.errors import ClusterlabError
 from clusterlab.core.settings import DataSettings
@@ -70,7 +72,7 @@ def test_a_study_of_a_log_has_customers_notes_and_purchases():
 
 def test_a_log_taken_for_customers_runs_with_advice():
     advice = viewed(LOG.rename(columns={"customer": "customer_id"}), DataSettings()).dataset.notes[0]
-    assert advice.status == "advice" and "'customer': 'customer_id', 'date': 'when', 'quantity'" in advice.remedy
+    assert advice.status == "advice" and "'customer': 'customer_id', 'date': 'when', 'invoice'" in advice.remedy
     assert all(note.status == "note" for note in viewed(LOG.drop_duplicates("customer"), DataSettings()).dataset.notes)
 
 
@@ -82,6 +84,13 @@ def test_a_log_taken_for_customers_runs_with_advice():
         ({"price": "item"}, "few numbers"),
         ({"price": None}, "both the quantity and the price"),
         ({"as_of": "01/02/2024"}, "as_of"),
+        ({"as_of": "2024-03-01", "date": None}, "needs the date"),
+        ({"mix": "itme"}, "Did you mean 'item'"),
+        ({"sums": "item"}, "few numbers"),
+        ({"means": "when"}, "few numbers"),
+        ({"keep": "customer"}, "two columns named 'customer'"),
+        ({"mix_levels": {"item": ["tea"]}}, "not in mix"),
+        ({"per_order": True}, "per_order needs"),
         ({"as_of": "2001-01-01"}, "No line"),
     ],
 )
@@ -105,3 +114,108 @@ def test_new_logs_count_recency_from_the_right_day():
     assert to_table(one, settings, preparation).recency.tolist() == [30]
     later = one.assign(when=one.when.str.replace("2024-03", "2024-06"))
     assert to_table(later, settings, preparation).recency.tolist() == [19]
+
+
+def test_mix_sums_means_and_keep():
+    log = LOG.assign(shop=["north", "south", "south", *["west"] * 16])
+    table = rfm(
+        log, **COLUMNS, invoice="invoice", mix="item", sums="quantity", means=["quantity", "price"], keep="shop"
+    )
+    assert table.loc["007"].to_dict() == pytest.approx(
+        {"recency": 30, "frequency": 2, "monetary": 15, "basket": 7.5, "tenure": 30, "quantity": 3}
+        | {"quantity mean": 4 / 3, "price": 10, "item: cup": 0, "item: pot": 20 / 35, "item: tea": 15 / 35}
+        | {"shop": "south"}
+    )
+    assert table.loc["009", ["basket", "tenure", "price", "item: tea"]].isna().all()
+    options = {"mix": "item", "sums": "quantity", "keep": "shop"}
+    pd.testing.assert_frame_equal(rfm(log[::-1], **COLUMNS, **options), rfm(log, **COLUMNS, **options))
+
+
+def test_pairs_need_no_date_or_amount():
+    table = rfm(LOG, customer="customer", mix="item", mix_levels={"item": ["TEA"]})
+    assert table.loc["007"].to_dict() == {"frequency": 4, "item: TEA": 0.5, "item: (other)": 0.5}
+
+
+def test_rare_and_surplus_levels_are_pooled():
+    pairs = pd.DataFrame({"user": np.arange(6000) % 200, "item": np.random.default_rng(0).integers(80, size=6000)})
+    shares = rfm(pairs, customer="user", mix="item").drop(columns="frequency")
+    assert shares.shape[1] == 51 and np.allclose(shares.sum(axis=1), 1)
+    private = pairs.assign(item=["a gift for Ann", *["tea", "cup"] * 2999, None])
+    assert list(rfm(private, customer="user", mix="item"))[1:] == ["item: cup", "item: tea", "item: (other)"]
+
+
+ORDERS = pd.DataFrame(
+    {
+        "order": [1, 1, 1, 2, 2, 3],
+        "email": ["Ann@x.com", "Ann@x.com", "Ann@x.com", " ann@X.com", " ann@X.com", "bo@x.com"],
+        "paid": ["2024-01-05"] * 3 + ["2024-01-09"] * 3,
+        "total": [30.0, 30, 30, 10, 10, 7],
+        "item": ["tea", "cup", "cup", "tea", "tea", "cup"],
+    }
+)
+BY_ORDER = {"customer": "email", "date": "paid", "amount": "total", "invoice": "order", "mix": "item"}
+
+
+@pytest.mark.parametrize("blank", [[], ["total"], ["total", "paid"], ["total", "paid", "email"]])
+def test_an_order_total_counts_once(blank):
+    log = ORDERS.copy()
+    log.loc[log.duplicated("order"), blank] = None
+    table = rfm(log, **BY_ORDER).rename(index=str.lower)
+    assert table.loc["ann@x.com", ["recency", "frequency", "monetary", "item: tea"]].tolist() == [0, 2, 40, 0.5]
+    assert len(table) == 2 and not {"rfm_incomplete", "rfm_no_customer"} & {note.code for note in findings(table)}
+    if blank:
+        assert rfm(log, **BY_ORDER | {"invoice": None})[["frequency", "monetary"]].sum().tolist() == [3, 47]
+
+
+def test_equal_line_amounts_are_not_taken_for_an_order_total():
+    assert rfm(ORDERS, **BY_ORDER, per_order=False)["monetary"].sum() == 117
+    assert rfm(ORDERS.rename(columns={"total": "fare"}), **BY_ORDER | {"amount": "fare"})["monetary"].sum() == 117
+
+
+def test_addresses_and_names_ignore_case_and_codes_do_not():
+    keys = ["Ann@x.com", "Ann@x.com", "ann@x.com ", "Bo  Li", "bo li", "bo li", "0031aB", "0031Ab", "+4477", "1.10"]
+    found = rfm(pd.DataFrame({"customer": keys}), customer="customer")["frequency"].to_dict()
+    assert found == {"Ann@x.com": 3, "bo li": 3, "0031aB": 1, "0031Ab": 1, "+4477": 1, "1.10": 1}
+
+
+def pasted(data):
+    """The study that the advice on a log gives."""
+    (advice,) = (note for note in cl.Study(data).notes if note.code == "transaction_log")
+    return eval(advice.remedy, {"cl": cl, "data": data})
+
+
+def test_shop_orders(shared):
+    path = shared / "cases" / "shop_orders.csv"
+    dataset = pasted(path).context.dataset
+    assert dataset.id_column == "Email" and [note.code for note in dataset.notes] == ["rfm"]
+    assert dataset.table[["frequency", "monetary"]].sum().tolist() == [150, pd.read_csv(path)["Total"].sum()]
+
+
+def test_customer_item_pairs(shared):
+    labels = pasted(shared / "cases" / "customer_item_pairs.csv").segment().labels
+    truth = pd.read_csv(shared / "cases" / "customer_item_pairs.truth.csv", index_col="customer")["true_group"]
+    assert adjusted_rand_score(truth, labels[truth.index]) == 1
+
+
+def test_advice_works_when_pasted():
+    orders = pd.concat(
+        [
+            ORDERS.assign(order=ORDERS.order + 3 * n, email=str(n) + ORDERS.email.str.strip().str.lower())
+            for n in range(9)
+        ]
+    )
+    assert pasted(orders.assign(born="1980-01-01").iloc[:, ::-1]).context.dataset.table["monetary"].sum() == 9 * 47
+    assert len(pasted(orders[["email", "item"]]).context.dataset) == 18
+    visits = orders.rename(columns={"total": "pulse"})[["email", "paid", "pulse"]]
+    assert "pulse" in pasted(visits).context.dataset.names(use="builds")
+
+
+def test_a_log_that_nothing_can_build_on_is_refused_with_the_advice():
+    pairs = pd.DataFrame({"user_id": np.arange(900) // 9, "product_id": np.arange(900) % 70})
+    with pytest.raises(ClusterlabError, match="'customer': 'user_id', 'mix': 'product_id'"):
+        cl.Study(pairs)
+
+
+def test_repeated_measures_are_no_log():
+    trials = pd.DataFrame({"subject": np.arange(60) // 3, "condition": list("abc") * 20, "score": np.arange(60) ** 0.5})
+    assert "transaction_log" not in [note.code for note in cl.Study(trials).notes]
