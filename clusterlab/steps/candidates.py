@@ -45,6 +45,12 @@ MERITS: Phrasebook = {
         + SIZES
     ),
     "by_stability": "With {aim}, they would be less stable or less even in size than these {k}." + SIZES,
+    "by_silhouette": (
+        "Texts were tried in up to {most} topics, and at {k} each lies most clearly in its own (by silhouette)."
+    ),
+    "by_topic_bic": (
+        "No number of topics parts the texts clearly, so this is as many as a statistical model supports (by BIC)."
+    ),
     "confirmed": "Almost the same segments are found by {algorithms:titles}.",
 }
 FAULTS: Phrasebook = {
@@ -54,6 +60,7 @@ FAULTS: Phrasebook = {
     "faint": "It follows gaps in the data, but they are faint.",
     "unstable": "{shaky} of its {k} segments would change from one sample to another.",
     "worse_bic": "The statistical model supports it less well.",
+    "less_distinct": "Its topics are less distinct.",
     "less_detail": "It is simpler, and tells less about each row.",
     "more_to_manage": "It tells a little more, and is more to manage.",
     "lacks_valleys": lambda k, **_: (

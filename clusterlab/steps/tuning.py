@@ -57,10 +57,12 @@ class Tuning(Step):
             overruled += f", merged from {solution.fit.k}"
         if solution.was_recommendation:
             overruled, alone = f"{capital(title)} with {k} segments was recommended at first", "Run afresh, the study"
+        elif solution.choice.issued:
+            overruled, alone = f"These {k} segments carry on from an earlier study", "Run afresh, the study"
         if found is None:
             return self._exhibit(overruled, text=f"{alone} finds no groups with the settings it was given.")
         table = _evidence_table(fits, self._sweep, found)
-        if (solution.spec, k) != (found.spec, own := fits.fit(found.spec).k):
+        if (solution.spec, k) != (found.spec, own := fits.fit(found.spec).k) or solution.choice.issued:
             text = f"{alone} would choose {fits.title(found.spec.algorithm)}{SEEN.get(found.spec.view, '')}"
             return self._exhibit(overruled, text=f"{text} with {own} segments.", table=table)
         heading = (

@@ -5,6 +5,7 @@ Each panel takes a study and works alone. Given another panel instead, it shares
 
 import ipywidgets as w
 
+from clusterlab.widgets.candidates import CandidatesPanel
 from clusterlab.widgets.columns import DataPanel
 from clusterlab.widgets.evidence import ConsensusPanel, SensitivityPanel
 from clusterlab.widgets.naming import SegmentsPanel
@@ -13,6 +14,7 @@ from clusterlab.widgets.reporting import ReportPanel
 from clusterlab.widgets.tuning import TuningPanel
 
 __all__ = [
+    "CandidatesPanel",
     "ConsensusPanel",
     "DataPanel",
     "ReportPanel",
@@ -24,12 +26,13 @@ __all__ = [
 
 TABS = {
     "Data": DataPanel,
+    "Candidates": CandidatesPanel,
     "Tuning": TuningPanel,
     "Sensitivity": SensitivityPanel,
     "Consensus": ConsensusPanel,
     "Segments": SegmentsPanel,
 }
-FIRST = "Tuning"
+FIRST = "Candidates"
 
 
 class Workbench(Panel):
@@ -37,7 +40,10 @@ class Workbench(Panel):
 
     def _build(self) -> list[w.Widget]:
         panels = [kind(self, banner=False, visible=title == FIRST) for title, kind in TABS.items()]
-        self._tabs = w.Tab(panels, titles=list(TABS), selected_index=list(TABS).index(FIRST))
+        self._tabs = w.Tab(panels)
+        for place, title in enumerate(TABS):
+            self._tabs.set_title(place, title)
+        self._tabs.selected_index = list(TABS).index(FIRST)
         self._tabs.observe(lambda _: self._turn(), "selected_index")
         return [self._message, self._tabs, ReportPanel(self, banner=False)]
 

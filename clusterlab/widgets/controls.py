@@ -41,10 +41,10 @@ class Screen(w.HTML):
 class Pages(w.VBox, Generic[R]):
     """A table of controls that reuses one page of rows, however many items there are."""
 
-    def __init__(self, head: str, make: Callable[[], R], turn: w.Dropdown) -> None:
+    def __init__(self, make: Callable[[], R], turn: w.Dropdown) -> None:
         self._make, self._turn, self._rows = make, turn, w.VBox()
         self.rows: list[R] = []
-        super().__init__([turn.add_class("cl-pages"), w.HTML(head).add_class("cl-head"), self._rows])
+        super().__init__([turn.add_class("cl-pages"), self._rows])
 
     def page(self, items: Sequence[Any]) -> list[tuple[R, Any]]:
         """Each row now shown, with the item that it stands for."""
@@ -59,24 +59,31 @@ class Pages(w.VBox, Generic[R]):
         return list(zip(self.rows, shown, strict=False))
 
 
-class CountSlider(w.IntSlider):
-    """Stops only at the numbers of segments that the study tries."""
+class CountSlider(w.Box):
+    """A slider that stops only at the numbers of segments on offer.
 
-    def __init__(self, **options: Any) -> None:
-        self._stops: Sequence[int] = ()
-        super().__init__(2, 0, 2, tooltip="The number of segments", **options)
+    A browser clamps a slider whose range changes, and reports the result as if the user had moved it. So a range is
+    never changed: other stops get another slider.
+    """
 
-    def offer(self, ks: Iterable[int], value: int) -> None:
-        """Stop at `ks`, and stand at `value` even if it is not among them."""
-        self._stops = stops = sorted({k for k in ks if k > 1} | {value})
-        with self.hold_trait_notifications():
-            self.min, self.max, self.value = stops[0], stops[-1], value
+    children: Sequence[w.SelectionSlider]
 
-    def stop(self, value: int, current: int) -> int:
-        """The first stop at or past `value`, coming from `current`."""
-        if value > current:
-            return min((k for k in self._stops if k >= value), default=self._stops[-1])
-        return max((k for k in self._stops if k <= value), default=self._stops[0])
+    def __init__(self, on: Callable[..., Any], action: Callable[[int], None]) -> None:
+        super().__init__()
+        self._on, self._action, self._ks = on, action, set[int]()
+        self.add_class("cl-k")
+
+    def offer(self, ks: Iterable[int], value: int | None) -> None:
+        """Stop at `ks`, and stand at `value` even if it is not among them. With no value or no choice, hide."""
+        ks, old = {k for k in ks if k > 1}, self.children
+        reveal(self, value is not None and ks != {value})
+        if value is None:
+            return
+        if ks != self._ks or value not in old[0].options:
+            slider = w.SelectionSlider(options=sorted(ks | {value}), value=value, description="k")
+            self._ks, self.children = ks, [self._on(slider, self._action)]
+            discard(*old)
+        self.children[0].value = value
 
 
 def segment_names(solution: Solution) -> dict[int, str]:
@@ -92,8 +99,9 @@ def offer(control: w.Dropdown, options: Mapping[str, Any]) -> None:
     """Replace a control's options, keeping its value if that is still among them."""
     if tuple(options.items()) != tuple(control.options):
         value, values = control.value, list(options.values())
-        control.options = tuple(options.items())
-        control.value = value if value in values else values[0]
+        with control.hold_sync():
+            control.options = tuple(options.items())
+            control.value = value if value in values else values[0]
 
 
 def views(names: Iterable[str]) -> w.ToggleButtons:

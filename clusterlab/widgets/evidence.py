@@ -14,7 +14,8 @@ from clusterlab.steps.solution import Solution
 from clusterlab.steps.verdict import Verdict
 from clusterlab.study import Study
 from clusterlab.widgets.controls import CountSlider, Screen, algorithm_options, offer, reveal, row, views
-from clusterlab.widgets.panel import Panel, fitted
+from clusterlab.widgets.panel import Panel
+from clusterlab.widgets.state import fitted
 
 
 def _scores(solution: Solution) -> Shown:
@@ -77,9 +78,8 @@ class _Answer(w.HBox):
     def __init__(self, side: str, on: Callable[..., Any]) -> None:
         self._chosen_algorithm: str | None = None
         self._chosen_k: int | None = None
-        self._shown_k = 0
         self._algorithm = on(w.Dropdown(description=side), self._set_algorithm)
-        self._k: CountSlider = on(CountSlider(description="k"), self._set_k)
+        self._k = CountSlider(on, self._set_k)
         super().__init__([self._algorithm, self._k])
 
     def draw(self, study: Study, k: int, usual: str) -> Spec | None:
@@ -87,14 +87,12 @@ class _Answer(w.HBox):
         offer(self._algorithm, {"The current choice": CURRENT} | algorithm_options(study))
         name = usual if self._chosen_algorithm is None else self._chosen_algorithm
         self._algorithm.value = name
-        self._shown_k = self._chosen_k or k
-        self._k.offer(study.context.sweep.k, self._shown_k)
-        spec = None if name == CURRENT else spec_for(study.context.fits, study.context.sweep, name, self._shown_k)
-        reveal(self._k, spec is not None and spec.k is not None)
+        spec = None if name == CURRENT else spec_for(study.context.fits, study.context.sweep, name, self._chosen_k or k)
+        self._k.offer(study.context.sweep.k, spec.k if spec else None)
         return spec
 
     def _set_algorithm(self, name: str) -> None:
         self._chosen_algorithm = name
 
     def _set_k(self, k: int) -> None:
-        self._chosen_k = self._k.stop(k, self._shown_k)
+        self._chosen_k = k

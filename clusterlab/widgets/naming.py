@@ -1,4 +1,4 @@
-"""The Segments panel: see who is in each segment, name them and merge them."""
+"""The Segments panel: see who is in each segment, name them, say what to do about them, and merge them."""
 
 from collections.abc import Callable
 from dataclasses import replace
@@ -9,10 +9,11 @@ import numpy as np
 import pandas as pd
 
 from clusterlab.core.types import Rows, Vector
-from clusterlab.core.wording import numeral, percent, quoted
+from clusterlab.core.wording import numeral, quoted
 from clusterlab.data import Dataset
 from clusterlab.render.blocks import Table
 from clusterlab.render.exhibit import Exhibit, Shown
+from clusterlab.steps import overview
 from clusterlab.steps.profile import Profile
 from clusterlab.steps.solution import Solution
 from clusterlab.text.vocabulary import written
@@ -33,23 +34,30 @@ LONGEST_CELL = 300
 
 
 class SegmentsPanel(Panel):
-    """Profiles, the rows in a segment, and boxes to rename and merge."""
+    """Profiles, the rows in a segment, and boxes to rename, annotate and merge."""
 
     def _build(self) -> list[w.Widget]:
         self._ticked: set[int] = set()
         self._ticked_in: object = None  # the segments that the ticks belong to, whatever their names
-        self._pages = Pages(markup("segments_head"), self._line, self._on(w.Dropdown(description="Segments")))
+        self._pages = Pages(self._line, self._on(w.Dropdown(description="Segments")))
         self._merge = self._on(w.Button(description="Merge ticked", icon="compress"), self._merge_ticked)
         self._view = self._on(views([*VIEWS, ROWS]))
         self._segment = self._on(w.Dropdown(description="Segment").add_class("cl-wide"))
-        self._order = self._on(w.Dropdown(options=list(ORDERS.items()), tooltip="Which rows to show"))
+        self._order = self._on(w.Dropdown(options=list(ORDERS.items())))
         self._row_options, self._screen = row(self._segment, self._order), Screen()
-        return [self._pages, self._merge, self._message, self._view, self._row_options, self._screen]
+        hint = w.HTML(markup("hint", text="Type over a name to change it. Tick two or more segments to merge them."))
+        return [row(self._merge, hint), self._message, self._pages, self._view, self._row_options, self._screen]
 
     def _line(self) -> "_Line":
         line = _Line()
         self._on(line.tick, lambda ticked: self._tick(line.number, ticked))
         self._on(line.name, lambda name: self._rename(line.number, name))
+        self._on(
+            line.story, lambda text: self.selection.edit(self.selection.solution.annotate(line.number, story=text))
+        )
+        self._on(
+            line.action, lambda text: self.selection.edit(self.selection.solution.annotate(line.number, action=text))
+        )
         return line
 
     def _draw(self) -> None:
@@ -65,14 +73,15 @@ class SegmentsPanel(Panel):
             self._screen.show(self.study, (view, solution), lambda: VIEWS[view](Profile(solution)))
 
     def _draw_lines(self, solution: Solution) -> None:
-        names, sentences = solution.names, Profile(solution).sentences
+        bars = {bar.segment: bar for bar in overview.shares(solution).bars}
         if self._ticked_in != (solution.context, solution.choice):
             self._ticked, self._ticked_in = set(), (solution.context, solution.choice)
-        for line, number in self._pages.page(list(names)):
-            size, share = solution.profile.sizes.get(number, 0), solution.profile.shares.get(number, 0)
-            line.number, line.tick.value, line.name.value = number, number in self._ticked, names[number]
+        for line, number in self._pages.page(list(solution.names)):
+            bar = bars[number]
+            line.number, line.tick.value, line.name.value = number, number in self._ticked, bar.name
+            line.story.value, line.action.value = bar.story, bar.action
             line.swatch.value = markup("swatch", segment=number)
-            line.about.value = markup("segment", size=f"{size:,} ({percent(share)})", sentence=sentences[number])
+            line.about.value = markup("segment", bar=bar)
         self._merge.disabled = len(self._ticked) < 2
 
     def _tick(self, number: int, ticked: bool) -> None:
@@ -93,10 +102,14 @@ class _Line(w.HBox):
 
     def __init__(self) -> None:
         self.number = 0
-        self.tick = w.Checkbox(indent=False, tooltip="Tick two or more segments to merge them")
-        self.name = w.Text(continuous_update=False, tooltip="Type a name and press Enter").add_class("cl-name")
+        self.tick = w.Checkbox(indent=False)
+        self.name = w.Text(continuous_update=False).add_class("cl-name")
+        self.story, self.action = (
+            w.Textarea(placeholder=hint, rows=1, continuous_update=False)
+            for hint in ("Story: who are they?", "Action: what should be done?")
+        )
         self.swatch, self.about = w.HTML(), w.HTML()
-        super().__init__([self.tick, self.swatch, self.name, self.about])
+        super().__init__([self.tick, self.swatch, self.name, self.about, self.story, self.action])
         self.add_class("cl-segment-line")
 
 

@@ -2,121 +2,28 @@
 
 import io
 import traceback
-from collections import deque
-from collections.abc import Callable, Mapping
-from dataclasses import dataclass, field, replace
+from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
 import ipywidgets as w
 
-from clusterlab.analysis.fits import Spec
 from clusterlab.core.errors import ClusterlabError
 from clusterlab.core.threads import Progress
-from clusterlab.data.views import MAIN_VIEW, NUMBERS, RANKS, Views
 from clusterlab.render import html
-from clusterlab.report.study_file import StoredChoice
 from clusterlab.steps import overview
+from clusterlab.steps.candidates import SEEN
 from clusterlab.steps.solution import Solution
 from clusterlab.study import Segments, Study
 from clusterlab.widgets.controls import clear, discard, markup, segment_names
-
-UNDO_STEPS = 10  # a step back over a change to the data keeps that study's rows and fits in memory
-
-
-@dataclass(frozen=True)
-class State:
-    """What one press of Undo goes back to."""
-
-    study: Study
-    solution: Solution | None = None  # None until something needs it
-    earlier: Solution | None = None  # the choice from before the data changed, to be made again
-    edited: Mapping[Spec, Solution] = field(default_factory=dict)  # names and merges stay with their fit
-    notice: str = ""
-
-
-class Selection:
-    """The study and the choice that panels share. Nothing is fitted until `solution` is read."""
-
-    def __init__(self, study: Study) -> None:
-        self.state = State(study)
-        self.history: deque[State] = deque(maxlen=UNDO_STEPS)
-        self.listeners: list[Callable[[], None]] = []
-        self.wrapped: Segments | None = None  # what users last got or gave
-
-    @property
-    def solution(self) -> Solution:
-        if self.state.solution:
-            return self.state.solution
-        solution, notice = _carried(self.state.study, self.state.earlier)
-        self._set(State(self.state.study, solution, edited={solution.spec: solution}, notice=notice))
-        return solution
-
-    @property
-    def segments(self) -> Segments:
-        """`solution` as users get it: one object for as long as the choice stands."""
-        if self.wrapped is None or self.wrapped.solution is not self.solution:
-            self.wrapped = Segments(self.solution)
-        return self.wrapped
-
-    def move(self, solution: Solution) -> None:
-        """Go to another fit, with whatever names and merges it was given before."""
-        self._set(replace(self.state, solution=self.state.edited.get(solution.spec, solution), notice=""))
-
-    def edit(self, solution: Solution) -> None:
-        """Take a renamed or merged solution as the current one."""
-        self.history.append(self.state)
-        self._set(State(self.state.study, solution, edited={**self.state.edited, solution.spec: solution}))
-
-    def change(self, **options: Any) -> None:
-        """Set the study up differently. A setting that it refuses changes nothing."""
-        study = self.state.study.changed(**options)
-        if study.settings != self.state.study.settings:
-            self.history.append(self.state)
-            self._set(State(study, earlier=self.state.solution or self.state.earlier))
-
-    def undo(self) -> None:
-        self._set(self.history.pop())
-
-    def _set(self, state: State) -> None:
-        self.state = state
-        for listener in list(self.listeners):
-            listener()
-
-
-def _carried(study: Study, earlier: Solution | None) -> tuple[Solution, str]:
-    """The analyst's own choice, made again in a changed study, and what could not be kept."""
-    if earlier is None or earlier.is_recommendation or (earlier.was_recommendation and not earlier.given):
-        return study.solution(), ""
-    view = _carried_view(earlier, study.context.fits.views)
-    try:
-        unnamed = fitted(study, replace(earlier.spec, view=view))
-    except ClusterlabError as error:
-        return study.solution(), f"Your earlier choice no longer works, so this is the recommendation. {error}"
-    try:
-        return StoredChoice.of(earlier).model_copy(update={"view": view}).solution(study.context), ""
-    except ClusterlabError:
-        return unnamed, "The change gave other segments, so your names and merges were set aside. Undo restores them."
-
-
-def _carried_view(earlier: Solution, views: Views) -> str:
-    """The same view, unless it would hide the change: ranks ignore the scale, and the numbers alone any category."""
-    view, before = earlier.spec.origin, earlier.fits.views
-    then, now = ({(c.name, c.weight) for c in own.voted().building if c.role == "category"} for own in (before, views))
-    hides = {RANKS: views.options.scale != before.options.scale, NUMBERS: not now <= then}
-    return MAIN_VIEW if hides.get(view) else view
-
-
-def fitted(study: Study, spec: Spec) -> Solution:
-    """Through `Study.segment`, which checks the parameters, so that the code on show gives the same segments."""
-    return study.segment(spec.k, spec.algorithm, view=spec.view, **dict(spec.parameters)).solution
+from clusterlab.widgets.state import Selection
 
 
 class Panel(w.VBox):
     """Controls over a study, or over the study and choice of another panel.
 
     It starts from `segments`, by default those of `study.segment()`. The `banner` names the current choice and holds
-    the Undo button. A panel that is not `visible` draws nothing.
+    Undo and Redo. A panel that is not `visible` draws nothing.
     """
 
     def __init__(
@@ -136,7 +43,7 @@ class Panel(w.VBox):
         self._message = w.HTML().add_class("cl-message")
         self._progress = w.HTML().add_class("cl-progress")
         self.add_class("cl-panel")
-        self._banner = Banner(self._on(w.Button(description="Undo"), self.selection.undo)) if banner else None
+        self._banner = Banner(self.selection, self._on) if banner else None
         self.children = [*filter(None, [self._banner]), self._progress, *self._build()]
         self.selection.listeners.append(self._follow)
         self._guarded(self._catch_up)  # not yet on screen, so the cell shows any progress bar
@@ -180,11 +87,19 @@ class Panel(w.VBox):
         """Bring the controls and the figures up to date."""
 
     def _on(self, control: w.Widget, action: Callable[..., Any] = lambda _: None) -> Any:
-        """Call `action` when the user presses a button, or with the value that they give a control; then redraw."""
+        """Call `action` when the user presses a button, or with the value that they give a control; then redraw.
+
+        The browser lags behind the state, so it can report on a control that is no longer on offer, as with the second
+        half of a double click. That only puts the control back.
+        """
+
+        def heard(*value: Any) -> None:
+            self._act(lambda: None if control.disabled else action(*value))
+
         if isinstance(control, w.Button):
-            control.on_click(lambda _: self._act(action))
+            control.on_click(lambda _: heard())
         else:
-            control.observe(lambda change: self._act(lambda: action(change["new"])), "value")
+            control.observe(lambda change: heard(change["new"]), "value")
         return control
 
     def _act(self, action: Callable[[], Any]) -> None:
@@ -221,7 +136,7 @@ class Panel(w.VBox):
             raise
         finally:
             if self._banner:
-                self._banner.draw(self.selection)
+                self._banner.draw()
 
     def _guarded(self, action: Callable[[], Any]) -> None:
         """Show any error in the panel: ipywidgets would send it to a log that nobody reads."""
@@ -240,21 +155,23 @@ class Panel(w.VBox):
 
 
 class Banner(w.HBox):
-    """The current choice in words, a strip of its segments' shares, and the Undo button."""
+    """The current choice in words, a strip of its segments' shares, and Undo and Redo."""
 
-    def __init__(self, undo: w.Button) -> None:
-        self._text, self._undo = w.HTML(), undo
-        undo.icon, undo.tooltip = "undo", "Take back the last name, merge or change to the data"
+    def __init__(self, selection: Selection, on: Callable[..., Any]) -> None:
+        self._selection, self._text = selection, w.HTML()
+        self._undo = on(w.Button(description="Undo", icon="undo"), selection.undo)
+        self._redo = on(w.Button(description="Redo", icon="repeat"), selection.redo)
         css = Path(__file__).with_name("workbench.css").read_text("utf-8")
         styles = w.HTML(f"{html.stylesheet()}<style>{css}</style>", layout={"display": "none"})
-        super().__init__([styles, self._text, undo])
+        super().__init__([styles, self._text, self._undo, self._redo])
         self.add_class("cl-banner")
 
-    def draw(self, selection: Selection) -> None:
+    def draw(self) -> None:
+        selection = self._selection
         solution, notice = selection.state.solution, selection.state.notice
-        self._undo.disabled = not selection.history
+        self._undo.disabled, self._redo.disabled = not selection.history, not selection.future
         if solution is None:
-            self._text.value = markup("unfitted")
+            self._text.value = markup("unfitted", notice=notice)
             return
         share = solution.profile.all_shares
         shares = [(number, name, share.get(number, 0)) for number, name in segment_names(solution).items()]
@@ -262,7 +179,7 @@ class Banner(w.HBox):
 
 
 def headline(solution: Solution) -> str:
-    text, clusters = overview.headline(solution), len(solution.choice.numbers)
+    text, clusters = overview.headline(solution) + SEEN.get(solution.spec.origin, ""), len(solution.choice.numbers)
     return f"{text}, merged from {clusters}" if clusters > solution.k else text
 
 

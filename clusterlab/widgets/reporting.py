@@ -1,15 +1,19 @@
 """The Report panel: leave with the report of the current choice, or with the code for it."""
 
+import base64
+import io
+import sys
 from collections.abc import Sequence
+from contextlib import redirect_stdout, suppress
 from pathlib import Path
 
 import ipywidgets as w
+import pandas as pd
 
 from clusterlab.core.errors import ClusterlabError
 from clusterlab.core.files import as_path
 from clusterlab.core.settings import Presentation
-from clusterlab.report.folder import caution
-from clusterlab.report.page import Page
+from clusterlab.io.frames import as_frame
 from clusterlab.report.study_file import StudyFile
 from clusterlab.steps.candidates import arguments
 from clusterlab.steps.overview import title
@@ -30,37 +34,50 @@ class ReportPanel(Panel):
         self._title.placeholder = title(study.context)
         name = next((path.name.partition(".")[0] for path in study.context.source.paths), "study")
         self._folder = self._on(w.Text(f"reports/{name}", description="Folder", continuous_update=False))
+        self._deck = self._on(w.Checkbox(description="With a deck", indent=False))
         self._button = w.Button(description="Build report", icon="file-text", button_style="primary")
         self._toggle = self._on(w.Button(description="Show code", icon="code"), self._toggle_code)
         self._code_shown = False
-        self._code = Screen()
-        # Only an output's links are resolved against the notebook's folder. Nothing is run inside it.
-        self._link = w.Output()
-        controls = row(self._title, self._folder, self._on(self._button, self._report), self._toggle)
-        return [controls.add_class("cl-leave"), self._message, self._link, self._code]
+        self._built: Solution | None = None
+        self._ours = {study.context.path.parent} if study.context.path else set()  # others keep their names, or refuse
+        self._code, self._outdated, self._page = Screen(), w.HTML(), w.HTML()
+        controls = row(self._title, self._folder, self._deck, self._on(self._button, self._report), self._toggle)
+        return [controls.add_class("cl-leave"), self._message, self._code, self._outdated, self._page]
 
     def _draw(self) -> None:
+        outdated = self._built is not None and self._built != self.selection.state.solution
+        self._outdated.value = markup("outdated") if outdated else ""
         self._toggle.description = "Hide code" if self._code_shown else "Show code"
         if not self._code_shown:
             self._code.value = ""
             return
         folder, solution = self._place(), self._titled().solution(self.segments)
         stored = StudyFile.recording(solution, Path(folder)).text()
-        self._code.value = markup("code", python=_python(solution, folder), stored=stored)
+        self._code.value = markup("code", python=_python(solution, folder, self._deck.value), stored=stored)
 
     def _toggle_code(self) -> None:
         self._code_shown = not self._code_shown
 
     def _report(self) -> None:
-        study, segments = self._titled(), self.segments
-        self._link.outputs = ()
+        """The page goes into the panel. A link would reopen Jupyter's stale tab, and cannot leave Jupyter's root."""
+        study, segments, folder = self._titled(), self.segments, Path(self._place()).resolve()
+        self._built, self._page.value, self._outdated.value = None, "", ""
         self._button.disabled, self._button.description = True, "Building…"
         try:
-            page = Page(study.report(self._place(), segments).resolve())
+            with redirect_stdout(io.StringIO()) as remarks:  # Jupyter would send them to a log that nobody reads
+                page = study.report(folder, segments, pptx=self._deck.value, replace=folder in self._ours)
         finally:
             self._button.disabled, self._button.description = False, "Build report"
-        link = markup("built", page=page, what=headline(segments.solution), caution=caution(study.context.source))
-        self._link.outputs = ({"output_type": "display_data", "data": {"text/html": link}, "metadata": {}},)
+        files = [page, page.with_suffix(".pptx")] if self._deck.value else [page]
+        self._built, self._ours = segments.solution, self._ours | {folder}
+        self._page.value = markup(
+            "built",
+            what=headline(segments.solution),
+            folder=folder,
+            files={path.name: base64.b64encode(path.read_bytes()).decode() for path in files},
+            remarks=remarks.getvalue(),
+            page=page.read_text("utf-8"),
+        )
 
     def _titled(self) -> Study:
         return self.study.changed(title=self._title.value.strip() or None)
@@ -71,11 +88,12 @@ class ReportPanel(Panel):
         return as_path(folder).as_posix()
 
 
-def _python(solution: Solution, folder: str) -> str:
+def _python(solution: Solution, folder: str, deck: bool) -> str:
     """Every value is written with `repr`, so that no name can become code."""
     context, spec = solution.context, solution.spec
     stored = context.path if spec.view != spec.origin else None
-    lines = [*_study(context, stored), *_segments(solution, stored), f"study.report({folder!r}, segments)"]
+    report = _call("study.report", [repr(folder), "segments", *["pptx=True"] * deck])
+    lines = [*_study(context, stored), *_segments(solution), report]
     return "import clusterlab as cl\n\n" + "\n".join(lines) + "\n"
 
 
@@ -92,8 +110,8 @@ def _study(context: Context, stored: Path | None) -> list[str]:
     if isinstance(context.source.rows, Path):
         source = repr(_nearby(context.source.rows))
     else:
-        source = "data"
-        comments.append("# `data` is the table that the study was made from.")
+        source = _variable(context.source.rows)
+        comments.append(f"# `{source}` is the table that the study was made from.")
     if custom := list(context.fits.custom):
         comments.append("# `clusterers` holds your own scikit-learn clusterers, by name.")
         names = dict.fromkeys([*options.get("algorithms", []), *custom])
@@ -105,12 +123,10 @@ def _study(context: Context, stored: Path | None) -> list[str]:
     return [*comments, _call("study = cl.Study", [source, *given])]
 
 
-def _segments(solution: Solution, stored: Path | None) -> list[str]:
+def _segments(solution: Solution) -> list[str]:
     """The lines that choose the fit, then merge and name its segments."""
     spec, parts = solution.spec, solution.parts
-    given = arguments(spec)
-    if stored:
-        given = [*(own for own in given if not own.startswith("view=")), f"view={spec.view!r}"]
+    given = [*(own for own in arguments(spec) if not own.startswith("view=")), f"view={spec.view!r}"]
     lines = [_call("segments = study.segment", given)]
     lines += [f"segments = segments.merge({members})" for members in parts.values() if len(members) > 1]
     if names := [f"{parts[number][0]}: {name!r}" for number, name in sorted(solution.given.items())]:
@@ -125,6 +141,16 @@ def _call(head: str, given: Sequence[str], opening: str = "(", closing: str = ")
     """On one line if it fits, and otherwise with a line for each argument."""
     line = f"{head}{opening}{', '.join(given)}{closing}"
     return line if len(line) <= LINE else "\n".join([head + opening, *(f"    {own}," for own in given), closing])
+
+
+def _variable(rows: pd.DataFrame | None) -> str:
+    """What the notebook calls the study's frame, of which the study holds a copy."""
+    for name, own in list(vars(sys.modules["__main__"]).items()):
+        if rows is not None and isinstance(own, pd.DataFrame) and len(own) == len(rows) and not name.startswith("_"):
+            with suppress(ClusterlabError):  # it may be no table that we can read
+                if name.isidentifier() and as_frame(own).equals(rows):
+                    return name
+    return "data"
 
 
 def _nearby(path: Path) -> str:

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import partial
 from typing import Any
 
@@ -34,7 +34,8 @@ from clusterlab.widgets.controls import (
     row,
     views,
 )
-from clusterlab.widgets.panel import Panel, fitted
+from clusterlab.widgets.panel import Panel
+from clusterlab.widgets.state import Attempt
 
 SIDE_INCHES, MAIN_INCHES = (5.0, 3.1), (7.0, 4.2)
 
@@ -55,25 +56,15 @@ VIEWS: dict[str, Callable[[Tuning, str], Shown]] = {  # each is given the score 
 ALIKE_AT_EVERY_K = ("Elbow", "All algorithms")
 
 
-@dataclass(frozen=True)
-class _Attempt:
-    """Settings that gave no segments. The controls stay on them, so that the user can go on from there."""
-
-    spec: Spec
-    problem: str
-    beside: Solution | None  # the choice at the time; once that changes, the attempt is forgotten
-
-
 class TuningPanel(Panel):
     """The algorithm, k or the algorithm's own parameters, the score curve, and a picture of the segments."""
 
     def _build(self) -> list[w.Widget]:
-        self._attempt: _Attempt | None = None
         self._remembered: dict[str, dict[str, Scalar]] = {}  # by algorithm, the parameters that it was left with
         self._algorithm = self._on(w.Dropdown(description="Algorithm"), self._set_algorithm)
         self._left: tuple[Study, str] | None = None  # the view to return to after an algorithm that has its own
-        self._seen = self._on(w.Dropdown(description="View", tooltip="How the table is seen"), self._set_view)
-        self._k = self._on(CountSlider(description="k").add_class("cl-k"), self._set_k)
+        self._seen = self._on(w.Dropdown(description="View"), self._set_view)
+        self._k = CountSlider(self._on, lambda k: self._try(replace(self._spec, k=k)))
         self._recommend = w.Button(description="Recommended", icon="star", tooltip="Go to the study's own choice")
         self._suits = w.HTML()
         self._parameters = row().add_class("cl-parameters")
@@ -82,7 +73,7 @@ class TuningPanel(Panel):
         self._score = self._on(w.Dropdown(description="Score"))
         self._picture, self._curve = Screen(), Screen()
         return [
-            row(self._algorithm, self._seen, self._k, self._on(self._recommend, self._go_to_recommendation)),
+            row(self._algorithm, self._seen, self._k, self._on(self._recommend, lambda: self._try(self._best))),
             self._suits,
             self._parameters,
             self._message,
@@ -91,22 +82,18 @@ class TuningPanel(Panel):
 
     def _draw(self) -> None:
         study, context = self.study, self.study.context
-        if self._attempt and self._attempt.beside is not self.selection.state.solution:
-            self._attempt = None
-        try:
-            spec = self._spec
-        except ClusterlabError as error:  # the study finds nothing by itself, so start from its first fit
-            spec = context.sweep.specs[0]
-            self._attempt = _Attempt(spec, str(error), None)
+        attempt = self._attempt
+        spec = attempt.spec if attempt else self.selection.solution.spec
         fit = context.fits.run([spec]).get(spec)
         self._draw_controls(spec, fit)
 
         # The k-distance graph needs no segments, and is most wanted when eps has found none.
         has_reach = fit is not None and fit.reach is not None
         self._score.layout.visibility = "hidden" if has_reach else None
-        if self._attempt:
+        if attempt:
             clear(self)
-            self._message.value = markup("problem", text=self._attempt.problem)
+            meanwhile = " Meanwhile the current choice stays as it was." if self.selection.state.solution else ""
+            self._message.value = markup("problem", text=attempt.problem + meanwhile)
         else:
             self._draw_segments(self.selection.solution, curve=not has_reach)
         if has_reach:
@@ -121,12 +108,12 @@ class TuningPanel(Panel):
         offer(self._seen, {capital(name): name for name in _views_for(context.fits.views, spec)})
         self._seen.value, self._seen.disabled = spec.view, len(self._seen.options) < 2
         suits = algorithm.suits if algorithm.takes_k else f"{algorithm.suits} It finds its own k."
-        self._suits.value = markup("hint", text=suits)
-        self._k.offer(context.sweep.k, spec.k or (fit.k if fit else 0))
-        self._k.disabled = not algorithm.takes_k
+        meanings = {name: own.help for name, own in algorithm.parameters.items() if name not in RESERVED}
+        self._suits.value = markup("explained", text=suits, meanings=meanings)
+        self._k.offer(context.sweep.k, spec.k)
         self._draw_parameters(algorithm, dict(spec.parameters), fit.parameters if fit else {})
-        recommended = self._recommended()
-        self._recommend.disabled = recommended is None or recommended.spec == spec
+        self._best = self._recommended or spec
+        self._recommend.disabled = self._best == spec
         offer(self._score, {capital(SCORES[name].title): name for name in [context.sweep.picking_scores[0], *SCORES]})
 
     def _draw_parameters(self, algorithm: Algorithm, given: Mapping[str, Scalar], used: Mapping[str, Scalar]) -> None:
@@ -151,12 +138,23 @@ class TuningPanel(Panel):
             self._curve.show(study, (score, spec), lambda: _resized(tuning.curves(score), SIDE_INCHES))
 
     @property
+    def _attempt(self) -> Attempt | None:
+        """A study that finds nothing by itself starts from its first fit."""
+        if self.selection.state.attempt:
+            return self.selection.state.attempt
+        try:
+            self.selection.solution  # noqa: B018
+        except ClusterlabError as error:
+            return Attempt(self.study.context.sweep.specs[0], str(error))
+        return None
+
+    @property
     def _spec(self) -> Spec:
-        return self._attempt.spec if self._attempt else self.selection.solution.spec
+        return attempt.spec if (attempt := self._attempt) else self.selection.solution.spec
 
     def _set_algorithm(self, name: str) -> None:
         context, current = self.study.context, self.selection.state.solution
-        wanted = len(current.choice.numbers) if current else self._k.value
+        wanted = len(current.choice.numbers) if current else self._spec.k or 2
         nearest = min((k for k in context.sweep.k if k > 1), key=lambda k: abs(k - wanted))
         if current and current.spec.k and current.spec.origin != LEVELS:
             self._left = self.study, current.spec.view
@@ -169,9 +167,6 @@ class TuningPanel(Panel):
     def _set_view(self, view: str) -> None:
         self._try(replace(self._spec, view=view))
 
-    def _set_k(self, k: int) -> None:
-        self._try(replace(self._spec, k=self._k.stop(k, self._spec.k or k)))
-
     def _set_parameter(self, name: str, value: Scalar) -> None:
         spec, study = self._spec, self.study
         parameters = dict(spec.parameters) | {name: value}
@@ -180,30 +175,18 @@ class TuningPanel(Panel):
             del parameters[name]  # so that it is the fit that the study already has
         self._try(Spec.of(spec.algorithm, spec.k, parameters, spec.view))
 
-    def _recommended(self) -> Solution | None:
+    def _try(self, spec: Spec) -> None:
+        if current := self.selection.state.solution:
+            self._remembered[current.spec.algorithm] = dict(current.spec.parameters)
+        self.selection.move(spec)
+
+    @property
+    def _recommended(self) -> Spec | None:
         """None if none of the study's own fits gives segments."""
-        context = self.study.context
         try:
-            return Solution.of(context, recommend(context.fits, context.sweep).spec)
+            return recommend(self.study.context.fits, self.study.context.sweep).spec
         except ClusterlabError:
             return None
-
-    def _go_to_recommendation(self) -> None:
-        self._attempt = None
-        if recommended := self._recommended():
-            self.selection.move(recommended)
-
-    def _try(self, spec: Spec) -> None:
-        """Make `spec` the choice or, if it gives no segments, the attempt."""
-        current = self.selection.state.solution
-        if current is not None:
-            self._remembered[current.spec.algorithm] = dict(current.spec.parameters)
-        self._attempt = None
-        try:
-            self.selection.move(fitted(self.study, spec))
-        except ClusterlabError as error:
-            meanwhile = "" if current is None else " Meanwhile the current choice stays as it was."
-            self._attempt = _Attempt(spec, f"{error}{meanwhile}", current)
 
 
 def _views_for(views: Views, spec: Spec) -> list[str]:
@@ -233,7 +216,7 @@ class _Control(w.HBox):
 
     def __init__(self, name: str, parameter: Parameter, on: Callable[..., Any], give: Callable[[Scalar], None]) -> None:
         self.name, self.parameter, self._auto = name, parameter, None
-        look: dict[str, Any] = {"description": name, "tooltip": parameter.help}
+        look: dict[str, Any] = {"description": name}
         if parameter.choices:
             self._input = on(w.Dropdown(options=[(str(own), own) for own in parameter.choices], **look), give)
         elif parameter.usual is None:
@@ -242,7 +225,7 @@ class _Control(w.HBox):
             self._input = _slider(parameter, *parameter.usual, continuous_update=False, **look)
             on(self._input, lambda value: give(_tidy(value)))
             if parameter.default is None:
-                self._auto = w.Checkbox(True, description="auto", indent=False, tooltip=parameter.help)
+                self._auto = w.Checkbox(True, description="auto", indent=False)
                 on(self._auto, lambda auto: give(None if auto else _tidy(self._input.value)))
         super().__init__([self._input, *filter(None, [self._auto])])
 
@@ -263,7 +246,8 @@ class _Control(w.HBox):
         slider = self._input
         logarithmic = isinstance(slider, w.FloatLogSlider)  # whose ends are exponents
         low, high = (10**slider.min, 10**slider.max) if logarithmic else (slider.min, slider.max)
-        with slider.hold_trait_notifications():
+        # In one message, or the browser would clamp the old value to the new range and report that as a move.
+        with slider.hold_sync(), slider.hold_trait_notifications():
             if value > 0 and not low * 0.99 <= value <= high * 1.01:
                 low, high = max(value / ROOM, self.parameter.low or 0), min(value * ROOM, self.parameter.high)
                 slider.min, slider.max = (math.log10(low), math.log10(high)) if logarithmic else (low, high)

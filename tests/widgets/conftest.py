@@ -30,15 +30,14 @@ class User:
         return next(widget for widget in self.visible() if getattr(widget, "description", "") == description)
 
     def line(self, text):
-        """The controls in the table row that starts with a column's name, or a segment's number."""
-        rows = [row for row in self.all(w.HBox) if {"cl-column-line", "cl-segment-line"} & set(row._dom_classes)]
+        """The controls of the segment with that number."""
+        rows = [row for row in self.all(w.HBox) if "cl-segment-line" in row._dom_classes]
         row = next(row for row in rows if plain(next(c for c in row.children if isinstance(c, w.HTML)).value) == text)
         return [child for child in row.children if not isinstance(child, w.HTML)]
 
     @property
     def html(self):
-        outputs = [output["data"]["text/html"] for widget in self.all(w.Output) for output in widget.outputs]
-        return "".join([*(widget.value for widget in self.all(w.HTML)), *outputs])
+        return "".join(widget.value for widget in self.all(w.HTML))
 
     @property
     def text(self):
@@ -52,8 +51,19 @@ class User:
         return html.unescape(re.search(f'cl-{kind}">(.*?)</pre>', self.html, re.DOTALL)[1])
 
     def set(self, control, value, problem=""):
-        (self.control(control) if isinstance(control, str) else control).value = value
+        control = self.control(control) if isinstance(control, str) else control
+        assert not control.disabled
+        control.value = value
         self.expect(problem)
+
+    def change(self, columns, control, value, problem=""):
+        """Select a column, or several, in the Data tab, and set one of their controls."""
+        self.set(self.all(w.SelectMultiple)[0], (columns,) if isinstance(columns, str) else tuple(columns))
+        self.set(control, value, problem)
+
+    def prepare(self, control, value, problem=""):
+        self.view("Preparation")
+        self.set(control, value, problem)
 
     def press(self, description, problem=""):
         assert not self.control(description).disabled
@@ -65,7 +75,7 @@ class User:
 
     def tab(self, title):
         [tabs] = self.all(w.Tab)
-        tabs.selected_index = tabs.titles.index(title)
+        tabs.selected_index = [tabs.get_title(place) for place in range(len(tabs.children))].index(title)
         self.expect("")
 
     def expect(self, problem):
@@ -78,13 +88,15 @@ def plain(markup):
 
 @pytest.fixture
 def use():
-    """Puts a user in front of a panel, and closes the panel afterwards."""
+    """Puts a user in front of a panel, or one tab of a workbench, and closes it afterwards."""
     panels = []
 
-    def start(panel, problem=""):
+    def start(panel, problem="", tab=None):
         panels.append(panel)
         user = User(panel)
         user.expect(problem)
+        if tab:
+            user.tab(tab)
         return user
 
     yield start
@@ -95,6 +107,14 @@ def use():
 @pytest.fixture(scope="session")
 def small(shoppers):
     return cl.Study(shoppers, algorithms=["kmeans"], k=range(2, 8))
+
+
+@pytest.fixture
+def open_widgets(monkeypatch):
+    """Counts the widgets that were made from here on, and have not been closed."""
+    made, start = [], w.Widget.open
+    monkeypatch.setattr(w.Widget, "open", lambda widget: (made.append(widget), start(widget)))
+    return lambda: sum(widget.comm is not None for widget in made)
 
 
 @pytest.fixture

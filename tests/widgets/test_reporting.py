@@ -1,4 +1,7 @@
+import base64
 import json
+import re
+import sys
 from pathlib import Path
 
 import pandas as pd
@@ -35,9 +38,11 @@ def test_code_and_yaml_give_the_choice_again_whatever_the_names(use, hostile):
     user = use(cl.Study("o'clock {x}.csv", algorithms=["kmeans"], k=range(2, 8)).explore())
     user.press("Show code")
     user.tab("Data")
-    user.set(user.line(HOSTILE[0])[1], "describes")
-    user.set(user.line(HOSTILE[1])[2], 1.5)
-    user.set("Scale", "robust")
+    user.change(HOSTILE[0], "Use", "describes")
+    assert "<img src=x" not in user.html
+    user.change(HOSTILE[1], "Weight", "1.5")
+    user.set("Block", HOSTILE[0])
+    user.prepare("Scale", "robust")
     assert "<img src=x" not in user.html
     user.tab("Tuning")
     user.set("Algorithm", "gmm")
@@ -49,7 +54,11 @@ def test_code_and_yaml_give_the_choice_again_whatever_the_names(use, hostile):
     user.press("Merge ticked")
     for number, name in zip("0125", HOSTILE, strict=True):
         user.set(user.line(number)[1], name)
+        user.set(user.line(number)[2], name)
     user.set("Title", HOSTILE[2])
+    user.tab("Candidates")
+    assert "<img src=x" not in user.html
+    user.tab("Segments")
     user.view("Rows")
     assert "<img src=x" not in user.html
     assert not [own for own in user.visible() if any(name in getattr(own, "description", "") for name in HOSTILE)]
@@ -73,7 +82,18 @@ def test_the_report_is_of_the_choice_on_screen_and_stores_the_yaml_shown(use, sm
     assert pd.read_csv("out #1/segments.csv")["segment"].tolist() == user.panel.segments.labels.tolist()
     assert "<h1>Our shoppers</h1>" in Path("out #1/report.html").read_text(encoding="utf-8")
     assert Path("out #1/study.yaml").read_text(encoding="utf-8") == user.code("yaml")
-    assert 'href="out%20%231/report.html"' in user.html and "Share that file only" in user.text
+    assert "Share that file only" in user.text and "<img src=x" not in user.html
+    download = re.search(r'download="report.html" href="[^,]*,(.*?)"', user.html)[1]
+    assert base64.b64decode(download) == Path("out #1/report.html").read_bytes()
+
+    user.panel.segments = small.segment(3, "kmeans")
+    assert "have changed since this report was built" in user.text
+    other = use(cl.widgets.ReportPanel(small))
+    other.set("Folder", "out #1")
+    other.press("Build report", problem="names")  # another workbench would lose this one's work
+    user.press("Build report")
+    assert "have changed" not in user.text
+    assert cl.Study.open("out #1").segment().table.equals(user.panel.segments.table)
 
 
 @pytest.mark.parametrize(("folder_name", "problem"), [(" ", "Name a folder"), ("taken/below", "taken")])
@@ -82,7 +102,7 @@ def test_a_bad_folder_is_reported_and_the_button_comes_back(use, small, folder_n
     user = use(cl.widgets.ReportPanel(small))
     user.set("Folder", folder_name)
     user.press("Build report", problem=problem)
-    assert not user.control("Build report").disabled and "Open the report" not in user.text
+    assert not user.control("Build report").disabled and "is saved in" not in user.text
 
 
 @pytest.mark.parametrize(
@@ -99,6 +119,21 @@ def test_code_for_a_frame_reproduces_other_kinds_of_choice(use, shoppers, option
     user = use(cl.widgets.ReportPanel(study, study.segment(**choice)))
     user.press("Show code")
     assert run(user, data=shoppers)["study"].settings == study.settings
+
+
+def test_code_calls_a_frame_what_the_notebook_does(use, small, shoppers, monkeypatch):
+    for name, value in {"_": shoppers, "data": shoppers.assign(age=1), "clients": shoppers}.items():
+        monkeypatch.setattr(sys.modules["__main__"], name, value, raising=False)
+    user = use(cl.widgets.ReportPanel(small))
+    user.press("Show code")
+    assert run(user, clients=shoppers)["study"].settings == small.settings
+
+
+def test_code_for_an_unguided_fit_of_a_guided_study(use, small, shoppers):
+    study = small.changed(outcome="visits", guided=True)
+    user = use(cl.widgets.ReportPanel(study, study.segment(4, "ward", view="main")))
+    user.press("Show code")
+    assert run(user, data=shoppers)["segments"].solution.spec.view == "main"
 
 
 def test_code_keeps_annotations(use, study, shoppers):
@@ -140,5 +175,5 @@ def test_a_stored_view_is_kept_and_its_code_opens_the_stored_study(use):
         run(user)
     assert user.panel.segments.table.equals(named.table)
     user.tab("Data")
-    user.set("Scale", "robust")
+    user.prepare("Scale", "robust")
     assert user.panel.segments.solution.spec.view == "main"

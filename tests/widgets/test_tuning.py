@@ -18,9 +18,9 @@ def test_each_algorithm_gets_controls_for_its_own_parameters(use, tiny, name):
     user, algorithm = use(cl.widgets.TuningPanel(tiny)), ALGORITHMS[name]
     user.control("Algorithm").value = name
     assert user.panel.segments.algorithm == name or "fewer than two groups" in user.problem
-    assert user.control("k").disabled == (not algorithm.takes_k)
+    assert len(user.all(w.SelectionSlider)) == algorithm.takes_k
     for key, parameter in algorithm.parameters.items():
-        assert user.control(key).tooltip == parameter.help
+        assert parameter.help in user.text
         assert parameter.default is None or user.control(key).value == parameter.default
 
 
@@ -51,6 +51,7 @@ def test_an_eps_that_finds_nothing_keeps_its_graph_and_the_last_choice(use, smal
 def test_a_study_that_finds_nothing_by_itself_can_be_tuned_until_it_does(use, shoppers):
     study = cl.Study(shoppers, algorithms=["dbscan"], parameters={"dbscan": {"eps": 2.9}})
     user = use(study.explore(), problem="two groups")
+    user.all(w.Tab)[0].selected_index += 1
     assert "With a reach of 2.9," in user.text
     user.set("eps", 0.8)
     assert user.panel.segments.k > 1 and user.control("Recommended").disabled
@@ -79,11 +80,19 @@ def test_parameters_last_across_k_and_across_a_visit_to_another_algorithm(use, s
 
 def test_the_slider_stops_only_where_the_study_has_a_fit(use, shoppers, request):
     user = use(cl.widgets.TuningPanel(cl.Study(shoppers, algorithms=["kmeans"], k=[1, 3, 5, 20])))
-    fitted, stops = request.getfixturevalue("fitted"), []
-    for step in (1, -1, -1):
-        user.set("k", user.control("k").value + step)
-        stops.append((user.control("k").value, user.panel.segments.k))
-    assert stops == [(20, 20), (5, 5), (3, 3)] and user.control("k").min == 3 and fitted == []
+    fitted = request.getfixturevalue("fitted")
+    assert user.control("k").options == (3, 5, 20)
+    for k in (20, 5, 3):
+        user.set("k", k)
+        assert user.panel.segments.k == k
+    assert fitted == []
+
+
+def test_a_study_of_one_k_shows_every_view(use, shoppers):
+    user = use(cl.widgets.TuningPanel(cl.Study(shoppers.head(120), k=5)))
+    assert "One flat map" in user.text and not user.all(w.SelectionSlider)
+    for _, view in user.all(w.ToggleButtons)[0].options:
+        user.view(view)
 
 
 def test_a_clusterer_of_your_own_takes_typed_values(use, shoppers):

@@ -1,23 +1,50 @@
 import gc
+import re
 import weakref
 
 import ipywidgets as w
 import matplotlib.pyplot as plt
 import pytest
-from ipywidgets.widgets.widget import _instances as open_widgets
 
 import clusterlab as cl
 from clusterlab.core import threads
+from clusterlab.core.wording import percent
 from clusterlab.report.study_file import StudyFile
 from clusterlab.steps.profile import Profile
-from clusterlab.widgets import controls, panel
+from clusterlab.widgets import controls, state
 
 pytestmark = pytest.mark.filterwarnings("error::UserWarning", "error::RuntimeWarning", "error::DeprecationWarning")
-TABS = ("Data", "Tuning", "Sensitivity", "Consensus", "Segments")
+TABS = ("Data", "Candidates", "Tuning", "Sensitivity", "Consensus", "Segments")
 
 
-def test_it_opens_on_the_recommendation_and_shows_the_reports_own_html(use, small):
-    user = use(small.explore())
+def test_it_opens_on_the_candidates_and_one_click_chooses(use, small):
+    study = small.changed(outcome="visits")
+    user, candidates = use(study.explore()), study.candidates()
+    cards = [box for box in user.all(w.VBox) if "cl-candidate" in box._dom_classes]
+    assert len(cards) == len(candidates) == 3
+    for card, segments, stable in reversed(list(zip(cards, candidates, candidates.table["stable"], strict=True))):
+        text, button = card.children
+        assert f"<b>{stable} of {segments.k}</b>" in text.value and "Average visits" in text.value
+        for number, mean in segments.outcomes().table.set_index("segment")["mean"].items():
+            figure, share = segments.solution.vocabulary.amount("visits", mean), percent(segments.shares[number])
+            assert re.search(f"{re.escape(segments.names[number])}</span><b>{figure}</b>\\s.*>{share}<", text.value)
+        button.click()
+        assert user.panel.segments.table.equals(segments.table)
+        assert [own for own in cards if own.children[1].description == "Chosen"] == [card]
+
+
+def test_a_run_of_moves_is_one_step_to_undo(use, small, drawings):
+    user = use(small.explore(), tab="Tuning")
+    for k in (4, 3, 2):
+        user.set("k", k)
+    user.press("Undo")
+    assert user.control("k").value == 5 and user.control("Undo").disabled
+    user.press("Redo")
+    assert user.control("k").value == user.panel.segments.k == 2
+
+
+def test_tuning_starts_on_the_recommendation_and_shows_the_reports_own_html(use, small):
+    user = use(small.explore(), tab="Tuning")
     assert user.panel.segments.labels.equals(small.segment().labels)
     user.view("Pair plot")
     assert small.segment().profile().pairs()._repr_html_() in user.html
@@ -26,7 +53,7 @@ def test_it_opens_on_the_recommendation_and_shows_the_reports_own_html(use, smal
 
 def test_every_view_of_every_tab_shows_something_of_its_own(use, small):
     user, seen = use(small.explore()), []
-    for title in TABS[1:]:
+    for title in TABS[2:]:
         user.tab(title)
         for _, view in user.all(w.ToggleButtons)[0].options:
             user.view(view)
@@ -36,7 +63,7 @@ def test_every_view_of_every_tab_shows_something_of_its_own(use, small):
 
 
 def test_the_slider_refits_nothing_and_draws_each_picture_once(use, shoppers, drawings, request):
-    user = use(cl.Study(shoppers, algorithms=["kmeans"], k=range(2, 8)).explore())
+    user = use(cl.Study(shoppers, algorithms=["kmeans"], k=range(2, 8)).explore(), tab="Tuning")
     user.set("Algorithm", "gmm")  # not among the study's own
     fitted = request.getfixturevalue("fitted")
     drawings.clear()
@@ -57,23 +84,23 @@ def test_a_hidden_tab_catches_up_when_opened(use, small, drawings):
     assert [box.value for box in user.all(w.Text)[:-2]] == list(small.segment(k=3).names.values())
 
 
-def test_fifty_changes_leave_no_figure_and_no_more_widgets(use, small):
-    user = use(small.explore())
-    before = len(open_widgets)
+def test_fifty_changes_leave_no_figure_and_no_more_widgets(use, small, open_widgets):
+    user = use(small.explore(), tab="Tuning")
+    before = open_widgets()
     for change in range(50):
         user.set(
             *(("Algorithm", ["gmm", "ward", "kmeans"][change // 5 % 3]) if change % 5 == 0 else ("k", 2 + change % 2))
         )
     user.set("Algorithm", "kmeans")
-    assert len(open_widgets) == before
+    assert open_widgets() == before
     assert not plt.get_fignums()
     assert user.html.count("<img") == 2
 
 
 def test_kept_drawings_and_studies_are_bounded(use, small, drawings, monkeypatch):
     monkeypatch.setattr(controls, "KEPT_DRAWINGS", 2)
-    monkeypatch.setattr(panel, "UNDO_STEPS", 2)
-    user = use(small.explore())
+    monkeypatch.setattr(state, "UNDO_STEPS", 2)
+    user = use(small.explore(), tab="Tuning")
     for k in (2, 3, 4, 2):
         drawings.clear()
         user.set("k", k)
@@ -81,19 +108,18 @@ def test_kept_drawings_and_studies_are_bounded(use, small, drawings, monkeypatch
     user.tab("Data")
     studies = []
     for weight in range(2, 8):
-        user.set(user.line("age")[2], weight)
+        user.change("age", "Weight", str(weight))
         studies.append(weakref.ref(user.panel.study))
     gc.collect()
     assert [study() is not None for study in studies] == [False] * 3 + [True] * 3
 
 
-def test_closing_releases_every_widget(small, drawings, use):
-    before = len(open_widgets)
+def test_closing_releases_every_widget(small, drawings, use, open_widgets):
     user = use(small.explore())
     for title in TABS:
         user.tab(title)
     user.panel.close()
-    assert len(open_widgets) == before
+    assert open_widgets() == 0
 
 
 @pytest.mark.parametrize(
@@ -104,7 +130,7 @@ def test_an_error_shows_in_place_of_the_picture_and_the_next_move_works(use, sma
     def fail(_):
         raise error
 
-    user = use(small.explore())
+    user = use(small.explore(), tab="Tuning")
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr(Profile, "projection", fail)
         user.set("k", 3, problem=shown)
@@ -114,7 +140,7 @@ def test_an_error_shows_in_place_of_the_picture_and_the_next_move_works(use, sma
 
 
 def test_progress_shows_in_the_panel_and_then_goes(use, shoppers, drawings, monkeypatch, capsys):
-    user = use(cl.Study(shoppers, algorithms=["kmeans"], k=range(2, 8)).explore())
+    user = use(cl.Study(shoppers, algorithms=["kmeans"], k=range(2, 8)).explore(), tab="Tuning")
     monkeypatch.setattr(threads, "QUIET_SECONDS", 0)
     seen = []
     for label in user.all(w.HTML):
@@ -141,7 +167,7 @@ def test_panels_made_from_a_panel_share_its_choice(use, small, drawings):
 
 
 def test_the_choice_can_be_set_from_python(use, small, study, drawings):
-    user = use(small.explore())
+    user = use(small.explore(), tab="Tuning")
     user.panel.segments = given = small.segment(k=9, algorithm="ward")
     assert user.panel.segments is given
     assert (user.control("Algorithm").value, user.control("k").value) == ("ward", 9)
@@ -159,7 +185,7 @@ def test_any_two_answers_are_cross_tabulated(use, small):
     user.view("Any two answers")
     user.set("Down", "gmm")
     user.set("Across", "complete")
-    first, second = user.all(w.IntSlider)
+    first, second = user.all(w.SelectionSlider)
     user.set(first, 3)
     user.set(second, 6)
     assert small.segment(3, "gmm").compare(small.segment(6, "complete"))._repr_html_() in user.html
@@ -179,7 +205,7 @@ def test_a_stored_study_opens_on_its_named_segments(use, shoppers, drawings, tmp
     study = cl.Study(tmp_path / "shoppers.csv", algorithms=["kmeans"], k=range(2, 8))
     chosen = study.segment(k=4).merge([1, 3], "Ours")
     (tmp_path / "study.yaml").write_text(StudyFile.recording(chosen.solution, tmp_path).text(), encoding="utf-8")
-    user = use(cl.Study.open(tmp_path / "study.yaml").explore())
+    user = use(cl.Study.open(tmp_path / "study.yaml").explore(), tab="Tuning")
     assert "3 segments of 300 customers, by k-means, merged from 4" in user.text
     user.press("Recommended")
     user.set("k", 4)
