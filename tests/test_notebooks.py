@@ -41,6 +41,8 @@ assert spent[trade] > spent.sum() / 2
 assert abs(typical["frequency"][lapsed] - typical["frequency"][regular]) <= 2 and typical["recency"][lapsed] > 120
 assert win_back.index.isin(log["customer_id"][log["product"] == "Coffee pods"]).mean() > 0.95
 assert "Coffee pods" in segments.profile().cards()._repr_html_()
+assert verdict.persistence.stay > 0.55 and verdict.persistence.chance < 0.4 and verdict.persistence.by_recency
+assert ari(by_mix.labels, segments.labels) > 0.6
 """,
     "4-lopsided-segments": """
 assert (100 * lopsided.sizes / len(accounts)).round().tolist() == [90, 5, 5]

@@ -37,9 +37,9 @@ def persistence(fits: Fits, choice: Choice) -> Persistence | None:
     """None without the halves of a log, or with too few customers in both."""
     view = fits.sample(choice.spec)
     dataset = view.dataset
-    if dataset.halves is None or dataset.id_column is None:
+    if dataset.halves is None or (customers := dataset.halves.tables[0].index).name not in dataset.table:
         return None
-    places = pd.Index(as_text(dataset.halves.tables[0].index.to_series())).get_indexer(dataset.table[dataset.id_column])
+    places = pd.Index(as_text(customers.to_series())).get_indexer(as_text(dataset.table[customers.name]))
     whole, halves = dataset.table[places >= 0], [half.take(places[places >= 0]) for half in dataset.halves.tables]
     measured = halves[0].columns.intersection(list(view.preparation.columns))
     if len(whole) < FEWEST or measured.empty:

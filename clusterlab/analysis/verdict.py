@@ -115,7 +115,7 @@ def _on_time(fits: Fits, choice: Choice) -> Iterator[Reason]:
         yield Reason("lasting" if found.lasts else "by_recency" if found.by_recency else "fleeting", **vars(found))
         yield Reason("split_log", **vars(found))
     elif dataset.habits.get("log_days"):
-        yield Reason("untested", summarised=dataset.rfm is None and dataset.halves is None)
+        yield Reason("untested", summarised=dataset.rfm is None)
 
 
 def valleys_are_real(fits: Fits, choice: Choice) -> bool:

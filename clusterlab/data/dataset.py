@@ -16,6 +16,7 @@ from clusterlab.io.casting import NO, as_numbers, fold, without_codes
 R = TypeVar("R")
 Use = Literal["builds", "describes", "unused"]
 Levels = Mapping[str, pd.Index | tuple[float, ...]]  # by column, a category's levels or a number's codes
+MIX = "a share in a mix"  # the reason of such a column of a summarised log
 ALIKE = "like "  # before a column's name: the block of its near-duplicates
 
 

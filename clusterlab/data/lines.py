@@ -47,10 +47,11 @@ def read_lines(log: pd.DataFrame, options: RfmOptions) -> tuple[pd.DataFrame, pd
     return lines, customers, per_order
 
 
-def numbers(log: pd.DataFrame, name: str) -> Vector:
+def numbers(log: pd.DataFrame, name: str, fewest: int = 1) -> Vector:
     values = as_numbers(log[name])
     read = np.count_nonzero(~np.isnan(values))
-    if len(log) and (log[name].dtype.kind == "M" or read <= recall(log, "unreadable", {}).get(name, 0)):
+    unread = log[name].count() - read + recall(log, "unreadable", {}).get(name, 0)
+    if len(log) and (log[name].dtype.kind == "M" or read < max(unread, fewest)):
         raise ClusterlabError(f"Column {name!r} holds few numbers or none. Name a column of amounts.")
     return values
 

@@ -15,10 +15,10 @@ from clusterlab.core.settings import DataSettings, Role
 from clusterlab.core.types import Finding
 from clusterlab.core.wording import counted, listed, percent
 from clusterlab.data.categories import AXES
-from clusterlab.data.dataset import Chunks, Column, Dataset, Halves, order_columns, order_rows
+from clusterlab.data.dataset import MIX, Chunks, Column, Dataset, Halves, order_columns, order_rows
 from clusterlab.data.log_advice import looks_like_log
 from clusterlab.data.relations import repeated_rows
-from clusterlab.data.rfm import Customers, kinds_of, summarise, warn_of_span
+from clusterlab.data.rfm import Customers, kinds_of, summarise, summarise_like, with_shares
 from clusterlab.data.selection import expanded, id_column, select
 from clusterlab.data.view import Preparation
 from clusterlab.data.weighting import with_resample
@@ -207,18 +207,12 @@ def _check_alike(table: pd.DataFrame, like: Preparation) -> None:
 def _table(source: Any, settings: DataSettings, like: Preparation | None, flags: tuple[str, ...] = ()) -> Customers:
     """The typed rows, or the customers in them if they are a transaction log."""
     table, rfm = typed_table(source, settings.read, _hints(settings, like, flags)), settings.rfm
-    if rfm is None or (like and rfm.is_summary(table.columns, like.columns)):
-        return Customers(table)
     if like is None:
-        return summarise(table, rfm)
-    # A log to assign need not have the columns that only described.
-    kept = tuple(name for name in rfm.keep if name in table.columns or name in like.columns)
-    found = summarise(table, rfm.model_copy(update={"keep": kept}), like.log_days)
-    growing = ("frequency", "monetary", "tenure", *rfm.sums)
-    warn_of_span(found.table, like.log_days, [name for name in growing if name in like.columns])
-    # No line of this log need have fallen outside the levels of a mix.
-    pooled = (own[-1] for own in recall(found.table, "mixes").values() if own[-1] not in found.table)
-    return Customers(found.table.assign(**{name: 0.0 for name in pooled if name in like.columns}))
+        return summarise(table, rfm) if rfm else Customers(table)
+    table = with_shares(table, like.columns, rfm)
+    if rfm is None or rfm.is_summary(table.columns, like.columns):
+        return Customers(table)
+    return Customers(with_shares(summarise_like(table, rfm, like), like.columns, rfm))
 
 
 def _with_mixes(settings: DataSettings, table: pd.DataFrame, mixes: dict[str, list[str]]) -> DataSettings:
@@ -253,7 +247,7 @@ def _as_summarised(columns: tuple[Column, ...], settings: DataSettings, given: p
     def resolved(column: Column) -> Column:
         if column.block in mixes:
             vote = 1 + 2 * recall(given, "reliability", {}).get(column.block, 1)
-            return replace(column, vote=vote, form=None, reason=f"a share by {column.block}")
+            return replace(column, vote=vote, form=None, reason=MIX)
         return replace(column, use="describes") if column.name in idle and not column.asked else column
 
     return tuple(map(resolved, columns))

@@ -15,7 +15,7 @@ from clusterlab.core.wording import counted, listed, percent
 from clusterlab.data.dataset import Halves
 from clusterlab.data.encoder import FEWEST_ROWS
 from clusterlab.data.lines import numbers, read_lines
-from clusterlab.data.view import LogDays
+from clusterlab.data.view import LogDays, Preparation
 from clusterlab.io import literals
 from clusterlab.io.casting import as_levels, as_numbers, fold, positions_in
 from clusterlab.io.frames import note, recall, remember
@@ -23,6 +23,7 @@ from clusterlab.io.inference import Hints, Kind
 from clusterlab.io.reading import typed_table
 
 MOST_LEVELS, RARE, OTHER = 50, 0.05, "(other)"  # of a mix
+FEW_LEVELS, SLIGHT = 12, 0.2  # in a longer list, a level with less than this part of an even share is pooled
 UNLIKE = 1.5  # a log this many times as long as another gives counts and totals that cannot be compared
 MEANINGS = {
     "recency": "the days from their last purchase to {today}",
@@ -68,7 +69,7 @@ def rfm(
     mix : columns, such as a category, whose levels each get their share of a customer's spending, or else of lines
     sums, means : columns to total, such as profit, and to average over the lines bought, such as a discount
     keep : columns to carry over, such as a region; each customer gets their commonest value
-    mix_levels : by column of `mix`, the levels that get a share; by default the 50 that most customers bought
+    mix_levels : by column of `mix`, the levels that get a share; by default up to 50 with most spending
     per_order : whether `amount` is the order's total, repeated on each line; by default the log shows it
     as_of : the day that recency counts back from, by default the log's last; later lines are set aside
     read : options for `cl.read`
@@ -106,7 +107,7 @@ def summarise(log: pd.DataFrame, options: RfmOptions, earlier: LogDays | None = 
     bought = lines[~lines["returned"]]
     levels = {name: options.mix_levels.get(name) or _usual_levels(log[name], bought) for name in options.mix}
     options = options.model_copy(update={"mix_levels": levels, "per_order": per_order})
-    values = {name: numbers(log, name) for name in (*options.sums, *options.means)}
+    values = {name: numbers(log, name, 0) for name in (*options.sums, *options.means)}
     codes = {name: _level_codes(log[name], own) for name, own in levels.items()}
 
     def measured(part: pd.DataFrame, day: float) -> pd.DataFrame:
@@ -185,13 +186,15 @@ def _reliability(early: pd.DataFrame, late: pd.DataFrame) -> float:
 
 
 def _usual_levels(values: pd.Series, bought: pd.DataFrame) -> tuple[str, ...]:
-    """Those that most customers bought. One that only a handful did would single them out."""
-    pairs = pd.DataFrame({"who": bought["who"], "level": as_levels(values.iloc[bought.index]).array})
-    buyers = pairs.drop_duplicates()["level"].value_counts(sort=False)
-    usual = buyers[(buyers >= min(FEWEST_ROWS, RARE * bought["who"].nunique())) & (buyers.index != OTHER)]
+    """Those with most spending. One that only a handful bought would single them out."""
+    levels = bought.groupby(as_levels(values.iloc[bought.index]).array, observed=True)
+    spent = levels["part"].sum()[levels["who"].nunique() >= min(FEWEST_ROWS, RARE * bought["who"].nunique())]
+    usual = spent.drop(OTHER, errors="ignore").nlargest(MOST_LEVELS)
     if usual.empty:
         raise ClusterlabError(f"No value of {values.name!r} is shared by several customers. Name a category in mix.")
-    return tuple(usual.index[usual.index.isin(usual.nlargest(MOST_LEVELS).index)])
+    return tuple(
+        sorted(usual.index[(usual >= SLIGHT * usual.mean()) | (len(usual) <= FEW_LEVELS)], key=spent.index.get_loc)
+    )
 
 
 def _level_codes(values: pd.Series, levels: tuple[str, ...]) -> Labels:
@@ -228,7 +231,8 @@ def _explain(table: pd.DataFrame, options: RfmOptions, blocks: dict[str, list[st
     captions = {options.mean_of(name): f"Average {name}" for name in options.means}
     for name, own in blocks.items():
         for level, column in zip((*options.mix_levels[name], f"Other {name}"), own, strict=True):
-            captions[column] = f"{level} share" if level[:3].isalpha() else f"{name} {level} share"
+            word = level.capitalize() if level.isupper() and len(level) > 3 else level
+            captions[column] = f"{word} share" if level[:2].isalpha() else f"{name} {level} share"
     # With no dates or amounts, the number of lines says little beside what they hold.
     counts = ["frequency"] if options.mix and "recency" not in table and "monetary" not in table else []
     remember(table, captions=captions, mixes=blocks, asides=["basket", "tenure", *counts, *options.keep])
@@ -267,19 +271,39 @@ def _account(table: pd.DataFrame, options: RfmOptions, every: pd.DataFrame, line
             note(table, code, message.format(counted(count, noun)))
 
 
-def warn_of_span(table: pd.DataFrame, earlier: LogDays | None, totals: Sequence[str]) -> None:
-    """Counts and `totals` grow with the length of a log. A handful of customers cannot show its length."""
-    days = recall(table, "log_days")
-    if not (totals and days and earlier and earlier.first is not None) or len(table) < FEWEST_ROWS:
-        return
-    now, then = (
-        min(days["last"], days["as_of"]) - days["first"] + 1,
-        min(earlier.last, earlier.as_of) - earlier.first + 1,
-    )
-    if max(now, then) > UNLIKE * min(now, then):
-        length, shifts = ("shorter", "lowers") if now < then else ("longer", "raises")
-        warnings.warn(
-            f"This log covers {counted(now, 'day')}, much {length} than the {then:,} that the segments were built on. "
-            f"That {shifts} {listed(totals)}, so customers may be misplaced. Assign a log of about the same length.",
-            stacklevel=2,
-        )
+def summarise_like(log: pd.DataFrame, options: RfmOptions, like: Preparation) -> pd.DataFrame:
+    """The customers of a log that a model is to assign. It need not have the columns that only described."""
+    kept = tuple(name for name in options.keep if name in log.columns or name in like.columns)
+    table = summarise(log, options.model_copy(update={"keep": kept}), like.log_days).table
+    if len(table) < FEWEST_ROWS:  # a handful cannot show a log's length or its levels
+        return table
+    for name, (*known, other) in recall(table, "mixes").items():
+        if other in table and set(known) & set(like.columns) and not table[known].any(axis=None):
+            was = listed(map(repr, options.mix_levels[name]))
+            raise ClusterlabError(
+                f"Column {name!r} held {was} when the segments were built. Write its values as before."
+            )
+    totals = [name for name in ("frequency", "monetary", "tenure", *options.sums) if name in like.columns]
+    days, earlier = recall(table, "log_days"), like.log_days
+    if totals and days and earlier and earlier.first is not None:
+        now, then = (min(own["last"], own["as_of"]) - own["first"] + 1 for own in (days, dict(earlier)))
+        if max(now, then) > UNLIKE * min(now, then):
+            length, shifts = ("shorter", "lowers") if now < then else ("longer", "raises")
+            warnings.warn(
+                f"This log covers {counted(now, 'day')}, much {length} than the {then:,} that the segments were built "
+                f"on. That {shifts} {listed(totals)}, so customers may be misplaced. Assign one of about that length.",
+                stacklevel=2,
+            )
+    return table
+
+
+def with_shares(table: pd.DataFrame, wanted: Sequence[str], options: RfmOptions | None) -> pd.DataFrame:
+    """Customers with the shares that are `wanted`: 0 of a level that their log lacked, and new levels pooled."""
+    for name in options.mix if options else recall(table, "mixes", {}):
+        known = {*wanted, *(f"{name}: {level}" for level in (options.mix_levels.get(name, ()) if options else ()))}
+        if held := [column for column in table if column.startswith(f"{name}: ")]:
+            other = f"{name}: {OTHER}"
+            pooled = table[[column for column in held if column not in known or column == other]].sum(axis=1)
+            absent = {column: 0.0 for column in wanted if column.startswith(f"{name}: ") and column not in held}
+            table = table.assign(**absent | {other: pooled.where(table[held].notna().any(axis=1))})
+    return table

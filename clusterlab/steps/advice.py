@@ -19,7 +19,9 @@ from clusterlab.text.vocabulary import SHARES
 LOPSIDED = 1.2  # a share of the value this many times the share of the rows, or the reverse, is worth a mention
 OUTDOES, WORTH_RANKING = 2.0, 0.1  # times what the segments explain of an outcome; and the least share of its variance
 MOST_NAMED = 5
-PROFITS, RATIOS = frozenset({"profit", "profits"}), SHARES | {"ratio", "margin", "mean", "average", "avg", "per"}
+LAPSED = 30  # days: however keen the others are, nobody is lost sooner
+PROFITS, DISCOUNTS = frozenset({"profit", "profits"}), frozenset({"discount", "discounts", "disc"})
+RATIOS = SHARES | {"ratio", "margin", "mean", "average", "avg", "per"}
 
 
 class Advice:
@@ -38,34 +40,36 @@ class Advice:
             return self.outcomes.finding(measure)
         return f"{self.names[above[0]]} holds {self._holding(above[:1], of, shares)}"
 
-    def losses(self) -> list[str]:
-        """For the first screen: the segment that loses most money, if there is a profit column and any does."""
-        if (found := self._loss()) is None:
-            return []
-        segment, column, totals, discount = found
-        said = (
-            f"{self.names[segment]} loses money: these {self.words.count(self.profile.sizes[segment])} made a loss of "
-            f"{self._amount(column, -totals[segment])} in all, while the others made a {self.words.phrase(column)} of "
-            f"{self._amount(column, totals.drop(segment).sum())}."
-        )
-        if discount is None:
-            return [said]
-        own, everyone = (self._amount(discount["column"], discount[name]) for name in ("mean", "overall_mean"))
-        return [said, f"Their {self.words.phrase(discount['column'])} is {own}, against {everyone} overall."]
+    def losses(self) -> Iterator[str]:
+        """For the first screen: those who lose money, on what discount, and where they gather."""
+        if (found := self._losers()) is None:
+            return
+        column, losing, discount = found
+        table, words, labels = self.solution.dataset.table, self.words, self.solution.labels
+        lost, made = (self._amount(column, abs(table[column][own].sum())) for own in (losing, ~losing))
+        who = f"{words.count(losing.sum())} ({percent(losing.mean())})"
+        yield f"{who} lose money: {lost} in all, against a {words.phrase(column)} of {made} on the rest."
+        if discount:
+            theirs, others = (self._amount(discount, table[discount][own].mean()) for own in (losing, ~losing))
+            yield f"Their {words.phrase(discount)} is {theirs}, against {others} for the rest."
+        rates = losing.groupby(labels).agg(["mean", "sum"]).query("index >= 0 and sum >= @FEWEST_ROWS")["mean"]
+        if rates.max() >= LOPSIDED * losing.mean():
+            total = table[column][labels == rates.idxmax()].sum()
+            whole = f", which as a whole loses {self._amount(column, -total)}" * bool(total < 0)
+            yield f"They are {percent(rates.max())} of {self.names[rates.idxmax()]}{whole}."
 
-    def _loss(self) -> tuple[int, str, pd.Series, pd.Series | None] | None:
-        """The segment, the profit column and its totals by segment, and the profile's row for any high discount."""
-        table = self.profile.table[self.profile.table["level"].isna()]
-        column = next(
-            (name for name in table["column"] if mentions(name, PROFITS) and not mentions(name, RATIOS)), None
-        )
-        own = table[table["column"] == column].set_index("segment")
-        losing = (totals := own["mean"] * own["rows"])[(totals < 0) & (own["rows"] >= FEWEST_ROWS)]
-        if column is None or losing.empty or self.solution.dataset.row_weight:
+    def _losers(self) -> tuple[str, pd.Series, str | None] | None:
+        """A profit column, the rows where it is negative, and any discount that is higher among those."""
+        dataset = self.solution.dataset
+        numbers, table = [name for name in dataset.names(role="number") if name in dataset.profiled], dataset.table
+        column = next((name for name in numbers if mentions(name, PROFITS) and not mentions(name, RATIOS)), None)
+        if column is None or dataset.row_weight or dataset.chunks or dataset.codes.get(column):
             return None
-        high = table[(table["segment"] == losing.idxmin()) & (table["direction"] > 0)]
-        discounts = (row for _, row in high.iterrows() if mentions(row["column"], frozenset({"discount", "disc"})))
-        return losing.idxmin(), column, totals, next(discounts, None)
+        if min((losing := table[column] < 0).sum(), (table[column] >= 0).sum()) < FEWEST_ROWS:
+            return None
+        discounts = (table[name] for name in numbers if mentions(name, DISCOUNTS))
+        deeper = (str(own.name) for own in discounts if own[losing].mean() > LOPSIDED * own[~losing].mean() > 0)
+        return column, losing, next(deeper, None)
 
     def steps(self, verdict: str) -> Iterator[str]:
         """`verdict` is the code of its first reason."""
@@ -73,9 +77,9 @@ class Advice:
         if verdict == "lines":
             yield "Summarise the log into customers, as the note at the top shows, and make this report again."
             return
-        if loss := self._loss():
-            cause = "the discounts given to" if loss[3] is not None else "the prices and costs of"
-            yield f"Review {cause} {self.names[loss[0]]}, which loses money on {self._size([loss[0]])}."
+        if found := self._losers():
+            cause = "the discounts" if found[2] else "the prices and costs"
+            yield f"Review {cause} behind the losses on {percent(found[1].mean())} of {self.noun}."
         if verdict == "fleeting":
             yield (
                 f"Set rules for orders, not for {self.noun}: who is in a segment now says little about who will be. "
@@ -192,7 +196,7 @@ class Advice:
             return
         yield f"Start with {self.names[top]}: {self._size([top])}, {percent(worth[top])} of {value}."
         lapsed = self.profile.table.query("column == 'recency' and direction > 0").set_index("segment")["median"]
-        if self.words.rfm and len(lapsed := lapsed.drop([top, bottom], errors="ignore")):
+        if self.words.rfm and len(lapsed := lapsed[lapsed >= LAPSED].drop([top, bottom], errors="ignore")):
             most = worth[lapsed.index].idxmax()
             yield (
                 f"Try to win back {self.names[most]}: they brought {percent(worth[most])} of {value}, but typically "

@@ -33,7 +33,13 @@ def masthead(context: Context) -> Exhibit:
     settings, today = context.settings, date.today()
     rows = Vocabulary(context.dataset, settings).count(context.dataset.rows)
     weighted = context.dataset.row_weight and f"weighted, effective sample size {context.dataset.effective:,.0f}"
-    byline = [part for part in (rows, weighted, settings.author, f"{today.day} {today:%B %Y}") if part]
+    days = context.view.preparation.log_days
+    period = (
+        days
+        and days.first
+        and "purchases from {} to {}".format(*pd.to_datetime([days.first, min(days.last, days.as_of)], unit="D").date)
+    )
+    byline = [part for part in (rows, period, weighted, settings.author, f"{today.day} {today:%B %Y}") if part]
     urgent = (note for note in context.notes if note.status in ("advice", "failed"))
     cautions = [note.message + REMEDIES.get(note.code, "").format(note.remedy) for note in urgent]
     return Exhibit(blocks=[Masthead(title(context), byline, settings.logo, cautions)])

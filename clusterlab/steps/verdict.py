@@ -86,8 +86,8 @@ REASONS: Phrasebook = {
     ),
     "lines": "Each customer has many lines, and may be in every segment. Summarise the log before acting on them.",
     "fleeting": f"Only {STAY} Read the segments as an account of the past, and do not target customers by them.",
-    "lasting": STAY,
-    "by_recency": f"{STAY} They move mainly by when they last bought, so assign them afresh before each campaign.",
+    "lasting": f"Over time, {STAY}",
+    "by_recency": f"Over time, {STAY} They move mainly by when they last bought, so assign them afresh each time.",
     "split_log": (
         "The log was split after {day:day}, and the {customers:,} customers tested, who bought in both halves, were "
         "assigned by their ranks in each."
@@ -122,7 +122,7 @@ REASONS: Phrasebook = {
     "unchanged": REPEATED + " every segment comes back all but unchanged.",
     "stable": REPEATED + " every segment comes back, and even the weakest is on average {overlap:overlap} the same.",
     "unstable": (
-        REPEATED + " {stable} of the {k} segments come back. The weakest, {weakest:segment}, is on average only "
+        REPEATED + " it gives back {stable} of the {k} segments. The weakest, {weakest:segment}, is on average only "
         "{overlap:overlap} the same; "
         f"{percent(STABLE)} counts as stable."
     ),
@@ -147,7 +147,7 @@ LARGEST = "The largest, {segment:segment}, holds {share:percent} of the rows, "
 PLACES = "{column:column} alone places {share:percent} of rows"
 EXPLAINED = "the segments account for {share:percent} of the variation."
 MESSAGES: Phrasebook = {
-    "one_segment": "There is only one segment.",
+    "one_segment": "There are no two segments to compare.",
     "too_many_to_be_large": "{k} segments cannot each hold {least:percent} of the rows.",
     "large_enough": "The smallest, {segment:segment}, holds {share:percent} of the rows.",
     "too_small": "Under {least:percent} of the rows: {sizes:sizes}.",

@@ -179,6 +179,15 @@ class Vocabulary:
         """An amount with its unit, for a sentence."""
         return self.with_unit(column, self.amount(column, value))
 
+    def exact(self, column: str, value: float) -> str:
+        """An amount with every digit, and its unit."""
+        number, grouped = Decimal(repr(value + 0.0)), "," in self.amount(column, value)
+        return (
+            numeral(100 * number) + "%"
+            if column in self._shares
+            else self.with_unit(column, numeral(number, grouped=grouped))
+        )
+
     def mean(self, column: str, value: float) -> str:
         return f"{value:z.1f}".replace("-", "−") if self.columns[column].scale else self.amount(column, value)
 

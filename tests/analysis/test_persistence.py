@@ -93,6 +93,10 @@ def test_the_model_assigns_new_logs(lasting, tmp_path):
     assert (model.assign(later)["segment"] == lasting.labels).mean() > 0.95
     one = later[(later["customer"] == "C001") & (later["aisle"] == "TOOLS")]
     assert model.assign(one)["segment"].item() == lasting.labels["C001"]
+    games = shop().replace({"aisle": {"Books": "Games"}})
+    assert model.assign(cl.rfm(games, **RFM)).equals(model.assign(games))
+    with pytest.raises(cl.ClusterlabError, match="Write its values as before"):
+        model.assign(later.assign(aisle=later["aisle"].str[:2]))
     with pytest.warns(UserWarning, match="91 days, much shorter than the 364"):
         model.assign(shop().query("day < '2024-04-01'"))
 
@@ -117,7 +121,9 @@ def test_superstore(shared):
     assert three(path, rfm=rfm, features="Category").verdict().kind == "arbitrary"
     segments = cl.Study(path, rfm=rfm | {"sums": "Profit", "means": "Discount"}).segment(k=5, algorithm="kmeans")
     lines = cl.read(path)
-    profits = lines["Profit"].groupby(lines["Customer ID"].map(segments.labels)).sum()
-    said = f"“{segments.names[profits.idxmin()]}” loses money"
-    assert said in first_screen(segments) and f"a loss of {round(-profits.min(), -2):,.0f}" in first_screen(segments)
+    profit, page = lines.groupby("Customer ID")["Profit"].sum(), first_screen(segments)
+    discount = lines.groupby("Customer ID")["Discount"].mean()[profit < 0].mean()
+    assert f"{sum(profit < 0)} customers (20%) lose money: {round(-profit[profit < 0].sum(), -2):,.0f} in all" in page
+    assert f"average discount is {discount:.1%}" in page
+    assert f"of “{segments.names[profit.groupby(segments.labels).sum().idxmin()]}”, which as a whole loses" in page
     assert "Review the discounts" in Summary(segments.solution).next_steps()._repr_html_()

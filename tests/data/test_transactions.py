@@ -140,6 +140,12 @@ def test_rare_and_surplus_levels_are_pooled():
     pairs = pd.DataFrame({"user": np.arange(6000) % 200, "item": np.random.default_rng(0).integers(80, size=6000)})
     shares = rfm(pairs, customer="user", mix="item").drop(columns="frequency")
     assert shares.shape[1] == 51 and np.allclose(shares.sum(axis=1), 1)
+    skewed = pairs.assign(item=np.where(pairs["item"] < 20, pairs["item"], pairs["item"] % 2))
+    assert list(rfm(skewed.eval("paid = 1 + 9 * (item < 2)"), customer="user", amount="paid", mix="item"))[3:] == [
+        "item: 0",
+        "item: 1",
+        "item: (other)",
+    ]
     private = pairs.assign(item=["a gift for Ann", *["tea", "cup"] * 2999, None])
     assert list(rfm(private, customer="user", mix="item"))[1:] == ["item: cup", "item: tea", "item: (other)"]
 
