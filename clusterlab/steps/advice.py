@@ -48,7 +48,7 @@ class Advice:
         table, words, labels = self.solution.dataset.table, self.words, self.solution.labels
         lost, made = (self._amount(column, abs(table[column][own].sum())) for own in (losing, ~losing))
         who = f"{words.count(losing.sum())} ({percent(losing.mean())})"
-        yield f"{who} lose money: {lost} in all, against a {words.phrase(column)} of {made} on the rest."
+        yield f"{who} are unprofitable: a loss of {lost}, against a {words.phrase(column)} of {made} on the rest."
         if discount:
             theirs, others = (self._amount(discount, table[discount][own].mean()) for own in (losing, ~losing))
             yield f"Their {words.phrase(discount)} is {theirs}, against {others} for the rest."

@@ -123,7 +123,10 @@ def test_superstore(shared):
     lines = cl.read(path)
     profit, page = lines.groupby("Customer ID")["Profit"].sum(), first_screen(segments)
     discount = lines.groupby("Customer ID")["Discount"].mean()[profit < 0].mean()
-    assert f"{sum(profit < 0)} customers (20%) lose money: {round(-profit[profit < 0].sum(), -2):,.0f} in all" in page
+    assert (
+        f"{sum(profit < 0)} customers (20%) are unprofitable: a loss of {round(-profit[profit < 0].sum(), -2):,.0f}"
+        in page
+    )
     assert f"average discount is {discount:.1%}" in page
     assert f"of “{segments.names[profit.groupby(segments.labels).sum().idxmin()]}”, which as a whole loses" in page
     assert "Review the discounts" in Summary(segments.solution).next_steps()._repr_html_()
