@@ -39,7 +39,15 @@ def as_text(values: pd.Series) -> pd.Series:
     if values.dtype.kind in "iuf":
         whole = pa.array(values, pa.int64() if values.dtype.kind == "f" else None, from_pandas=True)
         return pd.Series(whole.cast(pa.large_string()), dtype=TEXT, name=values.name).set_axis(values.index)
-    return values.astype(TEXT)
+    try:
+        return values.astype(TEXT)
+    except UnicodeEncodeError:
+        return values.astype(object).map(spelt, na_action="ignore").astype(TEXT)
+
+
+def spelt(value: object) -> str:
+    """As text that can be saved: a lone surrogate, such as half an emoji, is written as its escape."""
+    return str(value).encode(errors="backslashreplace").decode()
 
 
 def as_levels(values: pd.Series) -> pd.Series:
@@ -72,4 +80,4 @@ def positions_in(places: Mapping[str, int], values: pd.Series) -> Rows:
 
 def are_numerals(levels: Iterable[str]) -> bool:
     """Whether every level spells a number. If not, a later "1.10" is a level too, and must stay text."""
-    return all(re.fullmatch(r"-?[\d.]+", level) for level in levels)
+    return all(re.fullmatch(r"-?(?:0|[1-9]\d*)(?:\.\d*[1-9])?", level) for level in levels)

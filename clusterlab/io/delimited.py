@@ -1,16 +1,18 @@
 """A delimited or space-aligned text file as a table of text cells. CleverCSV finds the separator; Arrow parses."""
 
+import codecs
 import csv
 import io
 import re
 from contextlib import suppress
-from itertools import islice, pairwise
+from functools import partial
+from itertools import filterfalse, islice, pairwise
 from statistics import mode
 
+import chardet
 import numpy as np
 import pandas as pd
 import pyarrow as pa
-from charset_normalizer import from_bytes
 from pyarrow import csv as arrow_csv
 
 from clusterlab.core.errors import ClusterlabError
@@ -18,15 +20,29 @@ from clusterlab.core.settings import ReadOptions
 from clusterlab.core.wording import counted
 from clusterlab.io.exports import FIRST_NAME
 from clusterlab.io.frames import check_shape, from_arrow, note
-from clusterlab.io.layout import HEAD_ROWS, Layout, find_layout, trim
+from clusterlab.io.layout import HEAD_ROWS, Layout, find_layout
 from clusterlab.io.literals import looks_numeric
+from clusterlab.io.trimming import trim
 
-ENCODINGS = ["utf_8", "utf_16", "cp1252"]
-SEPARATORS = ",;\t| "
+ENCODINGS = ["utf-8", "utf-8-sig", "utf-16", *(f"cp{page}" for page in (932, 936, 949, 950, *range(1250, 1257)))]
+ACCENTED = re.compile(rb"[@-~]{0,20}[\x80-\xff][@-\xff]*")
+SEPARATORS = ",;\t|"
 UNBROKEN = "\x1f"  # for a single column: a separator that splits nothing
 HEAD_BYTES = 2**21
 SAMPLE_LINES, SAMPLE_CHARACTERS = 60, 12_000
-DOCUMENTS = ("{", "[{", "<?xml", "<!DOCTYPE", "<html", "%PDF")
+UNREAD = {  # by how they start
+    "JSON": rb'\s*(\{\s*["}]|\[\s*([\[{\]\n]|("[^"]*"|[-\d.]+),))',
+    "XML or HTML": rb"(?i)\s*<(\?xml|!--|!doctype|html|head|meta|table|div|style|[^<>]+>[ \r\n]*<[^<>]+>[^,;|\t]*</)",
+    "PDF": rb"%PDF",
+    "an SQLite or DuckDB database": rb"(?s)SQLite format 3|.{8}DUCK\W\0",
+    "Arrow (Feather)": rb"ARROW1\0|FEA1\0|\xff{4}",
+    "ORC or Avro": rb"ORC[\0-\x08\n-\x1f][^ -~]|Obj\x01",
+    "HDF5, NumPy or MATLAB data": rb"\x89HDF|\x93NUMPY|MATLAB \d\.\d MAT",
+    "a pickle or R data": rb"\x80[\x02-\x05]|RD[XA]\d\n|X\n\0\0",
+    "a picture": rb"\x89PNG|\xff\xd8\xff|GIF8[79]a",
+    "a bzip2, xz, zstd, 7z, RAR or tar archive": rb"(?s)BZh\d1AY|\xfd7zXZ|\(\xb5/\xfd|7z\xbc|Rar!|.{257}ustar\W",
+    "a workbook or Parquet inside an archive": rb"PK\x03\x04|\xd0\xcf\x11\xe0|PAR1\x15",
+}
 
 # For space-aligned text.
 WORD = re.compile(r'"(?:[^"]|"")*"|\S+')
@@ -38,16 +54,21 @@ MEASURED_LINES = 2_000
 
 def read_cells(content: bytes, options: ReadOptions) -> tuple[pd.DataFrame, str]:
     """Parse a text file into text cells, and give the separator between them too."""
-    data = _decode(content, options.encoding).encode()
+    _check_format(content)
+    data, encoding = _decode(content, options.encoding)
+    _check_format(data)
     sample = _sample(data)
-    _check_is_table(sample)
+    if not sample:
+        raise ClusterlabError("The file is empty. Export the table again.")
+    if len(re.findall(r"[\x00-\x08\x0e-\x1a]", sample)) > max(4, len(sample) / 20):
+        raise ClusterlabError("The file does not hold text. Save the table as CSV, Excel or Parquet.")
     separator = mark = options.separator or _separator(sample)
     if separator == " ":
-        if not options.separator:
-            _check_only_spaces_separate(sample)
         data, mark = (_with_tabs(data.decode()).encode(), "\t") if _has_columns(sample) else (data, UNBROKEN)
     elif f'{mark} "' in sample and f'{mark}"' not in sample:  # Arrow sees a quote only at the very start of a cell
         data = re.sub(re.escape(mark.encode()) + b' +"', mark.encode() + b'"', data)
+    if b'\\"' in data:
+        data = _with_doubled_quotes(data, mark)
 
     rows, offsets = _first_rows(data, mark, HEAD_ROWS + (options.header or 0))
     if options.separator is None and options.header is None:
@@ -65,23 +86,44 @@ def read_cells(content: bytes, options: ReadOptions) -> tuple[pd.DataFrame, str]
     if count := sum(row < len(table) for row in short):
         message = f"The file has {counted(count, 'row')} with too few cells; the last ones count as gaps."
         note(table, "short_rows", message)
+    if not encoding.startswith("utf"):
+        message = f"The file is not Unicode, and was read as {encoding}. If letters look wrong, name its encoding."
+        note(table, "encoding", message, f'read={{"encoding": "{encoding}"}}')
     return table, separator
 
 
-def _decode(content: bytes, encoding: str | None) -> str:
-    if encoding:
-        try:
-            return content.decode(encoding).removeprefix("\ufeff")
-        except (LookupError, ValueError):
-            raise ClusterlabError(f"The file is not {encoding!r} text. Check the read option encoding=.") from None
-    # Its test of tidiness is made for prose: given more of a table to judge, it takes good UTF-8 for cp1252.
-    match = from_bytes(content, cp_isolation=ENCODINGS, steps=1, chunk_size=4, preemptive_behaviour=False).best()
-    if match is None:
+def _decode(content: bytes, encoding: str | None) -> tuple[bytes, str]:
+    """The content as UTF-8, and the encoding that it had."""
+    # chardet judges prose, so it is shown the words that are not ASCII, once each. A table's other bytes mislead it.
+    lines = islice(filterfalse(bytes.isascii, io.BytesIO(content)), MEASURED_LINES)
+    words = dict.fromkeys(word for line in lines for word in ACCENTED.findall(line))
+    encoding = encoding or chardet.detect(b" ".join(words), include_encodings=ENCODINGS, compat_names=False)["encoding"]
+    try:
+        text = content.decode(encoding or "", "surrogatepass").removeprefix("\ufeff")
+    except (LookupError, ValueError):
         raise ClusterlabError(
-            "The file is not clearly text in UTF-8, UTF-16 or cp1252. Name its encoding with the read option "
-            "encoding=, such as 'cp1252', or save it as CSV in UTF-8, Excel or Parquet."
-        )
-    return str(match)
+            f"The file is not {encoding or 'plain'} text throughout. Save the table as CSV in UTF-8, Excel or Parquet "
+            "or, if it is text, set the read option encoding=."
+        ) from None
+    return text.encode(errors="backslashreplace"), codecs.lookup(encoding or "").name
+
+
+def _check_format(data: bytes) -> None:
+    for name, start in UNREAD.items():
+        if re.match(start, data[:SAMPLE_CHARACTERS]):
+            raise ClusterlabError(f"The file is {name}, which is not read. Save the table as CSV, Excel or Parquet.")
+
+
+def _with_doubled_quotes(data: bytes, separator: str) -> bytes:
+    """Rewrite the quotes that Spark, R and MySQL escape with a backslash, if the file makes more sense that way."""
+    mark = re.escape(separator).encode()
+    before, after = rb"(?<![^%b\r\n])" % mark, rb" *(?![^%b\r\n])" % mark
+    bare = rb'(?:[^"\\%b\r\n]*+\\")++[^"%b\r\n]*+' % (mark, mark)
+    escaped = re.compile(rb'(?s)%b(?:"((?:[^"\\]|\\.)*+)"|(%b))%b' % (before, bare, after))
+    if escaped.sub(b"", data).count(b'"') >= re.sub(before + rb'"(?:[^"]|"")*+"' + after, b"", data).count(b'"'):
+        return data
+    plain = partial(re.compile(rb'\\(["\\])').sub, rb"\1")
+    return escaped.sub(lambda cell: b'"%b"' % plain(cell[1] or cell[2] or b"").replace(b'"', b'""'), data)
 
 
 def _sample(data: bytes) -> str:
@@ -94,29 +136,11 @@ def _separator(sample: str) -> str:
 
     if export := FIRST_NAME.match(sample):  # its questions can fill the sample, and their spaces mislead
         return export["separator"]
-    dialect = Detector().detect(sample.replace("\0", ""), delimiters=SEPARATORS)  # it refuses NULs
+    # Cells such as "2 days" would make spaces win over a separator that is on every line.
+    everywhere = [mark for mark in SEPARATORS if all(mark in line for line in sample.split("\n")[:10])]
+    marks = SEPARATORS if everywhere else SEPARATORS + " "
+    dialect = Detector().detect(sample.replace("\0", ""), delimiters=marks)  # it refuses NULs
     return dialect.delimiter if dialect and dialect.delimiter else UNBROKEN
-
-
-def _check_is_table(sample: str) -> None:
-    """Refuse binary files and documents, from which a CSV parser would make a table of junk."""
-    if not sample:
-        raise ClusterlabError("The file is empty. Export the table again.")
-    if len(re.findall(r"[\x00-\x08\x0e-\x1a]", sample)) > max(4, len(sample) / 20):
-        raise ClusterlabError("The file does not hold text. Save the table as CSV, Excel or Parquet.")
-    if sample.lstrip().startswith(DOCUMENTS):
-        raise ClusterlabError(
-            "The file is a document (JSON, XML, HTML or PDF). Save the table as CSV, Excel or Parquet."
-        )
-
-
-def _check_only_spaces_separate(sample: str) -> None:
-    """Refuse a guess of spaces if another separator is on every line: cells such as "2 days" invite it."""
-    for other in SEPARATORS.replace(" ", ""):
-        if all(other in line for line in sample.split("\n")[:10]):
-            raise ClusterlabError(
-                f"The cells could be parted by {other!r} or by spaces. Say which with the read option separator=."
-            )
 
 
 def _check_header_is_split(rows: list[list[str]]) -> None:
@@ -270,15 +294,10 @@ def _column_starts(lines: list[str]) -> list[int]:
     width = max(map(len, lines))
     lines = [BEFORE_TIME.sub("T", line) for line in lines if len(line) > width / 2]  # not the titles
     inked = np.array([[character != " " for character in line.ljust(width)] for line in lines])
-    anywhere, in_body = _outline(inked), _outline(inked[1:])
+    anywhere, in_body = ("".join(np.where(own.any(axis=0), "x", " ")) for own in (inked, inked[1:]))
     starts = [0]
     for gutter in re.finditer(r"(?<=x) +(?=x)", in_body):
         # A long name reaches into the gutter between values: the cut is at the widest space that it leaves.
         if spaces := list(re.finditer(" +", anywhere[gutter.start() : gutter.end()])):
             starts.append(gutter.start() + max(spaces, key=lambda run: len(run[0])).end())
     return starts
-
-
-def _outline(inked: np.ndarray) -> str:
-    """Mark with an x each place where some line has a character."""
-    return "".join(np.where(inked.any(axis=0), "x", " "))

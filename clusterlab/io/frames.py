@@ -1,5 +1,6 @@
 """Any table in memory as a pandas frame with text names and plain types, within the size limits, with its notes."""
 
+import re
 from collections import Counter
 from collections.abc import Iterable, Mapping
 from typing import Any, Self
@@ -11,7 +12,7 @@ import pyarrow as pa
 from clusterlab.core.dtypes import TEXT
 from clusterlab.core.errors import ClusterlabError
 from clusterlab.core.types import Finding
-from clusterlab.io.casting import as_text
+from clusterlab.io.casting import as_text, spelt
 
 FEWEST_ROWS = 5
 MAX_ROWS = 20_000_000
@@ -43,8 +44,15 @@ def as_frame(source: Any) -> pd.DataFrame:
 def to_pandas(source: Any) -> pd.DataFrame:
     if isinstance(source, pd.DataFrame):
         return source
-    if hasattr(source, "collect"):  # a lazy Polars frame
-        source = source.collect()
+    if hasattr(type(source), "toPandas") or type(source).__module__.startswith("pyspark"):
+        raise ClusterlabError(
+            "A Spark or Snowpark frame would have to be collected whole. Pass frame.toPandas() if it fits in memory, "
+            "or write it as a folder of Parquet files and pass the path."
+        )
+    if type(source).__module__.startswith("polars") and hasattr(source, "lazy"):
+        source = source.lazy().collect().to_arrow()
+    if isinstance(source, pa.Table):
+        return from_arrow(source)
     if hasattr(source, "to_pandas"):
         source = source.to_pandas()
     if hasattr(source, "toarray"):  # a sparse matrix
@@ -64,13 +72,19 @@ def to_pandas(source: Any) -> pd.DataFrame:
 
 
 def from_arrow(table: pa.Table, **options: Any) -> pd.DataFrame:
-    """Convert with text as `TEXT`, which pandas 2 would otherwise make Python objects of."""
-    return table.to_pandas(types_mapper={pa.string(): TEXT, pa.large_string(): TEXT}.get, **options)
+    """Convert with text as `TEXT`, and with every digit of whole numbers that have missing values among them."""
+    # BigQuery's client names types of its own, such as dbdate, which only it can look up.
+    about = re.sub(rb'(numpy_type": ?")db\w+', rb"\1object", (table.schema.metadata or {}).get(b"pandas", b""))
+    table = table.replace_schema_metadata({"pandas": about} if about else None)
+    types = {pa.string(): TEXT, pa.large_string(): TEXT, pa.int64(): pd.Int64Dtype(), pa.uint64(): pd.UInt64Dtype()}
+    frame = table.to_pandas(types_mapper=types.get, date_as_object=False, **options)
+    index = frame.index
+    return frame.set_axis(index.astype(np.int64)) if index.dtype == "Int64" and not index.hasnans else frame
 
 
 def _name(label: object) -> str:
     """Spell a column label as text, joining the levels of a MultiIndex."""
-    return " ".join(filter(None, map(str, label))) if isinstance(label, tuple) else str(label)
+    return spelt(" ".join(filter(None, map(str, label))) if isinstance(label, tuple) else label)
 
 
 def _plain(name: str, values: pd.Series) -> list[tuple[str, pd.Series]]:
@@ -84,20 +98,21 @@ def _plain(name: str, values: pd.Series) -> list[tuple[str, pd.Series]]:
     elif isinstance(dtype, pd.SparseDtype):
         values = values.sparse.to_dense()
     elif isinstance(dtype, pd.ArrowDtype):
-        values = pa.array(values).to_pandas()
+        values = from_arrow(pa.table({name: values}))[name]
     if values.dtype == object:
         present = values.dropna()
         if len(present) and all(isinstance(cell, list | tuple | np.ndarray) for cell in present):
             return _embedding(name, present, values.index)
-        binary = pd.api.types.infer_dtype(values) == "bytes"
-        values = values.map(bytes.hex, na_action="ignore") if binary else values.infer_objects()
+        if (kind := pd.api.types.infer_dtype(values)) != "string":
+            values = values.map(bytes.hex, na_action="ignore") if kind == "bytes" else values.infer_objects()
     if values.dtype.kind == "M":
         return [(name, values.dt.tz_localize(None).dt.as_unit("us"))]
     if values.dtype.kind in "iu" and not isinstance(values.dtype, np.dtype):  # nullable; a float would round long IDs
-        return [(name, values.astype(TEXT if (values.abs() > 2**53).any() else float))]
+        long = (values.abs() > 2**53).any()
+        values = values.astype(values.dtype.numpy_dtype if not values.hasnans else TEXT if long else float)
     if values.dtype.kind == "f":
         return [(name, values.astype(float))]
-    return [(name, values if values.dtype.kind in "ium" or values.dtype == bool else values.astype(TEXT))]
+    return [(name, values if values.dtype.kind in "ium" or values.dtype == bool else as_text(values))]
 
 
 def _embedding(name: str, cells: pd.Series, index: pd.Index) -> list[tuple[str, pd.Series]]:
@@ -105,7 +120,7 @@ def _embedding(name: str, cells: pd.Series, index: pd.Index) -> list[tuple[str, 
     try:
         vectors = pd.DataFrame(np.array(cells.tolist(), float), index=cells.index).reindex(index)
     except (TypeError, ValueError):
-        return [(name, cells.map(lambda cell: ", ".join(map(str, cell))).astype(TEXT).reindex(index))]
+        return [(name, cells.map(lambda cell: ", ".join(map(spelt, cell))).astype(TEXT).reindex(index))]
     return [(f"{name}[{place}]", vectors[place]) for place in vectors.columns]
 
 

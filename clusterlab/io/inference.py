@@ -83,6 +83,8 @@ class _Plain(NamedTuple):
 def infer(table: pd.DataFrame, options: ReadOptions, hints: Hints, separator: str | None = None) -> pd.DataFrame:
     """Type the text columns of `table`, which is used up. `separator` is that of the file they came from, if any."""
     table = _with_choices(table, options, hints)
+    if options.fractions:
+        remember(table, fractions=True)
     amounts: dict[str, tuple[_Cells, Amounts]] = {}
     days: dict[str, _Cells] = {}
     texts: dict[str, _Cells] = {}
@@ -105,9 +107,16 @@ def infer(table: pd.DataFrame, options: ReadOptions, hints: Hints, separator: st
         filled = cells.without(cells.distinct.str.lower().isin(NO_VALUE))
         if kind in (None, "date") and _are_dates(filled):
             days[name] = filled
-        elif kind in (None, "number") and (lengths := literals.durations(name, filled.distinct)) is not None:
+        elif (
+            kind in (None, "number")
+            and (lengths := literals.durations(name, filled.distinct, certain=bool(kind))) is not None
+        ):
             table[name] = filled.spread(lengths)
         elif kind not in ("text", "label") and (found := _amounts(name, filled, certain=kind is not None)):
+            if len(found.units) > 1:
+                _mixed_units(table, name, found.units, certain=kind is not None)
+                texts[name] = cells
+                continue
             amounts[name] = filled, found
             na_is_missing |= filled is not cells
             marks.add(found.mark)
@@ -214,9 +223,9 @@ def _narrowed(numbers: np.ndarray) -> np.ndarray:
 
 
 def _are_codes(cells: pa.Array) -> bool:
-    """Whether a number would lose some digits: a leading zero, or more of them than a float holds."""
-    suspects = cells.filter(pc.or_(pc.starts_with(cells, "0"), pc.greater(pc.binary_length(cells), 15)))
-    return _any_match(suspects, r"^(?:0\d+|\d{16,})$")
+    """Whether a number would lose digits: a leading zero, more than a float holds, or a telephone's plus."""
+    suspects = cells.filter(pc.or_(pc.less(cells, "1"), pc.greater(pc.binary_length(cells), 15)))
+    return _any_match(suspects, r"^(?:0\d+|\d{16,}|\+\d[\d ]{8,})$")
 
 
 def _may_be_grouped(cells: pa.Array) -> bool:
@@ -246,12 +255,29 @@ def _amounts(name: str, cells: _Cells, *, certain: bool) -> Amounts | None:
     labelled = names.is_key(name) or names.is_serial(name) or names.is_contact(name)
     if labelled and not cells.distinct.str.fullmatch(r"[\d.,]+").all():
         return None
+    if not found.money and _may_be_months(name, cells.distinct):
+        return None
     lettered = cells.distinct[~found.readable].str.fullmatch(r"\S*\d\S*").sum()  # C536379 among invoice numbers
     refusals = found.readable.sum() > 20 and (~found.readable).sum() <= 8  # "prefer not to say", however often
     if lettered >= 10 and not names.is_measure(name):
         return None
     rated = few and found.readable.sum() > 2 and all(map(is_no_answer, cells.distinct[~found.readable]))
     return found if refusals or rated or cells.mostly(found.readable) else None
+
+
+def _may_be_months(name: str, cells: pd.Series) -> bool:
+    """Whether the M of 12M could be months or metres. Beside 850k or 1.2M, or in a column of sales, it is millions."""
+    if not cells.str.contains(r"\d ?[Mk]$").any() or not cells.str.contains(r"\d ?[Mm]$").any():
+        return False
+    large = names.is_measure(name) or cells.str.contains(r"[.,]\d|\d{4}|[kKB]$|bn$").any()
+    return names.mentions(name, names.LENGTHS) or not large
+
+
+def _mixed_units(table: pd.DataFrame, name: str, units: list[str], *, certain: bool) -> None:
+    fault = f"Column {name!r} mixes amounts in {listed(units)}"
+    if certain:
+        raise ClusterlabError(f"{fault}. Convert them to one currency or unit.")
+    note(table, "mixed_units", f"{fault}, so it was kept as text. Convert them to one currency or unit.")
 
 
 def _set_amounts(

@@ -4,21 +4,14 @@ import re
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
-from itertools import pairwise
+from itertools import pairwise, takewhile
 from statistics import median, mode
 
-import numpy as np
-import pandas as pd
-
-from clusterlab.core.dtypes import TEXT
 from clusterlab.core.errors import ClusterlabError
-from clusterlab.core.types import Rows, Vector
-from clusterlab.core.wording import counted, listed
 from clusterlab.io.answers import is_no_answer, parts
-from clusterlab.io.captions import caption
 from clusterlab.io.exports import IMPORT_ID, Row, find_header
-from clusterlab.io.frames import check_shape, note
-from clusterlab.io.literals import NO_VALUE, Amounts, looks_numeric, mostly_numbers
+from clusterlab.io.frames import check_shape
+from clusterlab.io.literals import NO_VALUE, looks_numeric, mostly_numbers
 
 HEAD_ROWS = 300
 COMMENTS = ("#", "//", "```", "sep=")
@@ -27,12 +20,8 @@ DIGITS = re.compile(r"\d+")
 UNIT = re.compile(r"(?i)[(\[].*[)\]]|[^\w\s]+\w?|[kmc]?[mgl]|years?|yrs|days?|units?|eur|usd|gbp|count|text|number")
 EXPLANATION = re.compile(r"\{.*|(?:\S+ ){3}.*")
 
-FOOT_ROWS = 12
-COMPARED_ROWS = 40  # above the foot
-SUMMARY = re.compile(
-    r"(?i)(?:(?:grand|sub|overall)[ -]?)?(?:totals?|totaal|totale|sum|summe|gesamt\w*"
-    r"|average|mean|合计|合計|итого)\b.{0,20}"
-)
+NUMBERED = re.compile(r"(?i)(?:[vx]|_c|col(?:umn)?|field|unnamed:)?[ _]?\(?(\d{1,4})\)?")
+YEAR = re.compile(r"(?:19\d\d|20[0-3]\d)(?:[-–/]\d{2,4})?(?: ?[a-z*])?")
 
 
 @dataclass(frozen=True)
@@ -57,17 +46,15 @@ def find_layout(rows: Sequence[Row], header: int | None) -> Layout:
         raise ClusterlabError("The file is empty. Export the table again.")
     if export := _export(rows, used, header):
         return export
-    if header is None:
-        top, start = _Head(rows, used).find_names()
-    elif header == 0:
-        top, start = None, 0
-    elif header - 1 in used:
-        top, start = header - 1, header
-    else:
+    head = _Head(rows, used)
+    if header and header - 1 not in used:
         raise ClusterlabError(f"Line {header} holds no column names. Check the read option header={header}.")
+    top, start = head.find_names() if header is None else (header - 1, head.below(header - 1)) if header else (None, 0)
 
     body = [rows[position] for position in used if position >= start]
-    width = mode(map(len, body)) if body else 0
+    lengths = list(map(len, body)) or [0]
+    ragged = header == 0 and lengths.count(mode(lengths)) < 0.8 * len(lengths)  # such as baskets, an item to a cell
+    width = max(lengths) if ragged else mode(lengths)
     if top is None:
         names = [f"Column {place + 1}" for place in range(width)]
     else:
@@ -125,6 +112,11 @@ class _Head:
 
     def find_names(self) -> tuple[int | None, int]:
         """The row of names, if any, and the first row of data."""
+        for at, following in pairwise(self.wide[:2]):
+            is_data = self._is_data(following) or self._is_record(following) or self._recurs(following)
+            worded = not self.numeric or any(self._numbers_and_words(following))
+            if _numbers_columns(self.rows[at]) and worded and not is_data:
+                raise _two_headers(at, following)
         first = self._first_with_numbers()
         if first is None:
             return self._names_above_text()
@@ -133,12 +125,18 @@ class _Head:
         if not above:
             _, words = self._numbers_and_words(first)
             return (first, first + 1) if words else self._no_names(self.wide[0])
-        scores = {at: self._header_score(at) for at in above}
-        top, *rivals = (at for at in above if scores[at] == max(scores.values()))
-        if rivals:
-            raise _two_headers(top, rivals[0])
-        units = [at for at in self.used if top < at < min(first, top + 3) and self._is_units(at)]
-        return top, max([top, *units]) + 1
+        top = max(above, key=self._header_score)
+        start = self.below(top)
+        for at in above:
+            names = {cell_at(self.rows[at], place) for place in self.numeric}.difference(NO_VALUE)
+            tied = at > top and self._header_score(at) == self._header_score(top)
+            if tied or (at >= start and len(names) > 1 and not self._is_record(at)):
+                raise _two_headers(top, at)
+        return top, start
+
+    def below(self, top: int) -> int:
+        """The first row of data, past any rows of units, captions, years or column numbers under the names."""
+        return max([top, *takewhile(self._is_units, [at for at in self.used if top < at < top + 5])]) + 1
 
     def _first_with_numbers(self) -> int | None:
         """The first row with numbers where they belong, unless words follow there, as they do below a title."""
@@ -149,28 +147,33 @@ class _Head:
         return None
 
     def _names_above_text(self) -> tuple[int | None, int]:
-        """Take the first full row for the names, unless all its values come again. For tables with no numbers."""
+        """Take the first full row for the names, unless its values come again. For tables with no numbers."""
         top = next((at for at in self.wide[:20] if _filled(self.rows[at]) >= self.usual_filled), self.wide[0])
-        if len(self.used) > 2 and all(cell in self._column(place) for place, cell in enumerate(self.rows[top])):
+        if len(self.used) > 2 and self._recurs(top):
+            in_place = all({cell} < {*self._column(place)} - {""} for place, cell in enumerate(self.rows[top]))
+            if not in_place or len(set(map(len, self.body))) > 1:
+                raise _names_or_not(self.used[0])
             return self._no_names(top)
         if top + 1 not in self.used and {top + 2, top + 3} <= set(self.used):
             raise _two_headers(top, top + 2)
         return top, top + 1
 
+    def _recurs(self, at: int) -> bool:
+        """Whether most of a row's words come again in the data."""
+        cells = {cell for row in self.body if row != self.rows[at] or self.body.count(row) > 1 for cell in row if cell}
+        return sum(cell in cells for cell in self.rows[at]) > _filled(self.rows[at]) / 2
+
     def _no_names(self, start: int) -> tuple[None, int]:
         if start - 1 in self.used and not self._is_comment(start - 1):
-            raise ClusterlabError(
-                f"Line {start} has fewer cells than the rows below it, so it could be a title, a row or the column "
-                "names. Remove it, or set the read option separator=, or header=0 if there are no names."
-            )
+            raise _names_or_not(start - 1)
         return None, start
 
     def _column(self, place: int) -> list[str]:
-        return [_cell(row, place) for row in self.body]
+        return [cell_at(row, place) for row in self.body]
 
     def _numbers_and_words(self, at: int) -> tuple[int, int]:
         """How many numbers, and how many words, a row has in the numeric columns. 1st and 2nd are words."""
-        cells = [_cell(self.rows[at], place) for place in self.numeric]
+        cells = [cell_at(self.rows[at], place) for place in self.numeric]
         cells = [cell for cell in cells if cell.lower() not in NO_VALUE]
         numbers = sum(looks_numeric(cell) and (self.lettered or not LETTERS.search(cell)) for cell in cells)
         return numbers, len(cells) - numbers
@@ -188,42 +191,50 @@ class _Head:
 
     def _is_data(self, at: int) -> bool:
         numbers, words = self._numbers_and_words(at)
-        return numbers >= max(1, words) and not self._is_series(self.rows[at])
+        return numbers >= max(1, words) and not self._is_series(self.rows[at]) and not self._is_years(at)
 
     def _is_series(self, row: Row) -> bool:
         """Whether the row holds names that are numbers: 0, 1, 2 or 2021, 2022, 2023."""
-        return self._counts_up(row) and not any(self._counts_up(other) for other in self.body if other is not row)
 
-    def _counts_up(self, row: Row) -> bool:
-        cells = [_cell(row, place) for place in self.numeric]
-        numbers = [int(cell) for cell in cells if re.fullmatch("[0-9]{1,4}", cell)]
-        if len(numbers) < max(2, len(cells) - 1):
+        def counts_up(own: Row) -> bool:
+            numbers = [int(cell) for place in self.numeric if re.fullmatch("[0-9]{1,4}", cell := cell_at(own, place))]
+            rising = len(numbers) >= max(2, len(self.numeric) - 1) and all(b == a + 1 for a, b in pairwise(numbers))
+            return rising and (numbers[0] == 0 or numbers[0] > 1900 or len(numbers) > 5)
+
+        return counts_up(row) and not any(counts_up(other) for other in self.body if other is not row)
+
+    def _is_years(self, at: int) -> bool:
+        """Whether all the row's numbers are years, in columns that hold none."""
+        row = self.rows[at]
+        places = [place for place in self.numeric if DIGITS.search(cell_at(row, place))]
+        if len(places) < 1 + bool(row[0]) or not all(YEAR.fullmatch(row[place]) for place in places):
             return False
-        consecutive = all(later == earlier + 1 for earlier, later in pairwise(numbers))
-        return consecutive and (numbers[0] == 0 or numbers[0] > 1900 or len(numbers) > 5)
+        others = [cell_at(other, place) for other in self.rows[at + 1 :] for place in places if other != row]
+        return sum(bool(YEAR.fullmatch(cell)) for cell in others) <= 0.02 * len(others) and not self._is_record(at)
 
     def _is_record(self, at: int) -> bool:
         """Whether a row is data despite its words, since its other cells are like those below: C7 is like C12."""
         for place, cell in enumerate(self.rows[at]):
-            if (
-                place in self.numeric
-                and (is_no_answer(cell) or all(parts(cell)))
-                and self._column(place).count(cell) > 1
-            ):
-                return True  # a scale's labelled end
-            if place not in self.numeric and re.search(r"\w", cell):
+            if place in self.numeric and (is_no_answer(cell) or all(parts(cell))):
+                if self._column(place).count(cell) > 1:
+                    return True  # a scale's labelled end
+            elif place not in self.numeric and re.search(r"\w", cell):
                 forms = [DIGITS.sub("0", other) for other in self._column(place)]
                 if forms.count(DIGITS.sub("0", cell)) > 2:
                     return True
         return False
 
     def _is_units(self, at: int) -> bool:
-        """Whether a row gives units or captions: no numbers, and nothing that could say whose row it is."""
+        """Whether a row gives units or captions: no amounts, and nothing that could say whose row it is."""
+        if not self.numeric or self._is_record(at):
+            return False
         numbers, words = self._numbers_and_words(at)
         worded = {place: cell for place, cell in enumerate(self.rows[at]) if re.search(r"\w", cell)}
         labels = [cell for place, cell in worded.items() if place not in self.numeric]
+        if len(worded) > 2 and _numbers_columns(self.rows[at]) and (labels or "(" in "".join(worded.values())):
+            return True
         described = not labels or any(UNIT.fullmatch(cell) or EXPLANATION.fullmatch(cell) for cell in worded.values())
-        return not numbers and (words > 0 or not worded) and described and not self._is_record(at)
+        return self._is_years(at) or (not numbers and (words > 0 or not worded) and described)
 
 
 def _two_headers(first: int, second: int) -> ClusterlabError:
@@ -231,6 +242,19 @@ def _two_headers(first: int, second: int) -> ClusterlabError:
         f"The column names could be on line {first + 1} or on line {second + 1}. "
         f"Say which with the read option header={first + 1} or header={second + 1}."
     )
+
+
+def _names_or_not(at: int) -> ClusterlabError:
+    return ClusterlabError(
+        f"Line {at + 1} could be the column names, a title or a row of data. Set the read option header={at + 1} if "
+        "it is the names, header=0 if there are none, or separator= if its cells are parted differently."
+    )
+
+
+def _numbers_columns(row: Row) -> bool:
+    """Whether a row reads 0, 1, 2 or V1, V2, V3, as a program numbers columns that have no names."""
+    numbers = [int(found[1]) if (found := NUMBERED.fullmatch(cell)) else -1 for cell in row if cell]
+    return len(numbers) > 1 and numbers in (list(range(len(numbers))), list(range(1, len(numbers) + 1)))
 
 
 def _names(header: Row, body: list[Row], width: int) -> list[str]:
@@ -252,122 +276,14 @@ def _qualified(names: list[str], groups: Row) -> list[str]:
         return names
     qualified, group = [], ""
     for place, name in enumerate(names):
-        group = _cell(groups, place) or group
+        group = cell_at(groups, place) or group
         qualified.append(f"{group} {name}".strip() if names.count(name) > 1 else name)
     return qualified
 
 
-def _cell(row: Row, place: int) -> str:
+def cell_at(row: Row, place: int) -> str:
     return row[place] if place < len(row) else ""
 
 
 def _filled(row: Row) -> int:
     return sum(map(bool, row))
-
-
-def trim(table: pd.DataFrame, layout: Layout) -> pd.DataFrame:
-    """Drop the rows and columns that hold no data, and count each kind in a note."""
-    empty = _rows_equal_to(table, [""] * table.shape[1])
-    header = ["" if name.startswith("Unnamed: ") else name for name in layout.names]
-    heads = [[_cell(row, place) for place in range(len(header))] for row in layout.heads] or [header]
-    repeated = np.unique(np.concatenate([_rows_equal_to(table, row) for row in heads]))
-    kept = np.delete(np.arange(len(table)), np.r_[empty, repeated])
-    foot = _foot(table, kept)
-    kept = kept[: len(kept) - foot]
-    end = kept[-1] + 1 if len(kept) else 0
-    table = table.iloc[:end] if end == len(kept) else table.take(kept).reset_index(drop=True)
-
-    unnamed = [name for name in table.columns if name.startswith("Unnamed: ") or not layout.named]
-    blank = [name for name in unnamed if len(table) and (_stripped(table[name]) == "").all()]
-    table = table.drop(columns=blank)
-    counts = (
-        (layout.skipped, "line", "of titles or units above the data"),
-        (int(np.sum(empty < end)), "empty row", ""),
-        (len(repeated), "repeat", "of the column names"),
-        (foot, "line", "of totals or notes below the data"),
-        (len(blank), "empty column", "with no name"),
-    )
-    if cases := [f"{counted(count, noun)} {rest}".strip() for count, noun, rest in counts if count]:
-        note(table, "lines_set_aside", f"Set aside on reading the file: {listed(cases)}.")
-    if layout.wording:
-        caption(table, dict(zip(layout.names, layout.wording, strict=True)))
-    if layout.renamed:
-        message = f"Columns that repeat an earlier one's name were numbered: {listed(map(repr, layout.renamed))}."
-        note(table, "repeated_names", message)
-    if not layout.named:
-        note(table, "no_header", "The file has no column names, so its columns are numbered.", 'read={"header": 1}')
-    return table
-
-
-def _stripped(cells: pd.Series) -> pd.Series:
-    return cells.fillna("").str.strip()
-
-
-def _rows_equal_to(table: pd.DataFrame, cells: Row) -> Rows:
-    rows = np.flatnonzero(_stripped(table.iloc[:, 0]) == cells[0])
-    for place in range(1, len(cells)):
-        if not len(rows):
-            break
-        rows = rows[_stripped(table.iloc[rows, place]) == cells[place]]
-    return rows
-
-
-def _foot(table: pd.DataFrame, rows: Rows) -> int:
-    """How many of the last of `rows` are totals or notes."""
-    last = table.take(rows[-FOOT_ROWS - COMPARED_ROWS :]).to_numpy(object, na_value="")
-    earlier: list[Row] = [[cell.strip() for cell in row] for row in last]
-    count = 0
-    while count < min(FOOT_ROWS, len(rows) - 3):
-        row = earlier.pop()
-        if not (_is_note(row, earlier) or _is_summary(row, earlier, table, rows[: -1 - count])):
-            break
-        count += 1
-    return count
-
-
-def _is_note(row: Row, earlier: list[Row]) -> bool:
-    """Whether a row is a footnote: one cell of words, unlike those above it, where rows have several cells."""
-    filled = [place for place, cell in enumerate(row) if cell]
-    if filled not in ([0], [1]):
-        return False
-    cell = row[filled[0]]
-    column = [other[filled[0]] for other in earlier if _filled(other) > 1]
-    if not column:
-        return False
-    if mostly_numbers(column):
-        return not looks_numeric(cell) and cell.lower() not in NO_VALUE
-    wordier = cell.count(" ") > 1 + max(other.count(" ") for other in column)
-    return wordier or cell.startswith(("#", "```", "*", "(")) or ": " in cell
-
-
-def _is_summary(row: Row, earlier: list[Row], table: pd.DataFrame, above: Rows) -> bool:
-    """Whether a row holds sums or means. The label alone is not enough: there is an oil company called Total."""
-    numeric = {place for place in range(len(row)) if mostly_numbers([other[place] for other in earlier])}
-    labels = {place for place, cell in enumerate(row) if SUMMARY.fullmatch(cell)}
-    labels -= {place for place in labels if sum(other[place].lower() == "average" for other in earlier) > 1}  # a rating
-    if labels & numeric:
-        return True
-    figures = [place for place in sorted(numeric) if looks_numeric(row[place])][-3:]
-    summaries_above = sum(any(map(SUMMARY.fullmatch, other)) for other in earlier[-3:])
-    data = above[: len(above) - summaries_above]
-
-    def agrees(place: int) -> bool:
-        values = _numbers(pd.concat([_stripped(table.iloc[data, place]), pd.Series([row[place]], dtype=TEXT)]))
-        stated, total, count = values[-1], np.nansum(values[:-1]), np.isfinite(values[:-1]).sum()
-        is_mean = abs(stated * max(1, count) - total) <= 0.01 * abs(total)
-        return abs(stated - total) <= 1e-3 * abs(total) or (bool(labels) and is_mean)
-
-    def is_largest(place: int) -> bool:
-        """Whether the figure tops those just above it: a cheap test that spares most files the summing."""
-        values = np.nan_to_num(_numbers(pd.Series([other[place] for other in [*earlier, row]], dtype=TEXT)))
-        return values[-1] > values[:-1].max()
-
-    if labels:
-        return any(map(agrees, figures))
-    worded = any(cell for place, cell in enumerate(row) if place not in numeric)
-    return bool(figures) and not worded and all(map(is_largest, figures)) and all(map(agrees, figures))
-
-
-def _numbers(cells: pd.Series) -> Vector:
-    found = Amounts.of(cells)
-    return found.values(found.mark or ".")

@@ -33,6 +33,11 @@ VALID = {
     ",": r"(?:[0-9]*|[1-9][0-9]{0,2}(?:[.' ][0-9]{3})+)(?:,[0-9]+)?(?:[eE][-+]?[0-9]+)?",
 }
 MULTIPLES = {"k": 1e3, "K": 1e3, "M": 1e6, "B": 1e9, "bn": 1e9}
+# Only in a column of money or of other multiples: elsewhere m is metres.
+OF_MONEY = dict.fromkeys(("m", "mm", "MM", "mn", "Mn", "Mio", "million"), 1e6) | dict.fromkeys(
+    ("b", "Bn", "billion"), 1e9
+)
+SIGNS = {"USD": "$", "US$": "$", "EUR": "€", "GBP": "£", "JPY": "¥", "INR": "₹", "Rs": "₹"}
 
 MONTH = r"(?:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*\.?"
 DAY = r"\d\d?(?:st|nd|rd|th)?"
@@ -43,7 +48,7 @@ TIME = r"\d\d?:\d\d[\d:.,]*(?:\W*[ap](?:\.?m\.?|\b))?"
 ZONE = r"(?: ?(?:Z|UTC|[A-Z]{2,3}T|[-+]\d\d?(?::?\d\d)?(?: \(.*\))?))*"
 DATE = rf"(?i)^(?P<day>{YEAR_FIRST}|{YEAR_LAST}|{IN_WORDS})(?:,?[ T]+(?P<time>{TIME}){ZONE})?$"
 FIRST_YEAR = 1950  # of the hundred that a two-digit year can mean
-DURATION = r"[0-9]+(?::[0-5][0-9]){1,2}(?:\.[0-9]+)?"
+DURATION = r"-?[0-9]+(?::[0-5][0-9]){1,2}(?:\.[0-9]+)?"
 # The unit, the range of plausible counts, and the day they count from.
 EPOCHS = (("D", 15_000, 60_000, "1899-12-30"), ("s", 3e8, 4e9, "unix"), ("ms", 3e11, 4e12, "unix"))
 
@@ -66,6 +71,7 @@ class Amounts:
     factors: Vector  # sign and multiple; NaN where the cell is not a number
     valid: dict[str, Mask]  # by decimal mark
     money: bool
+    units: list[str]  # its currencies, and %
 
     @classmethod
     def of(cls, cells: pd.Series) -> "Amounts":
@@ -73,14 +79,24 @@ class Amounts:
         plain = pc.replace_substring(pc.replace_substring(plain, "−", "-"), "’", "'")
         before, digits, unit, after = _groups(plain, AMOUNT)
         negative = before.str.contains("[-(]") | (after == "-")
-        factors = np.where(negative, -1.0, 1.0) * unit.map(MULTIPLES).fillna(1).to_numpy(float)
+        money = bool((before + unit).str.contains(CURRENCY).any())
+        large = (
+            money
+            or unit.isin(["k", "K", "bn"]).any()
+            or ((unit == "") & (digits.str.len() > 5) & ~digits.str.contains(r"^\d{0,4}\.")).any()
+        )
+        multiple = unit.map(MULTIPLES | OF_MONEY if large else MULTIPLES).to_numpy(float, na_value=np.nan)
+        factors = np.where(negative, -1.0, 1.0) * np.nan_to_num(multiple, nan=1)
+        signed = unit.str.fullmatch(f"(?:%|{CURRENCY}|zł|Kč{'|[A-Z]{3}' * money})")
+        signs = unit.where(signed, before.str.strip("-+(<>~≤≥ .")).unique()
+        units = sorted({SIGNS.get(sign, sign) for sign in signs if sign})
         # One unit throughout is a measurement. Assorted letters are codes, or units that do not compare.
-        named = unit[(unit != "") & ~unit.isin(list(MULTIPLES))].str.lower().str.removesuffix("s")
-        if len(named) and (named.nunique() > 1 or (named.iloc[0].isalpha() and len(named) < len(cells) / 2)):
+        named = unit[(unit != "") & np.isnan(multiple) & ~signed].str.lower().str.replace(r"(..)s$", r"\1", regex=True)
+        if named.nunique() > 1 or len(named) < len(cells) / 2 or np.isfinite(multiple).any():
             factors[named.index] = np.nan
         factors[(digits == "").to_numpy()] = np.nan
         valid = {mark: digits.str.fullmatch(form).to_numpy(bool) & ~np.isnan(factors) for mark, form in VALID.items()}
-        return cls(digits, factors, valid, bool((before + unit).str.contains(CURRENCY).any()))
+        return cls(digits, factors, valid, money, units)
 
     @property
     def readable(self) -> Mask:
@@ -115,16 +131,17 @@ class Amounts:
         return plain.astype("float64[pyarrow]").to_numpy(float, na_value=np.nan) * self.factors
 
 
-def durations(name: str, cells: pd.Series) -> pd.Series | None:
+def durations(name: str, cells: pd.Series, *, certain: bool) -> pd.Series | None:
     """Parse durations such as 1:30:00 or 12:45 in their leading unit; None for anything else, times of day too."""
     if not len(cells) or ":" not in cells.iloc[0] or not cells.str.fullmatch(DURATION).all():
         return None
-    if names.mentions(name, names.DATES) and not (names.is_measure(name) or names.mentions(name, names.ELAPSED)):
+    elapsed = certain or names.is_measure(name) or names.mentions(name, names.ELAPSED)
+    if names.mentions(name, names.DATES) and not elapsed and cells.str.match(r"([01]?\d|2[0-3]):|24:00").all():
         return None
-    parts = cells.str.split(":", expand=True).astype(float)
+    parts = cells.str.lstrip("-").str.split(":", expand=True).astype(float)
     if parts.shape[1] == 3:  # beside 1:02:30, 59:10 is minutes and seconds
         parts = parts.where(parts[2].notna(), parts.shift(1, axis=1))
-    return parts.fillna(0) @ 60.0 ** -np.arange(parts.shape[1])
+    return parts.fillna(0) @ 60.0 ** -np.arange(parts.shape[1]) * np.where(cells.str.startswith("-"), -1, 1)
 
 
 def day_orders(cells: pd.Series) -> set[bool]:

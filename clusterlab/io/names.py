@@ -88,6 +88,7 @@ ACTIVITY = MONEY | _any(
 )
 RATINGS = _any("rating score satisfaction q for")  # "value for money" is no amount
 DURATIONS = _any("age tenure recency days weeks months years since")
+LENGTHS = DURATIONS | _any("term tenor maturity period duration horizon warranty distance length height size")
 MEASURES = _any(
     "amount amt total sum avg average mean median max min count cnt qty quantity score rating rate ratio pct percent "
     "share price cost costs spend spent spending sales revenue income salary wage balance value profit margin fee "

@@ -1,43 +1,42 @@
 """A text file, a workbook, a statistics package's file, or Parquet files in; a typed frame out."""
 
 import gzip
+import json
+import os
 import re
 import zipfile
 import zlib
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
-from io import BufferedIOBase
-from os import PathLike
 from pathlib import Path
 from typing import Any, BinaryIO
 
 import pandas as pd
 import pyarrow as pa
 
-from clusterlab.core.dtypes import TEXT
-from clusterlab.core.errors import ClusterlabError, unknown
+from clusterlab.core.errors import ClusterlabError
 from clusterlab.core.files import as_path, explained
 from clusterlab.core.settings import ReadOptions
-from clusterlab.core.wording import counted, listed
+from clusterlab.core.wording import counted
 from clusterlab.io.delimited import read_cells
-from clusterlab.io.frames import FEWEST_ROWS, as_frame, check_bytes, check_shape, from_arrow, note, with_left_out
+from clusterlab.io.frames import as_frame, check_bytes, check_shape, from_arrow, note, with_left_out
 from clusterlab.io.inference import Hints, infer
 from clusterlab.io.labelled import format_of, read_labelled
-from clusterlab.io.layout import HEAD_ROWS, find_layout, trim
+from clusterlab.io.sheets import read_sheet
 
 # The first bytes of each format.
-GZIP, PARQUET, WORKBOOKS = b"\x1f\x8b", b"PAR1", (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
+GZIP, PARQUET, ZIP, OLD_WORKBOOK = b"\x1f\x8b", b"PAR1", b"PK\x03\x04", b"\xd0\xcf\x11\xe0"
 MAGIC_BYTES = 64
+WORKBOOK_PARTS = {"[Content_Types].xml", "xl/workbook.xml", "mimetype"}
 
-CHUNK_BYTES = 2**22
 PIECE_CELLS = 4_000_000
 UNNAMED_INDEX = r"__(index_level_\d+|null_dask_index)__"  # as pandas and Dask store one
 # How to tell each kind of table whose folder still holds the rows that were deleted from it.
 LOGS = {"Delta": "_delta_log", "Iceberg": "metadata/*.metadata.json", "Hudi": ".hoodie"}
 
 
-def read(path: str | PathLike[str], **options: Any) -> pd.DataFrame:
+def read(path: str | os.PathLike[str], **options: Any) -> pd.DataFrame:
     """Read a table from a file, with numbers, dates and missing values recognised.
 
     Titles, units, totals and empty rows are set aside. The options are needed only where a file is ambiguous, and
@@ -46,10 +45,10 @@ def read(path: str | PathLike[str], **options: Any) -> pd.DataFrame:
     Parameters
     ----------
     path : str or path
-        A CSV, TSV or space-aligned file (gzipped or not), a workbook, an SPSS, Stata or SAS file, or a Parquet
+        A CSV, TSV or space-aligned file (gzipped, zipped or not), a workbook, an SPSS, Stata or SAS file, or a Parquet
         file or folder of them.
     encoding : str, optional
-        The text encoding, if not UTF-8, UTF-16 or cp1252.
+        The text encoding, where it is not Unicode and is taken for another.
     sheet : str, optional
         The name of the workbook's sheet that holds the table.
     separator : str, optional
@@ -60,6 +59,8 @@ def read(path: str | PathLike[str], **options: Any) -> pd.DataFrame:
         The decimal mark, which decides what 1,234 means.
     dayfirst : bool, optional
         Whether 01/02/2024 is the first of February.
+    fractions : bool, optional
+        Read an Excel cell that shows 12% as the 0.12 that it holds, and not as 12.
     missing : list of str, optional
         Further cell values that mean a missing value.
 
@@ -73,13 +74,13 @@ def read(path: str | PathLike[str], **options: Any) -> pd.DataFrame:
 
 def typed_table(source: Any, options: ReadOptions, hints: Hints) -> pd.DataFrame:
     """Load a path or a table in memory, and parse the numbers and dates that were written as text."""
-    if not isinstance(source, str | PathLike):
+    if not isinstance(source, str | os.PathLike):
         return infer(as_frame(source), options, hints)
     path = as_path(source)
     with explained("read", path):
         try:
             table, separator = _cells(path, options, hints)
-        except (gzip.BadGzipFile, EOFError, zlib.error):
+        except (gzip.BadGzipFile, zipfile.BadZipFile, EOFError, zlib.error):
             raise ClusterlabError(f"{path.name!r} is damaged or cut short. Copy or export it again.") from None
     table = infer(table, options, hints, separator)
     pa.default_memory_pool().release_unused()  # the text cells, which are several times the size of the numbers
@@ -93,99 +94,44 @@ def _cells(path: Path, options: ReadOptions, hints: Hints) -> tuple[pd.DataFrame
     with path.open("rb") as file:
         start = file.read(MAGIC_BYTES)
         if start.startswith(PARQUET):
-            return _read_parquet(file, path.name), None
+            return _read_parquet(file, path), None
     if form := format_of(start):
         return read_labelled(path, form, options, hints), None
-    if start.startswith(WORKBOOKS):
-        return _read_sheet(path, options), ";"  # as in such a file, numbers typed as text may have either mark
-    check_bytes(path.stat().st_size)
+    if start.startswith(ZIP):
+        with zipfile.ZipFile(path) as archive:
+            check_bytes(sum(member.file_size for member in archive.infolist()))
+            if not WORKBOOK_PARTS.intersection(archive.namelist()):
+                return read_cells(_only_file(archive), options)
+    if start.startswith((ZIP, OLD_WORKBOOK)):
+        fractions = hints.fractions if options.fractions is None else options.fractions
+        return read_sheet(path, options, fractions), ";"  # numbers typed as text may have either mark
     with gzip.open(path) if start.startswith(GZIP) else path.open("rb") as text:
-        _check_size(text)
+        check_bytes(text.seek(0, os.SEEK_END))  # before any is kept, since a small file can unpack to any size
         text.seek(0)
         return read_cells(text.read(), options)
 
 
-def _check_size(file: BufferedIOBase) -> None:
-    """Measure a text file before any of it is kept, since a small one can unpack to any size."""
-    rows = -1  # the names are no row
-    while chunk := file.read(CHUNK_BYTES):
-        rows += chunk.count(b"\n") or chunk.count(b"\r")
-        check_bytes(file.tell())
-        check_shape(rows, 1)
-
-
-def _read_sheet(path: Path, options: ReadOptions) -> pd.DataFrame:
-    """Read the sheet that holds a workbook's table, as text cells."""
-    from python_calamine import CalamineError, CalamineWorkbook, SheetVisibleEnum
-
+def _only_file(archive: zipfile.ZipFile) -> bytes:
+    names = [name for name in archive.namelist() if not re.search(r"/$|^__MACOSX/|(^|/)\.", name)]
+    if len(names) != 1:
+        raise ClusterlabError(f"The zip archive holds {len(names)} files. Unpack it, and name the one with the table.")
     try:
-        if zipfile.is_zipfile(path):
-            with zipfile.ZipFile(path) as archive:
-                check_bytes(sum(member.file_size for member in archive.infolist()))
-        with path.open("rb") as file:
-            book = CalamineWorkbook.from_filelike(file)
-        if options.sheet is not None and options.sheet not in book.sheet_names:
-            raise unknown("sheet", options.sheet, book.sheet_names)
-        shown = [sheet.name for sheet in book.sheets_metadata if sheet.visible == SheetVisibleEnum.Visible]
-        sheets = {
-            name: book.get_sheet_by_name(name, load_merged_cells=False)
-            for name in ([options.sheet] if options.sheet else shown)
-        }
-    except (CalamineError, zipfile.BadZipFile) as error:
-        if "Cell limit" in str(error):
-            raise ClusterlabError(
-                f"A sheet of {path.name!r} spans more than 100,000,000 cells, which is the limit. Delete any stray "
-                "cell far below or beside the table, or save the table as CSV."
-            ) from None
-        raise ClusterlabError(
-            f"{path.name!r} is not a readable workbook: it is damaged, locked or another kind of archive. "
-            "Save the table again as .xlsx or CSV."
-        ) from None
-    name = _data_sheet({name: (sheet.height, sheet.width) for name, sheet in sheets.items()})
-    check_shape(sheets[name].height, sheets[name].width)
-    rows = [[_text(cell) for cell in row] for row in sheets[name].to_python(skip_empty_area=False)]
-    layout = find_layout(rows[: HEAD_ROWS + (options.header or 0)], options.header)
-    cells = pd.DataFrame(rows[layout.start :], columns=layout.names, dtype=TEXT)
-    table = trim(cells.where(cells != ""), layout)
-    if others := sum(sheet.height > 0 for sheet in sheets.values()) - 1:
-        message = f"The table is the sheet {name!r}; the workbook's {counted(others, 'other sheet')} went unread."
-        note(table, "other_sheets", message, f'read={{"sheet": {name!r}}}')
-    return table
+        return archive.read(names[0])
+    except RuntimeError:
+        raise ClusterlabError("The zip archive is locked, or packed in an unusual way. Unpack it first.") from None
 
 
-def _data_sheet(shapes: dict[str, tuple[int, int]]) -> str:
-    """Choose the sheet that dwarfs the others, or ask."""
-    sizes = {name: rows * columns for name, (rows, columns) in shapes.items()}
-    if not any(sizes.values()):
-        raise ClusterlabError("The workbook is empty. Export the table again.")
-    tables = [name for name, (rows, columns) in shapes.items() if rows > FEWEST_ROWS and columns > 1] or list(shapes)
-    largest = max(tables, key=sizes.__getitem__)
-    rivals = [repr(name) for name in tables if sizes[name] > sizes[largest] / 3]
-    if len(rivals) > 1:
-        raise ClusterlabError(
-            f"The workbook has tables on the sheets {listed(rivals)}. Choose one with the read option sheet=."
-        )
-    return largest
-
-
-def _text(cell: object) -> str:
-    if not isinstance(cell, float):
-        return str(cell).strip()
-    text = repr(cell).removesuffix(".0")
-    return text + "0" if text[-4:-3] == "." and text[-3:].isdigit() else text  # 1.234 could be taken for thousands
-
-
-def _read_parquet(file: BinaryIO, name: str) -> pd.DataFrame:
+def _read_parquet(file: BinaryIO, path: Path) -> pd.DataFrame:
     """Read one Parquet file. It is passed open, since Arrow cannot open every path that Python can."""
     from pyarrow import parquet
 
-    try:
-        _check_parquet_size(parquet.read_metadata(file))
-        return with_left_out(as_frame(pd.read_parquet(file)))
-    except MemoryError:  # Arrow's is an ArrowException too, and no sign of damage
-        raise
-    except (pa.ArrowException, OSError, ValueError):
-        raise ClusterlabError(f"{name!r} is damaged or cut short. Copy or export it again.") from None
+    with _parsing(path):
+        source = parquet.ParquetFile(file, coerce_int96_timestamp_unit="us")
+        _check_parquet_size(source.metadata)
+        table = source.read()
+        frame = from_arrow(table)
+        frame.attrs = json.loads((table.schema.metadata or {}).get(b"PANDAS_ATTRS", "{}"))
+    return with_left_out(as_frame(frame))
 
 
 def _check_parquet_size(metadata: Any) -> None:
@@ -239,10 +185,10 @@ class Piece:
         with _parsing(Path(self.fragment.path)):
             columns = [name for name in self.schema.names if not re.fullmatch(UNNAMED_INDEX, name)]
             table = self.fragment.to_table(schema=self.schema, columns=columns, use_threads=False)
-        frame = from_arrow(table, ignore_metadata=True, use_threads=False)
+        frame = as_frame(from_arrow(table, ignore_metadata=True, use_threads=False))
         if isinstance(self.index, str):
-            return as_frame(frame.set_index(self.index))
-        return as_frame(frame.drop(columns=[self.index.name], errors="ignore").set_axis(self.index))
+            return frame.set_index(self.index)
+        return frame.drop(columns=[self.index.name], errors="ignore").set_axis(self.index)
 
 
 def _listing(folder: Path) -> tuple[list[str], int]:
@@ -277,7 +223,11 @@ def _natural_order(name: str) -> list[Any]:
 def _pieces(folder: Path, files: list[str]) -> Iterator[Piece]:
     from pyarrow import dataset
 
-    found = dataset.dataset(files, partitioning="hive", partition_base_dir=folder.as_posix())
+    form = dataset.ParquetFileFormat(coerce_int96_timestamp_unit="us")  # Spark's 9999-12-31 overflows nanoseconds
+    # Polars keeps the partitions' columns in the files too, in types that the folders' names would clash with.
+    keys = {key for file in files for key in re.findall(r"/([^/=]+)=[^/]*(?=/)", file.removeprefix(folder.as_posix()))}
+    hive = None if keys <= set(dataset.dataset(files, format=form).schema.names) else "hive"
+    found = dataset.dataset(files, format=form, partitioning=hive, partition_base_dir=folder.as_posix())
     fragments = list(found.get_fragments())
     schemas = [found.schema, *(fragment.physical_schema for fragment in fragments)]
     schema = pa.unify_schemas(schemas, promote_options="permissive")
@@ -325,8 +275,8 @@ def _runs(groups: list[Any], most_rows: int) -> Iterator[list[Any]]:
 def _parsing(path: Path) -> Iterator[None]:
     try:
         yield
-    except MemoryError:  # Arrow's is an ArrowException too, and no sign of damage
+    except (MemoryError, ClusterlabError):  # Arrow's MemoryError is an ArrowException too, and no sign of damage
         raise
-    except (pa.ArrowException, OSError) as error:
+    except (pa.ArrowException, OSError, ValueError) as error:
         reason = " ".join(str(error).split()).rstrip(".")
         raise ClusterlabError(f"Cannot read {str(path)!r} as one table: {reason}. Export it again.") from None

@@ -22,7 +22,7 @@ from clusterlab.io.casting import as_text
 from clusterlab.io.frames import as_frame
 
 FORMULA = r"[=+\-@\t\r]"
-SIGNED_NUMBER = r"[+-]?\d+(\.\d+)?"
+SIGNED_NUMBER = r"[+-]\d[\d .()-]*([eE]\d+)?"  # a telephone number too, which can run nothing
 UNWRITTEN = (".xls", ".xlsm", ".ods", ".json", ".gz", ".zip", ".feather", ".pq", ".tsv")  # names that CSV would belie
 
 SHEET_ROWS = 1_048_575  # Excel's limit, less the header

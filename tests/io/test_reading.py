@@ -214,7 +214,7 @@ def test_a_title_with_as_many_cells_as_the_names(save):
 
 
 @pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "cp1252"])
-@pytest.mark.parametrize("word", ["Zürich", "É", "ñ", "12 €x", "°C", "±½", "“so”", "charset=windows-1252 é"])
+@pytest.mark.parametrize("word", ["Zürich", "É", "ñ", "12 €x", "°C", "£", "m²", "“so”", "charset=windows-1252 é"])
 def test_short_files_with_few_or_many_accents_are_not_garbled(save, encoding, word):
     for words in ([word, "a", "b"], [word] * 30):
         table = pd.DataFrame({"number": np.arange(len(words)) + 0.5, "word": words})
@@ -425,8 +425,8 @@ REFUSED = {
     "open quote": (CSV.replace("0010,", '0010,"'), "line 5"),
     "open quote in the last column": (CSV.replace(",2024-02-01", ',"2024-02-01'), "line 5"),
     "cut gzip": (gzip.compress(CSV.encode())[:-30], "cut short"),
-    "cut parquet": (b"PAR1" + bytes(50), "cut short"),
-    "cut workbook": (b"PK\x03\x04" + bytes(50), "workbook"),
+    "cut parquet": (b"PAR1" + bytes(50), "Export it again"),
+    "cut workbook": (b"PK\x03\x04" + bytes(50), "cut short"),
 }
 
 
