@@ -62,6 +62,9 @@ def merits(fits: Fits, sweep: Sweep) -> Iterator[Reason]:
     """Why the recommendation won."""
     found, chosen = recommend(fits, sweep), candidates(fits, sweep)[0].evidence
     field = {"fits": len(found.evidence), "algorithms": len({own.spec.algorithm for own in found.evidence})}
+    if found.topics and len(sweep.k) > 1:
+        yield Reason("by_topic_bic" if found.by_bic else "by_silhouette", k=chosen.k, most=found.most)
+        return
     if len(found.evidence) == 1:
         yield Reason("only_candidate")
     elif not found.line:
@@ -101,6 +104,11 @@ def _stability(fits: Fits, evidence: Evidence) -> dict[int, float]:
 def _judged(fits: Fits, found: Recommendation, winner: Candidate, rival: Candidate) -> Candidate:
     own, chosen = rival.evidence, winner.evidence
     borders, shaky = len(own.separation.valleys), own.k - rival.stable
+    side = "less_detail" if own.k < chosen.k else "more_to_manage"
+    if found.topics:
+        return replace(
+            rival, fault=Reason("worse_bic" if own.k > found.aim else side if found.by_bic else "less_distinct")
+        )
     if not found.line:
         if (missing := borders - own.separation.real) > chosen.k - 1 - chosen.separation.real:
             fault = Reason("lacks_valleys", missing=missing, borders=borders, k=own.k)
@@ -115,6 +123,5 @@ def _judged(fits: Fits, found: Recommendation, winner: Candidate, rival: Candida
         return replace(rival, fault=Reason("too_coarse" if own.k < chosen.k else "faint"))
     if shaky > chosen.k - winner.stable:
         return replace(rival, fault=Reason("unstable", shaky=shaky, k=own.k))
-    side = "less_detail" if own.k < chosen.k else "more_to_manage"
     code = "worse_bic" if found.by_bic and chosen.k == found.aim else side
     return replace(rival, fault=Reason(code), close=code != "worse_bic" and not shaky)

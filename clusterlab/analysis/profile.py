@@ -13,6 +13,8 @@ import pandas as pd
 
 from clusterlab.analysis.assignment import GroupTotals, clusters, group_totals
 from clusterlab.analysis.fits import Choice, Fits
+from clusterlab.analysis.shapes import Curves, curves
+from clusterlab.analysis.topics import Topic, topics
 from clusterlab.core.cache import cached
 from clusterlab.core.threads import each
 from clusterlab.core.types import NO_SEGMENT, Labels, Vector, effective_size
@@ -85,7 +87,8 @@ class ProfileStats:
     drivers: pd.Series  # by column, strongest first: the share of its variation that lies between segments
     correlation: pd.DataFrame  # between the numbers' ranks
     value_shares: pd.Series | None
-    terms: dict[int, list[str]]
+    topics: dict[int, Topic]
+    curves: list[Curves]
     coded: dict[str, Vector]  # by column, the rows of each segment, then of none, that hold a code; `table` omits them
 
     @cached_property
@@ -176,7 +179,8 @@ def profile(fits: Fits, choice: Choice, value: str | None) -> ProfileStats:
         drivers=drivers.sort_index().sort_values(ascending=False, kind="stable"),
         correlation=_rank_correlation(numbers),
         value_shares=None,
-        terms=_terms(resample, labels if dataset.drawn is None else labels[dataset.drawn]),
+        topics=topics(fits, choice),
+        curves=curves(fits, choice),
         coded={name: grouped.columns[name][:, 2] * to_rows for name in dataset.codes},
     )
 
@@ -297,16 +301,6 @@ def _rank_correlation(numbers: pd.DataFrame) -> pd.DataFrame:
 
 def _value_shares(sums: Vector, segments: Labels) -> pd.Series | None:
     return pd.Series(sums[segments] / sums.sum(), segments) if sums.sum() > NET * abs(sums).sum() else None
-
-
-def _terms(dataset: Dataset, labels: Labels) -> dict[int, list[str]]:
-    texts = dataset.names(use="builds", role="text")
-    if not texts:
-        return {}
-    from clusterlab.data.text import distinguishing_terms
-
-    first, *others = (dataset.table[name] for name in texts)
-    return distinguishing_terms(first.str.cat(others, sep=" ", na_rep="") if others else first, labels)
 
 
 def favourites(purchases: pd.DataFrame, labels: Labels) -> pd.DataFrame:

@@ -7,6 +7,8 @@
 5. Give up that number only for one that is clearly more stable, or that keeps to the size limits.
 6. Of fits that are near-identical or nearly as strong, take the one that is simplest to explain and apply.
 
+Texts lie in too many dimensions to have valleys, so their topics are counted by a rule of their own: `_topics`.
+
 benchmarks/ablation.py shows what each rule is worth.
 """
 
@@ -14,17 +16,19 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
+from scipy.special import entr
 
 from clusterlab.analysis.evidence import OUTLIER_SHARE, Evidence, gather, usable
 from clusterlab.analysis.fits import Fits, Limits, Spec
 from clusterlab.analysis.separation import LEAST_EXTENT, NATURAL_SHARE
-from clusterlab.analysis.stability import STABLE, bootstrap, comes_back
-from clusterlab.analysis.sweep import MANY, Sweep, contenders, count_rows, spec_for
+from clusterlab.analysis.stability import STABLE, bootstrap, comes_back, explained
+from clusterlab.analysis.sweep import DEFAULT_K, MANY, Sweep, contenders, count_rows, spec_for
 from clusterlab.analysis.verdict import valleys_are_real
 from clusterlab.core.cache import cached
 from clusterlab.core.errors import ClusterlabError
-from clusterlab.core.types import Fit
+from clusterlab.core.types import Fit, Matrix
 from clusterlab.data.views import GUIDED, LEVELS, MAIN_VIEW, RANKS
+from clusterlab.model.conditions import FEWEST
 
 CLEAR = 0.35  # in strength; two equal groups with nothing between them have 0.69
 HANDFUL = 4  # columns; a table with more has more to say than a few faint groups can
@@ -35,6 +39,8 @@ SMALL = 1000  # rows; with more, BIC goes on finding classes in any real table
 LEAN = 0.05  # the mean stability that a segment more or fewer than the aim must gain
 FEWEST_ROWS = 10  # in a segment, on average, that a tiny table aims at
 CLOSE = 0.85  # of the best strength
+# The silhouette under which no number of topics stands out. Placed by their words, even shuffled texts reach 0.13.
+DISTINCT, DISTINCT_BY_WORDS = 0.1, 0.15
 NEAR_IDENTICAL = 0.95  # adjusted Rand index
 
 
@@ -49,6 +55,7 @@ class Recommendation:
     line: Sequence[Spec] = ()  # the fits along k among which a workable answer was sought; none if `groups` won
     aim: int = 0  # the k that was leant towards
     by_bic: bool = False  # whether BIC gave the aim
+    topics: bool = False  # whether they are those of texts
 
 
 @cached
@@ -56,6 +63,8 @@ def recommend(fits: Fits, sweep: Sweep) -> Recommendation:
     fitted = usable(fits, sweep, contenders(fits, sweep))
     if not fitted:
         raise fits.no_groups(next(filter(fits.failure, sweep.specs), sweep.specs[0]))
+    if fits.views.is_text and sweep.view != GUIDED and (topics := _topics(fits, sweep, fitted)):
+        return topics
     found = gather(fits, fitted)
     further = _further(fits, sweep, _strongest(fits, found))
     groups = _strongest(fits, [*found, *filter(_is_clean, further)])
@@ -80,6 +89,35 @@ def recommend_if_any(fits: Fits, sweep: Sweep) -> Recommendation | None:
     """None where the sweep finds no groups, which need not stop an analyst who has found some."""
     found = fits.run(contenders(fits, sweep))
     return recommend(fits, sweep) if any(fit.k > 1 for fit in found.values()) else None
+
+
+def _topics(fits: Fits, sweep: Sweep, fitted: dict[Spec, Fit]) -> Recommendation | None:
+    """The best silhouette, among no more topics than BIC supports. If none is distinct, BIC's best of a dozen at most.
+
+    Either alone shatters: BIC finds the stock phrases within a topic, and a silhouette creeps up as clusters shrink.
+    """
+    line = {spec: fit for spec, fit in fitted.items() if spec.algorithm == "kmeans"}
+    line = {spec: fit for spec, fit in line.items() if fits.limits.required(fit.sizes / len(fit.labels))}
+    line = {s: f for s, f in line.items() if f.sizes.min() >= FEWEST and f.sizes.mean() >= FEWEST_ROWS} or line
+    if not line:
+        return None
+    points = fits.sample(next(iter(line))).points
+    rows = min(points.effective, count_rows(fits)[1])
+    most, *others = sorted(line, key=lambda spec: _spherical_bic(points.X, line[spec], rows))
+    scored = fits.score("silhouette", [spec for spec in line if line[spec].k <= line[most].k])
+    best = max(scored, key=lambda spec: scored[spec].value)
+    few = next((spec for spec in (most, *others) if line[spec].k in DEFAULT_K), most)
+    by_words = any(column.role == "text" and not column.embed for column in fits.views.dataset.building)
+    spec = few if (by_bic := not scored[best].value >= (DISTINCT_BY_WORDS if by_words else DISTINCT)) else best
+    found = gather(fits, {spec: line[spec]})
+    return Recommendation(spec, found, None, sweep.k[-1], list(line), line[most].k, by_bic, topics=True)
+
+
+def _spherical_bic(X: Matrix, fit: Fit, rows: float) -> float:
+    """Of k-means, as round Gaussians with one variance."""
+    left = X.var(axis=0) @ (1 - explained(X, fit.labels))
+    deviance = X.shape[1] * np.log(max(left, 1e-12)) + 2 * entr(fit.sizes / len(X)).sum()
+    return float(rows * deviance + fit.k * X.shape[1] * np.log(rows))
 
 
 def _strongest(fits: Fits, found: Sequence[Evidence]) -> Evidence | None:

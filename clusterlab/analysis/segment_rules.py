@@ -53,9 +53,10 @@ class SegmentRule:
 
 @cached
 def segment_rules(fits: Fits, choice: Choice) -> dict[int, SegmentRule]:
-    """By segment number. Empty when text alone builds the segments."""
+    """By segment number. Empty when only texts, vectors or shapes build the segments."""
     dataset, rows = fits.sample(choice.spec).dataset, fits.sample(choice.spec).points.independent
-    table = dataset.table[dataset.names(use="builds")].select_dtypes(exclude="str")
+    profiled = dataset.profiled
+    table = dataset.table[[name for name in dataset.names(use="builds") if name in profiled]]
     return learn_rules(table.take(rows), fits.labels(choice)[rows], fits.seed)
 
 

@@ -12,6 +12,8 @@ from clusterlab.data.views import CENTRED, GUIDED, LEVELS, MAIN_VIEW, NUMBERS
 from clusterlab.scores import SCORES
 
 DEFAULT_K = tuple(range(2, 13))
+TOPIC_K = (15, 20, 25, 30, 40, 50, 60, 80, 100)  # tried on texts too, as far as there are enough for each topic
+TOPIC_TEXTS = 40
 DEFAULT_ALGORITHMS = ("kmeans", "ward", "complete", "average", "single", "gmm", "genie", "hdbscan")
 DEFAULT_SCORES = ("silhouette", "calinski_harabasz", "davies_bouldin")
 COMPACT = ("kmeans", "ward", "gmm", "hdbscan")
@@ -46,7 +48,7 @@ def contenders(fits: Fits, sweep: Sweep) -> list[Spec]:
 
     An algorithm that the user gave parameters to is left as they set it.
     """
-    if sweep.view == GUIDED:  # such segments are cut to a purpose, so no shapes are sought
+    if sweep.view == GUIDED or fits.views.is_text:  # these are cut to a purpose, or compact, so no shapes are sought
         return list(sweep.specs)
     apart = sweep.view is None and fits.views.has_numbers_alone
     view = sweep.view or MAIN_VIEW
@@ -74,7 +76,7 @@ def plan(fits: Fits, settings: Settings, view: str | None = None) -> Sweep:
     if settings.guided and "lca" in (settings.algorithms or ()) and view != LEVELS:
         raise ClusterlabError("Latent classes cannot be guided by an outcome. Leave lca or guided out.")
     rows, different = count_rows(fits)
-    wanted = settings.k or DEFAULT_K
+    wanted = settings.k or default_k(fits)
     ks = tuple(k for k in wanted if k <= min(different, rows - 1))
     if max(ks, default=0) < 2:
         some = f", {different:,} of them distinct," if different < rows else ""
@@ -83,7 +85,7 @@ def plan(fits: Fits, settings: Settings, view: str | None = None) -> Sweep:
     points = fits.sample_of(view if view not in (None, GUIDED) else MAIN_VIEW).points
     usual = [
         name
-        for name in (CROSS_CHECKS if view == GUIDED else DEFAULT_ALGORITHMS)
+        for name in (CROSS_CHECKS if view == GUIDED or fits.views.is_text else DEFAULT_ALGORITHMS)
         if points.X.shape[1] <= fits.algorithm(name).max_columns
     ]
     if points.dissimilarity:
@@ -95,6 +97,11 @@ def plan(fits: Fits, settings: Settings, view: str | None = None) -> Sweep:
     sweep = Sweep((), ks, automatic, scores, own, view, open_ended=settings.k is None)
     specs = (spec_for(fits, sweep, name, k, view or MAIN_VIEW) for name in settings.algorithms or usual for k in ks)
     return replace(sweep, specs=tuple(dict.fromkeys(specs)))
+
+
+def default_k(fits: Fits) -> tuple[int, ...]:
+    most = count_rows(fits)[1] // TOPIC_TEXTS if fits.views.is_text else 0
+    return (*DEFAULT_K, *(k for k in TOPIC_K if k <= most))
 
 
 def count_rows(fits: Fits) -> tuple[int, int]:

@@ -82,6 +82,14 @@ def on_straight_liners(typed: pd.DataFrame, columns: tuple[Column, ...]) -> Iter
             )
 
 
+def on_shape(block: str) -> Finding:
+    return Finding(
+        "by_shape",
+        f"The series {block!r} was compared by its shape, whatever each row's level.",
+        remedy=f"within={ {block: 'none'} }",
+    )
+
+
 def on_unrecorded(block: list[str], rows: int) -> Finding:
     return Finding(
         "unrecorded_rows",

@@ -12,7 +12,7 @@ from clusterlab.core.errors import ClusterlabError, require_known, unknown
 from clusterlab.core.settings import DataSettings, Method, PrepareOptions
 from clusterlab.core.types import Finding, Vector
 from clusterlab.core.wording import counted, listed
-from clusterlab.data import batteries, notes
+from clusterlab.data import batteries, notes, parts
 from clusterlab.data.dataset import Column, Use
 from clusterlab.data.distribution import find_codes
 from clusterlab.data.relations import leaks, period_markers, unrecorded
@@ -53,11 +53,15 @@ def select(
     unsaid = {name: found for name, found in guesses.items() if name not in (*settings.roles, *settings.ordinal)}
     scales = {} if settings.prepare is False else batteries.numbered(table, unsaid)
     guesses |= {name: Guess("number", f"a rating from {own[0]} to {own[-1]}") for name, own in scales.items()}
+    open_to = [name for name in table if name not in left_out and (features is None or name in named)]
+    texts = [name for name, found in guesses.items() if found.role == "text" and name not in ignore]
+    wholes = parts.find(table, {n: guesses[n] for n in open_to if n not in scales}, blocks, settings, bool(texts))
+    guesses, blocks = guesses | wholes.guesses, wholes.blocks | blocks
     if index is not None and index not in settings.roles:
         guesses[index] = Guess("identifier", "the table's index")
     typed = pd.DataFrame({name: _cast(table[name], found, settings) for name, found in guesses.items()}, copy=False)
     used = {name: found for name, found in guesses.items() if name not in ignore and found.role not in UNUSED}
-    blanks = _unrecorded(table, used, settings)
+    blanks = _unrecorded(table, {name: own for name, own in used.items() if name not in wholes.forms}, settings)
     zeroed = {name for block, _ in blanks for name in block}
     for name in zeroed.intersection(typed.select_dtypes("category")):
         typed[name] = typed[name].cat.set_categories([level for level in typed[name].cat.categories if level != "0"])
@@ -69,7 +73,7 @@ def select(
     restating: dict[str, Guess] = {}
     if features is None:
         free = [name for name in used if name not in left_out and name not in asked and name not in settings.roles]
-        guesses |= (restating := _restating(typed, guesses, outcome, free))
+        guesses |= (restating := _restating(typed, guesses, outcome, [n for n in free if n not in wholes.forms]))
         features = _default({name: found for name, found in guesses.items() if name not in left_out}, settings)
         for name in batteries.background(guesses, features, {*scales, *batteries.flags(typed, features)}):
             if name not in asked:
@@ -83,6 +87,9 @@ def select(
         _check_feature(typed[name], guesses[name], settings)
     if idle := [name for name in settings.weights if name not in building]:
         raise ClusterlabError(f"Column {idle[0]!r} has a weight but does not build the segments. Remove the weight.")
+    if settings.embed and building.keys().isdisjoint(texts):
+        raise ClusterlabError("embed is for free text, and none builds the segments. Name its column in features=.")
+    settings = settings.model_copy(update={"within": wholes.within | settings.within})
     within = _within(typed, settings, blocks, scales, building)
     guide = _guide(outcome, {n: g for n, g in used.items() if n not in building}) if settings.guided else None
 
@@ -92,8 +99,8 @@ def select(
         codes: tuple[float, ...] = ()
         if (found.role == "number" and use != "unused") or (found.role, use) == ("date", "builds"):
             codes = _codes(name, as_numbers(typed[name]), settings.preparation, name in zeroed)
-        alone = (found.role, use) == ("number", "builds") and name not in scales and name not in within
-        wraps = alone and settings.prepare is not False and names.cycle(name)
+        alone = (found.role, use) == ("number", "builds") and not (name in scales or name in within)
+        wraps = alone and name not in wholes.forms and settings.prepare is not False and names.cycle(name)
         return Column(
             name,
             found.role,
@@ -112,6 +119,8 @@ def select(
             asked=name in asked
             and not (settings.weights.get(name) == 1 and settings.features is None and found.may_build),
             calendar=found.topic == "calendar",
+            embed=settings.embed if found.role == "text" else None,
+            form=wholes.forms.get(name),
         )
 
     columns = tuple(resolved(name, found) for name, found in guesses.items())
@@ -124,6 +133,7 @@ def select(
         ),
         *(notes.on_unrecorded(block, rows) for block, rows in blanks),
         *notes.on_straight_liners(typed, columns),
+        *map(notes.on_shape, wholes.within),
     ]
     return typed, columns, said
 
@@ -322,7 +332,7 @@ def _default(guesses: dict[str, Guess], settings: DataSettings) -> list[str]:
     numbers = [name for name in usable if usable[name] == "number"]
     categories = [name for name in usable if usable[name] == "category"]
     texts = [name for name in usable if usable[name] == "text"]
-    if texts and not numbers and len(categories) < 2:
+    if texts and (settings.embed or (not numbers and len(categories) < 2)):
         return texts
     return numbers if len(numbers) > 1 and settings.distance == "cosine" else numbers + categories
 

@@ -270,7 +270,7 @@ class View:
             )
         if any(column.within for column in dataset.building):
             raise ClusterlabError(
-                "Latent classes take the answers as they stand. Leave within out, or choose another algorithm."
+                "Latent classes take the answers as they stand. Set within to 'none', or choose another algorithm."
             )
         if options.pca is not None:
             raise ClusterlabError(

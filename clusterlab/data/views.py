@@ -64,6 +64,13 @@ class Views:
         return self.distance == "euclidean" and could_centre(self.voted().building)
 
     @property
+    def is_text(self) -> bool:
+        """Whether the rows are texts: only those build, or only vectors that stand beside one."""
+        building = self.voted().building
+        texts = any(column.role == "text" and column.use != "unused" for column in self.dataset.columns)
+        return texts and all(column.role == "text" or column.form == "vector" for column in building)
+
+    @property
     def has_levels(self) -> bool:
         blended = self.options.pca or self.distance == "cosine" or self.dataset.names(use="builds", role="text")
         return not blended and not any(column.within for column in self.dataset.building)

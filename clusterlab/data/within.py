@@ -53,15 +53,15 @@ class Within(Options):
                 "Use 'center' or 'zscore' in within."
             )
         flat = FLAT * float(np.abs(X + origins).mean())
-        relative = _relative(method, X + origins, flat)
+        compared = relative(method, X + origins, flat)
         # One scale for the whole block keeps the shape of a row.
-        spread = float(np.sqrt(relative.var(axis=0).mean()))
-        spread = spread if spread > FLAT * np.abs(relative).mean() else 1.0
-        weights, centres = [factor(column) / spread for column in columns], relative.mean(axis=0).tolist()
+        spread = float(np.sqrt(compared.var(axis=0).mean()))
+        spread = spread if spread > FLAT * np.abs(compared).mean() else 1.0
+        weights, centres = [factor(column) / spread for column in columns], compared.mean(axis=0).tolist()
         return cls(method=method, columns=names, origins=origins.tolist(), centres=centres, weights=weights, flat=flat)
 
     def __call__(self, X: Matrix) -> Matrix:
-        return (_relative(self.method, X + self.origins, self.flat) - self.centres) * self.weights
+        return (relative(self.method, X + self.origins, self.flat) - self.centres) * self.weights
 
     def describe(self) -> str:
         return f"Each of {listed(sorted(self.columns))} was taken as {MEANINGS[self.method]}."
@@ -80,7 +80,13 @@ def groups(columns: Sequence[Column]) -> Iterator[tuple[Method, list[Column]]]:
         yield method, members
 
 
-def _relative(method: Method, values: Matrix, flat: float) -> Matrix:
+def values_of(series: pd.DataFrame) -> tuple[Matrix, float]:
+    """Each row's values, with its own mean for any that is missing; and the spread that counts as none."""
+    values = series.astype(float).T.fillna(series.mean(axis=1)).fillna(0).to_numpy().T
+    return values, FLAT * float(np.abs(values).mean())
+
+
+def relative(method: Method, values: Matrix, flat: float) -> Matrix:
     if method == "share":
         total = values.sum(axis=1, keepdims=True)
         return np.divide(values, total, out=np.full(values.shape, 1 / values.shape[1]), where=total > flat)

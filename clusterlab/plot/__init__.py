@@ -20,7 +20,7 @@ from clusterlab.plot.charts import (
     surface,
 )
 from clusterlab.plot.matrices import consensus, crosstab, overlaps
-from clusterlab.plot.portraits import drivers, heatmap, profiles, sizes
+from clusterlab.plot.portraits import drivers, heatmap, profiles, series, sizes
 from clusterlab.plot.scatter import cube, distributions, pairs, projection
 from clusterlab.plot.structure import dendrogram, flow, silhouettes
 
@@ -45,6 +45,7 @@ __all__ = [
     "pairs",
     "profiles",
     "projection",
+    "series",
     "shifts",
     "silhouettes",
     "sizes",

@@ -9,7 +9,7 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from clusterlab.analysis.profile import ProfileStats
-from clusterlab.core.errors import ClusterlabError
+from clusterlab.core.errors import ClusterlabError, require_known
 from clusterlab.core.style import STYLE, colour
 from clusterlab.core.wording import percent
 from clusterlab.plot.canvas import Names, bare, bars, groups, heading, panels, text
@@ -117,6 +117,31 @@ def profiles(
         ax.spines["bottom"].set_visible(False)
         bare(ax)
         heading(ax, name, 72 // across)
+    return figure
+
+
+def series(profile: Described, *, block: str | None = None, names: Names | None = None) -> Figure:
+    """A panel per segment, with its mean and quartiles along a series, and everyone's mean in grey.
+
+    `profile` is `segments.profile()`, and `block` names one of its series; by default the first.
+    """
+    found = {own.series.name: own for own in _numbers(profile).curves if own.shapes}
+    if not found:
+        raise ClusterlabError("No series builds these segments. Name its columns, as in blocks={'weeks': 'W0:W51'}.")
+    require_known("series", [block := block or next(iter(found))], found)
+    curves, labels = found[block], found[block].series.labels
+    named = groups(curves.mean.columns, profile.names if names is None else names)[1]
+    across, places = len(named) if len(named) < 4 else 2 if len(named) == 4 else 3, np.arange(len(labels))
+    figure, axes = panels(len(named), across, 2.3, sharey=True)
+    ticks = places[:: -(-len(labels) * across * (max(map(len, labels)) + 2) // 90)]
+    for ax, (segment, name) in zip(axes, named.items(), strict=True):
+        ax.fill_between(places, curves.low[segment], curves.high[segment], color=colour(segment), alpha=0.2, lw=0)
+        ax.plot(places, curves.overall, color=STYLE.muted, lw=1)
+        ax.plot(places, curves.mean[segment], color=colour(segment), lw=2)
+        ax.set_xticks(ticks, [text(labels[at]) for at in ticks])
+        heading(ax, name, 84 // across)
+    if len(found) > 1:
+        figure.suptitle(text(block), size=STYLE.size + 1, color=STYLE.ink)
     return figure
 
 

@@ -147,6 +147,7 @@ class Card(Block):
     story: str = ""  # the analyst's, as is `action`
     action: str = ""
     members: Mapping[str, Sequence[str]] = field(default_factory=dict)  # by kind, such as "Typical" and "Borderline"
+    theme: str = ""  # of one among many topics
 
 
 @dataclass(frozen=True)

@@ -1,6 +1,7 @@
 """The short displays of a study before anything is fitted, and of its segments."""
 
 from collections.abc import Callable
+from dataclasses import replace
 from datetime import date
 
 import pandas as pd
@@ -9,9 +10,11 @@ from clusterlab.analysis.members import standing
 from clusterlab.core.types import NO_SEGMENT, NO_SEGMENT_NAME
 from clusterlab.core.wording import agreeing, capital, listed, out_of, quoted
 from clusterlab.data import Dataset, View
+from clusterlab.data.dataset import MIX
 from clusterlab.io.casting import as_text
 from clusterlab.render.blocks import Bar, Bullets, Chart, Masthead, Table
 from clusterlab.render.exhibit import Exhibit
+from clusterlab.steps import themes
 from clusterlab.steps.outcomes import Outcomes
 from clusterlab.steps.solution import Context, Solution
 from clusterlab.text import personas
@@ -61,7 +64,10 @@ def columns(context: Context, view: View) -> Exhibit:
 
 def basis(dataset: Dataset, label: Callable[[str], str] = str, most: int = MOST_NAMED) -> str:
     """What built the segments and what did not."""
-    text = f"Built from {listed(map(label, dataset.names(use='builds')), most)}."
+    columns = (column for column in dataset.columns if column.use == "builds")
+    kinds = ((c, "mix of" if c.reason == MIX else c.form) for c in columns)
+    building = [f"the {kind} {quoted(c.block or '')}" if kind else label(c.name) for c, kind in kinds]
+    text = f"Built from {listed(dict.fromkeys(building), most)}."
     if aside := dataset.names(use="describes"):
         if len(aside) > most + 1:  # that an outcome did not build is what a reader most needs to know
             aside = [
@@ -87,8 +93,13 @@ def headline(solution: Solution) -> str:
 def shares(solution: Solution) -> Chart:
     """Each segment with its description, its shares of the rows and of the value, and its first outcome.
 
-    The highest on that outcome comes first if they differ in it, and otherwise the largest.
+    The highest on that outcome comes first if they differ in it, and otherwise the largest. Many topics are
+    shown as their themes.
     """
+    if merged := themes.of(solution):
+        chart, topics = shares(merged), themes.topics_in(solution, merged)
+        told = {theme: themes.sentence(solution, own) for theme, own in topics.items()}
+        return replace(chart, bars=[replace(bar, sentence=told.get(bar.segment, bar.sentence)) for bar in chart.bars])
     profile, vocabulary, value = solution.profile, solution.vocabulary, solution.context.value
     outcomes, worth, bars = Outcomes(solution), profile.value_shares, []
     for segment in [*order(solution), *([NO_SEGMENT] if profile.unassigned else [])]:

@@ -1,5 +1,6 @@
 """Who is in each segment."""
 
+import textwrap
 from collections.abc import Sequence
 from dataclasses import replace
 from functools import partial
@@ -7,18 +8,21 @@ from functools import partial
 import pandas as pd
 
 from clusterlab import plot
+from clusterlab.analysis.members import standing
 from clusterlab.analysis.profile import ProfileStats, favourites
 from clusterlab.analysis.segment_rules import segment_rules
 from clusterlab.analysis.stability import GRADES
+from clusterlab.analysis.topics import texts_of
 from clusterlab.core.errors import require_known
 from clusterlab.core.wording import beside, capital, listed, percent, quoted, spanning
+from clusterlab.data.text import PRIVATE
 from clusterlab.plot.scatter import MOST_POINTS, principal_plane
 from clusterlab.render.blocks import MOST_CARDS, Card, Figure, Span
 from clusterlab.render.exhibit import Exhibit
-from clusterlab.steps import overview
+from clusterlab.steps import overview, themes
 from clusterlab.steps.outcomes import Outcomes
 from clusterlab.steps.solution import Solution, Step
-from clusterlab.text import personas
+from clusterlab.text import personas, subjects
 from clusterlab.text.naming import telling
 from clusterlab.text.reasons import grade
 from clusterlab.text.vocabulary import Vocabulary
@@ -31,6 +35,7 @@ RELATED = 0.3  # the rank correlation from which two measures are said to move t
 FEWEST_BUYERS = 0.05  # of a segment; what fewer buy is no offer for all of it, however unusual
 MOST_RANGES = 7
 MOST_LEVELS = 4
+MOST_EXAMPLES, LONGEST_EXAMPLE = 3, 200
 ON_RANGES = (
     "“Most of them” is the range that holds at least eight in ten of a segment, and “Everyone” the same for the "
     "whole population. The bar ranks that range among everyone, in colour only where the segment really differs. "
@@ -71,7 +76,7 @@ class Profile(Step):
         return table[table["share"] >= FEWEST_BUYERS].reset_index(drop=True)
 
     def exhibits(self) -> Sequence[Exhibit]:
-        return [overview.segments(self.solution), self.heatmap()]
+        return [overview.segments(self.solution), self.curves(), self.heatmap()]
 
     def cards(self) -> Exhibit:
         """A card per segment: size, outcomes, your annotations, typical ranges, members, a simple rule and questions.
@@ -95,6 +100,22 @@ class Profile(Step):
         each = [f"{quoted(self.names[segment])} {size:,}" for segment, size in sizes.items()]
         return self._exhibit(
             heading, Figure(partial(plot.sizes, self)), caption=f"Number of {noun}: {listed(each, 3)}."
+        )
+
+    def curves(self) -> Exhibit:
+        """Each segment's average along any series that builds, period by period."""
+        if not (found := [own for own in self.numbers.curves if own.shapes]):
+            return Exhibit()
+        gaps, series = found[0].mean.max(axis=1) - found[0].mean.min(axis=1), found[0].series
+        table = pd.concat(
+            pd.DataFrame({name: getattr(own, name).stack() for name in ("mean", "low", "high")}) for own in found
+        )
+        return self._exhibit(
+            f"The segments' curves lie furthest apart {subjects.span(series, [int(gaps.argmax())])}",
+            *(Figure(partial(plot.series, self, block=own.series.name)) for own in found),
+            caption=f"The line is a segment's average, {subjects.SCALES[found[0].method]}, and the band holds its "
+            f"middle half. The grey line is that of all {self.vocabulary.noun}.",
+            table=table.rename_axis(["column", "segment"]).reset_index(),
         )
 
     def heatmap(self) -> Exhibit:
@@ -231,7 +252,11 @@ def _cards(solution: Solution, products: pd.DataFrame) -> Exhibit:
     outcomes = Outcomes(solution)
     # A card states its outcomes, so it need not ask about them too.
     open_to_question = replace(profile, table=profile.table[~profile.table["column"].isin(outcomes.measures)])
-    for segment in overview.order(solution):
+    order = dict.fromkeys(overview.order(solution), "")
+    if merged := themes.of(solution):
+        titles = {theme: f"{name} ({percent(merged.profile.shares[theme])})" for theme, name in merged.names.items()}
+        order = {topic: titles[theme] for theme, own in themes.topics_in(solution, merged).items() for topic in own}
+    for segment, theme in order.items():
         rows = profile.sizes[segment]
         size = f"{vocabulary.count(rows)} · {percent(profile.shares[segment])} of all"
         size += ", weighted" * bool(solution.dataset.row_weight)
@@ -249,7 +274,8 @@ def _cards(solution: Solution, products: pd.DataFrame) -> Exhibit:
         questions = personas.questions(open_to_question, vocabulary, segment, names, value)
         known = {title: fact for title, fact in facts.items() if fact}
         readings = [own for measure in outcomes.shown if (own := outcomes.reading(measure, segment))]
-        said = {**dict(solution.annotation(segment)), "members": overview.members(solution, segment)}
+        said = {**dict(solution.annotation(segment)), "theme": theme}
+        said["members"] = overview.members(solution, segment) | _examples(solution, segment)
         made.append(Card(segment, names[segment], size, sentence, ranges, known, questions, readings, **said))
     caption = (ON_RANGES if profile.columns(numbers=True) else "") + (ON_RULES if rules else "")
     if len(made) > MOST_CARDS:
@@ -257,6 +283,18 @@ def _cards(solution: Solution, products: pd.DataFrame) -> Exhibit:
     if outcomes.lead:
         caption = f"{caption} {outcomes.caption}".strip()
     return Exhibit(caption=caption, blocks=made, about=solution)
+
+
+def _examples(solution: Solution, segment: int) -> dict[str, list[str]]:
+    """Its most central texts, if the study has `examples`, without addresses and reference numbers."""
+    if not solution.context.settings.examples or (texts := texts_of(solution.dataset)) is None:
+        return {}
+    central = texts[standing(solution.fits, solution.choice).query("segment == @segment").index].dropna().unique()
+    shown = [
+        quoted(textwrap.shorten(PRIVATE.sub("…", text), LONGEST_EXAMPLE, placeholder="…"))
+        for text in central[:MOST_EXAMPLES]
+    ]
+    return {"For example": shown} if shown else {}
 
 
 def _ranges(profile: ProfileStats, vocabulary: Vocabulary, segment: int) -> list[Span]:

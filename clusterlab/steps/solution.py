@@ -16,7 +16,7 @@ from clusterlab.analysis.outcomes import Measure, measures
 from clusterlab.analysis.profile import ProfileStats, profile
 from clusterlab.analysis.recommend import recommend_if_any
 from clusterlab.analysis.stability import bootstrap
-from clusterlab.analysis.sweep import DEFAULT_K, Sweep, count_rows, plan
+from clusterlab.analysis.sweep import Sweep, count_rows, default_k, plan
 from clusterlab.core.errors import ClusterlabError, require_known
 from clusterlab.core.settings import Options, Presentation, Settings, Text
 from clusterlab.core.types import NO_SEGMENT_NAME, Finding, Fit, Labels
@@ -338,7 +338,7 @@ def _notes(dataset: Dataset, fits: Fits, sweep: Sweep, settings: Settings) -> It
             f"random sample of {len(dataset):,} rows."
         )
         yield Finding("sampled", message + (ending if dataset.chunks else "sizes and profiles cover them all."))
-    if sweep.k != (settings.k or DEFAULT_K):
+    if sweep.k != (settings.k or default_k(fits)):
         some = f", {different:,} of them distinct," if different < rows else ""
         limit = f"cannot support more than {min(different, rows - 1)} segments"
         yield Finding("k_trimmed", f"{rows:,} rows{some} {limit}, so no more than {sweep.k[-1]} were tried.")

@@ -11,7 +11,7 @@ from clusterlab.analysis.recommend import recommend_if_any
 from clusterlab.core.wording import capital, listed, percent, quoted
 from clusterlab.render.blocks import MOST_CARDS, Block, Bullets, Checks, Code, Facts, Table
 from clusterlab.render.exhibit import Exhibit, Exhibits
-from clusterlab.steps import overview
+from clusterlab.steps import overview, themes
 from clusterlab.steps.advice import Advice
 from clusterlab.steps.outcomes import Outcomes, shortened
 from clusterlab.steps.profile import Profile
@@ -51,6 +51,8 @@ class Summary(Step):
         dataset, vocabulary, lead = solution.dataset, solution.vocabulary, outcomes.lead
         heading, text = self._verdict.headline, []
         chart, caption = overview.shares(solution), [self._columns(FEW_NAMED)]
+        if merged := themes.of(solution):
+            heading = f"The {vocabulary.count(dataset.rows)} cover {merged.k} themes, with {solution.k} topics in all"
         if rest := chart.bars[MOST_CARDS:] if solution.k > MOST_CARDS else ():
             chart, share = replace(chart, bars=chart.bars[:MOST_CARDS]), percent(sum(bar.share for bar in rest))
             text += [f"The first {MOST_CARDS} are shown here; the others hold {share} of {vocabulary.noun}."]

@@ -14,7 +14,7 @@ from clusterlab.core.style import colour
 from clusterlab.core.types import NO_SEGMENT_NAME, Scalar
 from clusterlab.model import Model
 from clusterlab.render.exhibit import Exhibit, Shown
-from clusterlab.steps import deck, overview
+from clusterlab.steps import deck, overview, themes
 from clusterlab.steps.outcomes import Outcomes
 from clusterlab.steps.solution import Solution
 
@@ -112,6 +112,10 @@ class Segments(Shown):
         from clusterlab.steps.profile import Profile
 
         return Profile(self.solution)
+
+    def themes(self) -> "Segments":
+        """More than twelve topics of texts, merged into the few themes that the report shows; otherwise these again."""
+        return Segments(themes.of(self.solution) or self.solution)
 
     def banner(self) -> "Banner":
         """Every column by segment, as in a survey's cross-tabs: weighted figures, indices, bases and letters."""

@@ -392,6 +392,8 @@ def _validate(settings: Settings, custom: Custom, options: dict[str, Any]) -> tu
         names, adopted = toolbox.by_name(options["algorithms"])
         options, custom = options | {"algorithms": names}, custom | adopted
     settings = settings.changed(**options)
+    if settings.embed and os.path.isdir(settings.embed):  # noqa: PTH112 (Path.is_dir may raise)
+        settings = settings.changed(embed=Path(settings.embed).resolve())  # a model scores from any directory
     if settings.logo:
         settings = settings.changed(logo=embedded(settings.logo))
     return settings, custom

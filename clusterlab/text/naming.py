@@ -5,8 +5,9 @@ import re
 from collections.abc import Mapping, Sequence
 from itertools import chain, combinations, count
 
-from clusterlab.analysis.profile import ProfileStats, Trait
+from clusterlab.analysis.profile import NOTABLE, ProfileStats, Trait
 from clusterlab.core.wording import capital
+from clusterlab.text import subjects
 from clusterlab.text.claims import LARGE_EFFECT, Claim, claims, sayable
 from clusterlab.text.vocabulary import Vocabulary, is_unknown
 
@@ -36,11 +37,14 @@ def names(profile: ProfileStats, vocabulary: Vocabulary, given: Mapping[int, str
 
 
 def _options(profile: ProfileStats, vocabulary: Vocabulary, segment: int) -> list[str]:
-    if terms := profile.terms.get(segment):
-        return [capital(", ".join(terms[:count])) for count in (2, 3, 4)]
-    found = ranked(profile, vocabulary, segment)
-    parts = (sorted((claim.words(vocabulary) for claim in own), key=_qualified) for own in found)
-    return [capital(", ".join(own)) for own in parts] or ["Nothing stands out"]
+    """A subject or a shape comes first, with the strongest claim on any other columns that build."""
+    found, subject = ranked(profile, vocabulary, segment), subjects.names(profile, segment)
+    if subject and found:
+        strongest = max(found[0], key=lambda claim: claim.strength)
+        longer = [f"{own}; {strongest.words(vocabulary)}" for own in subject]
+        subject = longer + subject if strongest.strength >= NOTABLE else subject + longer
+    parts = (", ".join(sorted((claim.words(vocabulary) for claim in own), key=_qualified)) for own in found)
+    return list(map(capital, subject or parts)) or ["Mixed" if profile.topics else "Nothing stands out"]
 
 
 def _qualified(words: str) -> bool:

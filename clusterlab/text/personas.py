@@ -2,7 +2,6 @@
 
 import re
 from collections.abc import Iterator, Mapping
-from decimal import Decimal
 from itertools import combinations
 
 import numpy as np
@@ -10,14 +9,14 @@ import pandas as pd
 
 from clusterlab.analysis.profile import LEANING, NOTABLE_SHARE, ProfileStats, Trait
 from clusterlab.analysis.segment_rules import SegmentRule
-from clusterlab.core.wording import agreeing, capital, numeral, out_of, percent, quoted
+from clusterlab.core.wording import agreeing, capital, out_of, percent, quoted
 from clusterlab.model.conditions import Among, Condition, Range
+from clusterlab.text import subjects
 from clusterlab.text.claims import Claim, graded
 from clusterlab.text.naming import accord, ranked, telling
 from clusterlab.text.vocabulary import Vocabulary
 
 MOST_TRAITS = 3
-MOST_TERMS = 6
 MOST_QUESTIONS = 3
 AT_ODDS = -0.2  # a rank correlation
 LOPSIDED = 1.5  # a share of value this many times above or below the share of rows is worth a question
@@ -31,8 +30,9 @@ def sentence(profile: ProfileStats, vocabulary: Vocabulary, segment: int) -> str
 
     Higher and lower are against everyone.
     """
-    if terms := profile.terms.get(segment):
-        return f"Typical words: {', '.join(terms[:MOST_TERMS])}."
+    subject = subjects.sentences(profile, segment)
+    if subject and not any(trait.builds and trait.direction for trait in profile.traits[segment]):
+        return " ".join(subject)
     numbers = [trait for trait in profile.traits[segment] if trait.builds and not trait.is_level]
     ages = [trait for trait in numbers if _is_age(trait, vocabulary)]
     named = [
@@ -58,7 +58,7 @@ def sentence(profile: ProfileStats, vocabulary: Vocabulary, segment: int) -> str
     if (first_rating := re.search(RATING.format(r"\d+"), opening)) is not None:  # and so is naming the scale once
         end, again = first_rating.end(), RATING.format(first_rating[2])
         opening = opening[:end] + re.sub(again, r"(\1 against \3)", opening[end:])
-    return " ".join([f"{opening}.", *_across_the_board(numbers), *_codes(profile, vocabulary, segment)])
+    return " ".join([*subject, f"{opening}.", *_across_the_board(numbers), *_codes(profile, vocabulary, segment)])
 
 
 def questions(
@@ -266,8 +266,7 @@ def _limit(condition: Range, value: float, vocabulary: Vocabulary) -> str:
     """Every digit: the rule that is read must be the rule that was tested."""
     if condition.date:
         return str(np.datetime64(int(value), "D"))
-    grouped = "," in vocabulary.amount(condition.column, value)
-    return vocabulary.with_unit(condition.column, numeral(Decimal(repr(value + 0.0)), grouped=grouped))
+    return vocabulary.exact(condition.column, value)
 
 
 def _levels(condition: Among, vocabulary: Vocabulary) -> str:

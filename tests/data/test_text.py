@@ -7,7 +7,6 @@ from clusterlab import algorithms
 from clusterlab.core.errors import ClusterlabError
 from clusterlab.core.settings import DataSettings
 from clusterlab.data import load
-from clusterlab.data.text import distinguishing_terms
 from clusterlab.data.views import MAIN_VIEW, Views
 
 SUBJECTS = {
@@ -38,16 +37,10 @@ def test_a_lone_text_column_builds_the_segments(language):
     assert adjusted_rand_score(truth[view.dataset.order], kmeans(view, 2)) == 1
 
 
-def test_terms_describe_each_segment():
-    table, truth = complaints("english")
-    terms = distinguishing_terms("please help, my " + table.said + " thanks", truth)
-    assert [set(terms[n]) for n in (0, 1)] == [set(subject.split()) for subject in SUBJECTS["english"][0]]
-
-
-def test_no_address_reference_or_one_off_word_is_stored():
+def test_no_address_reference_or_word_of_four_texts_is_stored():
     table, _ = complaints("english")
     table.loc[:9, "said"] += " ann.smith@example.com ref AB123456"
-    table.loc[10, "said"] += " Zebedee"
+    table.loc[10:13, "said"] += " Zebedee"
     stored = viewed(table, DataSettings()).preparation.model_dump_json().lower()
     assert "courier" in stored and not any(word in stored for word in ("smith", "123456", "zebede"))
 

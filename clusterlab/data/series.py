@@ -1,0 +1,124 @@
+"""What the names of a series' columns say about their order in time."""
+
+import re
+from collections.abc import Iterable, Sequence
+from contextlib import suppress
+from dataclasses import dataclass
+from datetime import datetime
+
+import numpy as np
+
+from clusterlab.io.names import MONTHS, words
+
+FEWEST_PERIODS, FEWEST_LETTERED = 6, 12  # a few columns such as T1 to T6 may as well be tests as times
+WEEKDAYS = ["monday", "tuesday", "wednesday", "thursday", "friday", "saturday", "sunday"]
+NAMED = {word: name[:3] for name in (*MONTHS, *WEEKDAYS) for word in (name, name[:3])}
+UNITS = {word: unit for unit in ("hour", "day", "week", "month", "quarter", "year") for word in (unit, f"{unit}s")}
+UNITS |= {"hr": "hour", "wk": "week", "yr": "year", "period": "period", "periods": "period"}
+CYCLES = {"hour": 24, "weekday": 7, "month": 12}
+LETTERS = {"h": "hour", "w": "week", "t": "period"}
+DATES = {  # how the parts of a name read, and the unit that this implies
+    "%H %M": "hour", "%Y": "year", "%Y %m": "month", "%Y%m": "month", "%m %Y": "month", "%b": "month",
+    "%b %Y": "month", "%b %y": "month", "%Y %b": "month", "%Y %m %d": "day", "%Y %m %d %H %M %S": "day",
+    "%m %d %y": "day", "%d %m %y": "day", "%m %d %Y": "day", "%d %m %Y": "day",
+}  # fmt: skip
+
+
+@dataclass(frozen=True)
+class Series:
+    """Columns in order of time."""
+
+    name: str  # the words that they share, or else "weeks" and the like
+    unit: str
+    columns: tuple[str, ...]
+    labels: tuple[str, ...]  # "Jun", "week 12"
+    places: tuple[int, ...] = ()  # each one's hour of the day, day of the week or month of the year, if known
+
+    @property
+    def wraps(self) -> bool:
+        """Whether it is one whole day, week or year, so that its last period adjoins its first."""
+        return len(set(self.places)) == len(self.places) == CYCLES.get(self.unit)
+
+    @classmethod
+    def of(cls, columns: Sequence[str], block: str = "") -> "Series | None":
+        """None unless their names, or that of their `block`, say that they are periods."""
+        stems, parts = zip(*map(_split, columns), strict=True)
+        if len(set(stems)) > 1 or len(set(parts)) < max(len(columns), FEWEST_PERIODS) or {"ago", "lag"} & {*stems[0]}:
+            return None
+        units = UNITS | (LETTERS if len(columns) >= FEWEST_LETTERED else {})
+        units |= {"q": "quarter"} if len(parts[0]) > 1 else {}  # "2024 Q1", but "Q1" is a question
+        unit = next((units[word] for word in (*words(block), *stems[0]) if word in units), None)
+        found = (unit and _numbered(columns, parts, unit)) or _dated(parts, columns[0]) or _weekdays(parts)
+        if not found:
+            return None
+        unit, periods = found
+        _, labels, places, ordered = zip(
+            *sorted((*own, name) for own, name in zip(periods, columns, strict=True)), strict=True
+        )
+        name = block or " ".join(word for word in stems[0] if word not in units) or f"{unit}s"
+        return cls(name, unit, ordered, labels, () if None in places else places)
+
+
+Periods = tuple[str, list[tuple[object, str, int | None]]] | None  # the unit; each one's sort key, label and place
+
+
+def _split(name: str) -> tuple[tuple[str, ...], tuple[str, ...]]:
+    """A name's words apart from its period, and those of its period."""
+    pieces = ([piece] if piece.isdecimal() else words(piece) for piece in re.findall(r"\d{1,9}|\D+", name))
+    tokens = [NAMED.get(token, token) for piece in pieces for token in piece]
+    period = tuple(token for token in tokens if token.isdecimal() or token in NAMED)
+    return tuple(token for token in tokens if token not in period), period
+
+
+def runs(names: Iterable[str]) -> list[list[str]]:
+    """Names that differ only in a number, a month or a day."""
+    found: dict[object, list[str]] = {}
+    for name in names:
+        stem, period = _split(name)
+        found.setdefault((stem, len(period)) if period else name, []).append(name)
+    return list(found.values())
+
+
+def _numbered(columns: Sequence[str], parts: Sequence[tuple[str, ...]], unit: str) -> Periods:
+    """Such as week 1, or 2024-W01. Uneven steps, as in 30, 60 and 180 days, are windows and not periods."""
+    if not all(part.isdecimal() for own in parts for part in own):
+        return None
+    keys = [sorted(map(int, own), key=lambda number: number < 1000) for own in parts]
+    if all(len(key) == 2 and key[0] >= 1000 for key in keys) and unit in ("week", "quarter"):
+        return unit, [(key, name, None) for key, name in zip(keys, columns, strict=True)]
+    if any(len(key) > 1 for key in keys) or (np.diff(np.sort(np.ravel(keys))) != 1).any():
+        return None
+    if unit == "hour" and max(keys)[0] <= 24:
+        return unit, [(number, f"{number:02}:00", number % 24) for (number,) in keys]
+    return unit, [(number, f"{unit} {number}", None) for (number,) in keys]
+
+
+def _dated(parts: Sequence[tuple[str, ...]], name: str) -> Periods:
+    """Small numbers are a time or a date only if the `name` is punctuated as one: q1_10 is a question."""
+    for pattern, unit in DATES.items():
+        if not re.search("%[Yb]", pattern) and not re.search(r"\d:\d" if unit == "hour" else r"\d[-/]\d", name):
+            continue
+        with suppress(ValueError):
+            dates = [datetime.strptime(" ".join(own), pattern) for own in parts]
+            if unit == "hour":
+                return unit, [(date, f"{date:%H:%M}", date.hour) for date in dates]
+            years = {date.year for date in dates}
+            if min(years) >= 1900 and max(years) <= 2100:
+                form = {"year": "%Y", "month": "%b", "day": "%d %b"}[unit] + " %Y" * (unit != "year" and len(years) > 1)
+                keys = _rotated([date.month for date in dates], 12) if pattern == "%b" else dates
+                places = [None if unit == "year" else date.month for date in dates]
+                return unit, list(zip(keys, (format(date, form) for date in dates), places, strict=True))
+    return None
+
+
+def _weekdays(parts: Sequence[tuple[str, ...]]) -> Periods:
+    days: list[tuple[str, ...]] = [(day[:3],) for day in WEEKDAYS]
+    if not set(parts) <= set(days):
+        return None
+    places = list(map(days.index, parts))
+    return "weekday", [(key, WEEKDAYS[at].title(), at) for key, at in zip(_rotated(places, 7), places, strict=True)]
+
+
+def _rotated(places: list[int], length: int) -> list[int]:
+    """A year may start in April, and a week on Sunday."""
+    return [(place - places[0]) % length for place in places] if (places[1] - places[0]) % length == 1 else places
