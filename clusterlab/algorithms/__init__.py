@@ -2,7 +2,8 @@
 
 from clusterlab.algorithms.catalogue import ALGORITHMS
 from clusterlab.algorithms.fitting import Algorithm, Parameter, fit
-from clusterlab.algorithms.rules import StoredRule, rule
+from clusterlab.algorithms.prototypes import rule
+from clusterlab.algorithms.rules import StoredRule
 from clusterlab.algorithms.sklearn_adapter import adopt, by_name
 from clusterlab.core.types import Rule
 

@@ -15,6 +15,7 @@ from clusterlab.core.cache import cached
 from clusterlab.core.errors import ClusterlabError
 from clusterlab.core.geometry import kernel, nearest, spanning_tree
 from clusterlab.core.types import NO_SEGMENT, Fit, Labels, Mask, Matrix, Points, Rows, Vector
+from clusterlab.data.privacy import FEWEST
 
 MOST_SAMPLES = 1_000
 
@@ -249,7 +250,7 @@ def meanshift(points: Points, k: None, seed: int, *, bandwidth: float | None) ->
     if not kept:
         raise ClusterlabError(f"A bandwidth of {radius:g} is too small to hold any rows. Raise it.")
     rule = CentroidRule(centres=peaks[kept] + origin)
-    return Fit(rule.assign(points.X), {"bandwidth": radius}, rule=rule)
+    return Fit(rule.assign(points.X), {"bandwidth": radius}, rule=rule, sparse_peak=bool(heights[kept].min() < FEWEST))
 
 
 def _usual_bandwidth(X: Matrix, rng: np.random.Generator) -> float:

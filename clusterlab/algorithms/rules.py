@@ -10,20 +10,26 @@ from functools import partial
 from typing import Annotated, Any, ClassVar, Literal, Self
 
 import numpy as np
-from pydantic import AfterValidator, ConfigDict, Field, GetPydanticSchema, PlainSerializer, PositiveFloat
+from pydantic import (
+    AfterValidator,
+    ConfigDict,
+    Field,
+    GetPydanticSchema,
+    NonNegativeFloat,
+    PlainSerializer,
+    PositiveFloat,
+)
 from scipy.spatial.distance import cdist
 
 from clusterlab.core.errors import ClusterlabError
 from clusterlab.core.geometry import nearest, nearest_two
 from clusterlab.core.threads import each
-from clusterlab.core.types import NO_SEGMENT, Fit, Labels, Matrix, Points, Rows, Rule, Sql, Vector
+from clusterlab.core.types import NO_SEGMENT, Labels, Matrix, Rows, Sql, Vector
 
 CHUNK_ROWS = 32_768
 TIE = 1 - 1e-9
 MOST_SQL_TERMS = 12_000  # products in one query, which then stays well under the megabyte that BigQuery takes
 MAX_EXAMPLES = 20_000
-FIRST_EXAMPLES = 100  # from each cluster, so that its inside is covered as well as its border
-MISSED_SHARE = 0.002
 NEAREST_EXAMPLES = 5
 
 Grid = Annotated[list[Annotated[list[float], Field(min_length=1)]], Field(min_length=1)]
@@ -228,13 +234,15 @@ class LinearRule(ArrayRule):
 
 @dataclass(frozen=True, eq=False, kw_only=True)
 class ExamplesRule(ArrayRule):
-    """The label of the nearest kept row, which may be noise."""
+    """The label of the nearest of some rows, which may be noise. Only models of format 1 hold one."""
 
     kind: Literal["examples"] = "examples"
     examples: Annotated[Matrix, stored_as(Annotated[Grid, Field(max_length=MAX_EXAMPLES)])]  # (examples, width)
     labels: Annotated[Labels, stored_as(list[Annotated[int, Field(ge=NO_SEGMENT, lt=MAX_EXAMPLES)]])]
 
-    fits_in_sql = False
+    @property
+    def fits_in_sql(self) -> bool:
+        return False
 
     def validated(self) -> Self:
         if len(self.labels) != len(self.examples) or not self.k or set(range(self.k)) - set(self.labels.tolist()):
@@ -269,18 +277,56 @@ class ExamplesRule(ArrayRule):
         raise ClusterlabError("This model holds no rules for SQL. Save it again from its study.")
 
 
+@dataclass(frozen=True, eq=False, kw_only=True)
+class PrototypeRule(ExamplesRule):
+    """The label of the mean whose squared distance plus handicap is least; or noise, if that exceeds the `limit`."""
+
+    kind: Literal["prototypes"] = "prototypes"  # type: ignore[assignment]
+    handicaps: Annotated[Vector, stored_as(list[NonNegativeFloat])]  # (examples,)
+    limit: Annotated[Vector, stored_as(Annotated[list[NonNegativeFloat], Field(max_length=1)])]  # empty without noise
+    in_sql: Annotated[Any, stored_as(bool)]  # it stands in for a rule whose SQL is exact, so its own should be
+
+    def validated(self) -> Self:
+        if self.handicaps.shape != self.labels.shape or (self.in_sql and (self.limit.size or self.labels.min() < 0)):
+            raise ValueError("every prototype needs a handicap, and SQL has no place for noise")
+        return super().validated()
+
+    @property
+    def fits_in_sql(self) -> bool:
+        return bool(self.in_sql) and self.examples.size <= MOST_SQL_TERMS
+
+    def assign(self, X: Matrix) -> Labels:
+        def label(chunk: Matrix) -> Labels:
+            found, distances = self._nearest(chunk, slice(None))
+            return np.where((distances**2 > self.limit).any(axis=1), NO_SEGMENT, self.labels[found[:, 0]])
+
+        return _in_chunks(label, X)
+
+    def distances(self, X: Matrix) -> Matrix:
+        return _in_chunks(
+            lambda chunk: np.hstack([self._nearest(chunk, self.labels == c)[1] for c in range(self.k)]), X
+        )
+
+    def take(self, clusters: Rows) -> Self:
+        return replace(super().take(clusters), in_sql=self.in_sql and len(clusters) == self.k)
+
+    def to_sql(self, sql: Sql, x: Sequence[str]) -> list[str]:
+        if not self.fits_in_sql:
+            return super().to_sql(sql, x)
+        squares = zip(CentroidRule(centres=self.examples).to_sql(sql, x), self.handicaps, strict=True)
+        terms = np.array([f"{square} + {sql.real(handicap)}" for square, handicap in squares], object)
+        return [sql.least(terms[self.labels == cluster].tolist()) for cluster in range(self.k)]
+
+    def _nearest(self, X: Matrix, among: Any) -> tuple[Rows, Matrix]:
+        """A handicap is a height above the rows' own space."""
+        return nearest(np.c_[X, np.zeros(len(X))], np.c_[self.examples, np.sqrt(self.handicaps)][among])
+
+
 StoredRule = Annotated[
-    CentroidRule | MixtureRule | LinearRule | ExamplesRule,
+    CentroidRule | MixtureRule | LinearRule | ExamplesRule | PrototypeRule,
     Field(discriminator="kind"),
     AfterValidator(lambda rule: rule.validated()),
 ]
-
-
-def rule(points: Points, fit: Fit) -> Rule:
-    """The rule that gives `points` the labels of `fit`: its own exact one, or else one of nearest examples."""
-    if not fit.k:
-        raise ClusterlabError("This fit left every row as noise. Change its parameters or try another algorithm.")
-    return fit.rule or _condensed(points.X, fit.labels)
 
 
 def renumbered(labels: Labels, clusters: Rows) -> Labels:
@@ -288,25 +334,6 @@ def renumbered(labels: Labels, clusters: Rows) -> Labels:
     numbers = np.full(labels.max(initial=NO_SEGMENT) + 2, NO_SEGMENT)
     numbers[clusters] = np.arange(len(clusters))
     return numbers[labels]
-
-
-def _condensed(X: Matrix, labels: Labels) -> ExamplesRule:
-    """Condensed nearest neighbours (Hart 1968): keep adding rows that the kept rows would mislabel."""
-    shuffled = np.random.default_rng(0).permutation(len(X))
-    X, labels = X[shuffled], labels[shuffled]
-    clusters = np.unique(labels)
-    share = max(1, min(FIRST_EXAMPLES, MAX_EXAMPLES // (4 * len(clusters))))
-    added = np.concatenate([np.flatnonzero(labels == cluster)[:share] for cluster in clusters])
-    kept, given, closest = added[:0], np.empty_like(labels), np.full(len(X), np.inf)
-    while len(added):
-        kept = np.concatenate([kept, added])
-        source, distance = nearest(X, X[added])
-        closer = distance[:, 0] < closest
-        given[closer], closest[closer] = labels[added[source[closer, 0]]], distance[closer, 0]
-        missed = np.flatnonzero((given != labels) & (closest > 0))
-        wanted = len(missed) // 4 + 1 if len(missed) > MISSED_SHARE * len(X) else 0
-        added = missed[: min(wanted, MAX_EXAMPLES - len(kept))]
-    return ExamplesRule(examples=X[kept], labels=labels[kept])
 
 
 def _in_chunks(function: Callable[[Matrix], Any], X: Matrix) -> Any:

@@ -16,6 +16,7 @@ from clusterlab.core.cache import cached
 from clusterlab.core.types import NO_SEGMENT, Labels, Matrix, Rows, Vector, contingency
 from clusterlab.data.dataset import Levels
 from clusterlab.data.loading import chunk_reader
+from clusterlab.data.privacy import by_person, people
 from clusterlab.data.weighting import read_weights
 from clusterlab.io.casting import as_numbers, fold, positions_in
 from clusterlab.model import Model
@@ -74,7 +75,7 @@ class GroupTotals:
 def rule(fits: Fits, spec: Spec) -> algorithms.Rule:
     if spec in fits.stored:
         return fits.stored[spec].rule
-    return algorithms.rule(fits.sample(spec).points, fits.fit(spec))
+    return algorithms.rule(fits.sample(spec).points, fits.fit(spec), people(fits.sample(spec).dataset))
 
 
 @cached
@@ -139,7 +140,7 @@ def model(fits: Fits, choice: Choice) -> Model:
     return build(
         sample.preparation,
         rule(fits, spec),
-        sample.dataset.table,
+        by_person(sample.dataset),
         sample.points.X,
         fits.fit(spec).labels,
         algorithm=spec.algorithm,

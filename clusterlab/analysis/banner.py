@@ -1,18 +1,18 @@
 """A survey's cross-tabs: every question by segment, weighted, among those who answered it."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Collection, Iterator
 from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
 from scipy.special import stdtr
 
-from clusterlab.core.types import Labels, Vector, effective_size
+from clusterlab.core.types import Labels, Rows, Vector, effective_size
 from clusterlab.core.wording import capital
 from clusterlab.data.dataset import Column, Dataset
+from clusterlab.data.privacy import FEWEST, disclosable, headcount
 from clusterlab.io.answers import parts
 from clusterlab.io.casting import fold, positions_in
-from clusterlab.model.conditions import FEWEST
 
 MOST_LEVELS = 30
 TESTED_FROM = 30  # an effective base
@@ -31,13 +31,16 @@ class Line(NamedTuple):
     above: np.ndarray  # (segments, segments): whether the first significantly exceeds the second
 
 
-def lines(dataset: Dataset, column: Column, labels: Labels, segments: Iterable[int]) -> Iterator[Line]:
+def lines(dataset: Dataset, column: Column, labels: Labels, who: Rows, segments: Collection[int]) -> Iterator[Line]:
+    """`who` numbers the people."""
     values, weights = dataset.table[column.name], dataset.weights
     answered = ~np.isnan(column.ordered(values)) & (weights > 0)
-    groups = [np.flatnonzero(answered & own) for own in (True, *(labels == number for number in segments))]
+    shown, covered = disclosable(labels[answered], who[answered], max(segments) + 1)
+    groups = [np.flatnonzero(answered & own) for own in (covered[labels], *(labels == number for number in segments))]
+    withheld = ~np.array([True, *shown[list(segments)]])
     rows, effective = np.array([*map(len, groups)]), np.array([effective_size(weights[own]) for own in groups])
-    for measure, level, x in _measures(column, values, groups[0]) if rows[0] >= FEWEST else ():
-        means, variances = np.array([_moments(x[own], weights[own]) for own in groups]).T
+    for measure, level, x in _measures(column, values, groups[0], who) if rows[0] else ():
+        means, variances = np.where(withheld, np.nan, np.array([_moments(x[own], weights[own]) for own in groups]).T)
         above = _above(means[1:], variances[1:], effective[1:], is_share=measure != "mean") & (not built(column))
         base = means[0] if x[answered].min() >= 0 < means[0] else np.nan  # an index needs a true zero
         yield Line(measure, level, means, rows, effective, 100 * means / base, above)
@@ -54,7 +57,9 @@ def levels_of(column: Column, values: pd.Series) -> list[str]:
     return list({fold(level): level for level in (*map(capital, column.scale), *seen)}.values())
 
 
-def _measures(column: Column, values: pd.Series, answered: Labels) -> Iterator[tuple[str, str | None, np.ndarray]]:
+def _measures(
+    column: Column, values: pd.Series, answered: Rows, who: Rows
+) -> Iterator[tuple[str, str | None, np.ndarray]]:
     """Each line's measure and level, and the values whose mean it shows."""
     if not column.scale and column.role == "number":
         yield "mean", None, column.ordered(values)
@@ -67,14 +72,15 @@ def _measures(column: Column, values: pd.Series, answered: Labels) -> Iterator[t
         if len(levels) > 3:
             yield "top two", None, places >= len(levels) - 2
     counts = np.bincount(places[answered], minlength=len(levels))
-    named = [at for at in np.sort(np.argsort(-counts, kind="stable")[:MOST_LEVELS]) if counts[at] >= FEWEST]
+    heads = headcount(places[answered], who[answered], len(levels))
+    named = [at for at in np.sort(np.argsort(-counts, kind="stable")[:MOST_LEVELS]) if heads[at] >= FEWEST]
     yield from (("share", levels[at], places == at) for at in named)
     if len(answered) - counts[named].sum() >= FEWEST:
         yield "other", None, ~np.isin(places, named)
 
 
 def _moments(values: Vector, weights: Vector) -> tuple[float, ...]:
-    if len(values) < FEWEST:
+    if not len(values):
         return np.nan, np.nan
     mean = float(np.average(values, weights=weights))
     return mean, np.average((values - mean) ** 2, weights=weights)

@@ -16,6 +16,7 @@ from clusterlab.analysis.verdict import Verdict, judge
 from clusterlab.core.cache import cached
 from clusterlab.core.types import Labels, Status
 from clusterlab.data import View
+from clusterlab.data.privacy import FEWEST
 from clusterlab.data.views import LEVELS
 
 WIDE = 1.25  # a segment's deviation over the population's, beyond which it is remarked on
@@ -84,7 +85,7 @@ def checks(fits: Fits, choice: Choice) -> dict[str, Check]:
         "segment_too_small": _too_small(segments),
         "segment_too_large": _too_large(segments),
         "segment_too_spread": _spread(segments),
-        "segments_too_similar": _apart(segments, profile(fits, choice, None)),
+        "segments_too_similar": _apart(segments, profile(fits, choice, None, FEWEST)),
         "outlier_segment": _outliers(segments),
         "overshadowing_variable": dominant_column(view, labels),
         "population_homogeneous": _homogeneous(segments),
@@ -133,11 +134,11 @@ def _spread(s: _Segments) -> Check:
 
 def _apart(s: _Segments, stats: ProfileStats) -> Check:
     """A long tail or a far segment stretches everyone's deviation, so a gap that is small by it is looked at again."""
-    if s.k < 2:
+    if len(described := [number for number in s.sizes.index.tolist() if number not in stats.withheld]) < 2:
         return ONE_SEGMENT
     scaled = s.frame / s.frame.std()
     means, variances = (scaled.groupby(s.labels).agg(how).T for how in ("mean", "var"))
-    gaps = {(a, b): (means[a] - means[b]).abs() for a, b in combinations(s.sizes.index.tolist(), 2)}
+    gaps = {(a, b): (means[a] - means[b]).abs() for a, b in combinations(described, 2)}
     pairs = sorted(gaps, key=lambda pair: gaps[pair].max())
 
     def facts(pair: tuple[int, int]) -> dict[str, Any]:

@@ -4,7 +4,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from functools import reduce
 from operator import add
-from typing import Literal
+from typing import Any, Literal
 
 import numpy as np
 import pandas as pd
@@ -14,9 +14,10 @@ from clusterlab.analysis.assignment import BATCH_ROWS, clusters, rule
 from clusterlab.analysis.fits import Choice, Fits, Spec
 from clusterlab.analysis.profile import NET
 from clusterlab.core.cache import cached
-from clusterlab.core.types import NO_SEGMENT, Labels, Matrix, Vector
+from clusterlab.core.types import NO_SEGMENT, Labels, Mask, Matrix, Vector
 from clusterlab.data.encoder import SAMPLE
 from clusterlab.data.loading import chunk_reader
+from clusterlab.data.privacy import common_levels, headcount, people
 from clusterlab.data.weighting import read_weights
 from clusterlab.io import names
 from clusterlab.io.casting import NO, YES, as_numbers, fold, positions_in, without_codes
@@ -115,13 +116,28 @@ def _keys(X: Matrix) -> np.ndarray:
 
 
 @cached
-def measures(fits: Fits, choice: Choice, column: str, value: str | None) -> list[Measure]:
-    """One for a number or a yes/no outcome, and otherwise one for each level, the most telling first."""
+def measures(fits: Fits, choice: Choice, column: str, value: str | None, fewest: int) -> list[Measure]:
+    """One for a number or a yes/no outcome, and otherwise one for each common level, the most telling first.
+
+    Where under the `fewest` people lie behind a segment's figure it is missing, and they are left out of the total.
+    """
     dataset = fits.view(choice.spec).dataset
     numbers = np.array([*choice.numbers, NO_SEGMENT])
     by_cluster = _totals(fits, choice.spec, column, value)
     segments = [*np.unique(choice.numbers), *([NO_SEGMENT] if by_cluster[-1, 4].any() else [])]
     totals = np.stack([by_cluster[numbers == segment].sum(axis=0) for segment in segments])
+    values, who, labels = dataset.table[column], people(dataset), choice.relabel(clusters(fits, choice.spec))
+    own = next(own for own in dataset.columns if own.name == column).ordered(values)
+    valued = dataset.table[value].notna().to_numpy() if value else False
+
+    def too_few(rows: Any) -> Mask:
+        rows = rows & ~np.isnan(own) & (dataset.weights > 0)
+        return headcount(labels[rows], who[rows], max(segments) + 1)[segments] < fewest
+
+    def at_stake(worth: Vector, rows: Any) -> Vector:
+        return np.where(too_few(rows & valued) & (worth != 0), np.nan, worth)
+
+    totals[np.flatnonzero(too_few(True))[:, None], [0, 1, 2, 5, 6]] = 0  # all but the value and the count of rows
     if not totals[:, 0].any():
         return []
     levels = dataset.profiled[column]
@@ -130,16 +146,18 @@ def measures(fits: Fits, choice: Choice, column: str, value: str | None) -> list
     effective = (weight * (weight / np.where(squared > 0, squared, 1))).round(9)
     known = pd.DataFrame({"rows": rows, "weight": weight, "effective": effective}, segments)
     if isinstance(levels, tuple):
-        values = without_codes(as_numbers(dataset.table[column]), levels)
-        sums, scatter = centred + weight * _origin(values), squares - centred**2 / divisor
-        adds_up = column == value or _is_amount(column, values)
-        table = known.assign(sums=sums, scatter=scatter, value=worth, cases=cases)
+        sums, scatter = centred + weight * _origin(own), squares - centred**2 / divisor
+        adds_up = column == value or _is_amount(column, own)
+        table = known.assign(sums=sums, scatter=scatter, value=at_stake(worth, True), cases=cases)
         return [_measure(column, None, table, value, adds_up=adds_up, tests=1)]
     counts, several = totals[:, 0], len(levels) > 2
-    found = []
+    found, common = [], common_levels(values, who)
     for place in range(len(levels)) if several else [_event(list(levels), counts.sum(axis=0))]:
-        own, worth, cases = totals[:, [0, 3, 5], place].T
-        table = known.assign(sums=own, scatter=own - own**2 / divisor, value=worth, cases=cases)
+        if not common[place] and (several or not (fold(levels[place]) in YES or _names_an_event(levels[place]))):
+            continue  # it could name a person
+        sums, worth, cases = totals[:, [0, 3, 5], place].T
+        worth = at_stake(worth, own == place)
+        table = known.assign(sums=sums, scatter=sums - sums**2 / divisor, value=worth, cases=cases)
         found.append(_measure(column, levels[place], table, value, adds_up=True, tests=len(levels) if several else 1))
     return sorted(found, key=lambda own: (not _names_an_event(own.level or ""), -own.explained))
 

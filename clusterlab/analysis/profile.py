@@ -16,12 +16,13 @@ from clusterlab.analysis.fits import Choice, Fits
 from clusterlab.analysis.shapes import Curves, curves
 from clusterlab.analysis.topics import Topic, topics
 from clusterlab.core.cache import cached
+from clusterlab.core.dtypes import TEXT
 from clusterlab.core.threads import each
-from clusterlab.core.types import NO_SEGMENT, Labels, Vector, effective_size
+from clusterlab.core.types import NO_SEGMENT, Labels, Mask, Rows, Vector, effective_size
 from clusterlab.data.dataset import Column, Dataset
+from clusterlab.data.privacy import FEWEST, common_levels, disclosable, people
 from clusterlab.data.varclus import correlations
 from clusterlab.io.casting import as_numbers, without_codes
-from clusterlab.model.conditions import FEWEST
 
 NOTABLE = 0.45  # in standard deviations: about the smallest difference that one sees in a chart
 LEANING = 0.55  # the effect from which the median alone is worth a mention
@@ -29,7 +30,7 @@ NOTABLE_SHARE = 0.1  # a category must differ by ten points, or
 NOTABLE_LIFT = 2.0  # be twice as common
 CHANCE = 3.0  # standard errors that a difference must exceed, so that small segments get no invented traits
 MANY_LEVELS = 50  # of more levels than this some would stand out by chance, so the bar rises
-CORRELATION_ROWS = 5_000
+CORRELATION_ROWS = EXPOSED_ROWS = 5_000
 NET = 0.8  # where losses leave less than this of a total, shares of it run past 100% and say nothing
 
 FIELDS = [
@@ -74,9 +75,11 @@ class Trait:
 class ProfileStats:
     """`table` has a row per segment and number, or per segment and level of a category.
 
-    At least 80% of a segment's known values lie from `low` to `high`. `rank` is its members' mean percentile in the
-    population, and `rank_low` and `rank_high` those of `low` and `high`. `effect` is the difference from the
-    population in standard deviations; `direction` is +1 or -1 where that is large and beyond chance, and otherwise 0.
+    At least 80% of a segment's known values lie from `low` to `high`, unless that would end on its lowest or highest
+    person, or on a few far from the rest. `rank` is its members' mean percentile in the population, and `rank_low` and
+    `rank_high` those of `low` and `high`. `effect` is the difference from the population in standard deviations;
+    `direction` is +1 or -1 where that is large and beyond chance, and otherwise 0. What under five people have has no
+    row.
     """
 
     rows: int
@@ -86,7 +89,8 @@ class ProfileStats:
     table: pd.DataFrame
     drivers: pd.Series  # by column, strongest first: the share of its variation that lies between segments
     correlation: pd.DataFrame  # between the numbers' ranks
-    value_shares: pd.Series | None
+    withheld: frozenset[int]  # the segments, and perhaps -1, that hold too few people to have any figure but a size
+    value_shares: pd.Series | None  # NaN for the withheld; the others then share the rest
     topics: dict[int, Topic]
     curves: list[Curves]
     coded: dict[str, Vector]  # by column, the rows of each segment, then of none, that hold a code; `table` omits them
@@ -103,6 +107,11 @@ class ProfileStats:
             for trait in traits:
                 peers.setdefault((trait.column, trait.level), {})[segment] = trait
         return peers
+
+    @cached_property
+    def links(self) -> dict[str, dict[str, float]]:
+        """`correlation`, for the thousands of look-ups that naming makes."""
+        return self.correlation.to_dict()
 
     @property
     def shares(self) -> pd.Series:
@@ -139,15 +148,26 @@ class ProfileStats:
 
 
 @cached
-def profile(fits: Fits, choice: Choice, value: str | None) -> ProfileStats:
-    """Sizes, means and shares cover every row. Medians, ranges and ranks are those of the rows in memory."""
+def profile(fits: Fits, choice: Choice, value: str | None, fewest: int) -> ProfileStats:
+    """Sizes, means and shares cover every row. Medians, ranges and ranks are those of the rows in memory.
+
+    A segment's figure needs the `fewest` people.
+    """
     grouped = group_totals(fits, choice.spec).regrouped(choice.numbers)
     totals = grouped.weights[:, 0]
     segments = np.flatnonzero(totals[:-1])
-    if value is not None:
-        shares = _value_shares(grouped.columns[value][:, 1::2].sum(axis=1), segments)
-        return replace(profile(fits, choice, None), value_shares=shares)
     dataset, labels = fits.view(choice.spec).dataset, choice.relabel(clusters(fits, choice.spec))
+    who = people(dataset)
+
+    def allowed(known: Any = True) -> tuple[Mask, Mask]:
+        rows = known & (dataset.weights > 0)
+        return disclosable(labels[rows], who[rows], len(totals) - 1, fewest)
+
+    if value is not None:
+        sums, (shown, _) = grouped.columns[value][:, 1::2].sum(axis=1), allowed(dataset.table[value].notna().to_numpy())
+        shares = _value_shares(np.where(shown | (sums == 0), sums, np.nan), segments)
+        return replace(profile(fits, choice, None, fewest), value_shares=shares)
+    shown, covered = allowed()
     # The rows that shaped a guide flatter its outcome, which `outcomes` cross-validates instead.
     guided = fits.view(choice.spec).preparation.guide is not None
     columns = [own for own in dataset.columns if own.name in grouped.columns and not (guided and own.guides)]
@@ -158,9 +178,11 @@ def profile(fits: Fits, choice: Choice, value: str | None) -> ProfileStats:
     def summarise(column: Column) -> tuple[list[dict[str, Any]], float]:
         if column.role != "category":
             weights = None if dataset.drawn is None else dataset.weights
-            records, explained = _number(column.name, amounts(dataset, column.name), weights, labels, grouped, segments)
+            values = amounts(dataset, column.name)
+            own = allowed(~np.isnan(values)) if np.isnan(values).any() else (shown, covered)
+            records, explained = _number(column.name, values, weights, labels, who, grouped, *own)
         else:
-            records, explained = _category(column.name, dataset.table[column.name].cat.categories, grouped, segments)
+            records, explained = _category(dataset.table[column.name], who, grouped, shown, covered)
         return [{**record, "column": column.name, "builds": column.use == "builds"} for record in records], explained
 
     summaries = each(summarise, columns)
@@ -169,15 +191,16 @@ def profile(fits: Fits, choice: Choice, value: str | None) -> ProfileStats:
     resample = dataset.resample()
     step, listed = 1 + len(resample) // CORRELATION_ROWS, [*segments, *[NO_SEGMENT] * bool(grouped.sizes[-1])]
     numbers = pd.DataFrame({c.name: amounts(resample, c.name, step) for c in columns if c.role != "category"})
-    to_rows = grouped.sizes / np.where(totals > 0, totals, 1)
+    to_rows = covered * grouped.sizes / np.where(totals > 0, totals, 1)
     return ProfileStats(
         rows=int(grouped.sizes.sum()),
         sizes=pd.Series(grouped.sizes[segments], segments),
         all_shares=pd.Series(totals[listed] / totals.sum(), listed),
         effective=grouped.effective(),
-        table=table.astype({"level": "str", "builds": bool, "effect": float}),
+        table=table.astype({"level": TEXT, "builds": bool, "effect": float}),
         drivers=drivers.sort_index().sort_values(ascending=False, kind="stable"),
         correlation=_rank_correlation(numbers),
+        withheld=frozenset(int(own) for own in listed if not shown[own]),
         value_shares=None,
         topics=topics(fits, choice),
         curves=curves(fits, choice),
@@ -207,12 +230,19 @@ def _traits(table: pd.DataFrame, coded: dict[str, Vector], segments: list[int]) 
 
 
 def _number(
-    name: str, values: Vector, weights: Vector | None, labels: Labels, grouped: GroupTotals, segments: Labels
+    name: str,
+    values: Vector,
+    weights: Vector | None,
+    labels: Labels,
+    who: Rows,
+    grouped: GroupTotals,
+    shown: Mask,
+    covered: Mask,
 ) -> tuple[list[dict[str, Any]], float]:
-    known, sums = grouped.columns[name].T[:2]
+    known, sums = grouped.columns[name].T[:2] * covered
     order = np.argsort(values)
-    order = order[np.isfinite(values[order]) & (True if weights is None else weights[order] > 0)]
-    values, labels, weights = values[order], labels[order], None if weights is None else weights[order]
+    order = order[(np.isfinite(values) & covered[labels] & (True if weights is None else weights > 0))[order]]
+    values, labels, who, weights = values[order], labels[order], who[order], None if weights is None else weights[order]
     if not len(values):
         return [], 0.0
     starts = np.flatnonzero(np.r_[True, values[1:] != values[:-1]])
@@ -220,18 +250,16 @@ def _number(
     tied = ties if weights is None else np.add.reduceat(weights, starts)
     ranks = np.repeat(tied.cumsum() - tied / 2, ties) * (100 / tied.sum())
     spread = (ranks.std() if weights is None else np.sqrt(tied @ (ranks[starts] - 50) ** 2 / tied.sum())) or np.inf
-    overall = _typical(values, weights) | {"mean": sums.sum() / known.sum()}
+    overall = _typical(values, weights, who) | {"mean": sums.sum() / known.sum()}
     records, between = [], 0.0
-    for segment in segments:
+    for segment in np.flatnonzero(shown[:-1]):
         members = np.flatnonzero(labels == segment)
-        if not len(members):
-            continue
         theirs, size, rest = None, float(len(members)), float(len(values) - len(members))
         if weights is not None:
             theirs = weights[members]
             size, rest = effective_size(theirs), effective_size(weights[labels != segment])
-        own = _typical(values[members], theirs) | {"mean": sums[segment] / known[segment]}
-        own_ranks = _typical(ranks[members], theirs)
+        own = _typical(values[members], theirs, who[members]) | {"mean": sums[segment] / known[segment]}
+        own_ranks = _typical(ranks[members], theirs, who[members])
         effect = (own_ranks["mean"] - 50) / spread
         sign = np.sign(effect)
         # "Higher" must hold however a sceptic checks it: by rank, by mean and by median.
@@ -247,13 +275,15 @@ def _number(
     return records, between / tied.sum()
 
 
-def _typical(ordered: Vector, weights: Vector | None) -> dict[str, float]:
+def _typical(ordered: Vector, weights: Vector | None, who: Rows) -> dict[str, float]:
     """With weights, the figures that repeating each row so often would give."""
     n = len(ordered)
     low, lower, upper, high = n // 10, (n - 1) // 2, n // 2, n - 1 - n // 10
     if weights is not None:
         reached = (weights.cumsum() / weights.sum()).round(11)
         (low, upper), (lower, high) = reached.searchsorted([0.1, 0.5], "right"), reached.searchsorted([0.5, 0.9])
+    low = max(low, _exposed(ordered, who, lower))
+    high = min(high, n - 1 - _exposed(-ordered[::-1], who[::-1], n - 1 - upper))
     return {
         "mean": float(np.average(ordered, weights=weights)),
         "median": float(ordered[lower] + ordered[upper]) / 2,
@@ -262,17 +292,26 @@ def _typical(ordered: Vector, weights: Vector | None) -> dict[str, float]:
     }
 
 
+def _exposed(ordered: Vector, who: Rows, most: int) -> int:
+    """How many rows a range may not start on: the lowest person's, or those of a few far below all the others."""
+    firsts = np.sort(np.unique(who[: min(most + 1, EXPOSED_ROWS)], return_index=True)[1])[1:FEWEST]
+    rest = ordered[-1] - ordered[firsts]
+    return int(max([*firsts[:1], *firsts[(ordered[firsts] - ordered[firsts - 1] > rest) & (rest > 0)]], default=0))
+
+
 def _category(
-    name: str, levels: pd.Index, grouped: GroupTotals, segments: Labels
+    values: pd.Series, who: Rows, grouped: GroupTotals, shown: Mask, covered: Mask
 ) -> tuple[list[dict[str, Any]], float]:
     """Shares are of all the segment's rows, so that "30% of them" needs no footnote about blanks."""
+    name, levels = str(values.name), values.cat.categories
     by_level, sizes, held = grouped.columns[name], grouped.weights[:, 0], grouped.counts[name].astype(int)
-    totals, rows, seen = by_level.sum(axis=0), sizes.sum(), held.sum(axis=0)
-    named = [at for at in np.argsort(-totals, kind="stable") if seen[at] >= FEWEST and totals[at] / rows < 1 - 1e-12]
+    totals, rows = covered @ by_level, covered @ sizes
+    common = common_levels(values, who) & (covered @ held >= FEWEST)
+    named = [at for at in np.argsort(-totals, kind="stable") if common[at] and totals[at] / rows < 1 - 1e-12]
     caution = np.sqrt(1 + 2 * np.log(max(len(named) / MANY_LEVELS, 1)) / CHANCE**2)
     overall = totals[named] / rows
     records, between = [], np.zeros(len(named))
-    for segment in segments:
+    for segment in np.flatnonzero(shown[:-1]):
         counts, shares = held[segment, named], by_level[segment, named] / sizes[segment]
         size, rest = grouped.effective(segment), grouped.effective(np.arange(len(sizes)) != segment)
         effects = (shares - overall) / np.sqrt(overall * (1 - overall))
@@ -300,7 +339,9 @@ def _rank_correlation(numbers: pd.DataFrame) -> pd.DataFrame:
 
 
 def _value_shares(sums: Vector, segments: Labels) -> pd.Series | None:
-    return pd.Series(sums[segments] / sums.sum(), segments) if sums.sum() > NET * abs(sums).sum() else None
+    """If the rows in no segment have a share that is withheld, it is listed too."""
+    listed, total = [*segments, *[NO_SEGMENT] * bool(np.isnan(sums[-1]))], np.nansum(sums)
+    return pd.Series(sums[listed] / total, listed) if total > NET * np.nansum(abs(sums)) else None
 
 
 def favourites(purchases: pd.DataFrame, labels: Labels) -> pd.DataFrame:

@@ -8,6 +8,7 @@ import pandas as pd
 from clusterlab.analysis.fits import Choice, Fits
 from clusterlab.core.cache import cached
 from clusterlab.core.types import Labels, Mask, Rows, Vector
+from clusterlab.data.privacy import FEWEST, by_person
 from clusterlab.model.conditions import Binned, Condition, all_hold, binned, split
 
 MOST_CONDITIONS = 3
@@ -56,7 +57,7 @@ def segment_rules(fits: Fits, choice: Choice) -> dict[int, SegmentRule]:
     """By segment number. Empty when only texts, vectors or shapes build the segments."""
     dataset, rows = fits.sample(choice.spec).dataset, fits.sample(choice.spec).points.independent
     profiled = dataset.profiled
-    table = dataset.table[[name for name in dataset.names(use="builds") if name in profiled]]
+    table = by_person(dataset)[[name for name in dataset.names(use="builds") if name in profiled]]
     return learn_rules(table.take(rows), fits.labels(choice)[rows], fits.seed)
 
 
@@ -70,6 +71,7 @@ def learn_rules(table: pd.DataFrame, labels: Labels, seed: int) -> dict[int, Seg
         clauses = _Search(labels[learn] == segment).best(columns)
         conditions = tuple(column.condition(clauses[column][0]) for column in columns if column in clauses)
         picked, members = all_hold(conditions, held_out), labels[test] == segment
+        members &= table.index[labels == segment].nunique() >= FEWEST  # or the rule would describe a person
         found[segment] = SegmentRule(conditions, int(members.sum()), int(picked.sum()), int((picked & members).sum()))
     return found
 

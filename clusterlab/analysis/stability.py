@@ -8,7 +8,7 @@ from typing import Self
 import numpy as np
 import pandas as pd
 
-from clusterlab import algorithms
+from clusterlab.algorithms.rules import ExamplesRule
 from clusterlab.analysis.borders import originals
 from clusterlab.analysis.fits import Choice, Fits, Fitter, Spec
 from clusterlab.core.cache import cached
@@ -132,7 +132,8 @@ def halves(fits: Fits, choice: Choice) -> Halves:
         merges = [again.merges(fit.labels, half) for fit, half in zip(found, rows, strict=True)]
         figures = []
         for train, test in ((0, 1), (1, 0)):
-            predicted = merges[train][algorithms.rule(points[train], found[train]).assign(points[test].X)]
+            rule = found[train].rule or ExamplesRule(examples=points[train].X, labels=found[train].labels)
+            predicted = merges[train][rule.assign(points[test].X)]
             actual = merges[test][found[test].labels]
             actual, predicted = actual[once[rows[test]]], predicted[once[rows[test]]]
             figures.append((_least_together(actual, predicted), adjusted_rand(actual, predicted)))

@@ -15,6 +15,7 @@ from clusterlab.core.cache import cached
 from clusterlab.core.errors import ClusterlabError, require_known
 from clusterlab.core.types import NO_SEGMENT, Fit, Labels, Matrix, Points, Rows
 from clusterlab.data import Preparation
+from clusterlab.data.privacy import by_person
 from clusterlab.data.within import Within
 from clusterlab.model import Model
 from clusterlab.model.conditions import split
@@ -74,7 +75,7 @@ def ladder(fits: Fits, choice: Choice, among: tuple[str, ...] | None, most: int,
 def typing_model(fits: Fits, choice: Choice, stage: Stage) -> Model:
     """The very classifier that was tested, as a model that needs its columns alone."""
     sample = fits.sample(choice.spec)
-    preparation, table = _short(sample.preparation, stage.columns), sample.dataset.table
+    preparation, table = _short(sample.preparation, stage.columns), by_person(sample.dataset)
     X, fields = preparation.transform(table), model_fields(fits, choice)
     return build(preparation, stage.rule, table, X, stage.rule.assign(X), algorithm="typing tool", **fields)
 

@@ -97,6 +97,9 @@ class Sql(Protocol):
     def affine(self, x: Sequence[str], slopes: Vector, origin: Vector) -> str:
         """slopes @ (x - origin)."""
 
+    def least(self, terms: Sequence[str]) -> str:
+        """The smallest of any number of formulas."""
+
 
 class Rule(Protocol):
     """How a fit assigns rows that it has not seen. `X` is always prepared coordinates: shape (rows, width)."""
@@ -149,6 +152,7 @@ class Fit:
     parameters: dict[str, Scalar] = field(default_factory=dict)  # as used, automatic values included
     fitted_rows: int | None = None  # set when the fit used a sample and the rest were assigned
     rule: Rule | None = None  # set when it gives every label exactly
+    sparse_peak: bool = False  # mean shift: one of the rule's centres is the mean of under five rows
     bic: float | None = None
     log_likelihood: float | None = None  # the total over the rows that were fitted, without priors
     tree: Tree | None = None

@@ -17,12 +17,14 @@ from clusterlab.core.settings import PrepareOptions
 from clusterlab.core.types import Matrix, Rows
 from clusterlab.core.wording import listed
 from clusterlab.data.dataset import Column
-from clusterlab.data.encoder import FEWEST_ROWS, SAMPLE, Encoder, Step, factor
+from clusterlab.data.encoder import SAMPLE, Encoder, Step, factor
+from clusterlab.data.privacy import common_levels
 from clusterlab.io.casting import NO, YES, fold, positions_in
 
 STORED_LEVELS = 300
 AXES = 10
 MOST_INDICATORS = 50
+NO_LEVEL = "(none)"  # stands in where every level is rare
 
 
 def _one_width(places: dict[str, tuple[float, ...]]) -> dict[str, tuple[float, ...]]:
@@ -80,12 +82,11 @@ class CategoryEncoder(Encoder[CategoryStep]):
 
     @classmethod
     def of_levels(cls, table: pd.DataFrame, columns: list[Column]) -> Self:
-        """Each column as plain indicators. A rare level counts as missing, unless it is one of the two commonest."""
+        """Each column as plain indicators. A rare level counts as missing."""
         steps = []
         for column in columns:
-            counts = table[column.name].value_counts(sort=False).drop(list(column.skips))
-            counts = counts.sort_values(ascending=False, kind="stable")
-            levels = list(counts.index[: np.clip((counts >= FEWEST_ROWS).sum(), 2, MOST_INDICATORS)])
+            levels = list(_commonest(table[column.name].mask(table[column.name].isin(column.skips))).index)
+            levels = levels[:MOST_INDICATORS]
             steps.append(_step(column.name, levels, np.eye(len(levels)) * factor(column)))
         return cls(tuple(steps))
 
@@ -99,16 +100,23 @@ class CategoryEncoder(Encoder[CategoryStep]):
         yield f"Categories were turned into numbers so that none takes over, however many levels it has: {names}."
 
 
+def _commonest(values: pd.Series) -> pd.Series:
+    """The rows of each level that may be stored, most first. A rare one could name someone, unless it is yes or no."""
+    counts = values.value_counts(sort=False)
+    flag = np.array([len(counts) == 2 and fold(level) in YES + NO for level in counts.index])
+    counts = counts[(common_levels(values, values.index.to_numpy()) | flag) & (counts > 0)]
+    return counts.sort_values(ascending=False, kind="stable") if len(counts) else pd.Series({NO_LEVEL: 1})
+
+
 def _fit_levels(values: pd.Series) -> CategoryStep:
     from scipy.linalg import helmert
 
-    counts = values.value_counts(sort=False)
-    counts = counts[counts > 0]
-    if values.cat.ordered:
+    if values.cat.ordered:  # the points of a scale are the questionnaire's words, however few chose one
+        counts = values.value_counts(sort=False)
+        counts = counts[counts > 0]
         places = values.cat.categories.get_indexer(counts.index)[:, None].astype(float)
     else:
-        counts = counts.sort_values(ascending=False, kind="stable")
-        counts = counts.iloc[: np.clip((counts > 1).sum(), AXES, STORED_LEVELS)]  # a level seen once is like an ID
+        counts = _commonest(values).iloc[:STORED_LEVELS]
         # Helmert contrasts lie as far apart as indicators do, in one dimension fewer, so no covariance is singular.
         places = helmert(max(len(counts), 2)).T[: len(counts)].copy()
     shares = counts.to_numpy() / counts.sum()

@@ -67,7 +67,7 @@ def find_codes(name: str, ordered: Vector) -> tuple[float, ...]:
         lone_negative = values[end] < 0 <= rest[0] and (nines or digits == "1") and counts[0] > 2 * counts[1]
         price = money and values[end] > 0 and len(digits) <= PRICE_DIGITS
         far_nines = nines and not price and apart > (0.25 if varied else 3)
-        if far_nines or (varied and (lone_negative or apart > 20)):
+        if far_nines or (varied and (lone_negative or (apart > 20 and counts[end] >= SMALLEST_GROUP))):
             codes.append(float(values[end]))
             values, counts = rest, counts[1:] if end == 0 else counts[:-1]
     return tuple(codes)

@@ -43,7 +43,10 @@ class Encoder(RootModel[tuple[S, ...]], Generic[S]):
     def fit(
         cls, table: pd.DataFrame, columns: list[Column], options: PrepareOptions, earlier: Sequence["Encoder"]
     ) -> tuple[Self, list[Column]]:
-        """The encoder for one or more `columns`, and those columns with any new use or block that it gives them."""
+        """The encoder for one or more `columns`, and those columns with any new use or block that it gives them.
+
+        The table's index numbers the person behind each row. See `privacy.by_person`.
+        """
 
     @abstractmethod
     def transform(self, table: pd.DataFrame, batch: int) -> Iterator[Matrix]:

@@ -1,8 +1,9 @@
 """How columns of numbers become coordinates: log-transform, winsorise or rank, standardise, impute and weight."""
 
 import math
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import replace
+from functools import partial
 from typing import Self
 
 import numpy as np
@@ -10,11 +11,12 @@ import pandas as pd
 from pydantic import FiniteFloat, model_validator
 
 from clusterlab.core.settings import Options, PrepareOptions
-from clusterlab.core.types import Matrix, Vector
+from clusterlab.core.types import Matrix, Rows, Vector
 from clusterlab.core.wording import listed, numeral
 from clusterlab.data.dataset import Column
 from clusterlab.data.distribution import bounds, commonest, fences, log_scale
-from clusterlab.data.encoder import FEWEST_ROWS, SAMPLE, Encoder, Positive, Step, factor
+from clusterlab.data.encoder import SAMPLE, Encoder, Positive, Step, factor
+from clusterlab.data.privacy import FEWEST, blurred
 from clusterlab.data.varclus import cluster_variables, correlations
 from clusterlab.data.votes import MOST_STRETCH
 from clusterlab.io.casting import as_numbers, without_codes
@@ -51,9 +53,12 @@ class Ranks(Options):
         return self
 
     @classmethod
-    def fit(cls, ordered: Vector) -> Self | None:
-        """From sorted values. A knot is a value that several rows share, or else the mean of several neighbours."""
-        size, run = len(ordered), min(FEWEST_ROWS, (len(ordered) + 1) // 2)
+    def fit(cls, ordered: Vector, blur: Callable[[float], float] = float) -> Self | None:
+        """From sorted values. A knot is a value that several rows share, or else the mean of several neighbours.
+
+        Where several rows may be one person's, `blur` moves each knot.
+        """
+        size, run = len(ordered), min(FEWEST, (len(ordered) + 1) // 2)
         starts = np.flatnonzero(np.r_[True, ordered[1:] != ordered[:-1]])
         values, counts = ordered[starts], np.diff(starts, append=size)
         if len(values) <= KNOTS and (counts >= run).sum() > 1 and counts[counts < run].sum() < run:
@@ -69,6 +74,7 @@ class Ranks(Options):
             knots = np.unique(np.r_[np.where(shared, ordered[places], means), values[piles]])
         if len(knots) < 2:  # nearly every row has one value
             knots = np.unique([ordered[:run].mean(), ordered[-run:].mean()])
+        knots = np.unique([*map(blur, knots)])
         shares = np.interp(knots, values, (starts + counts / 2) / size)
         return cls(knots=knots.tolist(), shares=shares.tolist()) if len(knots) > 1 else None
 
@@ -156,7 +162,8 @@ class NumberEncoder(Encoder[NumberStep]):
     ) -> tuple[Self, list[Column]]:
         values = {column.name: as_numbers(table[column.name]) for column in columns}
         sample = {name: own[:SAMPLE] for name, own in values.items()}
-        steps = _fit_scales([column for column in columns if not (column.period or column.within)], values, options)
+        scaled = [column for column in columns if not (column.period or column.within)]
+        steps = _fit_scales(scaled, values, table.index, options)
         steps += [_fit_plain(column, values[column.name]) for column in columns if column.within]
         if options.thin and steps:
             steps = _thinned(steps, sample)
@@ -206,7 +213,7 @@ class NumberEncoder(Encoder[NumberStep]):
         limited = [step for step in self if step.cap is not None or step.floor is not None]
         if limited:
             cases = listed(_limits(step, values[step.column]) for step in limited)
-            yield f"Isolated extremes were pulled in to the nearest ordinary value, and their rows kept: {cases}."
+            yield f"Isolated extremes were pulled in to the edge of the ordinary values, and their rows kept: {cases}."
         if all(column.within for column in columns):
             return
         if options.scale not in ("rank", "none"):
@@ -243,17 +250,29 @@ def _coordinates(steps: Sequence[NumberStep], columns: Mapping[str, Vector]) -> 
     return z
 
 
-def _fit_scales(columns: list[Column], values: Mapping[str, Vector], options: PrepareOptions) -> list[NumberStep]:
+def _fit_scales(
+    columns: list[Column], values: Mapping[str, Vector], people: pd.Index, options: PrepareOptions
+) -> list[NumberStep]:
     """The log and caps, or the ranks, and the scale of each column. Missing values are imputed by the median."""
     if options.scale == "rank":
-        return [_fit_ranks(column, values[column.name], options) for column in columns]
+        return [_fit_ranks(column, values[column.name], people, options) for column in columns]
     shapes = [_fit_shape(column, values[column.name], options) for column in columns]
     accompanied = np.flatnonzero(sum(far.astype(np.int16) for _, _, far in shapes) > 1)
     steps = []
     for step, ordered, _ in shapes:
         limited = _fit_limits(step, ordered, values[step.column][accompanied]) if options.cap else step
-        steps.append(_fit_scale(limited, ordered, options))
+        steps.append(_fit_scale(_blurred(limited, values[step.column], people.to_numpy()), ordered, options))
     return steps
+
+
+def _blurred(step: NumberStep, values: Vector, who: Rows) -> NumberStep:
+    """A floor, a cap and a log's origin are first found as one row's value. Each becomes a mean of five."""
+    low, high = -np.inf if step.floor is None else step.floor, np.inf if step.cap is None else step.cap
+    kept = (values >= low) & (values <= high) & ~np.isin(values, step.codes)
+    blur = partial(blurred, values=values[kept], who=who[kept])
+    limits = {name: blur(own) for name, own in (("floor", step.floor), ("cap", step.cap)) if own is not None}
+    log = Log(origin=blur(step.log.origin), unit=step.log.unit) if step.log and step.log.origin else step.log
+    return step.model_copy(update={**limits, "log": log})
 
 
 def _fit_imputation(steps: list[NumberStep], z: Matrix) -> list[NumberStep]:
@@ -303,9 +322,11 @@ def _fit_plain(column: Column, values: Vector) -> NumberStep:
     return step.model_copy(update={"centre": float(ordered.mean())})
 
 
-def _fit_ranks(column: Column, values: Vector, options: PrepareOptions) -> NumberStep:
+def _fit_ranks(column: Column, values: Vector, people: pd.Index, options: PrepareOptions) -> NumberStep:
     step, ordered = _bare(column, values)
-    return _fit_scale(step.model_copy(update={"ranks": Ranks.fit(ordered)}), ordered, options)
+    blur = partial(blurred, values=without_codes(values, step.codes), who=people.to_numpy())
+    ranks = Ranks.fit(ordered) if people.is_unique else Ranks.fit(ordered, blur)
+    return _fit_scale(step.model_copy(update={"ranks": ranks}), ordered, options)
 
 
 def _fit_circle(column: Column, values: Vector, period: float) -> NumberStep:
@@ -323,7 +344,7 @@ def _fit_cuts(column: Column, values: Vector) -> NumberStep:
     size, ends = len(ordered), np.flatnonzero(ordered[1:] != ordered[:-1]) + 1
     if len(ends) >= HANDFUL:
         ends = np.unique([ends[np.abs(ends - size * fifth / 5).argmin()] for fifth in range(1, 5)])
-    kept, fewest = [0], min(FEWEST_ROWS, size // 5)
+    kept, fewest = [0], min(FEWEST, size // 5)
     for end in ends.tolist():
         if min(end - kept[-1], size - end) >= fewest:
             kept.append(end)

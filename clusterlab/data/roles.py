@@ -8,10 +8,12 @@ from typing import Literal
 import numpy as np
 import pandas as pd
 
+from clusterlab.core.dtypes import TEXT
 from clusterlab.core.settings import Role
 from clusterlab.core.types import Vector
 from clusterlab.core.wording import counted
 from clusterlab.data.distribution import calendar_years, is_flat, tapers
+from clusterlab.data.privacy import FEWEST, PERSONS, THINGS
 from clusterlab.data.text import UNSPACED
 from clusterlab.io import names
 from clusterlab.io.casting import as_numbers, fold
@@ -29,6 +31,8 @@ PROBE = 2_000
 POSTCODE, LONG_SERIAL, PHONE_NUMBER = 1e3, 1e8, 1e6  # the least of each
 PHRASE, SENTENCE = 2.5, 4  # words
 EMAIL_OR_LINK = r"[^@\s]+@[^@\s]+\.\w+|https?://\S+"
+ISSUED = r"(?:[^\W\d]{1,12}[-_ #]?)(?!(?:19|20)\d\d$)\d{4,}|[\da-f-]{16,}"  # P01000, or a hash; but not FY2024
+FULL_NAME = r"(?:[A-ZÀ-Þ][^\s\d]*,? ){1,3}[A-ZÀ-Þ][^\s\d]+"
 CALENDAR = {"month": 12, "weekday": 7, "quarter": 4, "season": 4, "week": 53, "day": 31, "weekend": 1, "year": 0}
 PERIODS = {"hour": 24, "month": 12, "weekday": 7, "quarter": 4, "bearing": 360}
 # The reasons of columns that say how the rows were collected, so that they neither build nor describe.
@@ -82,7 +86,7 @@ class Facts:
 
     @cached_property
     def probe(self) -> pd.Series:
-        return pd.Series(self.distinct, dtype="str").sort_values().iloc[:: self.levels // PROBE + 1]
+        return pd.Series(self.distinct, dtype=TEXT).sort_values().iloc[:: self.levels // PROBE + 1]
 
     @cached_property
     def spelt(self) -> set[str]:
@@ -230,11 +234,12 @@ def _id_by_name(c: Facts) -> Guess | None:
 
 
 def _of_key(c: Facts) -> Guess:
-    if c.levels > FEW_LEVELS or c.varied:
+    """A few codes are a category if they number things, such as stores. Of anyone or anything else they are IDs."""
+    said = [word for word in names.words(c.name) if word in PERSONS | THINGS | names.ENTITIES]
+    private = said[-1] in PERSONS | names.ENTITIES if said else names.is_key(c.name)
+    if c.levels > FEW_LEVELS or c.varied or private:
         return Guess("identifier", "named as an identifier")
-    if c.kind == "text":
-        return _plain(c)
-    return Guess("category", f"{c.levels} whole numbers used as codes", not names.mentions(c.name, names.ENTITIES))
+    return _plain(c) if c.kind == "text" else Guess("category", f"{c.levels} whole numbers used as codes")
 
 
 def _postcodes(c: Facts) -> Guess | None:
@@ -274,7 +279,9 @@ def _phone_numbers(c: Facts) -> Guess | None:
 
 def _serial_by_name(c: Facts) -> Guess | None:
     suits = c.unique or c.numbered or c.distinct[0] >= POSTCODE or names.words(c.name)[-1:] == ["code"]
-    serial = names.is_serial(c.name) and suits and not names.is_measure(c.name)
+    # Patients 1 to 12, each with as many visits; a count of patients would thin out.
+    person = _is_person(c.name) and c.levels > CODE_LIKE and is_flat(c.distinct, c.counts)
+    serial = (person or (names.is_serial(c.name) and suits)) and not names.is_measure(c.name)
     return replace(_of_key(c), by_name=True) if serial or names.is_key(c.name) else None
 
 
@@ -317,10 +324,27 @@ def _padded_numbers(c: Facts) -> Guess | None:
 
 
 def _proper_names(c: Facts) -> Guess | None:
-    personal = names.mentions(c.name, names.CUSTOMERS | {"first", "last", "full", "given", "family"})
-    bare = names.words(c.name) == ["name"] and c.levels > CODE_LIKE
-    named = names.ends_with(c.name, frozenset({"name"})) and (c.varied or personal or bare)
-    return Guess("identifier", "names") if named else None
+    personal = names.mentions(c.name, PERSONS | {"first", "last", "full", "given", "family"})
+    bare = names.words(c.name) in (["name"], ["nom"], ["nombre"], ["surname"], ["username"], ["fullname"])
+    named = names.ends_with(c.name, frozenset({"name"})) and (c.varied or personal)
+    return Guess("identifier", "names") if named or bare else None
+
+
+def _is_person(name: str) -> bool:
+    """As "Sales Rep" and "Patient No" are, and "customer type" is not."""
+    return not PERSONS.isdisjoint([word for word in names.words(name) if word not in names.SERIALS | {"#"}][-1:])
+
+
+def _people(c: Facts) -> Guess | None:
+    """Names or codes, however often they repeat. `customer` may hold New and Returning, and `subject` Maths."""
+    if _is_person(c.name):
+        word = names.words(c.name)[-1]
+        named = c.probe.str.fullmatch(FULL_NAME) & ~c.probe.str.contains(word, case=False, regex=False)
+        many = c.levels > CODE_LIKE and word != "subject"
+        found = many or named.mean() > 0.75 or c.probe.str.fullmatch(r"\D*\d+").all()
+    else:
+        found = c.levels >= FEWEST and not names.mentions(c.name, THINGS) and c.probe.str.fullmatch(ISSUED).all()
+    return Guess("identifier", "names or codes of individuals") if found else None
 
 
 def _prose(c: Facts) -> Guess | None:
@@ -376,5 +400,6 @@ RULES: tuple[tuple[set[Kind], Callable[[Facts], Guess | None]], ...] = (
     ({"text"}, _padded_numbers),
     ({"text"}, _proper_names),
     ({"text"}, _prose),
+    ({"text"}, _people),
     ({"text"}, _labels),
 )

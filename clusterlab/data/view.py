@@ -19,6 +19,7 @@ from clusterlab.data.dataset import Column, Dataset
 from clusterlab.data.encoder import SAMPLE, Encoder, factor
 from clusterlab.data.guide import Guide
 from clusterlab.data.numbers import HANDFUL, NumberEncoder
+from clusterlab.data.privacy import by_person
 from clusterlab.data.text import TextEncoder
 from clusterlab.data.within import Within, groups
 from clusterlab.io.casting import NO, fold
@@ -235,7 +236,7 @@ class View:
     @classmethod
     def of(cls, dataset: Dataset, options: PrepareOptions, distance: Distance = "euclidean") -> Self:
         """Fit an encoder to each kind of building column, then any principal components."""
-        table, steps = dataset.resample().table, list[str]()
+        table, steps = by_person(dataset), list[str]()
         encoders: dict[str, Encoder] = {}
         with ONE_THREAD.held():  # so that no stored number depends on the core count
             for name, empty in Preparation.model_construct().encoders.items():
@@ -279,7 +280,7 @@ class View:
             )
         if sum(column.vote for column in dataset.building) < 1.5:  # one vote in all cannot tell classes apart
             dataset = dataset.with_columns(replace(column, vote=1.0, block=None) for column in dataset.building)
-        table, building = dataset.resample().table, dataset.building
+        table, building = by_person(dataset), dataset.building
         numbers = NumberEncoder.of_levels(table, [c for c in building if c.role in NumberEncoder.roles])
         categories = CategoryEncoder.of_levels(table, [c for c in building if c.role in CategoryEncoder.roles])
         preparation = Preparation.model_validate({"numbers": numbers, "categories": categories, **dataset.habits})

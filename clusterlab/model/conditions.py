@@ -12,10 +12,10 @@ from pydantic import Field, FiniteFloat, NonNegativeInt, model_validator
 from clusterlab.algorithms.fitting import silenced
 from clusterlab.core.settings import Options
 from clusterlab.core.types import NO_SEGMENT, Labels, Mask, Matrix, Rows, Vector, contingency
+from clusterlab.data.privacy import common_levels
 from clusterlab.io.casting import as_levels, as_numbers, fold
 
 BINS = 48
-FEWEST = 5  # rows of a level below which no rule or profile names it: it might single someone out
 
 LEARN_SHARE, LEARN_ROWS = 0.75, 10_000
 MOST_LEAVES, MOST_COLUMNS = 200, 40
@@ -72,8 +72,8 @@ class Binned:
     def of(cls, values: pd.Series, labels: Labels) -> "Binned":
         name = str(values.name)
         if isinstance(values.dtype, pd.CategoricalDtype):
-            counts = values.value_counts(sort=False).sort_values(ascending=False, kind="stable")
-            levels = counts.index[counts >= FEWEST][:BINS].tolist()
+            counts = values.value_counts(sort=False)[common_levels(values, values.index.to_numpy())]
+            levels = counts.sort_values(ascending=False, kind="stable").index[:BINS].tolist()
             bins = values.cat.set_categories(levels).cat.codes.to_numpy(np.intp) % (len(levels) + 1)
             return cls(name, bins, np.array([-np.inf, np.inf]), np.zeros(2), tuple(levels))
         numbers, date = _measured(values), values.dtype.kind == "M"
@@ -105,7 +105,7 @@ class Binned:
 
 
 def binned(table: pd.DataFrame, labels: Labels) -> list[Binned]:
-    """Those of the table's columns that can tell any rows apart."""
+    """Those of the table's columns that can tell any rows apart. Its index numbers the people."""
     columns = (Binned.of(table[name], labels) for name in table)
     return [column for column in columns if column.levels or column.size > 2]
 

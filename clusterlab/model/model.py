@@ -11,12 +11,14 @@ import pandas as pd
 from pydantic_core import from_json
 
 from clusterlab import data
+from clusterlab.core.dtypes import TEXT
 from clusterlab.core.errors import ClusterlabError
 from clusterlab.core.files import PathLike, as_path, read_stored, replacing
 from clusterlab.core.settings import DataSettings, ReadOptions, RfmOptions
 from clusterlab.core.threads import each, with_progress
 from clusterlab.core.types import NO_SEGMENT, NO_SEGMENT_NAME, Labels, Mask, Matrix, Rows, Rule, Vector
 from clusterlab.data import Preparation
+from clusterlab.data.privacy import FEWEST, headcount
 from clusterlab.io.reading import Folder
 from clusterlab.io.writing import by_row, write
 from clusterlab.large.chunks import in_memory, is_dask, mapped
@@ -91,7 +93,7 @@ class Model(ModelRecord):
 
         step = CHUNK_CELLS // max(self.preparation.width, self.rule.k)
         each(place, [slice(start, start + step) for start in range(0, size, step)])
-        names = pd.array([*(self.names[number] for number in self.numbers), NO_SEGMENT_NAME], dtype="str")
+        names = pd.array([*(self.names[number] for number in self.numbers), NO_SEGMENT_NAME], dtype=TEXT)
         columns = {"segment": np.append(self.numbers, NO_SEGMENT).take(found), "segment_name": names[found]}
         return pd.DataFrame(columns | {"confidence": confidence, "unusual": unusual}, table.index, copy=False)
 
@@ -157,13 +159,14 @@ def build(
     """Make a model of a rule: measure each cluster's reach and the baseline, and grow a tree if SQL needs one.
 
     `table`, `X` and `clusters` are the same rows, perhaps a sample of those whose segments are `labels`. Among the
-    `independent` ones none is a copy of another, so the tree is not tested on what it learned from.
+    `independent` ones none is a copy of another, so the tree is not tested on what it learned from. The table's
+    index numbers the people.
     """
     sampled = np.array([*numbers, NO_SEGMENT])[clusters]
     needs_tree = not preparation.texts and not rule.fits_in_sql
     model = Model(
         numbers=numbers,
-        reach=_reach(rule, X, clusters),
+        reach=_reach(rule, X, clusters, table.index.to_numpy()),
         preparation=preparation,
         rule=rule,
         baseline=Baseline.seen(preparation, table, pd.Series(labels).value_counts().sort_index().to_dict()),
@@ -173,14 +176,17 @@ def build(
         **fields,
     )
     seen = {"unusual": float(model.assign_table(table, clusters)["unusual"].mean()), "weighting": weighting}
+    seen["missed"] = float(np.mean(rule.assign(X) != clusters))
     return model.model_copy(update={"baseline": model.baseline.model_copy(update=seen)})
 
 
-def _reach(rule: Rule, X: Matrix, clusters: Labels) -> tuple[float, ...]:
+def _reach(rule: Rule, X: Matrix, clusters: Labels, who: Rows) -> tuple[float, ...]:
     """How far each cluster extends. A tight or tiny one is allowed the distance that is typical of all."""
     own = rule.distances(X)[np.arange(len(X)), clusters]
     typical = np.median(own[clusters != NO_SEGMENT])
-    far = [np.quantile(np.append(own[clusters == cluster], 0), REACH_QUANTILE) for cluster in range(rule.k)]
+    far = np.array([np.quantile(np.append(own[clusters == at], 0), REACH_QUANTILE) for at in range(rule.k)])
+    heads = headcount(clusters, who, rule.k)[:-1]
+    far = np.where(heads < FEWEST, np.max(far, initial=0, where=heads >= FEWEST), far)  # or it would place a person
     # A small cluster has seen little of its own tail, and was fitted closely to the rows that it did see.
     sizes = np.bincount(clusters[clusters != NO_SEGMENT], minlength=rule.k)
     allowance = 1 + (rule.width + 4) / np.maximum(sizes, 2 * (rule.width + 4))

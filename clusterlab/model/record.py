@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Sequence
+from functools import partial
 from typing import Annotated, Self
 
 import numpy as np
@@ -9,12 +10,14 @@ import pandas as pd
 from pydantic import Field, FiniteFloat, NonNegativeInt, model_validator
 
 from clusterlab.algorithms import StoredRule
+from clusterlab.core.dtypes import TEXT
 from clusterlab.core.files import Migrations
 from clusterlab.core.settings import MAX_K, Options, RfmOptions
 from clusterlab.core.types import NO_SEGMENT, Mask, Rows, Scalar, Vector
 from clusterlab.data import Preparation
 from clusterlab.data.categories import CategoryStep
 from clusterlab.data.numbers import NumberStep
+from clusterlab.data.privacy import blurred
 from clusterlab.data.views import MAIN_VIEW
 from clusterlab.io.casting import as_numbers, without_codes
 from clusterlab.model.conditions import Range, Tree
@@ -55,16 +58,21 @@ class Spread(Options):
 
     @classmethod
     def seen(cls, step: NumberStep, column: pd.Series) -> Self:
+        """The column's index numbers the people. Its ends, median and deciles are each a mean of five of them."""
         values = amounts(step, column)
-        known = values[~np.isnan(values)] if not np.isnan(values).all() else np.zeros(1)
-        ends = np.clip([known.min(), known.max()], step.floor, step.cap)
+        known, who = values[~np.isnan(values)], column.index.to_numpy()[~np.isnan(values)]
+        known, who = (known, who) if len(known) else (np.zeros(1), np.zeros(1, int))
+        blur = float if np.isin(known, [0, 1]).all() else partial(blurred, values=known, who=who)
+        ends = np.array([blur(known.min()), blur(known.max())])
+        ends = ends.clip(-np.inf if step.floor is None else step.floor, np.inf if step.cap is None else step.cap)
         if step.log:
             low, high = step.log.origin + step.log.unit * np.sinh(step.log(ends) + np.array([-1, 1]) * LOG_MARGIN)
         else:
             low, high = ends + np.array([-1, 1]) * LINEAR_MARGIN * np.ptp(ends)
-        deciles = np.quantile(known, DECILES, method="inverted_cdf").tolist()
-        cuts = sorted({math.floor(cut) if step.date else _as_printed(cut) for cut in deciles})
-        return cls(low=low, high=high, median=np.median(known), cuts=cuts, counts=bin_counts(values, cuts).tolist())
+        deciles = np.array([*map(blur, np.quantile(known, DECILES, method="inverted_cdf"))])
+        cuts = sorted({_as_printed(cut, step.date) for cut in (deciles if (known % 1).any() else deciles.round())})
+        median = blur(float(np.median(known)))
+        return cls(low=low, high=high, median=median, cuts=cuts, counts=bin_counts(values, cuts).tolist())
 
 
 class Weighting(Options):
@@ -75,14 +83,27 @@ class Weighting(Options):
     shares: dict[int, Annotated[float, Field(ge=0, le=1)]]  # by segment
 
 
+class Mean(Options):
+    """The weighted mean of a number, or the rate of a `level`, in one segment or (with None) in all rows."""
+
+    column: str
+    level: str | None = None
+    segment: int | None = None
+    mean: FiniteFloat
+    variance: Annotated[FiniteFloat, Field(ge=0)]
+    effective: Annotated[FiniteFloat, Field(gt=0)]  # the sample size
+
+
 class Baseline(Options):
     """With `weighting`, all but the `sizes` describe the weighted resample."""
 
     sizes: dict[int, Count]  # by segment; -1 is "no segment"
     weighting: Weighting | None = None
     unusual: Annotated[float, Field(ge=0, le=1)] = 0  # the share of rows
+    missed: Annotated[float, Field(ge=0, le=1)] = 0  # the share that the rule puts in another cluster than the fit did
     numbers: dict[str, Spread]
     categories: dict[str, tuple[Count, ...]]  # rows by the preparation's levels, then those missing or unseen
+    means: tuple[Mean, ...] = ()  # of the building numbers, the outcomes and the value, for a refresh
 
     @classmethod
     def seen(cls, preparation: Preparation, table: pd.DataFrame, sizes: dict[int, int]) -> Self:
@@ -122,7 +143,7 @@ class Baseline(Options):
             blank[rows] = category.positions(table[category.column].take(rows)) < 0
         for text in preparation.texts:
             rows = np.flatnonzero(blank)
-            nothing = text.embed(pd.Series([""], dtype="str"))
+            nothing = text.embed(pd.Series([""], dtype=TEXT))
             blank[rows] = (text.embed(table[text.column].take(rows)) == nothing).all(axis=1)
         return absurd, blank
 
@@ -188,6 +209,6 @@ def level_counts(step: CategoryStep, column: pd.Series) -> Rows:
     return np.bincount(step.positions(column) % size, minlength=size)
 
 
-def _as_printed(value: float) -> float:
+def _as_printed(value: float, date: bool) -> float:
     """To three figures, or four for what may be a year, so that a change can be stated in the very terms counted."""
-    return float(f"{value:.{4 if 1e3 <= abs(value) < 1e4 else 3}g}")
+    return math.floor(value) if date else float(f"{value:.{4 if 1e3 <= abs(value) < 1e4 else 3}g}")

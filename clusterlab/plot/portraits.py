@@ -83,7 +83,7 @@ def heatmap(
     words["Everyone"] = pd.Series({row.line: _figure(row, amount, "overall_") for row in firsts})
     shades["Everyone"] = 0.0
     named = groups(numbers.sizes.index, profile.names if names is None else names)[1]
-    shades, words = shades.rename(index=lines, columns=named), words.fillna("")
+    shades, words = shades.rename(index=lines, columns=named), words.astype(object).where(words.notna(), "")
     down = len(lines) <= max(MOST_ACROSS, len(named) / 1.5)  # segments' names are long, and read best down the side
     ax = heat(shades.T if down else shades, words.T if down else words, "PuOr_r", (-2.8, 2.8), ax)
     swatches(ax, numbers.sizes.index, side="left" if down else "top")

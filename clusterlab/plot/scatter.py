@@ -10,6 +10,7 @@ import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
+from matplotlib.patches import StepPatch
 from matplotlib.ticker import EngFormatter, FuncFormatter, MaxNLocator
 
 from clusterlab.core.errors import ClusterlabError, require_known
@@ -196,10 +197,11 @@ def _dots(ax: Axes, coordinates: list[Any], segments: Labels, named: Names, colo
 
 
 def _histogram(ax: Axes, x: Scale, segments: Labels, named: Names, coloured: bool) -> None:
-    base = np.zeros(len(x.bins) - 1)
+    base: Any = np.zeros(len(x.bins) - 1)
     for segment in named:
         top = base + np.histogram(x.positions[segments == segment], x.bins)[0]
-        ax.stairs(top, x.bins, baseline=base, fill=True, color=colour(segment if coloured else NO_SEGMENT), lw=0)
+        shade = colour(segment if coloured else NO_SEGMENT)
+        ax.add_artist(StepPatch(top, x.bins, baseline=base, color=shade, lw=0))  # ax.stairs is slow to autoscale
         base = top
     ax.set_ylim(0, 1.08 * base.max() or 1)
     ax.spines["left"].set_visible(False)

@@ -113,7 +113,7 @@ def analyse(solution: Solution, template: str) -> None:
     if template in ("report", "consensus"):
         fits.run(rivals(fits, sweep, choice.spec, solution.k))
     judge(fits, choice)
-    profile(fits, choice, solution.context.value)
+    profile(fits, choice, solution.context.value, solution.context.fewest)
     assignment.model(fits, choice)
     solution.outcomes  # noqa: B018  (a kernel cannot read the caller's Dask frame)
 

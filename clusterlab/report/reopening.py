@@ -25,7 +25,7 @@ from clusterlab.report.folder import SEGMENTS
 from clusterlab.report.study_file import MODEL, StoredChoice, StudyFile
 from clusterlab.steps.solution import Context, Reopened, wording
 
-MISSED = 0.01  # the share of its own rows that a model may put elsewhere; nearest examples miss a few
+MISSED = 0.01  # the share of its own rows that a model may put elsewhere, beyond those that it records
 AS_STORED = "The columns were prepared, and the segments drawn, as recorded when the study was first reported."
 OUTSIDE = "The study's `choice` lies outside its `k` or `algorithms`, and is used. To follow those, delete `choice`."
 DATA_CHANGED = Finding(
@@ -83,7 +83,7 @@ def _as_recorded(record: StudyFile, folder: Path, context: Context, model: Model
         _require(record.choice is not None or choice.is_within(settings))
     fits, spec = _adopt(context.fits, Spec.of(model.algorithm, k, model.parameters, model.view), model, folder)
     now, then = _sizes(model, clusters(fits, spec))
-    _require(np.abs(now / now.sum() - then / then.sum()).max() <= MISSED)
+    _require(np.abs(now / now.sum() - then / then.sum()).max() <= MISSED + model.baseline.missed)
 
     names = {number: name for number, name in model.names.items() if record.keeps_names and number not in choice.names}
     recommended = record.choice is None or record.digests.recommendation is not None
@@ -202,7 +202,7 @@ def _refit(fits: Fits, spec: Spec, model: Model) -> Fit | None:
     labels = np.append(matches, NO_SEGMENT)[fit.labels]
     # Beyond a sample, every row's segment came from the rule, whatever the fit said.
     as_recorded = fits.rows is not None or np.array_equal(*_sizes(model, labels))
-    allowed = MISSED if isinstance(model.rule, ExamplesRule) and as_recorded else 0
+    allowed = MISSED + model.baseline.missed if isinstance(model.rule, ExamplesRule) and as_recorded else 0
     return (
         replace(fit, labels=labels) if len(set(matches)) == fit.k and np.mean(labels != assigned) <= allowed else None
     )
@@ -217,7 +217,9 @@ def _listed(fits: Fits, spec: Spec, model: Model, folder: Path) -> Labels:
             missed, mended = listed != numbers[labels], labels.copy()
             cluster = {number: place for place, number in enumerate(model.numbers)} | {NO_SEGMENT: NO_SEGMENT}
             mended[missed] = [cluster[number] for number in listed[missed]]
-            if missed.mean() <= MISSED and (fits.rows is not None or np.array_equal(*_sizes(model, mended))):
+            if missed.mean() <= MISSED + model.baseline.missed and (
+                fits.rows is not None or np.array_equal(*_sizes(model, mended))
+            ):
                 return mended
     return labels
 

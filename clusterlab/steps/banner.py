@@ -12,8 +12,8 @@ from xlsxwriter.utility import xl_col_to_name
 from clusterlab.analysis.banner import TESTED_FROM, Line, built, lines
 from clusterlab.core.wording import capital, percent
 from clusterlab.data.dataset import Column
+from clusterlab.data.privacy import FEWEST, people
 from clusterlab.io.answers import parts
-from clusterlab.model.conditions import FEWEST
 from clusterlab.render.blocks import Cell, Grid, Table
 from clusterlab.render.exhibit import Exhibit
 from clusterlab.steps.solution import Solution, Step
@@ -39,8 +39,9 @@ class Banner(Step):
         super().__init__(solution)
         dataset, names, self.vocabulary = solution.dataset, solution.names, solution.vocabulary
         dataset.require_in_memory("A banner")
+        who = people(dataset)
         asked = (own for own in dataset.columns if own.name in dataset.profiled and own.role != "date")
-        self._lines = {own: found for own in asked if (found := [*lines(dataset, own, solution.labels, names)])}
+        self._lines = {own: found for own in asked if (found := [*lines(dataset, own, solution.labels, who, names)])}
         self._letters = np.array([*map(xl_col_to_name, range(len(names)))])
         shares = map(percent, solution.profile.shares)
         self._heads = [*map("{}. {} ({})".format, self._letters, names.values(), shares)]

@@ -11,7 +11,6 @@ from clusterlab.core.types import NO_SEGMENT_NAME, Finding
 from clusterlab.core.wording import agreeing, capital, listed, percent, quoted
 from clusterlab.data.views import GUIDED
 from clusterlab.io import names
-from clusterlab.model.conditions import FEWEST
 from clusterlab.render.blocks import Checks, Gains, Reading, Table
 from clusterlab.render.exhibit import Exhibit
 from clusterlab.steps.solution import Solution, Step
@@ -33,12 +32,7 @@ class Outcomes(Step):
         super().__init__(solution)
         self._words, self._value = solution.vocabulary, solution.context.value
         self.measures = solution.outcomes
-        # A level that few rows have could name a person.
-        self.shown = [
-            own
-            for levels in self.measures.values()
-            for own in [own for own in levels if not own.several or own.table["cases"].sum() >= FEWEST][:MOST_LEVELS]
-        ]
+        self.shown = [own for levels in self.measures.values() for own in levels[:MOST_LEVELS]]
         self.lead = next(iter(self.shown), None)
 
     @property
@@ -65,6 +59,10 @@ class Outcomes(Step):
     def caption(self) -> str:
         """How to read the figures."""
         text = f"The range is a 95% confidence interval, and the index is 100 for all {self._words.noun}."
+        if any((own.table["mean"].isna() & (own.table["rows"] > 0)).any() for own in self.shown):
+            text += " A segment in which it is known for under five people is left out."
+        if self.lead and self.stake(self.lead) and self.lead.table["stake"].isna().any():
+            text += f" Shares of {self.stake(self.lead)} leave out any segment where that is under five people's."
         if guide := self.solution.sample.preparation.guide:
             text += (
                 f" The segments were guided by {self._words.phrase(guide.outcome)}, so these figures are "
@@ -104,7 +102,7 @@ class Outcomes(Step):
         reach = (ranked["weight"] / lead.table["weight"].sum()).cumsum()
         curves = {self.cases(lead): ranked["part"].cumsum()}
         if lead.level is not None and (stake := self.stake(lead)):
-            curves.setdefault(stake, ranked["stake"].cumsum())
+            curves.setdefault(stake, ranked["stake"].fillna(0).cumsum())
         table = pd.DataFrame(curves)
         last = int(np.flatnonzero(ranked["low"] > lead.overall).max(initial=0))  # the last that beats a random pick
         first = f"The top {last + 1} segments hold" if last else "The top segment holds"
@@ -125,6 +123,8 @@ class Outcomes(Step):
             label = words.phrase(column.name)
             if not (levels := self.measures.get(column.name)):
                 message = f"It is not a number or a category that varies ({column.reason})."
+                if column.name in self.measures:
+                    message = "It is known for too few people, or too few share any one value."
                 yield Finding(
                     "outcome_unusable", message, "advice", title=f"The segments cannot be compared on {label}"
                 )
@@ -173,7 +173,7 @@ class Outcomes(Step):
         return f"The {title} runs from {ends}"
 
     def reading(self, measure: Measure, segment: int) -> Reading | None:
-        """None where no row of the segment has the outcome."""
+        """None where too few of the segment have the outcome."""
         if segment not in measure.table.index or not (own := measure.table.loc[segment])["weight"]:
             return None
         low, high = own[["low", "high"]].fillna(own["mean"])
@@ -193,7 +193,7 @@ class Outcomes(Step):
             figure=figure(own["mean"]),
             detail=", ".join(details),
             everyone=figure(measure.overall),
-            stake=float(share[segment]) if of else None,
+            stake=float(share[segment]) if of and pd.notna(share[segment]) else None,
             stake_of=of,
         )
 
@@ -232,7 +232,7 @@ class Outcomes(Step):
 
     def stake(self, measure: Measure) -> str:
         """What the value at stake is, as in "lost revenue"; nothing if there is none to share."""
-        if not self._value or measure.table["stake"].isna().any():
+        if not self._value or measure.table["stake"].isna().all():
             return ""
         value = self._words.phrase(self._value)
         if not self._leaving(measure):

@@ -109,6 +109,7 @@ def shares(solution: Solution) -> Chart:
         else:
             name, sentence = solution.names[segment], personas.sentence(profile, vocabulary, segment)
         own = None if worth is None else worth.get(segment, 1 - worth.sum())
+        own = own if pd.notna(own) else None
         said, typical = dict(solution.annotation(segment)), members(solution, segment).get("Typical", [])
         count, share = vocabulary.count(size), profile.all_shares[segment]
         bars.append(Bar(segment, name, sentence, count, share, own, reading, members=typical[:MOST_EXAMPLES], **said))

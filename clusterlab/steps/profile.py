@@ -15,8 +15,9 @@ from clusterlab.analysis.stability import GRADES
 from clusterlab.analysis.topics import texts_of
 from clusterlab.core.errors import require_known
 from clusterlab.core.wording import beside, capital, listed, percent, quoted, spanning
+from clusterlab.data.privacy import look_alikes, people
 from clusterlab.data.text import PRIVATE
-from clusterlab.plot.scatter import MOST_POINTS, principal_plane
+from clusterlab.plot.scatter import principal_plane
 from clusterlab.render.blocks import MOST_CARDS, Card, Figure, Span
 from clusterlab.render.exhibit import Exhibit
 from clusterlab.steps import overview, themes
@@ -40,6 +41,7 @@ ON_RANGES = (
     "“Most of them” is the range that holds at least eight in ten of a segment, and “Everyone” the same for the "
     "whole population. The bar ranks that range among everyone, in colour only where the segment really differs. "
 )
+ON_DOTS = "The dots are drawn at random about groups of five or more alike, so that none shows anyone's own values. "
 ON_RULES = "Each rule was made on some of the rows and tested on the rest."
 
 
@@ -184,9 +186,8 @@ class Profile(Step):
         opening = "Seen two measures at a time, the segments part most on" if ranked[1:] else "The segments along"
         heading = f"{opening} {listed(map(self.vocabulary.phrase, ranked[:2]))}"
         caption = (
-            f"Each dot is one of {'a random sample of ' if self.numbers.rows > MOST_POINTS else ''}the "
-            f"{self.vocabulary.noun}, on a pair of measures; the diagonal counts them along one. "
-            "Any long tail is compressed, and any stray extreme is drawn at the edge."
+            f"How the {self.vocabulary.noun} are spread on each pair of measures; the diagonal counts them along one. "
+            f"{ON_DOTS}Any long tail is compressed."
         )
         labels = self.solution.sample_labels if coloured else None
         figure = Figure(partial(plot.pairs, rows, labels, columns=list(rows.columns), names=self.names))
@@ -199,24 +200,27 @@ class Profile(Step):
         X = self.solution.sample.points.X
         if X.shape[1] < 2:
             return Exhibit()
-        kept = principal_plane(X)[1]
-        caption = "All the measures flattened to two by principal component analysis (PCA)."
+        plane, kept = principal_plane(X)
+        caption = f"{ON_DOTS}All the measures are flattened to two by principal component analysis (PCA)."
         if kept < 0.9:
             caption += " Segments that overlap here may lie apart in directions that the map leaves out."
         heading = f"One flat map shows {percent(min(round(kept, 2), 1))} of what sets the {self.vocabulary.noun} apart"
-        figure = Figure(partial(plot.projection, X, self.solution.sample_labels, names=self.names))
+        dots = self._dots(pd.DataFrame(plane)).dropna()
+        if dots.empty:
+            return Exhibit()
+        figure = Figure(partial(plot.projection, dots, self.solution.sample_labels[dots.index], names=self.names))
         return self._exhibit(heading, figure, caption=caption)
 
     def cube(self) -> Exhibit:
         """Recency, frequency and monetary value in three dimensions, when those build the segments."""
-        if not self.vocabulary.rfm:
+        if not self.vocabulary.rfm or self.numbers.table.empty:
             return Exhibit()
         rows, spend = self._rows(["recency", "frequency", "monetary"]), self.numbers.table.query("column == 'monetary'")
         return self._exhibit(
             f"{quoted(self.names[spend.loc[spend['median'].idxmax(), 'segment']])} holds the highest spenders",
             Figure(partial(plot.cube, rows, self.solution.sample_labels, names=self.names)),
             caption=f"The {self.vocabulary.noun} by how recently, how often and how much they bought. "
-            "Long tails are compressed.",
+            f"{ON_DOTS}Long tails are compressed.",
         )
 
     def _link(self, columns: list[str]) -> str:
@@ -242,7 +246,10 @@ class Profile(Step):
         dataset = self.solution.sample.dataset
         require_known("column", columns, dataset.table.columns)
         missing = {name: dict.fromkeys(codes, float("nan")) for name, codes in dataset.codes.items()}
-        return dataset.table[list(columns)].replace(missing).rename(columns=self.vocabulary.labels)
+        return self._dots(dataset.table[list(columns)].replace(missing)).rename(columns=self.vocabulary.labels)
+
+    def _dots(self, rows: pd.DataFrame) -> pd.DataFrame:
+        return look_alikes(rows, self.solution.sample_labels, people(self.solution.sample.dataset))
 
 
 def _cards(solution: Solution, products: pd.DataFrame) -> Exhibit:
@@ -260,7 +267,7 @@ def _cards(solution: Solution, products: pd.DataFrame) -> Exhibit:
         rows = profile.sizes[segment]
         size = f"{vocabulary.count(rows)} · {percent(profile.shares[segment])} of all"
         size += ", weighted" * bool(solution.dataset.row_weight)
-        if value and profile.value_shares is not None:
+        if value and profile.value_shares is not None and pd.notna(profile.value_shares[segment]):
             size += f" · {percent(profile.value_shares[segment])} of {vocabulary.phrase(value)}"
         facts = {
             "More often": _levels(profile, vocabulary, segment, 1),
@@ -272,7 +279,7 @@ def _cards(solution: Solution, products: pd.DataFrame) -> Exhibit:
         }
         sentence, ranges = personas.sentence(profile, vocabulary, segment), _ranges(profile, vocabulary, segment)
         questions = personas.questions(open_to_question, vocabulary, segment, names, value)
-        known = {title: fact for title, fact in facts.items() if fact}
+        known = {title: fact for title, fact in facts.items() if fact and segment not in profile.withheld}
         readings = [own for measure in outcomes.shown if (own := outcomes.reading(measure, segment))]
         said = {**dict(solution.annotation(segment)), "theme": theme}
         said["members"] = overview.members(solution, segment) | _examples(solution, segment)

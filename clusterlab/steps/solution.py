@@ -24,6 +24,7 @@ from clusterlab.core.wording import quoted
 from clusterlab.data import Dataset, Source, View
 from clusterlab.data.dataset import Column
 from clusterlab.data.loading import chunk_reader
+from clusterlab.data.privacy import FEWEST
 from clusterlab.data.selection import expanded
 from clusterlab.data.views import MAIN_VIEW, Views
 from clusterlab.io.names import outcome
@@ -98,6 +99,11 @@ class Context:
     @property
     def dataset(self) -> Dataset:
         return self.view.dataset
+
+    @property
+    def fewest(self) -> int:
+        """How many people a segment's figures need. With `member`, the rows are no secret."""
+        return 1 if self.settings.member else FEWEST
 
     @property
     def value(self) -> str | None:
@@ -191,7 +197,7 @@ class Solution:
 
     @property
     def profile(self) -> ProfileStats:
-        return profile(self.fits, self.choice, self.context.value)
+        return profile(self.fits, self.choice, self.context.value, self.context.fewest)
 
     @property
     def outcome_columns(self) -> list[Column]:
@@ -205,7 +211,9 @@ class Solution:
     def outcomes(self) -> dict[str, list[Measure]]:
         """By column, for those that are numbers or categories."""
         usable = [column.name for column in self.outcome_columns if column.name in self.dataset.profiled]
-        return {name: measures(self.fits, self.choice, name, self.context.value) for name in usable}
+        return {
+            name: measures(self.fits, self.choice, name, self.context.value, self.context.fewest) for name in usable
+        }
 
     @property
     def stability(self) -> dict[int, float]:

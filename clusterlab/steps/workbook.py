@@ -48,7 +48,7 @@ def _overview(solution: Solution) -> Exhibit:
         ("Weighted share" if weight else "Share", 11, profile.all_shares, "figure", "0.0%"),
     ]
     if value and profile.value_shares is not None:
-        worth = {**profile.value_shares, NO_SEGMENT: 1 - profile.value_shares.sum()}
+        worth = {NO_SEGMENT: 1 - profile.value_shares.sum(), **profile.value_shares}
         columns.append((f"Share of {vocabulary.phrase(value)}", 14, worth, "figure", "0.0%"))
     outcomes = Outcomes(solution)
     for measure in outcomes.shown:

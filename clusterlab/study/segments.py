@@ -86,8 +86,8 @@ class Segments(Shown):
     @property
     def probabilities(self) -> pd.DataFrame:
         """Each input row's posterior probability of each segment, by its number: for mixtures and latent classes."""
-        solution, rule = self.solution, self.model.rule
-        if not rule.probabilistic:
+        solution, rule = self.solution, self.solution.fit.rule
+        if not (rule and rule.probabilistic):
             raise ClusterlabError(
                 f"Segments by {solution.title} have no probabilities. Use confidence, or algorithm='gmm' or 'lca'."
             )

@@ -10,7 +10,6 @@ import numpy as np
 from clusterlab.analysis.profile import LEANING, NOTABLE, ProfileStats, Trait
 from clusterlab.core.wording import capital, spanning
 from clusterlab.io.casting import NO
-from clusterlab.model.conditions import FEWEST
 from clusterlab.text.vocabulary import NEGATION, Vocabulary, is_unknown, outwards
 
 Words = Callable[[Vocabulary], str]
@@ -61,7 +60,7 @@ def claims(profile: ProfileStats, vocabulary: Vocabulary, segment: int) -> Itera
         peers, column = profile.peers[trait.column, trait.level], trait.column
         if trait.is_level:
             yield from _level(profile, vocabulary, segment, trait)
-        elif profile.sizes[segment] >= FEWEST:
+        else:
             yield _range(peers, segment)
         if vocabulary.columns[column].period:  # round a clock, nothing is high or low
             continue
@@ -198,11 +197,11 @@ def _on_scale(profile: ProfileStats, column: str, scale: list[str]) -> Peers:
     levels = [profile.peers[column, level] for level in scale if (column, level) in profile.peers]
     if len(levels) < 2:
         return {}
-    shares = np.array([[peers[segment].share for peers in levels] for segment in profile.traits])
-    overall = profile.shares.to_numpy() @ shares
+    shares = np.array([[peers[segment].share for peers in levels] for segment in levels[0]])
+    overall = profile.shares[list(levels[0])].to_numpy() @ shares
     ranks = overall.cumsum() - (overall + overall.sum()) / 2
     ranks /= np.sqrt(overall @ ranks**2 / overall.sum())
-    answered = ((segment, own) for segment, own in zip(profile.traits, shares, strict=True) if own.sum() > 0.5)
+    answered = ((segment, own) for segment, own in zip(levels[0], shares, strict=True) if own.sum() > 0.5)
     return {segment: _pooled(levels[0][segment], own @ ranks / own.sum()) for segment, own in answered}
 
 

@@ -38,6 +38,8 @@ def names(profile: ProfileStats, vocabulary: Vocabulary, given: Mapping[int, str
 
 def _options(profile: ProfileStats, vocabulary: Vocabulary, segment: int) -> list[str]:
     """A subject or a shape comes first, with the strongest claim on any other columns that build."""
+    if segment in profile.withheld:
+        return ["Too few to describe"]
     found, subject = ranked(profile, vocabulary, segment), subjects.names(profile, segment)
     if subject and found:
         strongest = max(found[0], key=lambda claim: claim.strength)

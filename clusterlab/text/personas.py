@@ -30,6 +30,8 @@ def sentence(profile: ProfileStats, vocabulary: Vocabulary, segment: int) -> str
 
     Higher and lower are against everyone.
     """
+    if segment in profile.withheld:
+        return "Under five people, who are left out of the figures so that none can be identified."
     subject = subjects.sentences(profile, segment)
     if subject and not any(trait.builds and trait.direction for trait in profile.traits[segment]):
         return " ".join(subject)
@@ -193,7 +195,7 @@ def _on_neighbour(profile: ProfileStats, vocabulary: Vocabulary, segment: int, n
     pairs = {
         other: [(ours[trait.column, trait.level], trait) for trait in traits if (trait.column, trait.level) in ours]
         for other, traits in profile.traits.items()
-        if other != segment
+        if other != segment and other not in profile.withheld
     }
     if len(pairs) < 2 or not all(pairs.values()):
         return None

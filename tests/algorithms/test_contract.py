@@ -42,9 +42,9 @@ def assert_well_formed(algorithm, X, found):
     assert (np.diff(found.sizes) <= 0).all()
     _, first, duplicate = np.unique(X, axis=0, return_index=True, return_inverse=True)
     assert (found.labels == found.labels[first][duplicate]).all()
-    if found.k:
-        agreement = np.mean(rule(Points(X), found).assign(X) == found.labels)
-        assert agreement >= (1 if algorithm.centre_based or found.rule else 0.98)
+    assert not found.rule or (found.rule.assign(X) == found.labels).all()
+    if 0 < 5 * found.k <= len(X):  # means of five rows cannot tell smaller clusters apart
+        assert np.mean(rule(Points(X), found).assign(X) == found.labels) >= 0.98
 
 
 def test_the_names_are_the_public_ones():

@@ -17,9 +17,11 @@ from clusterlab.model.query import Query
 
 POINTS = Points(np.random.default_rng(0).normal(size=(3000, 3)))
 LINEAR = rules.LinearRule(intercepts=np.log([0.3, 0.25, 0.2, 0.15, 0.1]), slopes=-np.abs(POINTS.X[:5]))
-ALGORITHM_OF = {rules.CentroidRule: "kmeans", rules.MixtureRule: "gmm", rules.ExamplesRule: "ward"}
+ALGORITHM_OF = {rules.CentroidRule: "kmeans", rules.MixtureRule: "gmm", rules.PrototypeRule: "kmedoids"}
 NEW = np.abs(np.random.default_rng(1).normal(size=(300, 3)))  # as indicators are never negative
 MIXTURE = {"kind": "mixture", "weights": [1], "means": [[0, 0]], "covariances": [[[1, 0], [0, 1]]]}
+PROTOTYPES = {"kind": "prototypes", "examples": [[0], [1]], "labels": [0, 1], "handicaps": [0, 0]}
+PROTOTYPES |= {"limit": [], "in_sql": False}
 
 
 @pytest.mark.parametrize(
@@ -39,6 +41,10 @@ MIXTURE = {"kind": "mixture", "weights": [1], "means": [[0, 0]], "covariances": 
         {"kind": "examples", "examples": [[0], [1]], "labels": [0]},
         {"kind": "examples", "examples": [[0], [1]], "labels": [0, 2]},
         {"kind": "examples", "examples": [[0]], "labels": [-1]},
+        PROTOTYPES | {"handicaps": [0]},
+        PROTOTYPES | {"handicaps": [0, -1]},
+        PROTOTYPES | {"limit": [1, 2]},
+        PROTOTYPES | {"limit": [1], "in_sql": True},
     ],
 )
 def test_a_damaged_rule_is_refused(stored):
@@ -51,6 +57,8 @@ def stored(request):
     """A rule of five clusters, of each kind that a model can hold."""
     if request.param is rules.LinearRule:
         return LINEAR
+    if request.param is rules.ExamplesRule:
+        return rules.ExamplesRule(examples=POINTS.X[:200], labels=np.arange(200) % 5)
     made = rule(POINTS, fit(ALGORITHMS[ALGORITHM_OF[request.param]], POINTS, 5))
     assert type(made) is request.param
     return made
@@ -109,7 +117,7 @@ def test_chunks_change_nothing(stored, monkeypatch):
     np.testing.assert_allclose(stored.distances(X), distances)
 
 
-def test_examples_are_few_but_give_the_labels_back():
+def test_prototypes_are_few_but_give_the_labels_back():
     found = fit(ALGORITHMS["ward"], POINTS, 5)
     stored = rule(POINTS, found)
     assert len(stored.examples) < len(POINTS) / 3

@@ -91,7 +91,8 @@ def test_one_wild_cell_decides_nothing(plain):
     wild = plain.assign(a=plain.a.where(plain.index != 7, 1e9))
     X, steps = prepared(wild)
     assert steps["a"].log is None and X.a[7] == X.a.max() < 5
-    np.testing.assert_allclose(X.a.drop(7), prepared(plain)[0].a.drop(7), atol=0.05)
+    ordinary = plain.a.drop(7).sort_values().index[:-4]  # the cap is the mean of the five highest
+    np.testing.assert_allclose(X.a[ordinary], prepared(plain)[0].a[ordinary], atol=0.05)
 
 
 @pytest.mark.parametrize("columns", [["a"], ["a", "b", "c"]])

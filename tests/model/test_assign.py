@@ -26,7 +26,7 @@ def test_training_rows_get_their_labels_back(study, shoppers, name, tmp_path):
     model = stored(segments, tmp_path)
     assigned = model.assign(shoppers)
     same = assigned["segment"] == segments.labels
-    assert same.mean() >= (0.98 if model.rule.kind == "examples" else 1)
+    assert same.mean() >= (0.98 if model.rule.kind == "prototypes" else 1)
     pd.testing.assert_frame_equal(assigned[same], segments.table[assigned.columns][same])
     assert "C000" not in (tmp_path / "model.json").read_text("utf-8")
 

@@ -71,7 +71,7 @@ def test_a_number_that_wraps_round_scores_exactly_as_assign_does(mixed, fresh, r
 
 @pytest.mark.parametrize("prepare", [True, False])
 def test_rows_midway_between_medoids_go_the_same_way(run_sql, prepare):
-    ratings = pd.DataFrame(np.random.default_rng(0).integers(1, 8, (400, 3)), columns=["q1", "q2", "q3"])
+    ratings = pd.DataFrame(np.tile(np.indices((5, 5)).reshape(2, -1).T + 1, (16, 1)), columns=["q1", "q2"])
     segments = cl.Study(ratings, prepare=prepare).segment(k=6, algorithm="kmedoids")
     assert (segments.confidence == 0).any()
     assert run_sql(segments, ratings)["segment"].tolist() == segments.labels.tolist()
