@@ -124,11 +124,11 @@ def test_the_value_of_a_few_cases_is_withheld():
     )
 
 
-@pytest.mark.parametrize("few", [[1.0, 2, 3, 4, 5, 6], [1.0, 2, 3, 4, 4.5, 5, 20, 21]])
-def test_a_range_never_ends_on_one_person_or_on_a_few_apart(few):
+@pytest.mark.parametrize(("few", "ends"), [([1.3, 2, 3, 4, 5, 5.6], (1, 6)), ([0, *range(1, 9), 21, 22], (1, 25))])
+def test_a_range_never_ends_on_one_person_or_on_a_few_apart(few, ends):
     table = pd.DataFrame({"x": [*few, *range(100, 130)]})
     line = cl.Study(table, prepare=False).segment(k=2, algorithm="kmeans").profile().table.iloc[-1]
-    assert (line["low"], line["high"]) == (2, 5)
+    assert (line["low"], line["high"]) == ends
 
 
 def test_member_asks_for_names_and_for_the_figures_of_a_few():

@@ -30,7 +30,7 @@ NOTABLE_SHARE = 0.1  # a category must differ by ten points, or
 NOTABLE_LIFT = 2.0  # be twice as common
 CHANCE = 3.0  # standard errors that a difference must exceed, so that small segments get no invented traits
 MANY_LEVELS = 50  # of more levels than this some would stand out by chance, so the bar rises
-CORRELATION_ROWS = EXPOSED_ROWS = 5_000
+CORRELATION_ROWS = 5_000
 NET = 0.8  # where losses leave less than this of a total, shares of it run past 100% and say nothing
 
 FIELDS = [
@@ -75,11 +75,10 @@ class Trait:
 class ProfileStats:
     """`table` has a row per segment and number, or per segment and level of a category.
 
-    At least 80% of a segment's known values lie from `low` to `high`, unless that would end on its lowest or highest
-    person, or on a few far from the rest. `rank` is its members' mean percentile in the population, and `rank_low` and
-    `rank_high` those of `low` and `high`. `effect` is the difference from the population in standard deviations;
-    `direction` is +1 or -1 where that is large and beyond chance, and otherwise 0. What under five people have has no
-    row.
+    At least 80% of a segment's known values lie from `low` to `high`. `rank` is its members' mean percentile in the
+    population, and `rank_low` and `rank_high` those of `low` and `high`. `effect` is the difference from the
+    population in standard deviations; `direction` is +1 or -1 where that is large and beyond chance, and otherwise 0.
+    There is no row for what under five people have.
     """
 
     rows: int
@@ -259,7 +258,7 @@ def _number(
             theirs = weights[members]
             size, rest = effective_size(theirs), effective_size(weights[labels != segment])
         own = _typical(values[members], theirs, who[members]) | {"mean": sums[segment] / known[segment]}
-        own_ranks = _typical(ranks[members], theirs, who[members])
+        own_ranks = _typical(ranks[members], theirs)
         effect = (own_ranks["mean"] - 50) / spread
         sign = np.sign(effect)
         # "Higher" must hold however a sceptic checks it: by rank, by mean and by median.
@@ -275,28 +274,29 @@ def _number(
     return records, between / tied.sum()
 
 
-def _typical(ordered: Vector, weights: Vector | None, who: Rows) -> dict[str, float]:
+def _typical(ordered: Vector, weights: Vector | None, who: Rows | None = None) -> dict[str, float]:
     """With weights, the figures that repeating each row so often would give."""
     n = len(ordered)
     low, lower, upper, high = n // 10, (n - 1) // 2, n // 2, n - 1 - n // 10
     if weights is not None:
         reached = (weights.cumsum() / weights.sum()).round(11)
         (low, upper), (lower, high) = reached.searchsorted([0.1, 0.5], "right"), reached.searchsorted([0.5, 0.9])
-    low = max(low, _exposed(ordered, who, lower))
-    high = min(high, n - 1 - _exposed(-ordered[::-1], who[::-1], n - 1 - upper))
-    return {
-        "mean": float(np.average(ordered, weights=weights)),
-        "median": float(ordered[lower] + ordered[upper]) / 2,
-        "low": float(ordered[low]),
-        "high": float(ordered[high]),
-    }
+    ends = float(ordered[low]), float(ordered[high])
+    if who is not None:
+        ends = _range_end(ordered, who, low, ends[1]), 0 - _range_end(-ordered[::-1], who[::-1], n - 1 - high, -ends[0])
+    mean, median = float(np.average(ordered, weights=weights)), float(ordered[lower] + ordered[upper]) / 2
+    return {"mean": mean, "median": median, "low": ends[0], "high": ends[1]}
 
 
-def _exposed(ordered: Vector, who: Rows, most: int) -> int:
-    """How many rows a range may not start on: the lowest person's, or those of a few far below all the others."""
-    firsts = np.sort(np.unique(who[: min(most + 1, EXPOSED_ROWS)], return_index=True)[1])[1:FEWEST]
-    rest = ordered[-1] - ordered[firsts]
-    return int(max([*firsts[:1], *firsts[(ordered[firsts] - ordered[firsts - 1] > rest) & (rest > 0)]], default=0))
+def _range_end(ordered: Vector, who: Rows, at: int, far_end: float) -> float:
+    """The value `at` a range's lower end; or a round one below, if it is the lowest person's or that of a few apart."""
+    end, span = float(ordered[at]), float(far_end - ordered[at])
+    if not span or len(pd.unique(who[: ordered.searchsorted(end, "right")])) >= FEWEST:
+        return end
+    if (who[: at + 1] != who[0]).any() and np.diff(ordered[at : len(ordered) // 2 + 1]).max(initial=0) < span / 2:
+        return end
+    step = max(own for times in (1, 2, 5) if (own := times * 10.0 ** np.floor(np.log10(span / 3))) <= span / 2.9)
+    return float(f"{np.floor(round(end / step, 9)) * step:.12g}")
 
 
 def _category(

@@ -99,8 +99,13 @@ def test_each_name_is_true_short_and_made_of_building_columns(seed, rows, k, apa
     assume(len(table[columns].dropna().drop_duplicates()) > k and (table[columns].nunique() > 1).all())
     segments = cl.Study(table, features=columns).segment(k=k, algorithm="kmeans")
     assert len(set(segments.names.values())) == segments.k
+    tiny = segments.labels.map(segments.sizes) < 5
+    kept = ~tiny | (tiny.sum() >= 5)  # fewer count for nothing, even in everyone's figures
     for number, name in segments.names.items():
-        assert number in read(name, table[columns], segments.labels), name
+        if segments.sizes[number] < 5:
+            assert name.startswith("Too few to describe")
+        else:
+            assert number in read(name, table[columns][kept], segments.labels.mask(tiny)[kept]), name
         assert len(name) <= 45
 
 
