@@ -106,6 +106,7 @@ def shares(solution: Solution) -> Chart:
         size, reading = profile.all_sizes[segment], outcomes.reading(outcomes.lead, segment) if outcomes.lead else None
         if segment == NO_SEGMENT:
             name, sentence = NO_SEGMENT_NAME, "Too unlike the others to belong to any."
+            sentence += " Being under five, they are left out of the figures." * (segment in profile.withheld)
         else:
             name, sentence = solution.names[segment], personas.sentence(profile, vocabulary, segment)
         own = None if worth is None else worth.get(segment, 1 - worth.sum())

@@ -88,7 +88,8 @@ def test_every_claim_about_a_segment_is_true(seed):
             assert (own["plan"] == level).mean() > (table["plan"] == level).mean()
         for rows, worth in re.findall(r"These ([\d.]+)% of records bring ([\d.]+)% of income", asked):
             assert abs(100 * len(own) / len(table) - float(rows)) <= 0.5 + 1e-9
-            assert abs(100 * own["income"].sum() / table["income"].sum() - float(worth)) <= 0.5 + 1e-9
+            total = table["income"][labels.map(segments.sizes) >= 5].sum()
+            assert abs(100 * own["income"].sum() / total - float(worth)) <= 0.5 + 1e-9
         for column, here, overall in re.findall(rf"(\w+) averages ({NUMBER}) here against ({NUMBER})", asked):
             means = [own[column.lower()].mean(), table[column.lower()].mean()]
             assert [value(here), value(overall)] == pytest.approx(means, rel=0.006)
