@@ -285,5 +285,5 @@ def _with_index(table: pd.DataFrame) -> tuple[pd.DataFrame, str | None]:
     if not plain or index.name is None or name in table.columns or not index.is_unique:
         return table, None
     table = table.copy(deep=False)
-    table.insert(0, name, index.to_numpy())
+    table.insert(0, name, as_text(pd.Series(index, dtype=object)).array if index.dtype == object else index.to_numpy())
     return table, name

@@ -24,8 +24,15 @@ from clusterlab.io.layout import HEAD_ROWS, Layout, find_layout
 from clusterlab.io.literals import looks_numeric
 from clusterlab.io.trimming import trim
 
-ENCODINGS = ["utf-8", "utf-8-sig", "utf-16", *(f"cp{page}" for page in (932, 936, 949, 950, *range(1250, 1257)))]
+ENCODINGS = [
+    "ascii",
+    "utf-8",
+    "utf-8-sig",
+    "utf-16",
+    *(f"cp{page}" for page in (932, 936, 949, 950, *range(1250, 1257))),
+]
 ACCENTED = re.compile(rb"[@-~]{0,20}[\x80-\xff][@-\xff]*")
+WESTERN = b"the name and the date of the order"  # a prior, so that a lone £ or è is read as cp1252
 SEPARATORS = ",;\t|"
 UNBROKEN = "\x1f"  # for a single column: a separator that splits nothing
 HEAD_BYTES = 2**21
@@ -86,7 +93,7 @@ def read_cells(content: bytes, options: ReadOptions) -> tuple[pd.DataFrame, str]
     if count := sum(row < len(table) for row in short):
         message = f"The file has {counted(count, 'row')} with too few cells; the last ones count as gaps."
         note(table, "short_rows", message)
-    if not encoding.startswith("utf"):
+    if not encoding.startswith(("utf", "ascii")):
         message = f"The file is not Unicode, and was read as {encoding}. If letters look wrong, name its encoding."
         note(table, "encoding", message, f'read={{"encoding": "{encoding}"}}')
     return table, separator
@@ -96,8 +103,8 @@ def _decode(content: bytes, encoding: str | None) -> tuple[bytes, str]:
     """The content as UTF-8, and the encoding that it had."""
     # chardet judges prose, so it is shown the words that are not ASCII, once each. A table's other bytes mislead it.
     lines = islice(filterfalse(bytes.isascii, io.BytesIO(content)), MEASURED_LINES)
-    words = dict.fromkeys(word for line in lines for word in ACCENTED.findall(line))
-    encoding = encoding or chardet.detect(b" ".join(words), include_encodings=ENCODINGS, compat_names=False)["encoding"]
+    words = b" ".join([*dict.fromkeys(word for line in lines for word in ACCENTED.findall(line)), WESTERN])
+    encoding = encoding or chardet.detect(words, include_encodings=ENCODINGS, compat_names=False)["encoding"]
     try:
         text = content.decode(encoding or "", "surrogatepass").removeprefix("\ufeff")
     except (LookupError, ValueError):

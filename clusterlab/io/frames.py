@@ -76,6 +76,10 @@ def from_arrow(table: pa.Table, **options: Any) -> pd.DataFrame:
     # BigQuery's client names types of its own, such as dbdate, which only it can look up.
     about = re.sub(rb'(numpy_type": ?")db\w+', rb"\1object", (table.schema.metadata or {}).get(b"pandas", b""))
     table = table.replace_schema_metadata({"pandas": about} if about else None)
+    for place, field in enumerate(table.schema):
+        if pa.types.is_dictionary(field.type):  # Polars' codes are unsigned, which older Arrow cannot convert
+            signed = pa.dictionary(pa.int32(), field.type.value_type, field.type.ordered)
+            table = table.set_column(place, field.name, table[place].cast(signed))
     types = {pa.string(): TEXT, pa.large_string(): TEXT, pa.int64(): pd.Int64Dtype(), pa.uint64(): pd.UInt64Dtype()}
     frame = table.to_pandas(types_mapper=types.get, date_as_object=False, **options)
     index = frame.index

@@ -1,5 +1,6 @@
 """Give columns of text their types: numbers, dates, or tidied text."""
 
+import re
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from typing import Any, Literal, NamedTuple
@@ -27,7 +28,7 @@ Kind = Literal["number", "date", "text", "label", "id"]
 PROBE = 200
 READABLE = 0.8  # of a column's filled cells; the rest become missing values, and are counted
 SURE_COMMA = r",(?:\d\d?|\d{4,})$|^-?(?:0|\d{4,}),"  # that cannot be a thousands separator
-WHOLE = r"^(?:-?[1-9]\d{0,14}|0)$"  # as a number is written back
+WHOLE = rf"(?i)^ *(?:-?[1-9]\d{{0,14}}|0|{'|'.join(map(re.escape, NO_VALUE))}) *$"  # as a number is written back
 PADDING = " \t\r\n\0\u00a0\u200b\u3000\ufeff"
 
 
@@ -97,7 +98,7 @@ def infer(table: pd.DataFrame, options: ReadOptions, hints: Hints, separator: st
         if not isinstance(values.dtype, pd.StringDtype):
             continue
         if _is_id(name, values, kind, hints):
-            kind = "label" if _all_match(pa.array(values), WHOLE) else "text"
+            kind = None if _all_match(pa.array(values), WHOLE) else "text"
         if kind != "text" and not options.missing and (plain := _plain_numbers(values, kind)):
             table[name] = plain.numbers
             marks.add(plain.mark)
@@ -223,9 +224,9 @@ def _narrowed(numbers: np.ndarray) -> np.ndarray:
 
 
 def _are_codes(cells: pa.Array) -> bool:
-    """Whether a number would lose digits: a leading zero, more than a float holds, or a telephone's plus."""
+    """Whether a number would alter them: a leading zero, more digits than a float holds, +4477..., or 12E45."""
     suspects = cells.filter(pc.or_(pc.less(cells, "1"), pc.greater(pc.binary_length(cells), 15)))
-    return _any_match(suspects, r"^(?:0\d+|\d{16,}|\+\d[\d ]{8,})$")
+    return _any_match(suspects, r"^(?:0\d+|\d{16,}|\+\d[\d ]{8,})$") or _any_match(cells[:PROBE], r"^\d\d+[eE]\d+$")
 
 
 def _may_be_grouped(cells: pa.Array) -> bool:

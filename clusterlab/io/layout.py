@@ -4,12 +4,13 @@ import re
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
-from itertools import pairwise, takewhile
+from itertools import count, islice, pairwise, takewhile
 from statistics import median, mode
+from string import ascii_uppercase
 
 from clusterlab.core.errors import ClusterlabError
 from clusterlab.io.answers import is_no_answer, parts
-from clusterlab.io.exports import IMPORT_ID, Row, find_header
+from clusterlab.io.exports import FIRST_NAME, IMPORT_ID, Row, find_header
 from clusterlab.io.frames import check_shape
 from clusterlab.io.literals import NO_VALUE, looks_numeric, mostly_numbers
 
@@ -44,9 +45,9 @@ def find_layout(rows: Sequence[Row], header: int | None) -> Layout:
     used = [position for position, row in enumerate(rows) if any(row)]
     if not used:
         raise ClusterlabError("The file is empty. Export the table again.")
-    if export := _export(rows, used, header):
-        return export
     head = _Head(rows, used)
+    if export := _export(head, header):
+        return export
     if header and header - 1 not in used:
         raise ClusterlabError(f"Line {header} holds no column names. Check the read option header={header}.")
     top, start = head.find_names() if header is None else (header - 1, head.below(header - 1)) if header else (None, 0)
@@ -64,10 +65,12 @@ def find_layout(rows: Sequence[Row], header: int | None) -> Layout:
     return Layout(names, start, skipped, top is not None, [rows[top or 0]] if renamed else (), renamed=renamed)
 
 
-def _export(rows: Sequence[Row], used: list[int], header: int | None) -> Layout | None:
+def _export(head: "_Head", header: int | None) -> Layout | None:
     """The layout of a survey platform's export, whose header has a known form."""
+    rows, used = head.rows, head.used
     # A title may have a cell or two, and so may a row of questions that span many columns.
     tops = {next((at for at in used if _filled(rows[at]) > title), used[0]) for title in (1, 2)}
+    tops |= {at for at in used[:4] if FIRST_NAME.match(f"{rows[at][0]},")}  # below a row of groups
     for top in sorted(tops if header is None else {header - 1}.intersection(used)):
         below = used[used.index(top) :]
         if found := find_header([rows[at] for at in below]):
@@ -81,7 +84,9 @@ def _export(rows: Sequence[Row], used: list[int], header: int | None) -> Layout 
         return None
     names, renamed = _distinct([" ".join(name.split()) or f"Unnamed: {at}" for at, name in enumerate(found.names)])
     heads = below[: found.height]
-    return Layout(names, heads[-1] + 1, used.index(top), True, [rows[at] for at in heads], found.wording, renamed)
+    start = head.below(heads[-1])
+    skipped = sum(at < start for at in used) - found.height
+    return Layout(names, start, skipped, True, [rows[at] for at in heads], found.wording, renamed)
 
 
 def _distinct(names: list[str]) -> tuple[list[str], list[str]]:
@@ -149,19 +154,20 @@ class _Head:
     def _names_above_text(self) -> tuple[int | None, int]:
         """Take the first full row for the names, unless its values come again. For tables with no numbers."""
         top = next((at for at in self.wide[:20] if _filled(self.rows[at]) >= self.usual_filled), self.wide[0])
-        if len(self.used) > 2 and self._recurs(top):
+        ragged = len(set(map(len, self.body))) > 1
+        if len(self.used) > 2 and self._recurs(top, 0 if ragged else 0.5):
             in_place = all({cell} < {*self._column(place)} - {""} for place, cell in enumerate(self.rows[top]))
-            if not in_place or len(set(map(len, self.body))) > 1:
+            if ragged or not in_place:
                 raise _names_or_not(self.used[0])
             return self._no_names(top)
         if top + 1 not in self.used and {top + 2, top + 3} <= set(self.used):
             raise _two_headers(top, top + 2)
         return top, top + 1
 
-    def _recurs(self, at: int) -> bool:
-        """Whether most of a row's words come again in the data."""
+    def _recurs(self, at: int, share: float = 0.5) -> bool:
+        """Whether over that share of a row's words come again in the data."""
         cells = {cell for row in self.body if row != self.rows[at] or self.body.count(row) > 1 for cell in row if cell}
-        return sum(cell in cells for cell in self.rows[at]) > _filled(self.rows[at]) / 2
+        return sum(cell in cells for cell in self.rows[at]) > share * _filled(self.rows[at])
 
     def _no_names(self, start: int) -> tuple[None, int]:
         if start - 1 in self.used and not self._is_comment(start - 1):
@@ -204,13 +210,15 @@ class _Head:
         return counts_up(row) and not any(counts_up(other) for other in self.body if other is not row)
 
     def _is_years(self, at: int) -> bool:
-        """Whether all the row's numbers are years, in columns that hold none."""
+        """Whether all the row's numbers are years, in columns that seldom hold one."""
         row = self.rows[at]
         places = [place for place in self.numeric if DIGITS.search(cell_at(row, place))]
-        if len(places) < 1 + bool(row[0]) or not all(YEAR.fullmatch(row[place]) for place in places):
+        nameless = not row[0] and _filled(self._column(0)) > len(self.body) / 2
+        if len(places) < 2 - nameless or not all(YEAR.fullmatch(row[place]) for place in places):
             return False
-        others = [cell_at(other, place) for other in self.rows[at + 1 :] for place in places if other != row]
-        return sum(bool(YEAR.fullmatch(cell)) for cell in others) <= 0.02 * len(others) and not self._is_record(at)
+        years = [YEAR.fullmatch(cell_at(own, place)) for own in self.rows[at + 1 :] if own != row for place in places]
+        share = _filled(years) / max(1, len(years))
+        return share < 0.5 if nameless else share <= 0.02 and not self._is_record(at)
 
     def _is_record(self, at: int) -> bool:
         """Whether a row is data despite its words, since its other cells are like those below: C7 is like C12."""
@@ -226,15 +234,15 @@ class _Head:
 
     def _is_units(self, at: int) -> bool:
         """Whether a row gives units or captions: no amounts, and nothing that could say whose row it is."""
-        if not self.numeric or self._is_record(at):
-            return False
+        if self._is_years(at) or not self.numeric or self._is_record(at):
+            return self._is_years(at)
         numbers, words = self._numbers_and_words(at)
         worded = {place: cell for place, cell in enumerate(self.rows[at]) if re.search(r"\w", cell)}
         labels = [cell for place, cell in worded.items() if place not in self.numeric]
         if len(worded) > 2 and _numbers_columns(self.rows[at]) and (labels or "(" in "".join(worded.values())):
             return True
         described = not labels or any(UNIT.fullmatch(cell) or EXPLANATION.fullmatch(cell) for cell in worded.values())
-        return self._is_years(at) or (not numbers and (words > 0 or not worded) and described)
+        return not numbers and (words > 0 or not worded) and described
 
 
 def _two_headers(first: int, second: int) -> ClusterlabError:
@@ -252,9 +260,10 @@ def _names_or_not(at: int) -> ClusterlabError:
 
 
 def _numbers_columns(row: Row) -> bool:
-    """Whether a row reads 0, 1, 2 or V1, V2, V3, as a program numbers columns that have no names."""
-    numbers = [int(found[1]) if (found := NUMBERED.fullmatch(cell)) else -1 for cell in row if cell]
-    return len(numbers) > 1 and numbers in (list(range(len(numbers))), list(range(1, len(numbers) + 1)))
+    """Whether a row reads 0, 1, 2 or V1, V2 or A, B, as a program numbers columns that have no names."""
+    marks = [found[1] if (found := NUMBERED.fullmatch(cell)) else cell for cell in row if cell]
+    runs = (map(str, count(0)), map(str, count(1)), ascii_uppercase)
+    return len(marks) > 1 and any(marks == list(islice(run, len(marks))) for run in runs)
 
 
 def _names(header: Row, body: list[Row], width: int) -> list[str]:
@@ -285,5 +294,5 @@ def cell_at(row: Row, place: int) -> str:
     return row[place] if place < len(row) else ""
 
 
-def _filled(row: Row) -> int:
+def _filled(row: Sequence[object]) -> int:
     return sum(map(bool, row))

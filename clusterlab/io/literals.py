@@ -23,7 +23,10 @@ NO_DATE = ("0000-00-00", "0000-00-00 00:00:00")
 # Among numbers and dates only: elsewhere NA is Namibia and None is an answer.
 NO_VALUE = (*MISSING, *SHEET_ERRORS, *DASHES, *INFINITIES, *NO_DATE, "na", "n.a.", "none", "nil", "missing", "unknown")
 
-CURRENCY = r"(?:[A-Z]{0,2}[$€£¥₹₩₽₺₪฿₫₦]|USD|EUR|GBP|CHF|JPY|CAD|AUD|INR|CNY|Rs\.?|kr\.?)"
+CURRENCY = (
+    r"(?:[A-Z]{0,2}[$€£¥₹₩₽₺₪฿₫₦]|USD|EUR|GBP|CHF|JPY|CAD|AUD|INR|CNY|"
+    r"SEK|NOK|DKK|PLN|CZK|HUF|RUB|TRY|BRL|MXN|NZD|ZAR|SGD|HKD|KRW|AED|Rs\.?|kr\.?)"
+)
 AMOUNT = (
     rf"^(?P<before>[-+(<>~≤≥ ]*(?:{CURRENCY} ?[-(]?)?)(?P<digits>[.,]?[0-9](?:[0-9.,' ]*[0-9])?(?:[eE][-+]?[0-9]+)?)\.?"
     rf" ?(?P<unit>%|{CURRENCY}|°?[A-Za-z]{{1,8}}[23]?|zł|Kč)?(?P<after>[-+)]?)$"
@@ -90,6 +93,8 @@ class Amounts:
         signed = unit.str.fullmatch(f"(?:%|{CURRENCY}|zł|Kč{'|[A-Z]{3}' * money})")
         signs = unit.where(signed, before.str.strip("-+(<>~≤≥ .")).unique()
         units = sorted({SIGNS.get(sign, sign) for sign in signs if sign})
+        if "%" in units and digits[~signed].str.match(r"0[.,]\d*[1-9]").any():
+            units.append("fractions")
         # One unit throughout is a measurement. Assorted letters are codes, or units that do not compare.
         named = unit[(unit != "") & np.isnan(multiple) & ~signed].str.lower().str.replace(r"(..)s$", r"\1", regex=True)
         if named.nunique() > 1 or len(named) < len(cells) / 2 or np.isfinite(multiple).any():

@@ -16,7 +16,7 @@ from clusterlab.io.layout import Layout, cell_at
 from clusterlab.io.literals import NO_VALUE, Amounts, looks_numeric, mostly_numbers
 
 NOTE_ROWS, COMPARED_ROWS, COMPARED_COLUMNS, MOST_NESTED = 100, 40, 4, 500
-NOTE = re.compile(r"(?i)[#*(]|```|.*: |(?:(?:foot)?notes?|sources?):?$")
+NOTE = re.compile(r"[#*(†¹²³]|```|.*: |[a-z\d]\W? \w|(?i:(?:foot)?notes?|sources?):?$")
 TOTAL = r"(?i)(?:\b|_)(?:sub)?tota(?:ls?|al|le)\b|\bsum\b|summe\b|gesamt|ergebnis|[合小总][计計]|итог"
 MEAN = r"(?i)^ *(?:(?:grand|overall) )?average\b|\b(?:average|mean)\W*$"
 LABEL = f"{TOTAL}|{MEAN.removeprefix('(?i)')}"
@@ -91,8 +91,8 @@ def _only_cell(row: Row) -> str:
     """A row's one cell, if it is at the left. A sentence may have a footnote's mark before it."""
     if any(row[2:]) or len(row) < 2:
         return ""
-    marked = len(row) > 2 and len(row[0]) < 3 and row[1].count(" ") > 2
-    return row[1] if marked or not row[0] else "" if row[1] else row[0]
+    marked = len(row) > 2 and (NOTE.fullmatch(row[0]) or (len(row[0]) < 3 and row[1].count(" ") > 2))
+    return max(row, key=lambda cell: (bool(NOTE.match(cell)), len(cell))) if marked or not all(row[:2]) else ""
 
 
 def _totals(table: pd.DataFrame) -> list[int]:

@@ -18,7 +18,7 @@ from clusterlab.core.dtypes import TEXT
 from clusterlab.core.errors import ClusterlabError
 from clusterlab.core.files import PathLike, replacing
 from clusterlab.core.style import colour
-from clusterlab.io.casting import as_text
+from clusterlab.io.casting import as_text, spelt
 from clusterlab.io.frames import as_frame
 
 FORMULA = r"[=+\-@\t\r]"
@@ -38,7 +38,7 @@ def by_row(assigned: pd.DataFrame, ids: pd.Series | None, start: int = 0) -> pd.
     """A line per input row, in order: its position from `start`, its ID if it has one, then `assigned`."""
     table = assigned.reset_index(drop=True)
     if ids is None and assigned.index.name is not None:
-        ids = assigned.index.to_series().rename(str(assigned.index.name))
+        ids = pd.Series(assigned.index, dtype=assigned.index.dtype, name=str(assigned.index.name))
     if ids is not None:
         name = f"input_{ids.name}" if ids.name in ("row", *table.columns) else ids.name
         table.insert(0, name, as_text(ids).array)
@@ -73,7 +73,7 @@ def parquet_bytes(frame: Any) -> bytes:
     """Any frame as a Parquet file that loads as the frame does."""
     table = as_frame(frame)
     if isinstance(table.index, pd.MultiIndex) or table.index.dtype == object:
-        table.index = pd.Index(table.index.to_flat_index().map(str), dtype=TEXT, name=table.index.name)
+        table.index = pd.Index(table.index.to_flat_index().map(spelt), dtype=TEXT, name=table.index.name)
     name = table.index.name
     return table.rename_axis(None if name is None or str(name) in table.columns else str(name)).to_parquet()
 

@@ -163,10 +163,11 @@ def test_a_header_past_reading_is_refused(save):
     with pytest.raises(ClusterlabError, match=r"cl\.read"):
         cl.Study(pd.read_csv(save(cells)))
     assert len(cl.read(save(pd.concat([pd.DataFrame([["Exported", "today"]]), cells])))) == ROWS
-    path = save(pd.concat([pd.DataFrame([["Exported", "today", "by", "me"]]), cells]))
+    title = pd.DataFrame([["Exported", "today", "by", "me"]])
+    path = save(pd.concat([title] * 5 + [cells]))
     with pytest.raises(ClusterlabError, match="header="):
         cl.read(path)
-    assert len(cl.read(path, header=2)) == ROWS
+    assert len(cl.read(path, header=6)) == ROWS
 
 
 def test_repeated_names_are_numbered(save):

@@ -116,7 +116,16 @@ def test_months_and_metres_are_not_millions(column, name, cells):
 
 
 @pytest.mark.parametrize(
-    "cells", [["$12", "€30"], ["12 EUR", "30 GBP"], ["A$12", "C$30"], ["$12", "30 SEK"], ["$5", "10%"]]
+    "cells",
+    [
+        ["$12", "€30"],
+        ["12 EUR", "30 GBP"],
+        ["A$12", "C$30"],
+        ["$12", "30 SEK"],
+        ["SEK 5", "NOK 7"],
+        ["$5", "10%"],
+        ["5%", "0.12"],
+    ],
 )
 def test_currencies_are_never_merged(column, save, cells):
     table = column("spend", cells[:1] * 30 + cells[1:])
@@ -129,6 +138,7 @@ IDS = {
     "contact": "+4477009000{:02}",
     "phone": "+1 (555) 010-00{:02}",
     "customer_id": "1{}e3",
+    "token": "1{}E2",
     "sku": "7.{}0",
     "Account No": "1,2{:02}",
     "member": "+{}",
@@ -233,7 +243,7 @@ def test_records_named_like_totals_are_kept(save, name, step):
     assert len(cl.read(save(table.to_csv(index=False)))) == ROWS
 
 
-@pytest.mark.parametrize("numbers", ["0,1,2,3", "1,2,3,4", "V1,V2,V3,V4", "Column1,Column2,Column3,Column4"])
+@pytest.mark.parametrize("numbers", ["0,1,2,3", "1,2,3,4", "A,B,C,D", "V1,V2,V3,V4", "Column1,Column2,Column3,Column4"])
 @pytest.mark.parametrize("body", [LINES, ["red,big,yes,Bath", "blue,small,no,York"] * 9])
 def test_column_numbers_above_the_names_are_not_the_names(save, numbers, body):
     path = save([numbers, "region,shop,count,count", *body])
@@ -254,6 +264,25 @@ def test_a_sheet_with_three_header_rows_and_footnotes(tmp_path):
     head = [["Table 1. Shops"], [], [None, None, "Trade", "People"], list(SHOPS), [None, None, 2019, 2021]]
     foot = [[], ["Notes"], ["a. Estimated."], ["Definitions"], ["Sales: what the tills took."]]
     assert_same(cl.read(workbook(tmp_path / "book.xlsx", [*head, *SHOPS.to_numpy().tolist(), *foot])), SHOPS)
+
+
+def test_a_year_row_with_footnote_marks_above_values_like_years(save):
+    table = SHOPS.assign(sales=SHOPS.sales + 1500, mark=["a", None] * (ROWS // 2))
+    names, *lines = table.to_csv(index=False).splitlines()
+    assert_same(cl.read(save([names, ",,2021,2021,a", *lines, "a Provisional", "Source,Tills"])), table)
+
+
+@pytest.mark.parametrize(("above", "below"), [(["About,,Ratings,,You"], []), ([], [",,(1-5),(1-5),years"])])
+def test_a_further_row_in_surveymonkeys_header(save, above, below):
+    names = ["Respondent ID,Collector ID,Rate,,Age", ",,Price,Range,Open-Ended Response"]
+    lines = [f"{1100000 + 7 * at},44,{at % 5 + 1},{3 * at % 5 + 1},{20 + at}" for at in range(ROWS)]
+    table = cl.read(save([*above, *names, *below, *lines]))
+    assert table.shape == (ROWS, 5) and list(table)[2:] == ["Rate Price", "Rate Range", "Age"]
+
+
+def test_polars_categories():
+    frame = pl.DataFrame({"size": pl.Series(["S", "L"], dtype=pl.Enum(["S", "M", "L"]))})
+    assert as_frame(frame)["size"].tolist() == ["S", "L"]
 
 
 def test_uneven_years_are_names(save):
@@ -399,6 +428,8 @@ def test_half_an_emoji(save):
         table.assign(region=pd.Categorical.from_codes(SHOPS.index % 2, pd.Index(towns[:2], dtype=object))),
     ):
         assert set(cl.Study(source).context.dataset.table.region) == {"Bath \\ud83d", "York"}
+    named = SHOPS.set_axis(pd.Index([f"\ud83d{at}" for at in range(ROWS)], dtype=object, name="who"))
+    assert "\\ud83d0" in set(cl.Study(named).context.dataset.table.who)
     text = "\n".join([NAMES, "Bath \ud83d,S,1,2", *LINES])
     assert cl.read(save(text.encode("utf-16", "surrogatepass"))).region[0] == "Bath \\ud83d"
 
