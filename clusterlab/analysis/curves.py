@@ -10,7 +10,7 @@ from clusterlab import scores
 from clusterlab.analysis.fits import Choice, Fits, Spec
 from clusterlab.analysis.sweep import Sweep, lines
 from clusterlab.core.cache import cached
-from clusterlab.core.types import Fit, Vector
+from clusterlab.core.types import Fit, Matrix, Vector
 
 SMALL_GROUP = 10  # rows; a split into groups mostly smaller than this describes individuals
 SMALL_REST = 0.02  # a split that takes less than this from one big group has only set outliers aside
@@ -78,10 +78,17 @@ def score_curves(fits: Fits, sweep: Sweep, chosen: Spec) -> dict[str, list[Curve
     return {name: [curve(fits, specs, score) for score in sweep.picking_scores] for name, specs in found.items()}
 
 
+def silhouettes(fits: Fits, choice: Choice, line: Sequence[Spec]) -> Vector:
+    """Of each row of the sample. One pass serves the whole `line` of fits, along which a slider may move next."""
+    specs = list(fits.run(line))
+    if choice.spec not in specs or len(set(choice.numbers)) < len(choice.numbers):
+        return _silhouettes(fits, (choice,))[0]
+    return _silhouettes(fits, tuple(map(fits.choice, specs)))[specs.index(choice.spec)]
+
+
 @cached
-def silhouettes(fits: Fits, choice: Choice) -> Vector:
-    """Of each row of the sample."""
-    return scores.row_silhouettes(fits.sample(choice.spec).points, fits.labels(choice))
+def _silhouettes(fits: Fits, choices: tuple[Choice, ...]) -> Matrix:
+    return scores.stacked_silhouettes(fits.sample(choices[0].spec).points, [fits.labels(own) for own in choices])
 
 
 def elbow(remaining: pd.Series) -> int | None:

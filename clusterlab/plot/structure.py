@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
+from matplotlib.patches import StepPatch
 from scipy.cluster import hierarchy
 
 from clusterlab import scores
@@ -45,7 +46,8 @@ def silhouettes(X: Any, labels: Any, *, values: Any = None, names: Names | None 
         height = max(len(own) / len(values), 0.45 / len(named))
         own = own[np.linspace(0, len(own) - 1, min(len(own), MOST_BARS)).round().astype(int)]
         edges = np.linspace(top, top + height, len(own) + 1)
-        ax.stairs(own, edges, orientation="horizontal", fill=True, color=colour(segment))
+        # `ax.stairs` would take most of the figure's time to find limits, which are set below.
+        ax.add_artist(StepPatch(own, edges, orientation="horizontal", color=colour(segment), lw=0))
         middles.append(top + height / 2)
         top += height + 0.1 / len(named)
     mean = values[segments != NO_SEGMENT].mean()
@@ -83,8 +85,10 @@ def dendrogram(linkage: Any, k: int, *, labels: Any = None, names: Names | None 
 
     ax = canvas(ax, 3.9)
     tree = hierarchy.dendrogram(linkage, twigs, "lastp", no_plot=True, link_color_func=shade)
-    for xs, ys, shaded in zip(tree["icoord"], tree["dcoord"], tree["color_list"], strict=True):
-        ax.plot(xs, ys, color=shaded, lw=1.4)
+    xs, ys = (np.pad(tree[axis], ((0, 0), (0, 1)), constant_values=np.nan) for axis in ("icoord", "dcoord"))
+    for shaded in dict.fromkeys(tree["color_list"]):  # one broken line for each colour
+        links = np.array(tree["color_list"]) == shaded
+        ax.plot(xs[links].ravel(), ys[links].ravel(), color=shaded, lw=1.4)
     heights = np.r_[0, linkage[:, 2]]
     cut, strip = heights[rows - k : rows - k + 2].mean(), 0.07 * heights.max()
     ax.axhline(cut, color=STYLE.ink, lw=1, ls="--")
@@ -93,7 +97,8 @@ def dendrogram(linkage: Any, k: int, *, labels: Any = None, names: Names | None 
     edges = np.arange(twigs + 1) * 10
     for column, number in enumerate(numbers):
         upper, lower = (-strip * (0.1 + shares[:, :end].sum(axis=1)) for end in (column, column + 1))
-        ax.stairs(upper, edges, baseline=lower, fill=True, color=colour(number), lw=0)
+        ax.add_artist(StepPatch(upper, edges, baseline=lower, color=colour(number), lw=0))
+    ax.set_ylim(-1.1 * strip, 1.05 * heights.max() or 1)
     ax.set(xticks=[], yticks=[], ylabel="How different the joined groups are", xlim=(-5, 10 * twigs + 5))
     ax.spines["bottom"].set_visible(False)
     if labels is not None:

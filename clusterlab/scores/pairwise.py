@@ -46,7 +46,12 @@ def silhouettes(cases: Sequence[Case]) -> list[Value]:
 
 def row_silhouettes(points: Points, labels: Labels) -> Vector:
     """Each row's silhouette: 0 for a row alone in its cluster; NaN for noise, and if there is only one cluster."""
-    return _widths(points.X, [labels], np.arange(len(points)))[0]
+    return stacked_silhouettes(points, [labels])[0]
+
+
+def stacked_silhouettes(points: Points, labellings: Sequence[Labels]) -> Matrix:
+    """`row_silhouettes` for each labelling, for little more than the cost of one: shape (labellings, rows)."""
+    return _widths(points.X, labellings, np.arange(len(points)))
 
 
 def _estimate(case: Case) -> Value:

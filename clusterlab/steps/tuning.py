@@ -132,7 +132,7 @@ class Tuning(Step):
     def silhouettes(self) -> Exhibit:
         """How well each row sits in its segment."""
         solution, noun = self.solution, self.solution.vocabulary.noun
-        values = curves.silhouettes(self._fits, solution.choice)
+        values = curves.silhouettes(self._fits, solution.choice, next(iter(self._lines.values())))
         placed = values[~np.isnan(values)]
         who = f"All the {noun}" if (placed > 0).all() else f"{percent(float(np.mean(placed > 0)))} of {noun}"
         X, labels = solution.sample.points.X, solution.sample_labels

@@ -121,7 +121,7 @@ class DataPanel(Panel):
     def _draw_editor(self, picked: Sequence[Column]) -> None:
         """A control is blank where the selected columns differ."""
         uses, block = edits.uses(self.study), _common(map(edits.block_of, picked)) or ""
-        hint = "Click a column to change it. Drag, or hold Shift or Ctrl, for several."
+        hint = "Click a column, or drag over several, to leave it out or make it the outcome or row weight."
         if picked:
             hint = listed([c.name for c in picked], 3) if picked[1:] else f"{picked[0].name}: {picked[0].reason}."
         self._picked.value = markup("hint", text=hint)

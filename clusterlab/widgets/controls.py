@@ -1,5 +1,6 @@
 """The pieces that panels are made of. Users' text goes through `markup` or into an option, never a description."""
 
+import gc
 from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import Any, Generic, TypeVar
@@ -32,10 +33,21 @@ class Screen(w.HTML):
         """`key` holds all that the result depends on within `study`."""
         if study is not self._study:
             self._study, self._drawn = study, {}
-        drawing = self._drawn.pop(key, None) or html.render(make().exhibits())
+        drawing = self._drawn.pop(key, None) or _rendered(make)
         self.value = self._drawn[key] = drawing or markup("hint", text="This does not apply here.")
         if len(self._drawn) > KEPT_DRAWINGS:
             del self._drawn[next(iter(self._drawn))]  # the one shown longest ago
+
+
+def _rendered(make: Callable[[], Shown]) -> str:
+    # Unless the collector is paused, a figure's objects outlive several collections and count as old. Then every few
+    # figures set off a full collection, which takes longer than the drawing.
+    resume = gc.enable if gc.isenabled() else gc.disable
+    gc.disable()
+    try:
+        return html.render(make().exhibits())
+    finally:
+        resume()
 
 
 class Pages(w.VBox, Generic[R]):

@@ -45,7 +45,7 @@ class SegmentsPanel(Panel):
         self._segment = self._on(w.Dropdown(description="Segment").add_class("cl-wide"))
         self._order = self._on(w.Dropdown(options=list(ORDERS.items())))
         self._row_options, self._screen = row(self._segment, self._order), Screen()
-        hint = w.HTML(markup("hint", text="Type over a name to change it. Tick two or more segments to merge them."))
+        hint = w.HTML(markup("hint", text="Tick segments to merge them. Type over a name to change it."))
         return [row(self._merge, hint), self._message, self._pages, self._view, self._row_options, self._screen]
 
     def _line(self) -> "_Line":
@@ -73,11 +73,10 @@ class SegmentsPanel(Panel):
             self._screen.show(self.study, (view, solution), lambda: VIEWS[view](Profile(solution)))
 
     def _draw_lines(self, solution: Solution) -> None:
-        bars = {bar.segment: bar for bar in overview.shares(solution).bars}
+        bars = {bar.segment: bar for bar in overview.shares(solution).bars if bar.segment in solution.names}
         if self._ticked_in != (solution.context, solution.choice):
             self._ticked, self._ticked_in = set(), (solution.context, solution.choice)
-        for line, number in self._pages.page(list(solution.names)):
-            bar = bars[number]
+        for line, (number, bar) in self._pages.page(list(bars.items())):  # in the report's order
             line.number, line.tick.value, line.name.value = number, number in self._ticked, bar.name
             line.story.value, line.action.value = bar.story, bar.action
             line.swatch.value = markup("swatch", segment=number)
