@@ -71,7 +71,8 @@ class DataPanel(Panel):
 
     def _preparation_controls(self) -> list[w.Widget]:
         fields = PrepareOptions.model_fields
-        self._prepare = self._on(w.Checkbox(description="Prepare", indent=False), self._setter("prepare"))
+        self._prepare = w.Checkbox(description="Prepare", indent=False)
+        self._on(self._prepare, lambda prepare: self._change(edits.with_prepare(self.study, prepare)))
         self._distance = self._on(_control(Settings.model_fields["distance"], "Distance"), self._setter("distance"))
         self._steps = {
             name: self._on(_control(fields[name], label), partial(self._set_step, name))

@@ -88,6 +88,15 @@ def with_within(study: Study, block: str, method: str) -> Study:
     return study.changed(within={name: own for name, own in within.items() if own})
 
 
+def with_prepare(study: Study, prepare: bool) -> Study:
+    """Unprepared, every column builds unless the settings leave it out, so they must now say which do not."""
+    if prepare or study.settings.features is not None:
+        return study.changed(prepare=prepare)
+    now = uses(study)
+    aside = {LISTS[use]: [name for name in now if now[name] == use] for use in ("describes", "unused")}
+    return study.changed(prepare=False, **aside)
+
+
 def _building(study: Study, names: Sequence[str]) -> Study:
     """Insist on columns that would not build unasked: by a weight of 1 or, where that says nothing, a block of one.
 

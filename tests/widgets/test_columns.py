@@ -85,6 +85,13 @@ def test_a_refused_change_says_why_and_puts_the_control_back(use, small, columns
     assert user.control(control).value != value and user.panel.study is small
 
 
+def test_turning_preparation_off_changes_no_use(use, shoppers):
+    study = cl.Study(shoppers[["customer_id", "age", "visits", "gender"]].dropna())
+    user = use(cl.widgets.DataPanel(study))
+    user.prepare("Prepare", False)
+    assert user.panel.study.settings.prepare is False and user.panel.study.columns["use"].equals(study.columns["use"])
+
+
 def test_pca_takes_a_number_or_off(use, small):
     user = use(cl.widgets.DataPanel(small))
     for off in ("off", "None", "0", " "):

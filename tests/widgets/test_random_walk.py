@@ -44,7 +44,7 @@ def touch(control, rng):
 
 def usable(user):
     found = [own for own in user.all(CONTROLS + SLIDERS) if not getattr(own, "disabled", False)]
-    found = [own for own in found if getattr(own, "description", "") not in SLOW]
+    found = [own for own in found if getattr(own, "description", "") not in SLOW and getattr(own, "options", True)]
     return found + [own for own in found if isinstance(own, w.Tab | w.SelectMultiple)] * 2
 
 
