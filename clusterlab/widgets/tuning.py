@@ -84,7 +84,10 @@ class TuningPanel(Panel):
         study, context = self.study, self.study.context
         attempt = self._attempt
         spec = attempt.spec if attempt else self.selection.solution.spec
-        fit = context.fits.run([spec]).get(spec)
+        try:
+            fit = context.fits.fit(spec)
+        except ClusterlabError:  # the attempt says why
+            fit = None
         self._draw_controls(spec, fit)
 
         # The k-distance graph needs no segments, and is most wanted when eps has found none.

@@ -1,6 +1,7 @@
 import ipywidgets as w
 import pytest
 from sklearn.cluster import Birch
+from sklearn.metrics import silhouette_samples
 
 import clusterlab as cl
 from clusterlab.algorithms import ALGORITHMS
@@ -55,6 +56,24 @@ def test_a_study_that_finds_nothing_by_itself_can_be_tuned_until_it_does(use, sh
     assert "With a reach of 2.9," in user.text
     user.set("eps", 0.8)
     assert user.panel.segments.k > 1 and user.control("Recommended").disabled
+
+
+def test_the_controls_follow_an_algorithm_that_the_data_rules_out(use):
+    user = use(cl.widgets.TuningPanel(cl.Study(cl.datasets.messages(100), algorithms="kmeans", k=[2, 3])))
+    user.set("Algorithm", "lca", problem="free text")
+    assert user.control("View").value == "levels" and user.panel.segments.algorithm == "kmeans"
+    user.set("Algorithm", "ward")
+    assert user.panel.segments.algorithm == "ward"
+
+
+def test_every_k_has_its_own_silhouettes_and_so_has_a_merge(use, small, drawings):
+    user = use(cl.widgets.TuningPanel(small))
+    user.view("Silhouettes")
+    for segments in (small.segment(3), small.segment(6), small.segment(6).merge([0, 1])):
+        drawings.clear()
+        user.panel.segments = segments
+        X, labels = drawings[0].args
+        assert drawings[0].keywords["values"] == pytest.approx(silhouette_samples(X, labels), abs=1e-5)
 
 
 def test_the_eps_slider_reaches_the_scale_of_unprepared_data(use):

@@ -136,7 +136,7 @@ def test_an_error_shows_in_place_of_the_picture_and_the_next_move_works(use, sma
         user.set("k", 3, problem=shown)
     assert "<img" not in user.html and "<b>" not in user.html
     user.set("k", 4)
-    assert "One flat map" in user.text and user.panel.segments.k == 4
+    assert "One flat map" in user.text and user.panel.segments.k == 4 and gc.isenabled()
 
 
 def test_progress_shows_in_the_panel_and_then_goes(use, shoppers, drawings, monkeypatch, capsys):
