@@ -1,5 +1,6 @@
 """What each column is, reasoned from its values and, where they could be read two ways, its name. See `RULES`."""
 
+import re
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -31,7 +32,7 @@ PROBE = 2_000
 POSTCODE, LONG_SERIAL, PHONE_NUMBER = 1e3, 1e8, 1e6  # the least of each
 PHRASE, SENTENCE = 2.5, 4  # words
 EMAIL_OR_LINK = r"[^@\s]+@[^@\s]+\.\w+|https?://\S+"
-ISSUED = r"(?:[^\W\d]{1,12}[-_ #]?)(?!(?:19|20)\d\d$)\d{4,}|[\da-f-]{16,}"  # P01000, or a hash; but not FY2024
+ISSUED = re.compile(r"[^\W\d]{1,12}[-_ #]?(?!(19|20)\d\d$)\d{4,}|[\da-f-]{16,}")  # P01000 or a hash, but not FY2024
 FULL_NAME = r"(?:[A-ZÀ-Þ][^\s\d]*,? ){1,3}[A-ZÀ-Þ][^\s\d]+"
 CALENDAR = {"month": 12, "weekday": 7, "quarter": 4, "season": 4, "week": 53, "day": 31, "weekend": 1, "year": 0}
 PERIODS = {"hour": 24, "month": 12, "weekday": 7, "quarter": 4, "bearing": 360}
@@ -343,7 +344,7 @@ def _people(c: Facts) -> Guess | None:
         many = c.levels > CODE_LIKE and word != "subject"
         found = many or named.mean() > 0.75 or c.probe.str.fullmatch(r"\D*\d+").all()
     else:
-        found = c.levels >= FEWEST and not names.mentions(c.name, THINGS) and c.probe.str.fullmatch(ISSUED).all()
+        found = c.levels >= FEWEST and not names.mentions(c.name, THINGS) and all(map(ISSUED.fullmatch, c.probe))
     return Guess("identifier", "names or codes of individuals") if found else None
 
 

@@ -1,8 +1,9 @@
-"""Conditions on one column, at round thresholds that a person can apply by eye; and decision trees made of them."""
+"""Conditions on one column, at round thresholds that a person can apply by eye; and decision trees."""
 
 import math
 from dataclasses import dataclass
 from itertools import pairwise
+from statistics import mode
 from typing import Annotated, Self
 
 import numpy as np
@@ -11,15 +12,15 @@ from pydantic import Field, FiniteFloat, NonNegativeInt, model_validator
 
 from clusterlab.algorithms.fitting import silenced
 from clusterlab.core.settings import Options
-from clusterlab.core.types import NO_SEGMENT, Labels, Mask, Matrix, Rows, Vector, contingency
+from clusterlab.core.types import NO_SEGMENT, Labels, Mask, Matrix, Rows, Vector
 from clusterlab.data.privacy import FEWEST as FEWEST
 from clusterlab.data.privacy import common_levels
 from clusterlab.io.casting import as_levels, as_numbers, fold
 
 BINS = 48
 
-LEARN_SHARE, LEARN_ROWS = 0.75, 10_000
-MOST_LEAVES, MOST_COLUMNS = 200, 40
+MOST_LEAVES = 200
+MOST_TRIED = 100  # coordinates, at each split
 LEAST_GAIN = 0.9  # in rows of Gini impurity: a split must at least set one row right
 
 
@@ -85,12 +86,6 @@ class Binned:
     @property
     def size(self) -> int:
         return len(self.levels) + 1 if self.levels else len(self.edges)
-
-    def encodings(self) -> Matrix:
-        """Each bin as features for a tree, shape (features, bins): one-hot levels, or ranks with NaN for missing."""
-        if self.levels:
-            return np.eye(len(self.levels), self.size, dtype=np.float32)
-        return np.array([[*range(self.size - 1), np.nan]], np.float32)
 
     def condition(self, passing: Mask) -> Condition:
         """The condition that lets just these bins through."""
@@ -159,9 +154,6 @@ def _month_end(low: float, high: float) -> tuple[float, float]:
     return low, 1
 
 
-Path = dict[Binned, Mask]  # for each column tested on the way down a tree, the bins that got through
-
-
 class Leaf(Options):
     segment: Annotated[int, Field(ge=NO_SEGMENT)]
     conditions: tuple[Condition, ...]
@@ -172,7 +164,8 @@ class Tree(Options):
 
     leaves: tuple[Leaf, ...] = Field(min_length=1)
     tested: NonNegativeInt  # rows that had no part in growing it
-    correct: NonNegativeInt
+    correct: NonNegativeInt  # as they were, or with some cells blanked: whichever is fewer
+    prepared: bool = False  # it tests coordinates, by their place. In format 1 it tests the columns as they come
 
     @model_validator(mode="after")
     def _is_complete(self) -> Self:
@@ -191,47 +184,27 @@ class Tree(Options):
         return segments
 
 
-def grow(table: pd.DataFrame, labels: Labels, seed: int) -> Tree:
-    """Fit a decision tree that stands in for a rule in SQL, and test it on held-out rows."""
-    learn, test = split(labels, LEARN_SHARE, LEARN_ROWS, seed)
-    segments, classes = np.unique(labels[learn], return_inverse=True)
-    columns = sorted(binned(table.take(learn), labels[learn]), key=lambda column: -_purity(column, classes))
-    found = _paths(columns[:MOST_COLUMNS], classes) if columns else [(int(np.bincount(classes).argmax()), {})]
-    commonest = np.bincount([own for own, _ in found]).argmax()  # its leaves need not be spelt out
-    leaves = [
-        Leaf(segment=segments[own], conditions=tuple(column.condition(bins) for column, bins in path.items()))
-        for own, path in sorted(found, key=lambda leaf: leaf[0])
-        if own != commonest
-    ]
-    tree = Tree(leaves=(*leaves, Leaf(segment=segments[commonest], conditions=())), tested=len(test), correct=0)
-    return tree.model_copy(update={"correct": int((tree.assign(table.take(test)) == labels[test]).sum())})
-
-
-def _purity(column: Binned, classes: Labels) -> float:
-    """The rows that the column's bins alone put right, by Gini's measure."""
-    counts = contingency(column.bins, classes)
-    return float(((counts**2).sum(axis=1) / counts.sum(axis=1).clip(1)).sum())
-
-
-def _paths(columns: list[Binned], classes: Labels) -> list[tuple[int, Path]]:
-    """Each leaf's class and path. The tree sees only bins, so that every threshold is a round one."""
+def grow(X: Matrix, labels: Labels) -> tuple[Leaf, ...]:
+    """The leaves of a decision tree on prepared coordinates."""
     from sklearn.tree import DecisionTreeClassifier
 
-    features = [(column, codes) for column in columns for codes in column.encodings()]
-    X = np.column_stack([codes[column.bins] for column, codes in features])
-    model = DecisionTreeClassifier(
-        max_leaf_nodes=MOST_LEAVES, min_impurity_decrease=LEAST_GAIN / len(X), random_state=0
-    )
+    limits = {"max_leaf_nodes": MOST_LEAVES, "max_features": min(X.shape[1], MOST_TRIED)}
     with silenced():  # scikit-learn warns that many tiny segments look like a regression
-        tree = model.fit(X, classes).tree_
+        model = DecisionTreeClassifier(**limits, min_impurity_decrease=LEAST_GAIN / len(X), random_state=0).fit(
+            X, labels
+        )
+    tree = model.tree_
 
-    def below(node: int, path: Path) -> list[tuple[int, Path]]:
+    def below(node: int, path: dict[str, Range]) -> list[Leaf]:
         if tree.children_left[node] < 0:
-            return [(int(tree.value[node].argmax()), path)]
-        column, codes = features[tree.feature[node]]
-        left = np.where(np.isnan(codes), bool(tree.missing_go_to_left[node]), codes <= tree.threshold[node])
-        leaves = below(tree.children_left[node], path | {column: left & path.get(column, True)})
-        leaves += below(tree.children_right[node], path | {column: ~left & path.get(column, True)})
-        return leaves if len({own for own, _ in leaves}) > 1 else [(leaves[0][0], path)]  # undo a needless split
+            return [Leaf(segment=model.classes_[tree.value[node].argmax()], conditions=tuple(path.values()))]
+        name, leaves = str(tree.feature[node]), list[Leaf]()
+        for child, side in ((tree.children_left[node], "up_to"), (tree.children_right[node], "above")):
+            narrowed = path.get(name, Range(column=name)).model_copy(update={side: float(tree.threshold[node])})
+            leaves += below(child, path | {name: narrowed})
+        needed = len({leaf.segment for leaf in leaves}) > 1
+        return leaves if needed else [Leaf(segment=leaves[0].segment, conditions=tuple(path.values()))]
 
-    return below(0, {})
+    leaves = below(0, {})
+    commonest = mode(leaf.segment for leaf in leaves)  # its leaves need not be spelt out
+    return (*(leaf for leaf in leaves if leaf.segment != commonest), Leaf(segment=commonest, conditions=()))

@@ -18,15 +18,19 @@ from clusterlab.core.settings import DataSettings, ReadOptions, RfmOptions
 from clusterlab.core.threads import each, with_progress
 from clusterlab.core.types import NO_SEGMENT, NO_SEGMENT_NAME, Labels, Mask, Matrix, Rows, Rule, Vector
 from clusterlab.data import Preparation
-from clusterlab.data.privacy import FEWEST, headcount
+from clusterlab.data.privacy import FEWEST, headcount, look_alikes
 from clusterlab.io.reading import Folder
 from clusterlab.io.writing import by_row, write
 from clusterlab.large.chunks import in_memory, is_dask, mapped
-from clusterlab.model.conditions import grow
+from clusterlab.model.conditions import Tree, grow, split
+from clusterlab.model.doubts import flagged
 from clusterlab.model.query import Case
 from clusterlab.model.record import DECIMALS, MIGRATIONS, Baseline, ModelRecord, Weighting
 
 CHUNK_CELLS = 5_000_000  # coordinates that a thread holds at once; with fewer, threads mostly wait for each other
+
+LEARN_SHARE, LEARN_ROWS, COPIES = 0.75, 10_000, 10  # for a tree
+BLANKED = 0.1  # of the cells, in its second test
 
 REACH_QUANTILE = 0.99
 REACH_MARGIN = 1.25  # so that a fresh sample of the same population is seldom flagged
@@ -54,7 +58,8 @@ class Model(ModelRecord):
 
         Gives `segment`, `segment_name`, `confidence` and `unusual` on the input's index. Confidence is one minus the
         ratio of the distance to the row's own segment and that to the next: 0 on a border, 1 at a centroid.
-        `unusual` marks a row that lies far from its segment, holds an absurd value or has nothing known.
+        `unusual` marks a row that lies far from its segment, holds an absurd value or is mostly blank; and, with a
+        warning, the rows of a batch in which a column has gone blank or changed its unit.
 
         Parameters
         ----------
@@ -70,7 +75,8 @@ class Model(ModelRecord):
             rows = pd.DataFrame([rows])
         if isinstance(rows, pd.DataFrame) and not self.rfm and set(self.preparation.columns) < set(rows.columns):
             rows = rows[list(self.preparation.columns)]  # reading the others could take longer than all the rest
-        return self.assign_table(self.table(rows, **options))
+        table = self.table(rows, **options)
+        return flagged(self, table, self.assign_table(table))
 
     def table(self, rows: Any, *, as_of: Any = None, **read: Any) -> pd.DataFrame:
         """Read `rows` as the training table was read. A log of transactions becomes a row per customer, at `as_of`."""
@@ -82,7 +88,7 @@ class Model(ModelRecord):
         return data.to_table(rows, settings, like=self.preparation)
 
     def assign_table(self, table: pd.DataFrame, clusters: Labels | None = None) -> pd.DataFrame:
-        """`assign` for a `table` that has been read. `clusters`, shape (rows,), are its labels if a fit has them."""
+        """`assign` for a `table` that has been read, each row on its own. `clusters` are any labels from a fit."""
         self.preparation.require(table)
         size = len(table)
         found, confidence, unusual = np.empty(size, np.int64), np.empty(size), np.empty(size, bool)
@@ -162,7 +168,6 @@ def build(
     `independent` ones none is a copy of another, so the tree is not tested on what it learned from. The table's
     index numbers the people.
     """
-    sampled = np.array([*numbers, NO_SEGMENT])[clusters]
     needs_tree = not preparation.texts and not rule.fits_in_sql
     model = Model(
         numbers=numbers,
@@ -170,14 +175,31 @@ def build(
         preparation=preparation,
         rule=rule,
         baseline=Baseline.seen(preparation, table, pd.Series(labels).value_counts().sort_index().to_dict()),
-        tree=grow(table[list(preparation.columns)].iloc[independent], sampled[independent], seed)
-        if needs_tree
-        else None,
+        tree=_tree(preparation, rule, numbers, table.iloc[independent], seed) if needs_tree else None,
+        namesakes=tuple(table.columns[table.columns.str.casefold().duplicated(keep=False)]),
         **fields,
     )
     seen = {"unusual": float(model.assign_table(table, clusters)["unusual"].mean()), "weighting": weighting}
     seen["missed"] = float(np.mean(rule.assign(X) != clusters))
     return model.model_copy(update={"baseline": model.baseline.model_copy(update=seen)})
+
+
+def _tree(preparation: Preparation, rule: Rule, numbers: tuple[int, ...], table: pd.DataFrame, seed: int) -> Tree:
+    """Imitate the rule on look-alikes of some of the rows, so that no leaf fences in a person; test it on others."""
+    table, rng = table[list(preparation.columns)], np.random.default_rng(seed)
+
+    def placed(rows: pd.DataFrame, blank: float = 0) -> tuple[Matrix, Labels]:
+        X = preparation.transform(rows.mask(rng.random(rows.shape) < blank))
+        return X, np.append(numbers, NO_SEGMENT)[rule.assign(X)]
+
+    labels = placed(table)[1]
+    learn, test = split(labels, LEARN_SHARE, LEARN_ROWS, seed)
+    learn = np.resize(learn, min(LEARN_ROWS, COPIES * len(learn)))
+    made = look_alikes(table.take(learn), labels[learn], table.index.to_numpy()[learn])
+    tree = Tree(leaves=grow(*placed(made, BLANKED / 2)), tested=len(test), correct=0, prepared=True)
+    trials = (placed(table.take(test), blank) for blank in (0, BLANKED))
+    correct = min(np.sum(tree.assign(pd.DataFrame(X).rename(columns=str)) == own) for X, own in trials)
+    return tree.model_copy(update={"correct": int(correct)})
 
 
 def _reach(rule: Rule, X: Matrix, clusters: Labels, who: Rows) -> tuple[float, ...]:
@@ -224,7 +246,7 @@ def assign_file(model: Model, source: Path, target: Path, **options: Any) -> tup
             parts = with_progress((piece.read() for piece in folder.pieces), len(folder.pieces), "Assigning")
         for part in parts:
             table = model.table(part, **options)
-            assigned = model.assign_table(table)
+            assigned = flagged(model, table, model.assign_table(table))
             yield by_row(assigned, table.get(model.id_column), rows)
             rows, unusual = rows + len(assigned), unusual + int(assigned["unusual"].sum())
 

@@ -31,6 +31,8 @@ class Dialect:
     least: str = "LEAST"
     fence: str = ""  # stops the planner from copying each step into every place that uses it
     case: Case = "exact"  # of the plain names in a typical table
+    tells_case: bool = False  # whether quoted names that differ only in case are two names
+    hides_percent: bool = False  # its drivers take every % for a parameter, even in a string or a comment
     unquotable: str = r"\x00"  # what no name may hold
     advice: str | None = None  # for the comments that head a query
     most_columns: int | None = None  # in one SELECT
@@ -63,6 +65,11 @@ DIALECTS = {
     "postgres": Dialect(
         double="DOUBLE PRECISION",
         text="TEXT",
+        # Money casts only to NUMERIC, which would round any other type.
+        number="CASE WHEN PG_TYPEOF({0}) = CAST('money' AS REGTYPE) THEN CAST(CAST({0} AS NUMERIC) AS TEXT) "
+        "ELSE CAST({0} AS TEXT) END",
+        tells_case=True,
+        hides_percent=True,
         milliseconds="EXTRACT(EPOCH FROM CAST({0} AS TIMESTAMP)) * 1000",
         single_spaced=r"REGEXP_REPLACE({0}, '[\s\xA0]+', ' ', 'g')",
         fence="OFFSET 0",
@@ -80,6 +87,7 @@ DIALECTS = {
         milliseconds="DATE_PART(EPOCH_MILLISECOND, CAST({0} AS TIMESTAMP_NTZ))",
         single_spaced=r"REGEXP_REPLACE({0}, '(\\s|' || CHR(160) || ')+', ' ')",
         case="upper",
+        tells_case=True,
     ),
     "bigquery": Dialect(
         double="FLOAT64",
@@ -108,6 +116,16 @@ class Query:
         self._source = ".".join(map(self._quoted, parts))
         self._steps: list[str] = []
 
+    def require_distinct(self, used: Sequence[str], beside: Sequence[str]) -> None:
+        """Where two names are one to the database, it silently reads the first column for both."""
+        stored = {name: self._cased(name) if self._dialect.tells_case else name.casefold() for name in (*used, *beside)}
+        for name in used:
+            if other := next((other for other, own in stored.items() if own == stored[name] and other != name), None):
+                raise ClusterlabError(
+                    f"The columns {name!r} and {other!r} differ only in case, so this {self._name} query could read "
+                    "one for the other. Rename one and make the segments again, or score the rows with assign."
+                )
+
     def step(self, name: str, made: Mapping[str, str], carried: Iterable[str] = ()) -> None:
         """No name that is `made` may be one that the step reads: databases disagree on which would be meant."""
         if self._steps:
@@ -124,6 +142,7 @@ class Query:
         columns = [f"t.k{place} AS {self._quoted(head)}" for place, head in enumerate(heads)]
         select = self._select([*columns, *(f"t.{name}" for name in results)], {})
         comments = [f"-- {remark}" for remark in (*remarks, self._dialect.advice) if remark]
+        comments = [own.replace("%", " per cent") if self._dialect.hides_percent else own for own in comments]
         query = "\n".join([*comments, f"WITH {', '.join(self._steps)}", select])
         self._check_limit(len(query.encode()), self._dialect.most_bytes, "bytes")
         return query
@@ -146,7 +165,7 @@ class Query:
         return f"LOWER(TRIM({self._dialect.single_spaced.format(self._as_text(name))}))"
 
     def text(self, value: str) -> str:
-        written = exp.Literal.string(value.replace("\0", "")).sql(self._name)
+        written = self._escaped(exp.Literal.string(value.replace("\0", "")).sql(self._name))
         # Spark expands ${name} even between quotes.
         return written.replace("${", "$\\{") if self._name == "spark" else written
 
@@ -162,7 +181,8 @@ class Query:
 
     def unpadded(self, text: str) -> str:
         """A column of decimals writes 1.5 as '1.500' and 2 as '2.000'. This makes them '1.5' and '2.'."""
-        return f"CASE WHEN {text} LIKE '%.%' THEN {self._dialect.without_last_zeros.format(text)} ELSE {text} END"
+        trimmed = self._dialect.without_last_zeros.format(text)
+        return f"CASE WHEN {text} <> REPLACE({text}, '.', '') THEN {trimmed} ELSE {text} END"
 
     def total(self, terms: Sequence[str], operator: str = "+") -> str:
         if len(terms) > AT_ONCE:
@@ -202,9 +222,18 @@ class Query:
     def _quoted(self, name: str) -> str:
         if not name or re.search(self._dialect.unquotable, name):
             raise ClusterlabError(f"{name!r} cannot be a name in {self._name}. Rename it.")
-        if self._case != "exact" and re.fullmatch(PLAIN_NAME, name):
-            name = name.upper() if self._case == "upper" else name.lower()
-        return exp.to_identifier(name, quoted=True).sql(self._name)
+        return self._escaped(exp.to_identifier(self._cased(name), quoted=True).sql(self._name))
+
+    def _cased(self, name: str) -> str:
+        if self._case == "exact" or not re.fullmatch(PLAIN_NAME, name):
+            return name
+        return name.upper() if self._case == "upper" else name.lower()
+
+    def _escaped(self, quoted: str) -> str:
+        """A name or string with its % signs as Unicode escapes, so that one query suits psql and every driver."""
+        if not (self._dialect.hides_percent and "%" in quoted):
+            return quoted
+        return "U&" + quoted.replace("\\", "\\\\").replace("%", "\\0025")
 
 
 def lookup(key: str, values: Iterable[tuple[object, object]], otherwise: str = "NULL") -> str:

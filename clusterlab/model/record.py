@@ -1,7 +1,7 @@
 """What model.json holds, with the baseline: how the rows looked, to notice an absurd value and drift."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Container, Sequence
 from functools import partial
 from typing import Annotated, Self
 
@@ -130,22 +130,33 @@ class Baseline(Options):
             and levels == {step.column: len(step.levels) for step in preparation.categories}
         )
 
+    def completeness(self, preparation: Preparation) -> dict[str, int]:
+        """By column, the percentage of the rows in which it was known, but at least 1."""
+        counts = {name: own.counts for name, own in self.numbers.items()} | self.categories
+        known = {name: max(round(100 - 100 * own[-1] / sum(own)), 1) for name, own in counts.items()}
+        return dict.fromkeys(preparation.columns, 100) | known
+
+    def enough(self, preparation: Preparation) -> int:
+        """The least that a row's known columns must add up to in `completeness`: half of what was usual."""
+        return math.ceil(sum(own**2 for own in self.completeness(preparation).values()) / 200)
+
     def faults(self, preparation: Preparation, table: pd.DataFrame) -> tuple[Mask, Mask]:
-        """The rows with an absurd value, which winsorising might hide; and those in which nothing is known."""
-        absurd, blank = np.zeros(len(table), bool), np.ones(len(table), bool)
+        """The rows with an absurd value, which winsorising might hide; and those that are mostly blank."""
+        absurd, lack = np.zeros(len(table), bool), np.full(len(table), self.enough(preparation))
+        worth = self.completeness(preparation)
         for step in preparation.numbers:
             values, spread = amounts(step, table[step.column]), self.numbers[step.column]
             absurd |= (values < spread.low) | (values > spread.high)
-            if blank.any():
-                blank &= np.isnan(values)
+            if (lack > 0).any():
+                lack -= worth[step.column] * ~np.isnan(values)
         for category in preparation.categories:
-            rows = np.flatnonzero(blank)
-            blank[rows] = category.positions(table[category.column].take(rows)) < 0
+            rows = np.flatnonzero(lack > 0)
+            lack[rows] -= worth[category.column] * (category.positions(table[category.column].take(rows)) >= 0)
         for text in preparation.texts:
-            rows = np.flatnonzero(blank)
+            rows = np.flatnonzero(lack > 0)
             nothing = text.embed(pd.Series([""], dtype=TEXT))
-            blank[rows] = (text.embed(table[text.column].take(rows)) == nothing).all(axis=1)
-        return absurd, blank
+            lack[rows] -= worth[text.column] * (text.embed(table[text.column].take(rows)) != nothing).any(axis=1)
+        return absurd, lack > 0
 
 
 class ModelRecord(Options):
@@ -161,6 +172,7 @@ class ModelRecord(Options):
     issued: Issued = 0  # after a refresh, how many numbers have been given out, to vanished segments too
     reach: tuple[Annotated[FiniteFloat, Field(ge=0)], ...]  # how far from each cluster a row may lie and resemble it
     id_column: str | None = None
+    namesakes: tuple[str, ...] = ()  # the table's columns whose names differ only in case
     rfm: RfmOptions | None = None
     preparation: Preparation
     rule: StoredRule
@@ -186,7 +198,9 @@ class ModelRecord(Options):
         if not {*self.baseline.sizes, *(leaf.segment for leaf in leaves)} <= {*self.names, NO_SEGMENT}:
             raise ValueError("it speaks of a segment that has no name")
         for condition in (condition for leaf in leaves for condition in leaf.conditions):
-            known = self.baseline.numbers if isinstance(condition, Range) else self.baseline.categories
+            known: Container[str] = self.baseline.numbers if isinstance(condition, Range) else self.baseline.categories
+            if self.tree and self.tree.prepared:
+                known = {str(at) for at in range(self.rule.width) if isinstance(condition, Range)}
             if condition.column not in known:
                 raise ValueError("its tree tests a column that its preparation lacks")
         return self

@@ -41,7 +41,9 @@ def to_sql(model: ModelRecord, table: str, dialect: str, keep: Sequence[str] | s
         )
     if keep is None:
         keep = [model.id_column] if model.id_column else preparation.columns
-    sql = Query(table, dialect, [keep] if isinstance(keep, str) else list(dict.fromkeys(map(str, keep))), case)
+    keep = [keep] if isinstance(keep, str) else list(dict.fromkeys(map(str, keep)))
+    sql = Query(table, dialect, keep, case)
+    sql.require_distinct([*preparation.columns, *keep], model.namesakes)
     _read_columns(sql, model)
     results = _by_rules(sql, model, model.tree) if model.tree else _exactly(sql, model)
     names = [(number, sql.text(name)) for number, name in model.names.items()]
@@ -55,9 +57,11 @@ def _remarks(model: ModelRecord) -> list[str]:
     if tree is None:
         remarks = ["Made by clusterlab. Exact: each row gets the segment that the model's assign gives it."]
     else:
+        blanks = ", or more, with or without a tenth of the cells blank."
+        blanks = blanks if tree.prepared else ". For rows with more blanks than those had, use assign."
         remarks = [
             "Made by clusterlab. Approximate: SQL cannot express this model, so these are rules that imitate it.",
-            f"Of {tree.tested:,} held-out rows they put {percent(tree.accuracy)} in the model's own segment."
+            f"Of {tree.tested:,} held-out rows they put {percent(tree.accuracy)} in the model's own segment{blanks}"
             if tree.tested >= FEWEST_TESTED
             else "There were too few rows to test them.",
         ]
@@ -92,9 +96,11 @@ def _coordinates(sql: Query, model: ModelRecord) -> list[str]:
 
     spreads = {at: model.baseline.numbers[step.column] for at, step in numbers.items()}
     beyond = [f"v{at} < {sql.real(own.low)} OR v{at} > {sql.real(own.high)}" for at, own in spreads.items()]
+    worth = zip(amounts | positions, model.baseline.completeness(preparation).values(), strict=True)
+    known = [f"CASE WHEN {name} IS NULL THEN 0 ELSE {own} END" for name, own in worth]
     faults = {
         "absurd": f"COALESCE({sql.total(beyond, 'OR')}, FALSE)" if beyond else "FALSE",
-        "blank": f"({sql.total([f'{name} IS NULL' for name in amounts | positions], 'AND')})",
+        "blank": f"({sql.total(known)} < {model.baseline.enough(preparation)})",
     }
     scaled = {f"z{at}": _standardised(sql, f"v{at}", step) for at, step in numbers.items()}
     sql.step("scaled", scaled | faults, positions)
@@ -260,13 +266,16 @@ def _exactly(sql: Query, model: ModelRecord) -> dict[str, str]:
 def _by_rules(sql: Query, model: ModelRecord, tree: Tree) -> dict[str, str]:
     """Like `_exactly`, but a tree has no other results."""
     preparation = model.preparation
-    amounts = {
-        f"v{at}": f"FLOOR({_amount(sql, f'n{at}')})" if step.date else _amount(sql, f"n{at}")
-        for at, step in enumerate(preparation.numbers)
-    }
-    texts = [f"t{at}" for at in range(len(preparation.categories))]
-    sql.step("cleaned", amounts, texts)
-    names = dict(zip(preparation.columns, [*amounts, *texts], strict=True))
+    if tree.prepared:
+        names = {str(at): name for at, name in enumerate(_coordinates(sql, model))}
+    else:
+        amounts = {
+            f"v{at}": f"FLOOR({_amount(sql, f'n{at}')})" if step.date else _amount(sql, f"n{at}")
+            for at, step in enumerate(preparation.numbers)
+        }
+        texts = [f"t{at}" for at in range(len(preparation.categories))]
+        sql.step("cleaned", amounts, texts)
+        names = dict(zip(preparation.columns, [*amounts, *texts], strict=True))
     cases = []
     for leaf in tree.leaves:
         tests = [_test(sql, model, condition, names[condition.column]) for condition in leaf.conditions]

@@ -169,6 +169,8 @@ def _method(solution: Solution) -> dict[str, str]:
         facts["Settings"] = ", ".join(settings)
     if fit.fitted_rows:
         facts["Sample"] = f"Fitted on {fit.fitted_rows:,} random rows; the rest were then assigned."
+    if missed := solution.model.baseline.missed:
+        facts["Stored model"] = f"It holds no rows, and puts {percent(1 - missed)} of these back in their own segment."
     if fit.k > solution.k:
         facts["Merged"] = f"The analyst merged {fit.k} clusters into {solution.k} segments."
     return facts | {"Software": f"clusterlab {version('clusterlab')}, random seed {solution.fits.seed}"}

@@ -46,6 +46,13 @@ IDENTIFIERS = {
     "First name": pick(*(f"Name{n}" for n in range(40))),
     "token": [f"{n * 7919:x}-a" for n in range(N)],
     "padded": [f"{n * 3:06d}" for n in range(N)],
+    "patient_id": pick(*range(1, 5)).astype(int),
+    "device_id": pick("a1", "b2", "c3"),
+    "Subject": pick(*range(1, 13)).astype(int),
+    "Sales Rep": pick("Ann Lee", "Bob O'Hara", "Émile Zola"),
+    "doctor": pick(*"abcdefghij"),
+    "Name": pick("Ann", "Bob", "Cy"),
+    "case": pick(*(f"P{n:05}" for n in range(1000, 1020))),
     "product_code": whole(100, 900),
 }
 NUMBERS = {
@@ -91,6 +98,9 @@ CATEGORIES = {
     "payment_method": whole(1, 4),
     "year": whole(2019, 2023),
     "month": whole(1, 12),
+    "plan_id": pick("a1", "b2", "c3"),
+    "user": pick("Casual", "Registered"),
+    "period": pick(*(f"FY{n}" for n in range(2018, 2025))),
     "Phone": pick("Yes", "No"),
     "country": pick("NA", "ZA", "DE"),
     "band": pick("18-24", "25-34", "35+"),
@@ -239,3 +249,7 @@ def test_a_named_index_is_said_to_be_one():
 
 def test_none_names_no_column():
     assert DataSettings(describe=None, ignore=None, features=None) == DataSettings()
+
+
+def test_kinds_of_person_are_a_category():
+    assert features(BASE.assign(Owner=pick("First Owner", "Second Owner"))).columns[-1].role == "category"

@@ -1,6 +1,12 @@
 import os
+import shutil
 import sqlite3
+import subprocess
 from contextlib import closing
+from functools import partial
+from importlib.util import find_spec
+from pathlib import Path
+from tempfile import TemporaryDirectory
 
 import duckdb
 import numpy as np
@@ -11,8 +17,8 @@ import pytest
 import clusterlab as cl
 
 AWKWARD = ["<script>alert(1)</script>", "$5% - $6%", "=1+1", 'it\'s "{0}" \\ `${x}`; --']
-# Add "postgres" (with psycopg and the PG variables of a scratch database) or "spark" (with pyspark) to run them too.
-DATABASES = os.environ.get("CLUSTERLAB_TEST_SQL", "duckdb sqlite").split()
+# Add "spark" (with pyspark) to run that too.
+DATABASES = os.environ.get("CLUSTERLAB_TEST_SQL", "duckdb sqlite postgres").split()
 POSTGRES_TYPES = {"b": "boolean", "i": "bigint", "f": "double precision", "M": "timestamp"}
 
 
@@ -55,18 +61,46 @@ def on_sqlite(query, rows, name):
         return pd.read_sql(query, database)
 
 
-def on_postgres(query, rows, name):
-    import psycopg
+@pytest.fixture(scope="session")
+def postgres(require):
+    """An engine for each driver, on a throwaway server that listens only on a socket in its own folder."""
+    initdb = shutil.which("initdb") or max(Path("/usr/lib/postgresql").glob("*/bin/initdb"), default=None)
+    drivers = ("psycopg", "psycopg2")
+    require(initdb and all(map(find_spec, ("sqlalchemy", *drivers))), "needs PostgreSQL, SQLAlchemy and both psycopgs")
+    from sqlalchemy import create_engine
+
+    with TemporaryDirectory() as folder:  # pytest's own has a long path, and is closed to other users
+        user = "nobody" if os.geteuid() == 0 else None  # the server refuses to run as root
+        if user:
+            shutil.chown(folder, user)
+
+        def run(program, *arguments):
+            command = [Path(initdb).resolve().with_name(program), "-D", f"{folder}/data", *arguments]
+            subprocess.run(command, user=user, cwd=folder, check=True, capture_output=True)
+
+        run("initdb", "-U", "test", "-A", "trust", "-E", "UTF8", "--locale=C.UTF-8", "--no-sync")
+        options = f"-c listen_addresses='' -k {folder} -p 5432 -c fsync=off -c jit=off"
+        run("pg_ctl", "-w", "-l", f"{folder}/log", "-o", options, "start")
+        engines = [create_engine(f"postgresql+{own}://test@/postgres?host={folder}&port=5432") for own in drivers]
+        try:
+            yield engines
+        finally:
+            for engine in engines:
+                engine.dispose()
+            run("pg_ctl", "-w", "-m", "immediate", "stop")
+
+
+def on_postgres(engine, query, rows, name):
     from psycopg.sql import Identifier
 
-    with psycopg.connect() as database, database.cursor() as cursor:
+    with engine.connect() as database, database.connection.cursor() as cursor:  # leaving rolls the table back
         table = Identifier(name).as_string()
         columns = [f"{Identifier(column).as_string()} {postgres_type(rows[column].dtype)}" for column in rows]
         cursor.execute(f"CREATE TEMPORARY TABLE {table} ({', '.join(columns)})")
         with cursor.copy(f"COPY {table} FROM STDIN") as copy:
             for row in rows.astype(object).where(rows.notna(), None).itertuples(index=False):
                 copy.write_row(row)
-        return pd.DataFrame(cursor.execute(query).fetchall(), columns=[own.name for own in cursor.description])
+        return pd.read_sql(query, database)
 
 
 def postgres_type(dtype):
@@ -87,6 +121,8 @@ def on_spark(query, rows, name):
 def run_sql(request):
     """Scores a frame inside a database."""
     runner = {"duckdb": on_duckdb, "sqlite": on_sqlite, "postgres": on_postgres, "spark": on_spark}[request.param]
+    if request.param == "postgres":
+        runner = partial(runner, request.getfixturevalue("postgres")[0])
 
     def run(model, rows, name="customers", **options):
         return runner(model.to_sql(name, request.param, **options), rows, name)

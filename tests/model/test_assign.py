@@ -60,7 +60,7 @@ def test_a_row_is_scored_the_same_alone_or_in_chunks(segments, mixed, monkeypatc
 
 
 def test_an_unseen_category_counts_as_a_gap(segments, mixed):
-    rows = mixed(30, 1)
+    rows = mixed(15, 1)
     assert segments.assign(rows.assign(region="Mars")).equals(segments.assign(rows.assign(region=None)))
 
 
@@ -91,9 +91,53 @@ def test_an_absurd_value_is_flagged_even_where_it_is_capped(segments, mixed, col
 def test_a_row_that_says_nothing_is_flagged(segments, mixed):
     rows = mixed(20, 1).reindex([5, 100, 101])
     rows.loc[101, ["last_call", "region"]] = 999, "Mars"
-    assigned = segments.assign(rows)
+    with pytest.warns(UserWarning, match="2 rows lack most"):
+        assigned = segments.assign(rows)
     assert assigned["unusual"].tolist() == [False, True, True]
     assert assigned["confidence"].tolist()[1:] == [0, 0]
+
+
+@pytest.fixture(scope="module")
+def three(shoppers):
+    table = shoppers[["age", "yearly_spend"]].assign(discount=100 * shoppers["discount_share"])
+    return table, cl.Study(table).segment(k=4, algorithm="kmeans").model
+
+
+@pytest.mark.parametrize("size", [1, 200])
+def test_mostly_blank_rows_are_flagged_here_and_in_sql(three, size, run_sql):
+    table, model = three
+    rows = table.head(size).assign(age=np.nan, discount=np.nan)
+    with pytest.warns(UserWarning, match=f"Flagged as unusual, with a confidence of 0: {size} of"):
+        assigned = model.assign(rows)
+    for scored in (assigned, run_sql(model, rows)):
+        assert scored["unusual"].all() and not scored["confidence"].any()
+
+
+@pytest.mark.parametrize(
+    ("edit", "message", "flagged"),
+    [
+        (lambda rows: rows.assign(discount=rows["discount"] / 100), r"'discount' is about 1/(9\d|1\d0) of", 200),
+        (lambda rows: rows.assign(yearly_spend=rows["yearly_spend"] / 12), r"'yearly_spend' is about 1/1\d of", 200),
+        (lambda rows: rows.assign(age=rows["age"] * 12), r"'age' is about 1\d times", 200),
+        (lambda rows: rows.assign(age=rows["age"].where(rows.index >= 150)), "'age' is blank or unknown in 75%", 150),
+    ],
+)
+def test_a_column_that_went_blank_or_changed_its_unit_flags_its_rows(three, edit, message, flagged, tmp_path):
+    table, model = three
+    edit(table.head(200)).to_csv(tmp_path / "rows.csv", index=False)
+    with pytest.warns(UserWarning, match=message):
+        assigned = model.assign(tmp_path / "rows.csv")
+    assert assigned["unusual"].head(flagged).all() and (assigned["confidence"] == 0).sum() == flagged
+    with pytest.warns(UserWarning, match=message):
+        assert module.assign_file(model, tmp_path / "rows.csv", tmp_path / "out.csv")[1] >= flagged
+
+
+@pytest.mark.filterwarnings("error")
+def test_an_ordinary_blank_or_a_chosen_subset_is_no_fault(three):
+    table, model = three
+    subsets = [own for name in table for own in (table.nlargest(30, name), table.nsmallest(30, name))]
+    for rows in (table.head(1).assign(age=np.nan), table.head(8).assign(age=np.nan), *subsets):
+        assert (model.assign(rows)["confidence"] > 0).all()
 
 
 @pytest.mark.parametrize("algorithm", ["kmeans", "gmm", "ward"])

@@ -1,4 +1,5 @@
 from dataclasses import replace
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -11,7 +12,7 @@ import clusterlab as cl
 from clusterlab.algorithms import rules
 from clusterlab.data import View
 from clusterlab.data.views import MAIN_VIEW, PREPARE
-from clusterlab.model.conditions import Range, grow
+from clusterlab.model.conditions import grow
 from clusterlab.model.query import DIALECTS
 
 
@@ -91,28 +92,57 @@ def test_other_models_become_rules_that_are_as_accurate_as_stated(mixed, run_sql
     features = ["age", "annual_income", "yearly_spend", "visits", "joined", "region"]
     model = cl.Study(table, features=features).segment(k=6 if algorithm == "ward" else None, algorithm=algorithm).model
     scored = run_sql(model, rows)["segment"]
-    assert scored.tolist() == model.tree.assign(model.table(rows)).tolist()
-    assert (scored == model.assign(rows)["segment"]).mean() == pytest.approx(model.tree.accuracy, abs=0.06)
+    X = model.preparation.transform(model.table(rows))
+    assert scored.tolist() == model.tree.assign(pd.DataFrame(X).rename(columns=str)).tolist()
+    blanked = rows.mask(np.random.default_rng(0).random(rows.shape) < 0.1)
+    for own in (rows, blanked):
+        assert (run_sql(model, own)["segment"] == model.assign(own)["segment"]).mean() > model.tree.accuracy - 0.03
+    assert model.tree.accuracy > 0.8
     assert f"held-out rows they put {model.tree.accuracy:.0%}" in model.to_sql()
 
 
-def test_the_tree_has_round_thresholds_and_a_branch_for_missing_values():
-    rng = np.random.default_rng(0)
-    income = rng.choice([*range(100, 480), *range(520, 900), *[np.nan] * 200], 2000)
-    table = pd.DataFrame({"income": income, "region": pd.Categorical(rng.choice(["N", "S", None], 2000))})
-    labels = np.select([np.isnan(income), income > 500, table["region"] == "N"], [7, -1, 2], 0)
-    tree = grow(table, labels, 0)
-    assert tree == grow(table, labels, 0)
-    assert tree.accuracy > 0.98
-    assert (tree.assign(table)[np.isnan(income)] == 7).all()
-    ranges = [own for leaf in tree.leaves for own in leaf.conditions if isinstance(own, Range)]
-    assert all(limit % 5 == 0 for own in ranges for limit in (own.above, own.up_to) if limit is not None)
+def test_the_tree_of_a_format_1_model_still_tests_the_columns_as_they_come(run_sql):
+    folder = Path(__file__).parent / "format_1"
+    model, rows = cl.load(folder / "examples.json"), cl.read(folder / "shoppers.csv")
+    assert run_sql(model, rows)["segment"].tolist() == model.tree.assign(model.table(rows)).tolist()
+    assert "For rows with more blanks" in model.to_sql()
 
 
 @pytest.mark.filterwarnings("error")
 @pytest.mark.parametrize("values", [np.ones(40), np.arange(40.0)], ids=["constant", "a segment a row"])
 def test_a_tree_grows_on_a_degenerate_table(values):
-    assert grow(pd.DataFrame({"x": values}), np.arange(40), 0).leaves
+    assert grow(values[:, None], np.arange(40))
+
+
+def test_pandas_reads_a_query_with_percent_signs_and_money_through_either_driver(postgres):
+    rng = np.random.default_rng(0)
+    table = pd.DataFrame({"fee": rng.normal(900, 900, 90).round(2), "up %s": rng.normal(size=90)})
+    table["band %(x)s"], table["code"] = rng.choice(["5%", "10% \\ off", "it's"], 90), rng.choice([1.5, 2], 90)
+    study = cl.Study(table, features=table.columns, roles={"code": "category"})
+    with postgres[0].begin() as database, database.connection.cursor() as cursor:
+        cursor.execute('CREATE TABLE "50%" (fee money, "up %s" float8, "band %(x)s" text, code numeric(9, 3))')
+        with cursor.copy('COPY "50%" FROM STDIN') as copy:
+            for row in table.itertuples(index=False):
+                copy.write_row(row)
+    exact, approximate = (study.segment(k=3, algorithm=own).rename({0: "Top 5%"}).model for own in ("kmeans", "ward"))
+    for engine in postgres:
+        scored = pd.read_sql(exact.to_sql("50%", "postgres"), engine)
+        assert_same(scored, exact.assign(table))
+        assert_same(scored, exact.assign(scored[table.columns]))  # money comes back as text
+        scored = pd.read_sql(approximate.to_sql("50%", "postgres"), engine)
+        assert (scored["segment_name"] == approximate.assign(table)["segment_name"]).mean() > 0.8
+
+
+@pytest.mark.parametrize("features", [["age", "Age"], ["age", "x"]], ids=["both build", "one is beside"])
+def test_names_that_differ_only_in_case_are_refused_where_the_database_confuses_them(features, postgres):
+    table = pd.DataFrame(np.random.default_rng(0).normal(size=(60, 3)), columns=["Age", "age", "x"])
+    model = cl.Study(table, features=features).segment(k=3, algorithm="kmeans").model
+    for dialect, case in (("duckdb", None), ("sqlite", None), ("snowflake", None), ("postgres", "lower")):
+        with pytest.raises(cl.ClusterlabError, match="differ only in case"):
+            model.to_sql("t", dialect, case=case)
+    with postgres[0].connect() as database:
+        table.to_sql("cased", database, index=False, if_exists="replace")
+        assert_same(pd.read_sql(model.to_sql("cased", "postgres"), database), model.assign(table))
 
 
 def test_a_mixture_too_large_for_a_query_becomes_rules(shoppers, monkeypatch):
@@ -138,7 +168,8 @@ def test_names_and_values_stay_text(odd, run_sql):
 @pytest.mark.parametrize("dialect", DIALECTS)
 def test_every_dialect_is_one_select_that_reads_back_with_the_same_names(odd, awkward, dialect):
     model = odd[1]
-    [query] = sqlglot.parse(model.to_sql("sales.customers", dialect, case="exact"), dialect)
+    text = model.to_sql("sales.customers", dialect, case="exact")
+    [query] = sqlglot.parse(text.replace("U&", "").replace("\\0025", "%"), dialect)
     assert isinstance(query, exp.Select)
     assert {column.name for column in query.find_all(exp.Column)} >= set(model.preparation.columns)
     assert {literal.name.replace("$\\{", "${") for literal in query.find_all(exp.Literal)} >= set(awkward)

@@ -1,0 +1,59 @@
+"""Faults that only a batch of rows can show: a column that has gone blank, or is now in other units."""
+
+import math
+import warnings
+from collections.abc import Iterator
+
+import numpy as np
+import pandas as pd
+
+from clusterlab.core.types import Mask, Vector
+from clusterlab.core.wording import agreeing, counted, numeral, percent
+from clusterlab.model.record import ModelRecord, Spread, amounts
+
+FEWEST_RESCALED, FEWEST_BLANK = 10, 20  # rows
+LEAST_FACTOR = 1.5
+
+
+def flagged(model: ModelRecord, table: pd.DataFrame, assigned: pd.DataFrame) -> pd.DataFrame:
+    """`assigned`, with the rows that rest on such a column made unusual, and a warning that names each cause."""
+    doubtful, causes = np.zeros(len(table), bool), []
+    for rows, cause in _doubts(model, table):
+        doubtful |= rows
+        causes.append(cause)
+    unsure = np.flatnonzero((assigned["confidence"] == 0).to_numpy() & ~doubtful)
+    blank = int(model.baseline.faults(model.preparation, table.take(unsure))[1].sum()) if len(unsure) else 0
+    if blank:
+        causes.append(f"{counted(blank, 'row')} {agreeing(blank, 'lacks', 'lack')} most of what builds the segments.")
+    if causes:
+        count = f"{doubtful.sum() + blank:,} of {counted(len(table), 'row')}"
+        warnings.warn(f"{' '.join(causes)} Flagged as unusual, with a confidence of 0: {count}.", stacklevel=3)
+    return assigned.assign(confidence=assigned["confidence"].mask(doubtful, 0), unusual=assigned["unusual"] | doubtful)
+
+
+def _doubts(model: ModelRecord, table: pd.DataFrame) -> Iterator[tuple[Mask, str]]:
+    if len(table) < FEWEST_RESCALED:
+        return
+    lacking = {step.column: step.positions(table[step.column]) < 0 for step in model.preparation.categories}
+    for step in model.preparation.numbers:
+        values = amounts(step, table[step.column])
+        lacking[step.column] = np.isnan(values)
+        if not step.date and (factor := _factor(model.baseline.numbers[step.column], values[~np.isnan(values)])):
+            size = f"{numeral(factor, 2)} times" if factor > 1 else f"1/{numeral(1 / factor, 2)} of"
+            yield ~np.isnan(values), f"Column {step.column!r} is about {size} what it was. Check its unit."
+    for name, known in model.baseline.completeness(model.preparation).items():
+        if name in lacking and len(table) >= FEWEST_BLANK and (share := lacking[name].mean()) - (1 - known / 100) > 0.5:
+            yield lacking[name], f"Column {name!r} is blank or unknown in {percent(share)} of the rows. Fill it in."
+
+
+def _factor(spread: Spread, values: Vector) -> float | None:
+    """What the deciles were multiplied by, if they agree on it. In a subset, such as the top tenth, they do not."""
+    below = np.cumsum(spread.counts[:-2]) / max(sum(spread.counts[:-1]), 1)
+    usable = (np.array(spread.cuts) != 0) & (below < 1)
+    if len(values) < FEWEST_RESCALED or not np.ptp(values):
+        return None
+    ratios = np.quantile(values[:: 1 + len(values) // 20_000], below[usable]) / np.array(spread.cuts)[usable]
+    if not len(logs := np.log(ratios[ratios > 0])):
+        return None
+    middle = float(np.median(logs))
+    return math.exp(middle) if abs(middle) > math.log(LEAST_FACTOR) + 2 * np.ptp(logs) + 2 / len(logs) else None
