@@ -106,7 +106,9 @@ def infer(table: pd.DataFrame, options: ReadOptions, hints: Hints, separator: st
             continue
         cells = _Cells.of(values, options.missing)
         filled = cells.without(cells.distinct.str.lower().isin(NO_VALUE))
-        if kind in (None, "date") and _are_dates(filled):
+        if kind is None and not re.search(r"\d", "".join(filled.distinct[:PROBE])):
+            texts[name] = cells
+        elif kind in (None, "date") and _are_dates(filled):
             days[name] = filled
         elif (
             kind in (None, "number")

@@ -77,6 +77,8 @@ def _parse(path: Path, form: str, encoding: str | None) -> tuple[pd.DataFrame, A
         raise ClusterlabError(f"{damaged}. Copy or export it again.")
     try:
         _, about = parse(metadataonly=True, **({"user_missing": True} if form == "sav" else {}))
+        if None in about.column_names:
+            raise ValueError("a variable has no name")
         check_shape(about.number_rows or 0, about.number_columns)
         most = min(MAX_ROWS, MAX_CELLS // max(1, about.number_columns))
         table, _ = parse(dates_as_pandas_datetime=True, row_limit=0 if about.number_rows else most + 1)

@@ -141,7 +141,7 @@ def durations(name: str, cells: pd.Series, *, certain: bool) -> pd.Series | None
     if not len(cells) or ":" not in cells.iloc[0] or not cells.str.fullmatch(DURATION).all():
         return None
     elapsed = certain or names.is_measure(name) or names.mentions(name, names.ELAPSED)
-    if names.mentions(name, names.DATES) and not elapsed and cells.str.match(r"([01]?\d|2[0-3]):|24:00").all():
+    if names.mentions(name, names.DATES) and not elapsed and cells.str.match(r"(([01]?\d|2[0-3]):|24:00)").all():
         return None
     parts = cells.str.lstrip("-").str.split(":", expand=True).astype(float)
     if parts.shape[1] == 3:  # beside 1:02:30, 59:10 is minutes and seconds

@@ -103,7 +103,9 @@ def _totals(table: pd.DataFrame) -> list[int]:
         return []
     labels: dict[int, str] = {}
     for place in set(range(table.shape[1])).difference(numeric) | {0}:
-        labels |= table.iloc[:, place].loc[lambda cells: cells.str.contains(LABEL, na=False)].to_dict()
+        cells = table.iloc[:, place]
+        distinct = pd.Series(cells.unique())
+        labels |= cells[cells.isin(distinct[distinct.str.contains(LABEL, na=False)])].to_dict()
     found, foot = set(), size  # at the foot, a label in the place of a number is proof
     for row in rows[:2:-1]:
         if misplaced := [row[place] for place in numeric if re.search(LABEL, row[place])]:

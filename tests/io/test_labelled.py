@@ -85,7 +85,7 @@ def test_statas_lettered_missing_values(save):
     path = save(
         table, "dta", variable_value_labels={"q": {1: "Yes", 2: "No", "a": "Skipped"}}, missing_user_values={"q": ["a"]}
     )
-    assert cl.read(path).q.astype("str").fillna("").tolist() == ["Yes", "No", "", "Yes"]
+    assert cl.read(path).q.astype(object).fillna("").tolist() == ["Yes", "No", "", "Yes"]
 
 
 @pytest.mark.parametrize(
