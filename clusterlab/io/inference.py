@@ -110,16 +110,9 @@ def infer(table: pd.DataFrame, options: ReadOptions, hints: Hints, separator: st
             texts[name] = cells
         elif kind in (None, "date") and _are_dates(filled):
             days[name] = filled
-        elif (
-            kind in (None, "number")
-            and (lengths := literals.durations(name, filled.distinct, certain=bool(kind))) is not None
-        ):
+        elif kind in (None, "number") and (lengths := literals.durations(name, filled.distinct, kind)) is not None:
             table[name] = filled.spread(lengths)
         elif kind not in ("text", "label") and (found := _amounts(name, filled, certain=kind is not None)):
-            if len(found.units) > 1:
-                _mixed_units(table, name, found.units, certain=kind is not None)
-                texts[name] = cells
-                continue
             amounts[name] = filled, found
             na_is_missing |= filled is not cells
             marks.add(found.mark)
@@ -276,13 +269,6 @@ def _may_be_months(name: str, cells: pd.Series) -> bool:
     return names.mentions(name, names.LENGTHS) or not large
 
 
-def _mixed_units(table: pd.DataFrame, name: str, units: list[str], *, certain: bool) -> None:
-    fault = f"Column {name!r} mixes amounts in {listed(units)}"
-    if certain:
-        raise ClusterlabError(f"{fault}. Convert them to one currency or unit.")
-    note(table, "mixed_units", f"{fault}, so it was kept as text. Convert them to one currency or unit.")
-
-
 def _set_amounts(
     table: pd.DataFrame,
     columns: Mapping[str, tuple[_Cells, Amounts]],
@@ -294,6 +280,13 @@ def _set_amounts(
     usual = usual or _only({_implied_mark(found, separator) for _, found in columns.values()})
     used = set()
     for name, (cells, found) in columns.items():
+        if len(found.units) > 1:
+            fault = f"Column {name!r} mixes amounts in {listed(found.units)}"
+            if name in hints.kinds:
+                raise ClusterlabError(f"{fault}. Convert them to one currency or unit.")
+            note(table, "mixed_units", f"{fault}, so it was kept as text. Convert them to one currency or unit.")
+            table[name] = cells.spread(cells.distinct)
+            continue
         mark = found.mark
         if not mark and (cell := found.doubtful):
             if not (usual or hints.needed(name)):

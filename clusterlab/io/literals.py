@@ -136,11 +136,11 @@ class Amounts:
         return plain.astype("float64[pyarrow]").to_numpy(float, na_value=np.nan) * self.factors
 
 
-def durations(name: str, cells: pd.Series, *, certain: bool) -> pd.Series | None:
+def durations(name: str, cells: pd.Series, kind: str | None) -> pd.Series | None:
     """Parse durations such as 1:30:00 or 12:45 in their leading unit; None for anything else, times of day too."""
     if not len(cells) or ":" not in cells.iloc[0] or not cells.str.fullmatch(DURATION).all():
         return None
-    elapsed = certain or names.is_measure(name) or names.mentions(name, names.ELAPSED)
+    elapsed = kind == "number" or names.is_measure(name) or names.mentions(name, names.ELAPSED)
     if names.mentions(name, names.DATES) and not elapsed and cells.str.match(r"(([01]?\d|2[0-3]):|24:00)").all():
         return None
     parts = cells.str.lstrip("-").str.split(":", expand=True).astype(float)

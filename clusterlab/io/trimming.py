@@ -115,7 +115,7 @@ def _totals(table: pd.DataFrame) -> list[int]:
             break
         foot -= 1
     if foot == size and _tops_all(rows, numeric):
-        labels[size - 1] = ""
+        labels[foot := size - 1] = ""
     if not labels:
         return []
 
@@ -131,7 +131,8 @@ def _totals(table: pd.DataFrame) -> list[int]:
     above = {size - 1 - at: shares[at] for at in labels.keys() - found - means if labels[at]}  # as in a pivot table
     found |= {size - 1 - at for at in _agreeing(values[::-1], above, set(), set())}
     agreed = Counter(labels[at] for at in found)
-    return [at for at in found if agreed[labels[at]] > counts[labels[at]] / 2]
+    regular = len(found) > 1 and len(agreed) > len(counts) / 2  # a lone match among the records is chance
+    return [at for at in found if agreed[labels[at]] > counts[labels[at]] / 2 and (regular or not 0 < at < foot)]
 
 
 def _tops_all(rows: list[Row], numeric: list[int]) -> bool:
@@ -142,7 +143,7 @@ def _tops_all(rows: list[Row], numeric: list[int]) -> bool:
 
 
 def _agreeing(values: Matrix, shares: dict[int, float], means: set[int], sure: set[int]) -> set[int]:
-    """The rows in which that share of the figures sum up the records since the top, or since an earlier such row."""
+    """The rows in which that share of the figures sum up the records since the top, or since an earlier label."""
     cells = np.stack([np.nan_to_num(values), np.isfinite(values)], axis=1)  # shape (rows, sum and count, columns)
     running, aside, found = np.cumsum(cells, axis=0), np.zeros(cells.shape[1:]), set()
     starts = np.zeros((1, *aside.shape))
@@ -150,12 +151,13 @@ def _agreeing(values: Matrix, shares: dict[int, float], means: set[int], sure: s
         here, stated = running[at] - cells[at] - aside, np.where(values[at] == 0, np.nan, values[at])
         total, count = (here - starts).swapaxes(0, 1)
         close = np.isclose(total, stated * count, 0.01) if at in means else np.isclose(total, stated, 0.002)
+        close &= (abs(stated) >= 10) | (count > 4)  # a few small counts add up by chance
         close &= count > 0
         needed = np.isfinite(stated).sum() * np.where(count.max(axis=1) > 1, share, 1)
         if at in sure or (close.sum(axis=1) >= np.maximum(needed, 1)).any():
             found.add(at)
             aside += cells[at]
-            starts = np.concatenate([starts[:1], starts[1:][-MOST_NESTED:], [here]])
+        starts = np.concatenate([starts[:1], starts[1:][-MOST_NESTED:], [running[at] - aside]])
     return found
 
 

@@ -243,6 +243,20 @@ def test_records_named_like_totals_are_kept(save, name, step):
     assert len(cl.read(save(table.to_csv(index=False)))) == ROWS
 
 
+@pytest.mark.parametrize("seed", range(5))
+def test_reviews_that_mention_a_total_are_kept(save, seed):
+    rng = np.random.default_rng(seed)
+    texts = [f"{rng.choice(['a total waste', 'fine', 'good'])} no {at}" for at in range(ROWS - 1)]
+    table = pd.DataFrame({"review": [*texts, "fine"], "stars": rng.integers(1, 4, ROWS)})
+    assert len(cl.read(save(table.to_csv(index=False)))) == ROWS
+
+
+def test_one_wrong_subtotal_does_not_hide_the_others(save):
+    lines = with_subtotals("{} Total,")
+    lines[11] = "North Total,,1,1"
+    assert cl.read(save(lines)).region.str.contains("Total").sum() == 1
+
+
 @pytest.mark.parametrize("numbers", ["0,1,2,3", "1,2,3,4", "A,B,C,D", "V1,V2,V3,V4", "Column1,Column2,Column3,Column4"])
 @pytest.mark.parametrize("body", [LINES, ["red,big,yes,Bath", "blue,small,no,York"] * 9])
 def test_column_numbers_above_the_names_are_not_the_names(save, numbers, body):
