@@ -121,7 +121,7 @@ def _spread(s: _Segments) -> Check:
         return Check(s.shortfall, Reason("loose", segment=overall.idxmax(), ratio=overall.max()), s.finer())
     ratios = np.sqrt(variances / s.frame.var())
     # A rare category, or a rare term, is bound to vary most in the segment that has it.
-    numbers, sources = s.view.dataset.names(role="number"), s.view.preparation.sources
+    numbers, sources = s.view.dataset.names(role="number"), s.view.sources
     ratios = ratios[[place for place in ratios if sources[place] in numbers]]
     effective = s.sizes[ratios.index] * (s.view.points.effective / len(s.labels))
     surely = ratios.div(1 + np.sqrt(2 / effective), axis=0).stack()  # less two standard errors
@@ -142,7 +142,7 @@ def _apart(s: _Segments, stats: ProfileStats) -> Check:
     pairs = sorted(gaps, key=lambda pair: gaps[pair].max())
 
     def facts(pair: tuple[int, int]) -> dict[str, Any]:
-        return {"pair": pair, "distance": gaps[pair].max(), "column": s.view.preparation.sources[gaps[pair].idxmax()]}
+        return {"pair": pair, "distance": gaps[pair].max(), "column": s.view.sources[gaps[pair].idxmax()]}
 
     for pair in takewhile(lambda pair: gaps[pair].max() < 1, pairs):
         if not (gaps[pair] > DISJOINT * np.sqrt(variances[list(pair)].mean(axis=1))).any() and not _multiples(
@@ -184,7 +184,7 @@ def _homogeneous(s: _Segments) -> Check:
     if kind != "arbitrary" or s.verdict.divided:
         code = "has_groups" if kind == "natural" else "has_divisions" if s.verdict.divided else "varies"
         return Check("passed", Reason(code, share=share))
-    sources = s.view.preparation.sources
+    sources = s.view.sources
     ranked = list(
         dict.fromkeys(filter(None, (sources[at] for at in s.frame.columns[np.argsort(-shares, kind="stable")])))
     )

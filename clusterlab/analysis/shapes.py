@@ -20,12 +20,12 @@ FLAT = 0.25  # of the segments' usual swing
 TOP = 0.75  # of a curve's range: where its peak begins
 SMOOTHED = 50  # a curve is smoothed over this fraction of its length, so a short one hardly at all
 SHARED = 2  # times the variance of the departures from the overall curve
-NOISE = 3  # times the variance that the mean of so many rows has by chance
+FAINT = 0.1  # of its members' variance about it: a curve with less is not the shape of any of them
 
 
 @dataclass(frozen=True, eq=False)
 class Shape:
-    kind: Literal["steady", "rising", "falling", "peak", "dip"]
+    kind: Literal["steady", "irregular", "rising", "falling", "peak", "dip"]
     high: Mask  # the periods near its highest
     low: Mask
     smooth: Vector
@@ -68,10 +68,8 @@ def curves(fits: Fits, choice: Choice) -> list[Curves]:
         overall = shown.mean(axis=0)
         shared = bool(overall.var() > SHARED * (mean.sub(overall, axis=0).var() * sizes).sum() / len(rows))
         drawn = mean.sub(overall * shared, axis=0)
-        chance, swing = groups.var().mean(axis=1) / sizes, np.sqrt((drawn.var() * sizes).sum() / len(rows))
-        shapes = {
-            int(own): shape(drawn[own].to_numpy(), max(FLAT * swing, np.sqrt(NOISE * chance[own]))) for own in mean
-        }
+        scatter, swing = groups.var().mean(axis=1), np.sqrt((drawn.var() * sizes).sum() / len(rows))
+        shapes = {int(own): shape(drawn[own].to_numpy(), swing, scatter[own]) for own in mean}
         averages = pd.Series(values.mean(axis=1))
         standardised = averages.abs().max() < values.std() / 100
         levels = {} if standardised else averages.groupby(labels).median()[sizes.index].to_dict()
@@ -79,12 +77,14 @@ def curves(fits: Fits, choice: Choice) -> list[Curves]:
     return found
 
 
-def shape(curve: Vector, flat: float = 0) -> Shape:
-    """It is steady if its standard deviation is no more than `flat`."""
+def shape(curve: Vector, swing: float = 0, scatter: float = 0) -> Shape:
+    """`swing` is a usual curve's standard deviation, and `scatter` the variance of rows about this one."""
     smooth = gaussian_filter1d(curve, len(curve) / SMOOTHED, mode="nearest")
     height = (smooth - smooth.min()) / (np.ptp(smooth) or 1)
     ends = height >= TOP, height <= 1 - TOP, smooth
-    if curve.std() <= flat or not np.ptp(smooth):
+    if curve.var() < FAINT * scatter and scatter > swing**2:
+        return Shape("irregular", *ends)
+    if curve.std() <= FLAT * swing or not np.ptp(smooth):
         return Shape("steady", *ends)
     if (trend := np.corrcoef(smooth, np.arange(len(smooth)))[0, 1]) ** 2 >= TREND:
         return Shape("rising" if trend > 0 else "falling", *ends)

@@ -229,7 +229,7 @@ def _repeats(wanted: float, fewest: int) -> int:
 
 
 def _scalings(view: View) -> Changes:
-    X, sources = view.points.X, view.preparation.sources
+    X, sources = view.points.X, view.sources
     numbers = {step.column for step in view.preparation.numbers if step.is_linear and not step.date}
     numbers -= {name for step in view.preparation.within for name in step.columns}
     places = [place for place, source in enumerate(sources) if source in numbers and np.ptp(X[:, place])]
@@ -255,8 +255,8 @@ def _scalings(view: View) -> Changes:
 
 
 def _drops(view: View, labels: Labels) -> Changes:
-    X, sources = view.points.X, np.array(view.preparation.sources)
-    if len(set(view.preparation.sources)) < 2:
+    X, sources = view.points.X, np.array(view.sources)
+    if len(set(view.sources)) < 2:
         return {}
     influence = pd.Series(explained(X, labels)).groupby(sources, sort=False).max()
     tried = influence.index[influence.rank(ascending=False, method="first") <= MOST_DROPPED]

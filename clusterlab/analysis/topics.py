@@ -22,7 +22,8 @@ OWN, COMMON = 4, 0.2  # and to name it, this many times, and in this share of it
 PHRASE = 0.6  # a phrase stands for a word if it has this share of the word's uses
 MOST_NAMING = 3
 ROOT = 6  # letters; words that share so many, as "currency" and "currencies" do, say one thing
-MOST_ALONE, MOST_THEMES = 12, 8  # of more topics than the first, a reader needs themes
+MOST_ALONE = 12  # of more topics, a reader needs themes
+THEMES = range(3, 9)
 
 # These help to place a text, but say nothing as a name.
 VAGUE = frozenset({"need", "want", "like", "know", "think", "tried", "make", "made", "take", "help", "see", "many"})
@@ -124,9 +125,13 @@ def themes(fits: Fits, choice: Choice) -> Choice | None:
     segments = sorted(set(choice.numbers))
     if len(segments) <= MOST_ALONE or not fits.views.is_text:
         return None
+    from sklearn.metrics import silhouette_score
+    from sklearn.preprocessing import normalize
+
     centres = np.array([X[labels == segment].mean(axis=0) for segment in segments]) - X.mean(axis=0)
-    count = min(MOST_THEMES, round(math.sqrt(len(segments))))
-    found = cut_tree(ward(centres / (np.linalg.norm(centres, axis=1, keepdims=True) + 1e-12)), count).ravel()
+    centres = normalize(centres)
+    cuts = cut_tree(ward(centres), [count for count in THEMES if count <= len(segments) / 2]).T
+    found = max(cuts, key=lambda cut: silhouette_score(centres, cut))
     sizes = np.bincount(found, [np.sum(labels == segment) for segment in segments])
     theme = dict(zip(segments, np.argsort(np.argsort(-sizes, kind="stable"))[found].tolist(), strict=True))
     return replace(choice, numbers=tuple(theme[number] for number in choice.numbers), issued=0)

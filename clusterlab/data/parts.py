@@ -14,6 +14,7 @@ from clusterlab.data.roles import Guess
 from clusterlab.data.series import Series, runs
 from clusterlab.data.within import relative, values_of
 
+BACKGROUND, COPY = "background to the series", "the series again, on another scale"
 MOST = 0.8  # of the columns that could build: a table with so many periods is a table of series
 FEWEST_LISTED, FEWEST_NUMBERED = 8, 32  # coordinates; fewer may each mean something
 ROWS = 2_000
@@ -63,8 +64,7 @@ def find(
             found.within[block] = method
     if mostly and any(block not in named or block in settings.within for block in known):
         for name in others.keys() - periods - {*blocks, *settings.weights, *(settings.features or ())}:
-            reason = "the series again, on another scale" if name in copies else "background to the series"
-            found.guesses[name] = Guess(others[name].role, reason, may_build=False)
+            found.guesses[name] = Guess(others[name].role, COPY if name in copies else BACKGROUND, may_build=False)
     return found
 
 

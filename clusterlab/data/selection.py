@@ -57,6 +57,7 @@ def select(
     texts = [name for name, found in guesses.items() if found.role == "text" and name not in ignore]
     wholes = parts.find(table, {n: guesses[n] for n in open_to if n not in scales}, blocks, settings, bool(texts))
     guesses, blocks = guesses | wholes.guesses, wholes.blocks | blocks
+    ignore += [name for name, found in guesses.items() if found.reason == parts.COPY]
     if index is not None and index not in settings.roles:
         guesses[index] = Guess("identifier", "the table's index")
     typed = pd.DataFrame({name: _cast(table[name], found, settings) for name, found in guesses.items()}, copy=False)

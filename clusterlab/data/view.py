@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import Literal, Self
 
 import numpy as np
@@ -308,6 +309,12 @@ class View:
         step = f"The segments were guided by a prediction of {outcome} from the columns that build them."
         preparation = self.preparation.model_copy(update={"guide": guide})
         return type(self)(self.dataset, preparation, Points(np.hstack([X, guide.transform(X)])), (*self.steps, step))
+
+    @cached_property
+    def sources(self) -> tuple[str | None, ...]:
+        """The column behind each coordinate, where a reader could make something of it: not for part of a vector."""
+        opaque = {column.name for column in self.dataset.columns if column.form == "vector"}
+        return tuple(None if name in opaque else name for name in self.preparation.sources)
 
     def __len__(self) -> int:
         return len(self.points)

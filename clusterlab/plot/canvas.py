@@ -21,6 +21,7 @@ from clusterlab.core.types import NO_SEGMENT, NO_SEGMENT_NAME, Labels
 Names = Mapping[Any, str]
 
 WIDTH = 8.4  # inches; a report shows this at about 800 pixels
+MOST_KEYED = 20  # a longer legend runs off the figure, and its colours repeat
 MARKERS = "o^sDv"
 # Fonts with the Chinese, Japanese and Korean that matplotlib's own lacks: on Linux, Windows and macOS.
 WIDE_COVERAGE = (
@@ -120,6 +121,8 @@ def marker(segment: int, segments: int) -> str:
 
 
 def legend(on: FigureBase | Axes, names: Mapping[int, str], width: int = 34, **placement: Any) -> None:
+    if len(names) > MOST_KEYED:
+        return
     handles = [Line2D([], [], ls="", marker=marker(number, len(names)), color=colour(number)) for number in names]
     lines = 2 if len(names) <= 8 else 1
     labels = [text(name, width, lines) for name in names.values()]

@@ -119,6 +119,7 @@ class Chart(Block):
     noun: str
     value: str | None
     outcome: Reading | None = None  # that of the first bar to have one, for the columns' heads
+    themes: bool = False  # whether the bars are themes, whose numbers are not those of the segments
 
 
 @dataclass(frozen=True)

@@ -99,7 +99,8 @@ def shares(solution: Solution) -> Chart:
     if merged := themes.of(solution):
         chart, topics = shares(merged), themes.topics_in(solution, merged)
         told = {theme: themes.sentence(solution, own) for theme, own in topics.items()}
-        return replace(chart, bars=[replace(bar, sentence=told.get(bar.segment, bar.sentence)) for bar in chart.bars])
+        bars = [replace(bar, sentence=told.get(bar.segment, bar.sentence)) for bar in chart.bars]
+        return replace(chart, bars=bars, themes=True)
     profile, vocabulary, value = solution.profile, solution.vocabulary, solution.context.value
     outcomes, worth, bars = Outcomes(solution), profile.value_shares, []
     for segment in [*order(solution), *([NO_SEGMENT] if profile.unassigned else [])]:

@@ -122,6 +122,8 @@ class Profile(Step):
 
     def heatmap(self) -> Exhibit:
         """Each segment's median, or its share of a category, on the columns that differ most."""
+        if merged := themes.of(self.solution):
+            return replace(Profile(merged).heatmap(), about=self.solution)
         profile, vocabulary = self.numbers, self.vocabulary
         if not (columns := profile.columns()[:MOST_LINES]):
             return Exhibit()
@@ -197,6 +199,8 @@ class Profile(Step):
 
     def projection(self) -> Exhibit:
         """All the building columns on one flat map, by principal component analysis (PCA)."""
+        if merged := themes.of(self.solution):
+            return replace(Profile(merged).projection(), about=self.solution)
         X = self.solution.sample.points.X
         if X.shape[1] < 2:
             return Exhibit()

@@ -43,7 +43,8 @@ class Summary(Step):
         return pd.DataFrame(table).rename_axis("segment").reset_index()
 
     def exhibits(self) -> Sequence[Exhibit]:
-        return [self.answer(), self.next_steps(), self.actions(), self.notes(), self._outcomes.gains(), self.basis()]
+        first = [self.answer(), Profile(self.solution).curves()]
+        return [*first, self.next_steps(), self.actions(), self.notes(), self._outcomes.gains(), self.basis()]
 
     def answer(self) -> Exhibit:
         """How many segments, who they are, how large, how they differ in any outcome, and how far to trust them."""
@@ -98,11 +99,11 @@ class Summary(Step):
     def basis(self) -> Exhibit:
         """The small print of the brief: the method, the columns, and how to read the descriptions."""
         solution, facts = self.solution, _method(self.solution)
-        dataset, vocabulary = solution.dataset, solution.vocabulary
+        vocabulary = solution.vocabulary
         said = [f"Method: {solution.title}.", facts.get("Sample"), facts.get("Merged")]
         if (columns := self._columns(overview.MOST_NAMED)) != self._columns(FEW_NAMED):
             said.append(columns)
-        if dataset.names(use="builds", role="number"):
+        if solution.profile.columns(builds=True, numbers=True):
             said.append(f"Higher and lower are against all {vocabulary.noun}; a typical figure is the middle value.")
         return self._exhibit("What this rests on", caption=" ".join(filter(None, said)))
 

@@ -12,6 +12,7 @@ from clusterlab.core.types import Mask, Vector
 from clusterlab.core.wording import capital, listed, numeral, percent, quoted
 from clusterlab.data.series import Series
 
+BROAD = 0.35  # of the periods: more is a plateau, and no peak
 MOSTLY, MUCH = 0.6, 0.4
 SEASONS = {"in winter": (12, 1, 2), "in spring": (3, 4, 5), "in summer": (6, 7, 8), "in autumn": (9, 10, 11)}
 TIMES = {
@@ -64,8 +65,9 @@ def _topic_names(topic: Topic) -> list[str]:
 def _topic_sentence(topic: Topic) -> str:
     if not topic.terms:
         return "No wording sets these texts apart."
-    shares = listed((f"{quoted(term.words)} ({percent(term.share)})" for term in topic.terms), len(topic.terms))
-    return f"{'No wording is common to most. Some' if topic.is_mixed else 'They'} mention {shares}."
+    terms = sorted(topic.terms, key=lambda term: -term.share)
+    shares = listed((f"{quoted(term.words)} ({percent(term.share)})" for term in terms), len(terms))
+    return f"{'No wording of their own fits most. ' * topic.is_mixed}They mention {shares}."
 
 
 def _shape_name(curves: Curves, segment: int) -> str:
@@ -86,6 +88,8 @@ def _shape_name(curves: Curves, segment: int) -> str:
 def _shape_sentence(curves: Curves, segment: int) -> str:
     own, series, curve = curves.shapes[segment], curves.series, curves.mean[segment].to_numpy()
     level = f" Typical level: {numeral(curves.levels[segment])}." if curves.levels else ""
+    if own.kind == "irregular":
+        return f"Their ups and downs have little in common.{level}"
     if own.kind == "steady":
         return f"{'Close to the usual curve' if curves.shared else 'Much the same'} throughout.{level}"
 
@@ -102,9 +106,13 @@ def _shape_sentence(curves: Curves, segment: int) -> str:
 def _plain_name(curves: Curves, segment: int) -> str:
     own = curves.shapes[segment]
     high, low = _when(curves.series, own.high, own.smooth), _when(curves.series, own.low, -own.smooth)
+    if own.kind == "irregular":
+        return "no clear pattern"
     if curves.shared:
         return {"steady": "the usual curve", "dip": f"lower {low}"}.get(own.kind, f"higher {high}")
-    return {"peak": f"peaks {high}", "dip": f"dips {low}"}.get(own.kind, own.kind)
+    return {"peak": f"{'high' if own.high.mean() > BROAD else 'peaks'} {high}", "dip": f"dips {low}"}.get(
+        own.kind, own.kind
+    )
 
 
 def _when(series: Series, near: Mask, height: Vector) -> str:

@@ -83,6 +83,16 @@ def test_shapes_are_named():
     assert names(table_of(day, HOURS), 3) == ["Peaks in the morning", "Peaks in the evening", "Peaks at night"]
 
 
+def test_rows_with_no_common_shape_are_given_none():
+    table = table_of([bump(12, 6), np.ones(12)], MONTHS, 150)
+    table[150:] *= np.random.default_rng(1).lognormal(0, 0.3, (150, 12))
+    segments = cl.Study(
+        table.assign(**{f"again {n}": table[m] / table.max(axis=1) for n, m in enumerate(MONTHS)})
+    ).segment(k=2)
+    assert set(segments.names.values()) == {"Peaks in summer", "No clear pattern"}
+    assert segments.profile().table.empty  # the rescaled copy neither builds nor describes
+
+
 def test_a_curve_that_all_share_names_none():
     day = [bump(24, 13, 4) ** 3 * bump(24, at) ** 0.4 for at in (8, 20)]
     assert names(table_of(day, HOURS), 2) == ["Higher in the morning", "Higher in the evening"]

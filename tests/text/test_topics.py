@@ -112,7 +112,8 @@ def test_vectors_are_named_from_the_text_beside_them(messages, as_lists):
     study = cl.Study(vectors.assign(message=messages["message"]))
     segments = study.segment()
     assert segments.k == 5 and any("parcel" in name.lower() for name in segments.names.values())
-    shown = [study.summary(), segments.profile(), segments.profile().cards()]
+    shown = [study.summary(), segments.profile(), segments.profile().cards(), segments.verdict().checklist()]
+    shown += [study.sensitivity().robustness()]
     assert not re.search(r"embedding\W?\d", "".join(own._repr_html_() for own in shown), re.IGNORECASE)
 
 
