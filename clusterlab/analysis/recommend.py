@@ -27,8 +27,8 @@ from clusterlab.analysis.verdict import valleys_are_real
 from clusterlab.core.cache import cached
 from clusterlab.core.errors import ClusterlabError
 from clusterlab.core.types import Fit, Matrix
+from clusterlab.data.privacy import FEWEST
 from clusterlab.data.views import GUIDED, LEVELS, MAIN_VIEW, RANKS
-from clusterlab.model.conditions import FEWEST
 
 CLEAR = 0.35  # in strength; two equal groups with nothing between them have 0.69
 HANDFUL = 4  # columns; a table with more has more to say than a few faint groups can

@@ -10,8 +10,10 @@ from scipy.ndimage import gaussian_filter1d
 from clusterlab.analysis.assignment import clusters
 from clusterlab.analysis.fits import Choice, Fits
 from clusterlab.core.settings import Method
-from clusterlab.core.types import Mask, Vector
-from clusterlab.data.encoder import FEWEST_ROWS, SAMPLE
+from clusterlab.core.types import Labels, Mask, Vector
+from clusterlab.data.dataset import Dataset
+from clusterlab.data.encoder import SAMPLE
+from clusterlab.data.privacy import blurred, disclosable, people
 from clusterlab.data.series import Series
 from clusterlab.data.within import relative, values_of
 
@@ -33,7 +35,7 @@ class Shape:
 
 @dataclass(frozen=True, eq=False)
 class Curves:
-    """Shape (periods, segments), for the segments of five rows or more. A "share" is an index: a row averages 100."""
+    """Shape (periods, segments), for the segments of five people or more. A "share" is an index: a row averages 100."""
 
     series: Series
     method: Method | None  # how each row was compared with itself
@@ -48,33 +50,41 @@ class Curves:
 
 def curves(fits: Fits, choice: Choice) -> list[Curves]:
     """For each series that builds the segments."""
-    dataset, found = fits.view(choice.spec).dataset, []
-    blocks = {c.block: c.within for c in dataset.columns if c.form == "series" and c.use == "builds"}
-    for block, method in blocks.items():
-        members = {column.name: column for column in dataset.columns if column.block == block}
-        if (series := Series.of(list(members), block or "")) is None:
-            continue
-        rows = (np.arange(len(dataset)) if dataset.drawn is None else dataset.drawn)[:SAMPLE]
-        raw = pd.DataFrame({name: members[name].ordered(dataset.table[name].take(rows)) for name in series.columns})
-        known = raw.notna().any(axis=1).to_numpy()
-        (values, flat), rows = values_of(raw[known]), rows[known]
-        shown = relative(method, values, flat) if method else values
-        shown = shown * (100 * len(series.columns) if method == "share" else 1)
-        labels = choice.relabel(clusters(fits, choice.spec))[rows]
-        sizes = pd.Series(rows).groupby(labels).nunique()
-        sizes = sizes[(sizes >= FEWEST_ROWS) & (sizes.index >= 0)]
-        groups = pd.DataFrame(shown, columns=series.columns).groupby(labels)
-        mean, low, high = (own.loc[sizes.index].T for own in (groups.mean(), *map(groups.quantile, (0.25, 0.75))))
-        overall = shown.mean(axis=0)
-        shared = bool(overall.var() > SHARED * (mean.sub(overall, axis=0).var() * sizes).sum() / len(rows))
-        drawn = mean.sub(overall * shared, axis=0)
-        scatter, swing = groups.var().mean(axis=1), np.sqrt((drawn.var() * sizes).sum() / len(rows))
-        shapes = {int(own): shape(drawn[own].to_numpy(), swing, scatter[own]) for own in mean}
-        averages = pd.Series(values.mean(axis=1))
-        standardised = averages.abs().max() < values.std() / 100
-        levels = {} if standardised else averages.groupby(labels).median()[sizes.index].to_dict()
-        found.append(Curves(series, method, mean, low, high, overall, levels, shared, shapes))
-    return found
+    dataset = fits.view(choice.spec).dataset
+    blocks = dict.fromkeys(c.block for c in dataset.columns if c.form == "series" and c.use == "builds")
+    found = (Series.of([c.name for c in dataset.columns if c.block == block], block or "") for block in blocks)
+    return [_along(series, dataset, choice.relabel(clusters(fits, choice.spec))) for series in found if series]
+
+
+def _along(series: Series, dataset: Dataset, labels: Labels) -> Curves:
+    columns = {column.name: column for column in dataset.columns}
+    method = columns[series.columns[0]].within
+    rows = (np.arange(len(dataset)) if dataset.drawn is None else dataset.drawn)[:SAMPLE]
+    raw = pd.DataFrame({name: columns[name].ordered(dataset.table[name].take(rows)) for name in series.columns}, rows)
+    raw, who = raw.dropna(how="all"), people(dataset)
+    described, covered = disclosable(labels[raw.index], who[raw.index], labels.max() + 1)
+    raw = raw[covered[labels[raw.index]] | ~described.any()]
+    (values, flat), labels, who = values_of(raw), labels[raw.index], who[raw.index]
+    shown = (relative(method, values, flat) if method else values) * (100 * raw.shape[1] if method == "share" else 1)
+    members = {int(segment): labels == segment for segment in np.flatnonzero(described[:-1])}
+
+    def quantile(of: Vector, own: Mask, share: float) -> float:
+        return blurred(float(np.quantile(of[own], share)), of[own], who[own])
+
+    mean = pd.DataFrame({segment: shown[own].mean(axis=0) for segment, own in members.items()}, raw.columns)
+    low, high = (
+        pd.DataFrame({at: [quantile(of, own, share) for of in shown.T] for at, own in members.items()}, raw.columns)
+        for share in (0.25, 0.75)
+    )
+    overall, shares = shown.mean(axis=0), np.array([own.mean() for own in members.values()])
+    shared = bool(overall.var() > SHARED * mean.sub(overall, axis=0).var() @ shares)
+    drawn = mean.sub(overall * shared, axis=0)
+    swing = np.sqrt(drawn.var() @ shares)
+    shapes = {at: shape(drawn[at].to_numpy(), swing, shown[own].var(axis=0).mean()) for at, own in members.items()}
+    averages = values.mean(axis=1)
+    standardised = abs(averages).max() < values.std() / 100
+    levels = {segment: quantile(averages, own, 0.5) for segment, own in members.items() if not standardised}
+    return Curves(series, method, mean, low, high, overall, levels, shared, shapes)
 
 
 def shape(curve: Vector, swing: float = 0, scatter: float = 0) -> Shape:

@@ -11,10 +11,11 @@ from scipy.cluster.hierarchy import cut_tree, ward
 from clusterlab.analysis.assignment import clusters
 from clusterlab.analysis.fits import Choice, Fits
 from clusterlab.core.cache import cached
-from clusterlab.core.types import Labels, Vector
+from clusterlab.core.types import Labels, Mask, Rows, Vector
 from clusterlab.data.dataset import Dataset
-from clusterlab.data.encoder import FEWEST_ROWS, SAMPLE
-from clusterlab.data.text import idle_words, phrases
+from clusterlab.data.encoder import SAMPLE
+from clusterlab.data.privacy import FEWEST, people
+from clusterlab.data.text import idle_words, phrases, users
 
 MOST_TERMS = 6
 LIFT = 2  # a term must be this many times as common in a segment as elsewhere
@@ -35,12 +36,11 @@ Key = tuple[str, ...]  # a term's stems
 class Term:
     words: str
     share: float  # of the segment's texts
-    elsewhere: float  # of the others
 
 
 @dataclass(frozen=True)
 class Topic:
-    """Each term is in at least five of the segment's rows."""
+    """Each term is used by at least five people in the segment."""
 
     terms: tuple[Term, ...]  # the most telling first
     naming: tuple[Term, ...]  # those that are common and particular enough for a name
@@ -67,35 +67,36 @@ def topics(fits: Fits, choice: Choice) -> dict[int, Topic]:
     if (texts := texts_of(dataset)) is None:
         return {}
     labels = choice.relabel(clusters(fits, choice.spec))
-    return distinguishing(texts.iloc[:SAMPLE], labels[:SAMPLE], dataset.weights[:SAMPLE])
+    return distinguishing(texts.iloc[:SAMPLE], labels[:SAMPLE], dataset.weights[:SAMPLE], people(dataset)[:SAMPLE])
 
 
-def distinguishing(texts: pd.Series, labels: Labels, weights: Vector) -> dict[int, Topic]:
+def distinguishing(texts: pd.Series, labels: Labels, weights: Vector, who: Rows) -> dict[int, Topic]:
     """The terms whose share of a segment's texts most exceeds that of the others, by relative entropy."""
     from sklearn.feature_extraction import DictVectorizer
 
     idle = idle_words(texts.dropna().tolist()) | VAGUE
     found = [phrases(text, idle) for text in texts.fillna("")]
-    spellings = Counter(pair for own in found for pair in own.items())
-    usual = {key: spelt for (key, spelt), times in sorted(spellings.items(), key=_rarest) if times >= FEWEST_ROWS}
+    uses = {(person, pair) for person, own in zip(who.tolist(), found, strict=True) for pair in own.items()}
+    spellings = Counter(pair for _, pair in uses)
+    usual = {key: spelt for (key, spelt), times in sorted(spellings.items(), key=_rarest) if times >= FEWEST}
     keys = {spelt: key for key, spelt in usual.items()}
     counter = DictVectorizer()
-    used = counter.fit_transform([{"": 0} | {usual[key]: 1 for key in own if key in usual} for own in found]).tocsc()
+    used = counter.fit_transform([{"": 0} | {usual[key]: 1 for key in own if key in usual} for own in found])
     names = counter.feature_names_
 
-    def topic(members: Vector) -> Topic:
-        inside, outside = weights * members, weights * (1 - members)
+    def topic(members: Mask) -> Topic:
+        inside, outside = weights * members, weights * ~members
         share, elsewhere = inside @ used / (inside.sum() or 1), outside @ used / (outside.sum() or 1)
         lift = share / (elsewhere + 0.5 / (len(members) - members.sum() + 1))
-        fit = np.flatnonzero((members @ used >= FEWEST_ROWS) & (lift > LIFT)).tolist()
+        fit = np.flatnonzero((users(used[members], who[members]) >= FEWEST) & (lift > LIFT)).tolist()
         ranked = sorted(fit, key=lambda at: (-share[at] * math.log(lift[at]), names[at]))
         chosen = _unlike({at: tuple(own[:ROOT] for own in keys[names[at]]) for at in ranked}, share)
-        terms = {at: Term(names[at], float(share[at]), float(elsewhere[at])) for at in chosen}
+        terms = {at: Term(names[at], float(share[at])) for at in chosen}
         naming = [at for at in chosen if share[at] >= COMMON and lift[at] >= OWN][:MOST_NAMING]
         covered = inside @ (used[:, naming].sum(axis=1) > 0) / (inside.sum() or 1)
         return Topic(tuple(terms.values()), tuple(terms[at] for at in naming), float(covered.item()))
 
-    return {int(segment): topic((labels == segment) * 1.0) for segment in np.unique(labels) if segment >= 0}
+    return {int(segment): topic(labels == segment) for segment in np.unique(labels) if segment >= 0}
 
 
 def _rarest(item: tuple[tuple[Key, str], int]) -> tuple[int, str]:

@@ -9,7 +9,7 @@ import re
 from collections.abc import Iterator, Sequence
 from functools import lru_cache
 from pathlib import PurePath
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
 import pandas as pd
@@ -17,11 +17,12 @@ from pydantic import Field, model_validator
 
 from clusterlab.core.errors import ClusterlabError
 from clusterlab.core.settings import PrepareOptions
-from clusterlab.core.types import Matrix
+from clusterlab.core.types import Matrix, Rows
 from clusterlab.core.wording import counted
 from clusterlab.data.categories import Coordinates, Places, signed
 from clusterlab.data.dataset import Column
-from clusterlab.data.encoder import FEWEST_ROWS, Encoder, Positive, Step, factor
+from clusterlab.data.encoder import Encoder, Positive, Step, factor
+from clusterlab.data.privacy import FEWEST, headcount
 from clusterlab.data.sentences import vectors
 from clusterlab.io.casting import as_text, fold
 
@@ -143,20 +144,21 @@ def _fit_terms(texts: pd.Series, weight: float) -> TextStep:
     from sklearn.feature_extraction.text import CountVectorizer, TfidfTransformer
 
     # A text counts once, or a form letter would outvote everything and its every word would be stored.
-    documents = texts.dropna().iloc[:SAMPLE].unique()
-    idle = set(map(stem, idle_words(documents)))
-    counter = CountVectorizer(analyzer=lambda text: stems(text) - idle, min_df=FEWEST_ROWS)
+    documents = texts.dropna().iloc[:SAMPLE].drop_duplicates()
+    idle = set(map(stem, idle_words(documents.tolist())))
+    counter = CountVectorizer(analyzer=lambda text: stems(text) - idle, min_df=FEWEST)
     too_few = ClusterlabError(
-        f"The texts in column {texts.name!r} share too few words to compare: a word counts if {FEWEST_ROWS} of them "
-        "have it. Name a sentence model with embed=, or use other features."
+        f"The texts in column {texts.name!r} share too few words to compare: a word counts if {FEWEST} people "
+        "use it. Name a sentence model with embed=, or use other features."
     )
     try:
         used = counter.fit_transform(documents)
     except ValueError:  # no word is common enough
         raise too_few from None
-    if min(used.shape) < 3:
+    commonest = np.argsort(-used.getnnz(axis=0), kind="stable")
+    commonest = commonest[users(used, documents.index.to_numpy())[commonest] >= FEWEST][:TERMS]
+    if len(commonest) < 3:
         raise too_few
-    commonest = np.argsort(-used.getnnz(axis=0), kind="stable")[:TERMS]
     used, terms = used[:, commonest].sorted_indices(), counter.get_feature_names_out()[commonest]
     weighted = TfidfTransformer(smooth_idf=False).fit_transform(used)
     count = min(AXES, max(2, min(len(terms) // 3, len(documents) // 10)))
@@ -173,7 +175,7 @@ def _fit_terms(texts: pd.Series, weight: float) -> TextStep:
 
 def _fit_sentences(texts: pd.Series, model: str, weight: float) -> SentenceStep:
     documents = sorted({own for text in texts.dropna().iloc[:SAMPLE] if (own := " ".join(text.split()))})
-    if len(documents) < FEWEST_ROWS:
+    if len(documents) < FEWEST:
         raise ClusterlabError(f"Column {texts.name!r} has too few different texts to compare. Use other features.")
     X = vectors(model, documents)
     count = min(AXES, max(2, len(documents) // 10))
@@ -181,6 +183,12 @@ def _fit_sentences(texts: pd.Series, model: str, weight: float) -> SentenceStep:
     stored = {"probe": vectors(model, [PROBE])[0], "centre": X.mean(axis=0), "axes": axes}
     rounded = {name: values.round(4).tolist() for name, values in stored.items()}
     return SentenceStep(column=str(texts.name), model=model, weight=weight, **rounded)
+
+
+def users(used: Any, who: Rows) -> Rows:
+    """How many people use each term, given a sparse matrix of shape (texts, terms) and the person behind each text."""
+    texts, terms = used.nonzero()
+    return headcount(terms, who[texts], used.shape[1])[:-1]
 
 
 def _unit(vectors: Matrix) -> Matrix:

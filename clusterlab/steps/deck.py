@@ -4,7 +4,7 @@ from clusterlab.core.errors import ClusterlabError
 from clusterlab.core.files import PathLike, as_path, refuse_overwriting
 from clusterlab.render.blocks import Bullets, Chart, Checks, Facts, Masthead
 from clusterlab.render.exhibit import Exhibit
-from clusterlab.steps import overview
+from clusterlab.steps import overview, themes
 from clusterlab.steps.outcomes import Outcomes
 from clusterlab.steps.solution import Solution
 
@@ -50,6 +50,6 @@ def exhibits(solution: Solution) -> list[Exhibit]:
         *(outcomes.rates().changed(heading=outcomes.finding(second)) for second in outcomes.shown[1:2]),
         steps.changed(blocks=[*steps.blocks, *proposed]),
         summary.notes(),
-        profile.cards(),
+        Profile(themes.of(solution) or solution).cards(),
         trust.changed(blocks=[*trust.blocks, *remarks, basis], caption=small_print.caption),
     ]

@@ -46,7 +46,8 @@ def _options(profile: ProfileStats, vocabulary: Vocabulary, segment: int) -> lis
         longer = [f"{own}; {strongest.words(vocabulary)}" for own in subject]
         subject = longer + subject if strongest.strength >= NOTABLE else subject + longer
     parts = (", ".join(sorted((claim.words(vocabulary) for claim in own), key=_qualified)) for own in found)
-    return list(map(capital, subject or parts)) or ["Mixed" if profile.topics else "Nothing stands out"]
+    blank = "Mixed" if profile.topics else f"Group {segment}" if vocabulary.has_vector else "Nothing stands out"
+    return list(map(capital, subject or parts)) or [blank]
 
 
 def _qualified(words: str) -> bool:

@@ -32,7 +32,7 @@ def sentence(profile: ProfileStats, vocabulary: Vocabulary, segment: int) -> str
     """
     if segment in profile.withheld:
         return "Under five people, who are left out of the figures so that none can be identified."
-    subject = subjects.sentences(profile, segment)
+    subject = subjects.sentences(profile, segment) or ["Alike in their vectors."] * vocabulary.has_vector
     if subject and not any(trait.builds and trait.direction for trait in profile.traits[segment]):
         return " ".join(subject)
     numbers = [trait for trait in profile.traits[segment] if trait.builds and not trait.is_level]

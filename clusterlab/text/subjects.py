@@ -38,15 +38,20 @@ SCALES = {  # what a curve's values are
 def names(profile: ProfileStats, segment: int) -> list[str]:
     """The best first, and then longer ones, for when another segment has taken that. None if it has no subject."""
     shaped = _shaped(profile, segment)
-    shapes = [f"{own.series.name}: " * bool(shaped[1:]) + _shape_name(own, segment) for own in shaped[:2]]
-    worded = _topic_names(profile.topics[segment]) if profile.topics else []
-    return worded or ["; ".join(shapes)] * bool(shapes)
+    if worded := _topic_names(profile.topics[segment]) if segment in profile.topics else []:
+        return worded
+    if len(shaped) < 2:
+        return [_shape_name(own, segment) for own in shaped]
+    return [
+        "; ".join(f"{own.series.name}: {name(own, segment)}" for own in shaped[:2])
+        for name in (_plain_name, _shape_name)
+    ]
 
 
 def sentences(profile: ProfileStats, segment: int) -> list[str]:
     shaped = _shaped(profile, segment)
     shapes = [f"{capital(own.series.name)}: " * bool(shaped[1:]) + _shape_sentence(own, segment) for own in shaped]
-    return [_topic_sentence(profile.topics[segment]), *shapes] if profile.topics else shapes
+    return [_topic_sentence(profile.topics[segment]), *shapes] if segment in profile.topics else shapes
 
 
 def _shaped(profile: ProfileStats, segment: int) -> list[Curves]:
@@ -110,9 +115,8 @@ def _plain_name(curves: Curves, segment: int) -> str:
         return "no clear pattern"
     if curves.shared:
         return {"steady": "the usual curve", "dip": f"lower {low}"}.get(own.kind, f"higher {high}")
-    return {"peak": f"{'high' if own.high.mean() > BROAD else 'peaks'} {high}", "dip": f"dips {low}"}.get(
-        own.kind, own.kind
-    )
+    verb = "high" if own.high.mean() > BROAD and high not in (*SEASONS, *TIMES) else "peaks"
+    return {"peak": f"{verb} {high}", "dip": f"dips {low}"}.get(own.kind, own.kind)
 
 
 def _when(series: Series, near: Mask, height: Vector) -> str:

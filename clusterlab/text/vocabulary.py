@@ -138,6 +138,7 @@ class Vocabulary:
         self.flags = {name for name in dataset.names(role="category") if _is_flag(dataset.table[name])}
         listing = self.flags.intersection(dataset.names(use="builds"))
         self.checklist = listing if len(listing) >= FEWEST_FLAGS else set()
+        self.has_vector = any(column.form == "vector" for column in dataset.building)
         self.dates = set(dataset.names(role="date"))
         self._shares = {name for name in dataset.names(role="number") if not units[name] and _is_share(dataset, name)}
         self.codes, self._table = dataset.codes, dataset.table

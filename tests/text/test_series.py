@@ -93,6 +93,15 @@ def test_rows_with_no_common_shape_are_given_none():
     assert segments.profile().table.empty  # the rescaled copy neither builds nor describes
 
 
+def test_under_five_rows_get_no_curve_and_are_not_in_the_overall_one():
+    table = pd.concat([table_of([bump(12, 0), bump(12, 6)], MONTHS), table_of([bump(12, 3, 0.3) ** 3], MONTHS, 3)])
+    (curves,) = (
+        cl.Study(table.reset_index(drop=True), within={"months": "share"}).segment(3, "kmeans").profile().numbers.curves
+    )
+    assert list(curves.mean) == [0, 1]
+    np.testing.assert_allclose(curves.overall, curves.mean.mean(axis=1))
+
+
 def test_a_curve_that_all_share_names_none():
     day = [bump(24, 13, 4) ** 3 * bump(24, at) ** 0.4 for at in (8, 20)]
     assert names(table_of(day, HOURS), 2) == ["Higher in the morning", "Higher in the evening"]

@@ -34,7 +34,7 @@ def library():
 
 def terms_of(inside, outside):
     labels = np.repeat([0, 1], [len(inside), len(outside)])
-    return distinguishing(pd.Series([*inside, *outside]), labels, np.ones(len(labels)))[0]
+    return distinguishing(pd.Series([*inside, *outside]), labels, np.ones(len(labels)), np.arange(len(labels)))[0]
 
 
 def test_a_few_topics_are_not_shattered(helpdesk, messages):
@@ -93,6 +93,16 @@ def test_a_word_that_few_use_makes_a_mixed_bag():
 def test_no_word_or_spelling_of_under_five_rows_is_told():
     inside = ["parcel for Zebedee"] * 4 + ["parcel expired"] * 3 + ["parcel expires"] * 3
     assert [term.words for term in terms_of(inside, ["refund"] * 50).terms] == ["parcel"]
+
+
+def test_what_one_person_often_writes_is_neither_told_nor_stored(messages):
+    table = messages.assign(customer_id=[f"C{n // 10:03}" for n in range(len(messages))])
+    parcels = table.index[table["topic"] == table["topic"].mode()[0]][:40]
+    table.loc[parcels, ["customer_id", "message"]] = [
+        ("C999", f"Zebedee here. {text}") for text in table["message"][parcels]
+    ]
+    segments = cl.Study(table).segment(k=5, algorithm="kmeans")
+    assert "zebede" not in (segments.model.model_dump_json() + str(segments.profile().sentences)).lower()
 
 
 def test_texts_are_quoted_only_on_request(helpdesk, messages):
