@@ -33,21 +33,10 @@ class Screen(w.HTML):
         """`key` holds all that the result depends on within `study`."""
         if study is not self._study:
             self._study, self._drawn = study, {}
-        drawing = self._drawn.pop(key, None) or _rendered(make)
+        drawing = self._drawn.pop(key, None) or html.render(make().exhibits())
         self.value = self._drawn[key] = drawing or markup("hint", text="This does not apply here.")
         if len(self._drawn) > KEPT_DRAWINGS:
             del self._drawn[next(iter(self._drawn))]  # the one shown longest ago
-
-
-def _rendered(make: Callable[[], Shown]) -> str:
-    # Unless the collector is paused, a figure's objects outlive several collections and count as old. Then every few
-    # figures set off a full collection, which takes longer than the drawing.
-    resume = gc.enable if gc.isenabled() else gc.disable
-    gc.disable()
-    try:
-        return html.render(make().exhibits())
-    finally:
-        resume()
 
 
 class Pages(w.VBox, Generic[R]):
@@ -71,6 +60,21 @@ class Pages(w.VBox, Generic[R]):
         return list(zip(self.rows, shown, strict=False))
 
 
+class _Slider(w.SelectionSlider):
+    def notify_change(self, change: Any) -> None:
+        """Redraw with the garbage collector paused. Or figures outlive several collections, count as old, and every
+        few moves set off a full collection, which takes longer than the drawing.
+        """
+        if not gc.isenabled():
+            return super().notify_change(change)
+        gc.disable()
+        try:
+            return super().notify_change(change)
+        finally:
+            gc.collect(0)
+            gc.enable()
+
+
 class CountSlider(w.Box):
     """A slider that stops only at the numbers of segments on offer.
 
@@ -92,7 +96,7 @@ class CountSlider(w.Box):
         if value is None:
             return
         if ks != self._ks or value not in old[0].options:
-            slider = w.SelectionSlider(options=sorted(ks | {value}), value=value, description="k")
+            slider = _Slider(options=sorted(ks | {value}), value=value, description="k")
             self._ks, self.children = ks, [self._on(slider, self._action)]
             discard(*old)
         self.children[0].value = value

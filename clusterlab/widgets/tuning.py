@@ -138,7 +138,7 @@ class TuningPanel(Panel):
         about = (spec.algorithm, spec.parameters, spec.view) if view in ALIKE_AT_EVERY_K else solution
         self._picture.show(study, (view, score, about), lambda: VIEWS[view](tuning, score))
         if curve:  # this fits every k, so the slider never has to
-            self._curve.show(study, (score, spec), lambda: _resized(tuning.curves(score), SIDE_INCHES))
+            self._curve.show(study, (score, spec), lambda: tuning.curves(score).restyled(_beside))
 
     @property
     def _attempt(self) -> Attempt | None:
@@ -204,6 +204,12 @@ def _map(profile: Profile) -> Exhibit:
     """One column has no map, but its histogram serves as one."""
     flat = profile.projection()
     return _resized(flat, MAIN_INCHES) if flat.draw else profile.pairs()
+
+
+def _beside(figure: Any) -> None:
+    """Fixed margins, because automatic layout would draw the curve twice at every move."""
+    figure.set(size_inches=SIDE_INCHES, layout_engine=None)
+    figure.subplots_adjust(left=0.17, right=0.99, bottom=0.14, top=0.99)
 
 
 def _resized(exhibit: Exhibit, inches: tuple[float, float]) -> Exhibit:

@@ -56,15 +56,13 @@ def words(solution):
     return {(solution.input_labels == number).to_numpy().tobytes(): own for number, own in said.items()}
 
 
-def stamp(names, labels):
-    return f"map-{hash((*names.items(), *labels))}"
-
-
 def stamped(draw):
     """In place of the map, a stamp of what it would be drawn from."""
     if inspect.isfunction(draw):  # it has been resized
         draw = inspect.getclosurevars(draw).nonlocals["block"].draw
-    return stamp(draw.keywords["names"], draw.args[1]) if draw.func is cl.plot.projection else "another picture"
+    if draw.func is not cl.plot.projection:
+        return "another picture"
+    return f"map-{hash((*draw.keywords['names'].items(), *draw.args[1]))}"
 
 
 def check_agreement(user):
@@ -84,7 +82,7 @@ def check_agreement(user):
     picture = user.all(controls.Screen)[0].value
     assert bool(picture) != bool(state.attempt) or user.problem
     if picture and "One flat map" in picture:
-        assert stamp(solution.names, solution.sample_labels) in picture
+        assert stamped(bench.segments.profile().projection().draw) in picture
 
 
 @pytest.mark.parametrize("seed", range(3))
