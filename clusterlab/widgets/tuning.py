@@ -209,7 +209,7 @@ def _map(profile: Profile) -> Exhibit:
 def _beside(figure: Any) -> None:
     """Fixed margins, because automatic layout would draw the curve twice at every move."""
     figure.set(size_inches=SIDE_INCHES, layout_engine=None)
-    figure.subplots_adjust(left=0.17, right=0.99, bottom=0.14, top=0.99)
+    figure.subplots_adjust(left=0.2, right=0.99, bottom=0.14, top=0.99)
 
 
 def _resized(exhibit: Exhibit, inches: tuple[float, float]) -> Exhibit:

@@ -91,8 +91,13 @@ class Lab:
         page.wait_for_function("window.jupyterapp?.shell.currentWidget?.sessionContext?.kernelDisplayStatus === 'idle'")
         page.evaluate(LISTEN)
 
+    def wait(self, function, argument=None):
+        """For a script's result. Playwright itself would wait for ever."""
+        limit = f"new Promise((_, fail) => setTimeout(fail, {1000 * PATIENCE}, 'The kernel did not answer'))"
+        return self.page.evaluate(f"argument => Promise.race([({function})(argument), {limit}])", argument)
+
     def run(self, code):
-        self.page.evaluate(RUN, code)
+        self.wait(RUN, code)
         assert self.page.locator("[data-mime-type='application/vnd.jupyter.stderr']:has-text('Error')").count() == 0
 
     def show(self, code):
@@ -101,17 +106,17 @@ class Lab:
         self.settle()
 
     def restart(self):
-        self.page.evaluate("jupyterapp.shell.currentWidget.sessionContext.restartKernel()")
+        self.wait("() => jupyterapp.shell.currentWidget.sessionContext.restartKernel()")
 
     def ask(self, expression):
         """Its value in the kernel, which must be a literal."""
-        answer = self.page.evaluate(ASK, f"repr({expression})")
+        answer = self.wait(ASK, f"repr({expression})")
         assert answer["status"] == "ok", answer
         return ast.literal_eval(ast.literal_eval(answer["data"]["text/plain"]))
 
     def settle(self):
         """Gives the values that the browser has reported since the last action."""
-        self.page.evaluate(SETTLED)
+        self.wait(SETTLED)
         return self.page.evaluate("reported.splice(0)")
 
     def visible(self, selector):
