@@ -13,6 +13,7 @@ from clusterlab.model.record import ModelRecord, Spread, amounts
 
 FEWEST_RESCALED, FEWEST_BLANK = 10, 20  # rows
 LEAST_FACTOR = 1.5
+SLACK = 0.1  # in the share of values up to zero
 
 
 def flagged(model: ModelRecord, table: pd.DataFrame, assigned: pd.DataFrame) -> pd.DataFrame:
@@ -48,12 +49,16 @@ def _doubts(model: ModelRecord, table: pd.DataFrame) -> Iterator[tuple[Mask, str
 
 def _factor(spread: Spread, values: Vector) -> float | None:
     """What the deciles were multiplied by, if they agree on it. In a subset, such as the top tenth, they do not."""
-    below = np.cumsum(spread.counts[:-2]) / max(sum(spread.counts[:-1]), 1)
-    usable = (np.array(spread.cuts) != 0) & (below < 1)
     if len(values) < FEWEST_RESCALED or not np.ptp(values):
         return None
-    ratios = np.quantile(values[:: 1 + len(values) // 20_000], below[usable]) / np.array(spread.cuts)[usable]
+    cuts, below = np.array(spread.cuts), np.cumsum(spread.counts[:-2]) / max(sum(spread.counts[:-1]), 1)
+    usable, chance = (cuts != 0) & (below < 1), len(values) ** -0.5
+    # No change of unit moves a value across zero.
+    least, most = below[cuts <= 0].max(initial=0), below[cuts >= 0].min(initial=1)
+    if not least - SLACK - chance / 2 <= np.mean(values <= 0) <= most + SLACK + chance / 2:
+        return None
+    ratios = np.quantile(values, below[usable]) / cuts[usable]
     if not len(logs := np.log(ratios[ratios > 0])):
         return None
-    middle = float(np.median(logs))
-    return math.exp(middle) if abs(middle) > math.log(LEAST_FACTOR) + 2 * np.ptp(logs) + 2 / len(logs) else None
+    middle, margin = float(np.median(logs)), 2 * np.ptp(logs) + 2 / len(logs) + 3 * chance
+    return math.exp(middle) if abs(middle) > math.log(LEAST_FACTOR) + margin else None

@@ -3,6 +3,7 @@ import pandas as pd
 import pytest
 
 from clusterlab.core.errors import ClusterlabError
+from clusterlab.core.dtypes import TEXT
 from clusterlab.core.settings import DataSettings
 from clusterlab.data import load
 from clusterlab.data.views import MAIN_VIEW, Views
@@ -140,7 +141,7 @@ def test_role_and_use(everything, name):
 
 
 def test_each_role_has_its_type(everything):
-    for role, kind in {"number": "float64", "category": "category", "identifier": "str", "text": "str"}.items():
+    for role, kind in {"number": "float64", "category": "category", "identifier": str(TEXT), "text": str(TEXT)}.items():
         assert {str(everything.table[name].dtype) for name in everything.names(role=role)} == {kind}
     assert list(everything.table["Region"].cat.categories) == list("123456")
 
