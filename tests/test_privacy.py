@@ -187,3 +187,28 @@ def test_the_cases(shared, case):
     rule = segments.model.rule
     stored = next(getattr(rule, own) for own in ("examples", "centres", "means") if hasattr(rule, own))
     assert cdist(stored, segments.model.preparation.transform(segments.model.table(table))).min() > 1e-6
+
+
+@pytest.mark.parametrize(
+    ("ids", "count"),
+    [
+        ({"visit_id": 60, "patient_id": 12}, 12),
+        ({"custid": 3}, 3),
+        ({"account_manager": 3}, 60),
+        ({"survey_id": 3}, 60),
+        ({"device_id": 15}, 15),
+    ],
+)
+def test_people_are_counted_by_the_id_of_whom_the_rows_are_about(ids, count):
+    table = pd.DataFrame({name: [f"K{row % own}" for row in range(60)] for name, own in ids.items()})
+    dataset = cl.Study(table.assign(x=np.random.default_rng(0).normal(size=60))).context.dataset
+    assert len(set(privacy.people(dataset))) == count
+
+
+@pytest.mark.parametrize("algorithm", ["kmeans", "lca"])
+def test_a_category_of_none_but_rare_levels_counts_for_nothing(algorithm):
+    table = pd.DataFrame(np.random.default_rng(0).normal(size=(60, 3)), columns=["x", "y", "z"])
+    table["town"] = [f"Zz{row % 20}" for row in range(60)]
+    segments = cl.Study(table, features=table.columns).segment(k=2, algorithm=algorithm)
+    assert segments.assign(table)["segment"].equals(segments.labels)
+    assert "zz" not in (segments.model.model_dump_json() + segments.to_sql()).casefold()

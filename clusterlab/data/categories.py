@@ -98,6 +98,8 @@ class CategoryEncoder(Encoder[CategoryStep]):
     def describe(self, table: pd.DataFrame, columns: list[Column], options: PrepareOptions) -> Iterator[str]:
         names = listed(sorted(step.column for step in self))
         yield f"Categories were turned into numbers so that none takes over, however many levels it has: {names}."
+        if rare := sorted(step.column for step in self if table[step.column].nunique() > len(step.levels)):
+            yield f"Levels that under five people have were treated as gaps, so that none is stored: {listed(rare)}."
 
 
 def _commonest(values: pd.Series) -> pd.Series:

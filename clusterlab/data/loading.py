@@ -193,7 +193,7 @@ def _check_alike(table: pd.DataFrame, like: Preparation) -> None:
             )
     for category in like.categories:
         values = table[category.column].dropna()
-        if len(category.levels) >= AXES or len(values) < RECODED_ROWS:  # rare levels of a long list are not stored
+        if not 1 < len(category.levels) < AXES or len(values) < RECODED_ROWS:  # rare levels are not stored
             continue
         distinct = values.drop_duplicates()
         # Rows from one new shop are no fault; a whole new set of levels is.

@@ -13,16 +13,24 @@ MOST_GROUPS = 400  # of the rows of a plot; smaller ones would look no different
 
 # Words for whom the rows are about, for any person, and for things, whose codes are no one's ID.
 SUBJECTS = names.CUSTOMERS | {"participant", "individual", "household", "guest", "player", "pupil", "emp", "mrn"}
+SUBJECTS |= {"resident", "applicant", "candidate", "athlete", "tenant", "borrower", "volunteer", "subscriber"}
 PERSONS = SUBJECTS | {"doctor", "physician", "nurse", "manager", "rep", "salesperson", "agent", "teacher", "driver"}
 PERSONS |= {"owner", "author", "staff", "interviewer", "assignee", "supervisor", "cashier", "therapist", "worker"}
 THINGS = names.CATEGORIES | names.OUTLETS | {"product", "item", "sku", "model", "tier", "level", "location", "market"}
 
 
+def numbered(name: str) -> str | None:
+    """The word for whom or what a column of IDs stands for: "manager" in `account_manager_id`."""
+    known = PERSONS | THINGS | names.ENTITIES | names.POSTAL | {"email"}
+    words = (word.removesuffix("id") if word in names.JOINED_KEYS else word for word in names.words(name))
+    return next((word for word in reversed([*words]) if word in known - names.SERIALS), None)
+
+
 def people(dataset: Dataset) -> Rows:
     """A number for the person behind each row. Rows share one if they repeat an ID, or are a resample's copies."""
     found = [name for name in dataset.names(role="identifier") if not names.is_row_number(name)]
-    named = [name for name in found if names.mentions(name, SUBJECTS | {"email"})]
-    found = named or [name for name in found if not names.mentions(name, THINGS | names.POSTAL)]
+    named = [name for name in found if numbered(name) in SUBJECTS | {"email"}]
+    found = named or [name for name in found if numbered(name) not in THINGS | names.POSTAL]
     ids = max((pd.factorize(dataset.table[name])[0] for name in found), key=np.max, default=np.array([-1]))
     if not named and ids.max() + 1 < 2 * FEWEST:  # so few are batches or questionnaires, and not people
         return dataset.order

@@ -14,7 +14,7 @@ from clusterlab.core.settings import Role
 from clusterlab.core.types import Vector
 from clusterlab.core.wording import counted
 from clusterlab.data.distribution import calendar_years, is_flat, tapers
-from clusterlab.data.privacy import FEWEST, PERSONS, THINGS
+from clusterlab.data.privacy import FEWEST, PERSONS, THINGS, numbered
 from clusterlab.data.text import UNSPACED
 from clusterlab.io import names
 from clusterlab.io.casting import as_numbers, fold
@@ -236,8 +236,7 @@ def _id_by_name(c: Facts) -> Guess | None:
 
 def _of_key(c: Facts) -> Guess:
     """A few codes are a category if they number things, such as stores. Of anyone or anything else they are IDs."""
-    said = [word for word in names.words(c.name) if word in PERSONS | THINGS | names.ENTITIES]
-    private = said[-1] in PERSONS | names.ENTITIES if said else names.is_key(c.name)
+    private = said in PERSONS | names.ENTITIES if (said := numbered(c.name)) else names.is_key(c.name)
     if c.levels > FEW_LEVELS or c.varied or private:
         return Guess("identifier", "named as an identifier")
     return _plain(c) if c.kind == "text" else Guess("category", f"{c.levels} whole numbers used as codes")
@@ -281,7 +280,8 @@ def _phone_numbers(c: Facts) -> Guess | None:
 def _serial_by_name(c: Facts) -> Guess | None:
     suits = c.unique or c.numbered or c.distinct[0] >= POSTCODE or names.words(c.name)[-1:] == ["code"]
     # Patients 1 to 12, each with as many visits; a count of patients would thin out.
-    person = _is_person(c.name) and c.levels > CODE_LIKE and is_flat(c.distinct, c.counts)
+    even = c.levels > CODE_LIKE and is_flat(c.distinct, c.counts)
+    person = _is_person(c.name) and (even or (names.is_serial(c.name) and names.ends_with(c.name, names.SERIALS)))
     serial = (person or (names.is_serial(c.name) and suits)) and not names.is_measure(c.name)
     return replace(_of_key(c), by_name=True) if serial or names.is_key(c.name) else None
 

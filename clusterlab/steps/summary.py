@@ -115,10 +115,13 @@ class Summary(Step):
             names += [own.spec.algorithm for own in found.evidence]
         tried = map(context.fits.algorithm, dict.fromkeys(names))
         methods = pd.DataFrame([(capital(own.title), own.suits) for own in tried], columns=["Method", "Looks for"])
+        facts = _method(solution)
+        if missed := solution.model.baseline.missed:
+            facts["Stored model"] = f"It holds no rows, and puts {percent(1 - missed)} of these in their own segment."
         rerun = "study.yaml, written with this page, holds every setting. On the same data, this repeats it:"
         return Exhibits(
             [
-                self._exhibit(f"The segments come from {solution.title}", Facts(_method(solution))),
+                self._exhibit(f"The segments come from {solution.title}", Facts(facts)),
                 self._exhibit(
                     "The methods that were tried, and what each looks for", Table(methods), table=methods, fold=True
                 ),
@@ -170,8 +173,6 @@ def _method(solution: Solution) -> dict[str, str]:
         facts["Settings"] = ", ".join(settings)
     if fit.fitted_rows:
         facts["Sample"] = f"Fitted on {fit.fitted_rows:,} random rows; the rest were then assigned."
-    if missed := solution.model.baseline.missed:
-        facts["Stored model"] = f"It holds no rows, and puts {percent(1 - missed)} of these back in their own segment."
     if fit.k > solution.k:
         facts["Merged"] = f"The analyst merged {fit.k} clusters into {solution.k} segments."
     return facts | {"Software": f"clusterlab {version('clusterlab')}, random seed {solution.fits.seed}"}

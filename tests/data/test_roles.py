@@ -48,6 +48,7 @@ IDENTIFIERS = {
     "token": [f"{n * 7919:x}-a" for n in range(N)],
     "padded": [f"{n * 3:06d}" for n in range(N)],
     "patient_id": pick(*range(1, 5)).astype(int),
+    "client no": rng.geometric(0.3, N),
     "device_id": pick("a1", "b2", "c3"),
     "Subject": pick(*range(1, 13)).astype(int),
     "Sales Rep": pick("Ann Lee", "Bob O'Hara", "Émile Zola"),
