@@ -212,3 +212,9 @@ def test_a_category_of_none_but_rare_levels_counts_for_nothing(algorithm):
     segments = cl.Study(table, features=table.columns).segment(k=2, algorithm=algorithm)
     assert segments.assign(table)["segment"].equals(segments.labels)
     assert "zz" not in (segments.model.model_dump_json() + segments.to_sql()).casefold()
+
+
+def test_a_typing_tool_holds_no_row_of_a_tiny_segment():
+    table, _ = staff(0, 4)
+    tool = segmented(table, prepare={"cap": False, "skew": False})[1].typing_tool(formula=True)
+    assert_holds_no_row(tool.model, table.drop(columns="savings"))

@@ -15,7 +15,7 @@ from clusterlab.core.cache import cached
 from clusterlab.core.errors import ClusterlabError, require_known
 from clusterlab.core.types import NO_SEGMENT, Fit, Labels, Matrix, Points, Rows
 from clusterlab.data import Preparation
-from clusterlab.data.privacy import by_person
+from clusterlab.data.privacy import FEWEST, by_person, headcount, people
 from clusterlab.data.within import Within
 from clusterlab.model import Model
 from clusterlab.model.conditions import split
@@ -31,7 +31,7 @@ CLOSE = 0.03  # to the best that any number of columns does
 PRIOR_ROWS = 10  # how much of the pooled covariance steadies each cluster's own
 RIDGE = 1e-3
 
-Learner = Callable[[Matrix, Labels], algorithms.Rule]
+Learner = Callable[[Matrix, Labels, Rows], algorithms.Rule]
 
 
 @dataclass(frozen=True, eq=False)
@@ -61,6 +61,8 @@ def ladder(fits: Fits, choice: Choice, among: tuple[str, ...] | None, most: int,
     """Tools of up to `most` columns, from `among` or else from all the numbers and categories that build."""
     preparation = fits.view(choice.spec).preparation
     usable = [step.column for steps in (preparation.numbers, preparation.categories) for step in steps]
+    # No tool can ask for one part of a vector.
+    usable = [name for name in usable if name in fits.view(choice.spec).sources or name not in preparation.sources]
     require_known("building column", among or (), usable)
     offered = tuple(name for name in usable if among is None or name in among)
     if not offered:
@@ -105,7 +107,7 @@ def _search(fits: Fits, choice: Choice, offered: tuple[str, ...], most: int, lea
     table, clusters = sample.dataset.table[clusters != NO_SEGMENT], clusters[clusters != NO_SEGMENT]
     # Row weights repeat rows, and all the copies of one must fall on the same side of a split.
     _, first, units = np.unique(sample.dataset.order[table.index], return_index=True, return_inverse=True)
-    first = np.sort(first)
+    first, who = np.sort(first), people(sample.dataset)[table.index]
     learn, held = (first[rows] for rows in split(clusters[first], LEARN_SHARE, LEARN_ROWS, fits.seed))
     inner, check = (learn[rows] for rows in split(clusters[learn], LEARN_SHARE, LEARN_ROWS, fits.seed))
     learn, test, inner, check = (np.flatnonzero(np.isin(units, units[rows])) for rows in (learn, held, inner, check))
@@ -123,9 +125,9 @@ def _search(fits: Fits, choice: Choice, offered: tuple[str, ...], most: int, lea
         if _partners(sample.preparation, order[count - 1], order[:count]) == []:
             continue
         X = _short(sample.preparation, order[:count]).transform(table)
-        tried = {learner: _merit(right(learner(X[inner], clusters[inner]), X, check)) for learner in learners}
+        tried = {own: _merit(right(own(X[inner], clusters[inner], who[inner]), X, check)) for own in learners}
         learner = max(tried, key=lambda learner: tried[learner] - HANDICAPS[learner])
-        rule = learner(X[learn], clusters[learn])
+        rule = learner(X[learn], clusters[learn], who[learn])
         tested = right(rule, X, test)
         recall = tested.groupby(level=0).mean().reindex(sorted(set(choice.numbers)))
         added = order[len(stages[-1].columns) if stages else 0 : count]
@@ -155,7 +157,7 @@ def _forward(
         parts = {column: blocks[column] for column in (*chosen, name)}
         compared = [step(np.hstack([*map(parts.pop, step.columns)])) for step in _compared(preparation, [*parts])]
         X = np.hstack([*parts.values(), *compared])
-        chances = softmax(-(_quadratic(X, clusters).distances(X) ** 2) / 2, axis=1)
+        chances = softmax(-(_quadratic(X, clusters, np.arange(len(X))).distances(X) ** 2) / 2, axis=1)
         return float((chances * own).sum(axis=1) @ (1 / sizes[members]))
 
     left = list(blocks)
@@ -168,29 +170,33 @@ def _forward(
     return chosen
 
 
-def _discriminant(X: Matrix, clusters: Labels, prior_rows: float) -> MixtureRule:
-    """A Gaussian for each cluster, whose covariance is drawn towards the pooled one as if by `prior_rows` rows."""
+def _discriminant(X: Matrix, clusters: Labels, who: Rows, prior_rows: float) -> MixtureRule:
+    """A Gaussian for each cluster, whose covariance is drawn towards the pooled one as if by `prior_rows` rows.
+
+    One of too few people takes everyone's mean and spread, since its own would give them away.
+    """
     sizes = np.bincount(clusters)
-    groups = [X[clusters == cluster] for cluster in range(len(sizes))]
+    groups = [X[clusters == at] if heads >= FEWEST else X for at, heads in enumerate(headcount(clusters, who)[:-1])]
     means = np.array([group.mean(axis=0) for group in groups])
     scatters = np.array([(group - mean).T @ (group - mean) for group, mean in zip(groups, means, strict=True)])
+    scatters *= (sizes / [*map(len, groups)])[:, None, None]
     pooled = scatters.sum(axis=0) / len(X)
     covariances = (scatters + prior_rows * pooled) / (sizes + prior_rows)[:, None, None]
     covariances += np.diag(RIDGE * np.where(np.ptp(X, axis=0), X.var(axis=0), 1))
     return MixtureRule(weights=(sizes / len(X)).tolist(), means=means.tolist(), covariances=covariances.tolist())
 
 
-def _linear(X: Matrix, clusters: Labels) -> MixtureRule:
-    return _discriminant(X, clusters, 1e12)
+def _linear(X: Matrix, clusters: Labels, who: Rows) -> MixtureRule:
+    return _discriminant(X, clusters, who, 1e12)
 
 
-def _quadratic(X: Matrix, clusters: Labels) -> MixtureRule:
-    return _discriminant(X, clusters, PRIOR_ROWS)
+def _quadratic(X: Matrix, clusters: Labels, who: Rows) -> MixtureRule:
+    return _discriminant(X, clusters, who, PRIOR_ROWS)
 
 
-def _neighbours(X: Matrix, clusters: Labels) -> algorithms.Rule:
-    return algorithms.rule(Points(X), Fit(clusters))
+def _neighbours(X: Matrix, clusters: Labels, who: Rows) -> algorithms.Rule:
+    return algorithms.rule(Points(X), Fit(clusters), who)
 
 
-# Each with the lead it needs over the simplest. Neighbours serve shapes, but store rows and have no exact SQL.
+# Each with the lead it needs over the simplest. Neighbours serve shapes, but make no formula and no exact SQL.
 HANDICAPS: dict[Learner, float] = {_linear: 0, _quadratic: 0.005, _neighbours: 0.05}

@@ -14,7 +14,6 @@ from clusterlab.data.dataset import Column
 
 Positive = Annotated[FiniteFloat, Field(gt=0)]
 
-FEWEST_ROWS = 5  # behind a knot or a level, so that it is no one person's
 SAMPLE = 20_000  # leading rows, which are a uniform sample, from which to learn how columns relate to one another
 
 

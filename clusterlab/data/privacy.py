@@ -9,7 +9,7 @@ from clusterlab.io import names
 from clusterlab.io.casting import as_numbers
 
 FEWEST = 5
-MOST_GROUPS = 400  # of the rows of a plot; smaller ones would look no different
+MOST_GROUPS = 200  # of the rows of a plot; smaller ones would look no different
 
 # Words for whom the rows are about, for any person, and for things, whose codes are no one's ID.
 SUBJECTS = names.CUSTOMERS | {"participant", "individual", "household", "guest", "player", "pupil", "emp", "mrn"}

@@ -13,8 +13,8 @@ from clusterlab.core.settings import ReadOptions, RfmOptions
 from clusterlab.core.types import Labels, Vector
 from clusterlab.core.wording import counted, listed, percent
 from clusterlab.data.dataset import Halves
-from clusterlab.data.encoder import FEWEST_ROWS
 from clusterlab.data.lines import numbers, read_lines
+from clusterlab.data.privacy import FEWEST
 from clusterlab.data.view import LogDays, Preparation
 from clusterlab.io import literals
 from clusterlab.io.casting import as_levels, as_numbers, fold, positions_in
@@ -188,7 +188,7 @@ def _reliability(early: pd.DataFrame, late: pd.DataFrame) -> float:
 def _usual_levels(values: pd.Series, bought: pd.DataFrame) -> tuple[str, ...]:
     """Those with most spending. One that only a handful bought would single them out."""
     levels = bought.groupby(as_levels(values.iloc[bought.index]).array, observed=True)
-    spent = levels["part"].sum()[levels["who"].nunique() >= min(FEWEST_ROWS, RARE * bought["who"].nunique())]
+    spent = levels["part"].sum()[levels["who"].nunique() >= min(FEWEST, RARE * bought["who"].nunique())]
     usual = spent.drop(OTHER, errors="ignore").nlargest(MOST_LEVELS)
     if usual.empty:
         raise ClusterlabError(f"No value of {values.name!r} is shared by several customers. Name a category in mix.")
@@ -275,7 +275,7 @@ def summarise_like(log: pd.DataFrame, options: RfmOptions, like: Preparation) ->
     """The customers of a log that a model is to assign. It need not have the columns that only described."""
     kept = tuple(name for name in options.keep if name in log.columns or name in like.columns)
     table = summarise(log, options.model_copy(update={"keep": kept}), like.log_days).table
-    if len(table) < FEWEST_ROWS:  # a handful cannot show a log's length or its levels
+    if len(table) < FEWEST:  # a handful cannot show a log's length or its levels
         return table
     for name, (*known, other) in recall(table, "mixes").items():
         if other in table and set(known) & set(like.columns) and not table[known].any(axis=None):

@@ -13,7 +13,6 @@ from pydantic import Field, FiniteFloat, NonNegativeInt, model_validator
 from clusterlab.algorithms.fitting import silenced
 from clusterlab.core.settings import Options
 from clusterlab.core.types import NO_SEGMENT, Labels, Mask, Matrix, Rows, Vector
-from clusterlab.data.privacy import FEWEST as FEWEST
 from clusterlab.data.privacy import common_levels
 from clusterlab.io.casting import as_levels, as_numbers, fold
 

@@ -10,7 +10,7 @@ from clusterlab.analysis.checks import checks
 from clusterlab.analysis.outcomes import GIVES_AWAY, Measure
 from clusterlab.analysis.stability import STABLE
 from clusterlab.core.wording import agreeing, capital, listed, percent, quoted
-from clusterlab.data.encoder import FEWEST_ROWS
+from clusterlab.data.privacy import FEWEST
 from clusterlab.io.casting import as_numbers, as_text, without_codes
 from clusterlab.io.names import mentions
 from clusterlab.steps.outcomes import LEAVERS, Outcomes, shortened
@@ -52,7 +52,7 @@ class Advice:
         if discount:
             theirs, others = (self._amount(discount, table[discount][own].mean()) for own in (losing, ~losing))
             yield f"Their {words.phrase(discount)} is {theirs}, against {others} for the rest."
-        rates = losing.groupby(labels).agg(["mean", "sum"]).query("index >= 0 and sum >= @FEWEST_ROWS")["mean"]
+        rates = losing.groupby(labels).agg(["mean", "sum"]).query("index >= 0 and sum >= @FEWEST")["mean"]
         if rates.max() >= LOPSIDED * losing.mean():
             total = table[column][labels == rates.idxmax()].sum()
             whole = f", which as a whole loses {self._amount(column, -total)}" * bool(total < 0)
@@ -65,7 +65,7 @@ class Advice:
         column = next((name for name in numbers if mentions(name, PROFITS) and not mentions(name, RATIOS)), None)
         if column is None or dataset.row_weight or dataset.chunks or dataset.codes.get(column):
             return None
-        if min((losing := table[column] < 0).sum(), (table[column] >= 0).sum()) < FEWEST_ROWS:
+        if min((losing := table[column] < 0).sum(), (table[column] >= 0).sum()) < FEWEST:
             return None
         discounts = (table[name] for name in numbers if mentions(name, DISCOUNTS))
         deeper = (str(own.name) for own in discounts if own[losing].mean() > LOPSIDED * own[~losing].mean() > 0)

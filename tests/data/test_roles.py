@@ -2,8 +2,8 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from clusterlab.core.errors import ClusterlabError
 from clusterlab.core.dtypes import TEXT
+from clusterlab.core.errors import ClusterlabError
 from clusterlab.core.settings import DataSettings
 from clusterlab.data import load
 from clusterlab.data.views import MAIN_VIEW, Views
@@ -48,7 +48,7 @@ IDENTIFIERS = {
     "token": [f"{n * 7919:x}-a" for n in range(N)],
     "padded": [f"{n * 3:06d}" for n in range(N)],
     "patient_id": pick(*range(1, 5)).astype(int),
-    "client no": rng.geometric(0.3, N),
+    "client no": np.sqrt(np.arange(N) % 90).astype(int),
     "device_id": pick("a1", "b2", "c3"),
     "Subject": pick(*range(1, 13)).astype(int),
     "Sales Rep": pick("Ann Lee", "Bob O'Hara", "Émile Zola"),
