@@ -46,7 +46,7 @@ class Spec:
     @property
     def origin(self) -> str:
         """The view's own name, whether it was prepared today or by a stored model."""
-        return self.view.removeprefix(STORED)
+        return self.view.replace(STORED, "")
 
 
 @dataclass(frozen=True)

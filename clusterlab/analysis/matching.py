@@ -1,62 +1,139 @@
-"""An earlier model against today's rows: which segments carry on, who moved, and what has drifted."""
+"""Which of an earlier model's segments carry on in today's rows, and under which numbers."""
 
 from collections import Counter
-from collections.abc import Sequence
-from dataclasses import dataclass
-from typing import Any
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
 
 import numpy as np
 import pandas as pd
-from scipy.special import chdtrc
 
-from clusterlab import data
-from clusterlab.analysis.fits import Choice
+from clusterlab.algorithms.rules import ExamplesRule
+from clusterlab.analysis import carrying
+from clusterlab.analysis.assignment import by_size, clusters
+from clusterlab.analysis.drift import CHANCE, Comparison, Moments, Period, paired
+from clusterlab.analysis.fits import Choice, Fits, Spec
+from clusterlab.analysis.units import in_earlier_units, rescaled, unit_factor
 from clusterlab.core.errors import ClusterlabError
-from clusterlab.core.settings import DataSettings
-from clusterlab.core.types import NO_SEGMENT, Labels, Mask, Matrix, Rows, Vector, contingency, effective_size, jaccard
-from clusterlab.data.dataset import Dataset
-from clusterlab.io.casting import as_numbers, as_text
-from clusterlab.io.writing import restored
+from clusterlab.core.types import NO_SEGMENT, Labels, Mask, Rows, contingency, jaccard
+from clusterlab.data.privacy import FEWEST
 from clusterlab.model import Model
-from clusterlab.model.record import MOST_NUMBERS, amounts, bin_counts, level_counts
+from clusterlab.model.record import MOST_NUMBERS, amounts
 
 MATCH = 0.5  # the Jaccard overlap above which a group inherits a name: most of either lies in the other
-STRANGE = 0.8  # a group with this share of unusual rows is new, whichever segment lies nearest
-
-CHANCE = 0.01  # of any false alarm among all the segments, or among all the columns
-MODERATE, LARGE = 0.1, 0.25  # the customary marks for the population stability index
-NOTABLE_CHANGE = 0.1  # of a segment's own share
-
-FIELDS = ["column", "psi", "drift", "median_before", "median_after", "level", "above", "before", "after"]
+GONE = 20  # rows: a cluster that should have as many, and has under five, has vanished
 
 
 @dataclass(frozen=True, eq=False)
 class Matching:
-    choice: Choice  # the new fit under the old numbers, and under fresh ones where it has none
+    choice: Choice  # today's segments under the old numbers, and under fresh ones where they have none
     overlap: dict[int, float]  # for each segment that carries on
-    old: Labels  # the model's segments, but none for the rows of a group that is wholly new
+    like: Labels  # by row, the segment within the earlier borders, unless its whole group is new
 
 
-def match(model: Model, old: Labels, unusual: Mask, choice: Choice, new: Labels, drawn: Rows | None = None) -> Matching:
-    """`old` and `new` are the same rows' segments by the model and by `choice`. Only any `drawn` rows are compared."""
+def sorted_by(
+    model: Model, then: Period | None, now: Period, given: Mapping[str, float]
+) -> tuple[Comparison, Mask, dict[str, float]]:
+    """Today's rows in the earlier units and segments; which of them are unusual; and the factors that were undone."""
+    comparison = Comparison(model, then, now, paired(then, now))
+    found = {
+        step.column: unit_factor(comparison, step) for step in model.preparation.numbers if step.column not in given
+    }
+    factors = {name: factor for name, factor in {**found, **given}.items() if factor != 1}
+    table = in_earlier_units(now.table, model.preparation.numbers, factors)
+    assigned = model.assign_table(table)
+    now = replace(now, table=table, segments=assigned["segment"].to_numpy(copy=True))
+    if then and comparison.has_rows and isinstance(model.rule, ExamplesRule):
+        # A rule that only approximates its fit misses a few rows. They have not moved unless its own verdict has.
+        columns = list(model.preparation.columns)
+        i, j = comparison.pairs or _identical(then.table[columns], table[columns])
+        same = model.assign_table(then.table.take(i))["segment"].to_numpy() == now.segments[j]
+        now.segments[j[same]] = then.segments[i[same]]
+    comparison = replace(comparison, now=now)
+    return comparison, assigned["unusual"].to_numpy() | _out_of_range(comparison), factors
+
+
+def unusual_change(comparison: Comparison, unusual: Mask) -> tuple[float, float] | None:
+    """The shares of rows unlike any segment, then and now, if there are clearly more."""
+    baseline = comparison.model.baseline
+    stored = Moments.share(baseline.unusual, comparison.earlier_size(baseline.sizes.values()))
+    change = replace(comparison, then=None).change(lambda _: unusual * 1.0, None, stored)
+    return change[:2] if change.p < CHANCE and change.after - change.before >= carrying.SMALLEST else None
+
+
+def carried(fits: Fits, comparison: Comparison, unusual: Mask, factors: dict[str, float]) -> Matching | None:
+    """The model's segments, less those that are empty and with any new groups. None if most of them are gone."""
+    model, segments, weights = comparison.model, comparison.now.segments, fits.views.dataset.weights
+    view = carrying.stored_view(fits.views, rescaled(model.preparation, factors))
+    numbers, old = np.array([*model.numbers, NO_SEGMENT]), model.rule.assign(view.points.X)
+    old = np.where(numbers[old] == segments, old, (numbers[:, None] == segments).argmax(axis=0))
+    old[segments == NO_SEGMENT] = NO_SEGMENT
+    new = carrying.new_groups(fits, model, unusual) if unusual_change(comparison, unusual) else np.full_like(old, -1)
+
+    rows = np.arange(len(old)) if fits.rows is None else np.unique(fits.rows)
+    counts = np.bincount(old[rows][new[rows] < 0] + 1, minlength=len(numbers))[1:]
+    expected = model.baseline.shares.reindex(model.numbers, fill_value=0).to_numpy() * len(rows)
+    alone = np.bincount(model.numbers)[numbers[:-1]] == 1  # a merged segment's parts have no shares of their own
+    kept = np.flatnonzero(counts >= np.where(alone & (expected >= GONE), FEWEST, 1))
+    staying = set(numbers[kept].tolist())
+    if len(staying) <= len(model.names) / 2 and (weights @ unusual > weights.sum() / 2 or len(staying) + new.max() < 1):
+        return None
+    spec = carrying.carry(fits, model, view, old, kept, new)
+    added = _fresh_numbers(model, new.max() + 1)
+    choice = Choice(spec, (*numbers[kept].tolist(), *added), added.stop)
+    labels = choice.relabel(clusters(fits, spec))
+    like = np.where(labels >= added.start, labels, segments)
+    overlaps = jaccard(contingency(like, labels, (added.stop, added.stop), weights))
+    return Matching(choice, {number: float(overlaps[number, number]) for number in staying}, like)
+
+
+def match(fits: Fits, model: Model, old: Labels, unusual: Mask, choice: Choice) -> Matching:
+    """Give the model's numbers to another `choice`. `old` are the same rows' segments by the model."""
+    new, drawn = choice.relabel(clusters(fits, choice.spec)), fits.views.dataset.drawn
     rows = slice(None) if drawn is None else drawn
-    strange = pd.Series(new).map(pd.Series(unusual[rows]).groupby(new[rows]).mean()).to_numpy() >= STRANGE
-    old = np.where(strange & (new != NO_SEGMENT), NO_SEGMENT, old)
+    strange = pd.Series(new).map(pd.Series(unusual[rows]).groupby(new[rows]).mean()).to_numpy() >= carrying.STRANGE
+    strange &= (new != NO_SEGMENT) & (strange[rows].mean() < 0.5)  # if most are, the whole table has shifted
+    old = np.where(strange, NO_SEGMENT, old)
     leaders = _merged_again(model, old[rows], choice, new[rows])
     overlaps = jaccard(contingency(old[rows], leaders[new[rows]]))
     # An overlap above a half is the only such one in its row and in its column.
     matched = {group: number for number, group in np.argwhere(overlaps > MATCH).tolist()}
     groups = leaders[list(choice.numbers)].tolist()
     newcomers = sorted(set(groups) - matched.keys())
-    issued = model.next_number + len(newcomers)
-    if issued > MOST_NUMBERS:
+    added = _fresh_numbers(model, len(newcomers))
+    given = matched | dict(zip(newcomers, added, strict=True))
+    choice = Choice(choice.spec, tuple(given[group] for group in groups), added.stop)
+    overlap = {number: float(overlaps[number, group]) for group, number in matched.items()}
+    return Matching(choice, overlap, np.where(strange, choice.relabel(clusters(fits, choice.spec)), old))
+
+
+def refit(fits: Fits, model: Model, view: str) -> Choice:
+    """Like for like: the same algorithm, parameters and number of clusters."""
+    k = len(model.numbers) if fits.algorithm(model.algorithm).takes_k else None
+    return by_size(fits, Spec.of(model.algorithm, k, model.parameters, view))
+
+
+def _out_of_range(comparison: Comparison) -> Mask:
+    """Rows with an amount well beyond any of the earlier rows'. Logs and ranks can hide that from the model."""
+    then, now = comparison.then, comparison.now
+    beyond = np.zeros(len(now.segments), bool)
+    for step in comparison.model.preparation.numbers:
+        if then and step.column in then.table and not step.date:
+            before, after = (amounts(step, own.table[step.column]) for own in (then, now))
+            beyond |= np.abs(after - after.clip(np.nanmin(before), np.nanmax(before))) > np.nanstd(before) / 2
+    return beyond
+
+
+def _fresh_numbers(model: Model, count: int) -> range:
+    if model.next_number + count > MOST_NUMBERS:
         raise ClusterlabError(f"Refreshes have used up all {MOST_NUMBERS:,} segment numbers. Start from a new study.")
-    given = matched | {group: number for number, group in enumerate(newcomers, model.next_number)}
-    return Matching(
-        Choice(choice.spec, tuple(given[group] for group in groups), issued),
-        {number: float(overlaps[number, group]) for group, number in matched.items()},
-        old,
-    )
+    return range(model.next_number, model.next_number + count)
+
+
+def _identical(then: pd.DataFrame, now: pd.DataFrame) -> tuple[Rows, Rows]:
+    """The positions of rows that have the same values in both."""
+    first, second = (pd.util.hash_pandas_object(own, index=False).reset_index(drop=True) for own in (then, now))
+    places = pd.Index(first := first.drop_duplicates()).get_indexer(second)
+    return first.index.to_numpy()[places[places >= 0]], np.flatnonzero(places >= 0)
 
 
 def _merged_again(model: Model, old: Labels, choice: Choice, new: Labels) -> Labels:
@@ -69,93 +146,3 @@ def _merged_again(model: Model, old: Labels, choice: Choice, new: Labels) -> Lab
         if 1 < len(members) < len(set(leaders[list(choice.numbers)])):  # two segments must be left
             leaders[members] = min(members)
     return leaders
-
-
-def earlier_segments(previous: Any, model: Model, dataset: Dataset) -> tuple[pd.Series, pd.Series]:
-    """Today's IDs in input order; and, by ID, the segments in an earlier segments.csv."""
-    name = model.id_column if model.id_column in dataset.table else dataset.id_column
-    if name is None:
-        raise ClusterlabError("The data has no ID column to find rows by. Name one with roles=, or leave previous out.")
-    candidates = [f"input_{name}", name, *filter(None, [model.id_column])]
-    table = data.to_table(previous, DataSettings(roles=dict.fromkeys(set(candidates) - {"segment"}, "identifier")))
-    column = next((candidate for candidate in candidates if candidate in table), None)
-    if column is None or "segment" not in table:
-        raise ClusterlabError(f"Expected the earlier segments.csv, with the columns {name!r} and 'segment'.")
-    segments = as_numbers(table["segment"])
-    if not np.isin(segments, [*model.names, NO_SEGMENT]).all():
-        raise ClusterlabError("The earlier list has segments that the model lacks. Give the one that was made with it.")
-
-    ids = as_text(dataset.table[name].take(dataset.position)).reset_index(drop=True)
-    earlier = pd.Series(segments.astype(int), restored(as_text(table[column])))
-    earlier = earlier[earlier.index.notna()]
-    if earlier.index.has_duplicates or ids.dropna().duplicated().any():
-        raise ClusterlabError(f"Some values of {name!r} occur twice, so rows cannot be followed. Leave previous out.")
-    if not ids.isin(earlier.index).any():
-        raise ClusterlabError(f"No value of {name!r} is in both the data and the earlier list. Leave previous out.")
-    return ids, earlier
-
-
-def size_drift(model: Model, segments: Labels, weights: Vector | None = None) -> pd.DataFrame:
-    """By segment: its share `before`, its share `after` by the same model, and whether that `changed` beyond chance."""
-    weights, baseline = np.ones(len(segments)) if weights is None else weights, model.baseline
-    before = baseline.shares * baseline.weighting.effective if baseline.weighting else baseline.sizes
-    after = pd.Series(weights).groupby(segments).sum() * (effective_size(weights) / weights.sum())
-    counts = pd.DataFrame({"before": before, "after": after})
-    counts = counts.reindex([*sorted(model.names), NO_SEGMENT]).fillna(0)
-    counts = counts[counts.any(axis=1) | (counts.index != NO_SEGMENT)]
-    shares, totals = counts / counts.sum(), counts.sum().to_numpy()
-    chances = [_chance(np.array([own, totals - own]).T) for own in counts.to_numpy()]
-    large = (shares["after"] - shares["before"]).abs() >= NOTABLE_CHANGE * shares["before"]
-    return shares.assign(changed=large & (np.array(chances) < CHANCE / len(counts))).rename_axis("segment")
-
-
-def column_drift(model: Model, table: pd.DataFrame, effective: float = np.inf) -> pd.DataFrame:
-    """A row per number and category, the most changed first.
-
-    `before` and `after` are the shares that moved most: of rows in a `level`, or `above` a value, or, with neither,
-    of missing values, codes and unknown levels. `drift` is "none" unless the change is beyond chance. A weighted
-    table comes as its resample, with its `effective` size.
-    """
-    preparation, baseline = model.preparation, model.baseline
-    rows, chance = [], CHANCE / len(preparation.columns)
-    sizes = np.array([[baseline.weighting.effective if baseline.weighting else np.inf], [effective]])
-
-    def worth(counts: list[Any]) -> Matrix:
-        return np.array(counts) * np.minimum(sizes / np.sum(counts, axis=1, keepdims=True), 1)
-
-    for step in preparation.numbers:
-        spread, values = baseline.numbers[step.column], amounts(step, table[step.column])
-        counts = worth([spread.counts, bin_counts(values, spread.cuts)])
-        known = counts[:, :-1]
-        above = known.sum(axis=1, keepdims=True) - known.cumsum(axis=1)[:, :-1]  # each cut
-        medians = {"median_before": spread.median, "median_after": pd.Series(values).median()}
-        rows.append({"column": step.column} | medians | _change(counts, above, "above", spread.cuts, chance))
-    for category in preparation.categories:
-        counts = worth([baseline.categories[category.column], level_counts(category, table[category.column])])
-        rows.append({"column": category.column} | _change(counts, counts[:, :-1], "level", [*category.levels], chance))
-    return pd.DataFrame(rows, columns=FIELDS).sort_values("psi", ascending=False, kind="stable", ignore_index=True)
-
-
-def _change(counts: Matrix, parts: Matrix, kind: str, names: Sequence[Any], chance: float) -> dict[str, Any]:
-    """`parts` counts the rows that each of `names` stands for. The blanks come first, to win a tie."""
-    index = _stability_index(counts)
-    grade = "large" if index >= LARGE else "moderate"
-    if index < MODERATE or _chance(counts) >= chance:
-        grade = "none"
-    before, after = np.column_stack([counts[:, -1], parts]) / counts.sum(axis=1, keepdims=True)
-    most = int((np.abs(after - before) - 1e-9 * np.arange(len(before))).argmax())
-    return {"psi": index, "drift": grade, kind: [None, *names][most], "before": before[most], "after": after[most]}
-
-
-def _stability_index(counts: Matrix) -> float:
-    """Half a row in each bin keeps an empty one finite."""
-    smoothed = counts[:, counts.any(axis=0)] + 0.5
-    before, after = smoothed / smoothed.sum(axis=1, keepdims=True)
-    return float((after - before) @ np.log(after / before))
-
-
-def _chance(counts: Matrix) -> float:
-    """Pearson's test that two rows of counts come from one population."""
-    seen = counts[:, counts.any(axis=0)].astype(float)
-    expected = np.outer(seen.sum(axis=1), seen.sum(axis=0)) / seen.sum()
-    return float(chdtrc(seen.shape[1] - 1, ((seen - expected) ** 2 / expected).sum())) if seen.shape[1] > 1 else 1.0

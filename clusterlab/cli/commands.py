@@ -3,20 +3,19 @@
 import argparse
 import sys
 from collections.abc import Callable
-from contextlib import suppress
 from importlib.metadata import version
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from clusterlab.cli.flags import Parser, add_flags, add_settings, given, given_names, given_settings, literal
 from clusterlab.core.errors import ClusterlabError
 from clusterlab.core.files import as_path, refuse_overwriting, replacing
-from clusterlab.core.settings import ReadOptions
+from clusterlab.core.settings import ReadOptions, typed
 from clusterlab.core.wording import counted
 
-if TYPE_CHECKING:
-    from clusterlab.model import Model
-    from clusterlab.study import Study
+# The flags with which a refresh draws the segments afresh.
+CHOOSING = {"k", "algorithms", "parameters", "min_share", "max_share"}
+PREPARING = {"weights", "blocks", "within", "distance", "prepare", "guided", "embed"}
 
 
 def build() -> Parser:
@@ -66,13 +65,17 @@ def build() -> Parser:
     own.add_argument("study", metavar="STUDY", type=as_path, help="A study.yaml, or a report's folder.")
     own.add_argument("--out", metavar="FILE", type=as_path, required=True, help="The .xlsx file to write.")
 
-    own = command(refresh, "Find the segments again in new data, keep their names, and report what has changed.")
+    own = command(refresh, "Carry the segments and their names over to new data, and report what has changed.")
     own.add_argument("earlier", metavar="EARLIER", type=as_path, help="The earlier report's folder, or a model.json.")
     own.add_argument("data", metavar="DATA", type=as_path, nargs="?", help="The new table; by default the study's own.")
     own.add_argument("--out", metavar="DIR", type=as_path, required=True, help="The folder for the new report.")
     own.add_argument(
         "--previous", metavar="FILE", type=as_path, help="The earlier segments.csv, to see who moved where."
     )
+    own.add_argument("--periods", nargs=2, metavar=("THEN", "NOW"), help="What to call the two periods.")
+    own.add_argument("--factors", nargs="+", action="extend", default=[], metavar="COLUMN=FACTOR",
+                     help="What a change of unit has multiplied a column by; 1 if the change is real.")  # fmt: skip
+    own.add_argument("--replace", action="store_true", help="Keep no names or pages of an earlier report in DIR.")
     add_settings(own)
 
     own = command(templates, "Copy the notebook and page templates out, to edit them.")
@@ -149,62 +152,40 @@ def excel(arguments: argparse.Namespace) -> None:
 
 
 def refresh(arguments: argparse.Namespace) -> None:
-    from clusterlab.io import writing
     from clusterlab.model import load
-    from clusterlab.report.folder import CHANGES, MOVES, SEGMENTS, check_replaceable
-    from clusterlab.report.study_file import MODEL, find_study
+    from clusterlab.report.folder import CHANGES, MOVES, SEGMENTS
+    from clusterlab.report.study_file import MODEL, StudyFile, find_study
     from clusterlab.study import Study
 
     earlier, out, previous = arguments.earlier, arguments.out, arguments.previous
     # A model saved in a report's folder under another name may be another study's.
     study_path = find_study(earlier.parent if earlier.name == MODEL else earlier)
     model_path = study_path.with_name(MODEL) if study_path else earlier
-    model = load(model_path)
-    stored, earlier_data, named = _earlier_settings(model, study_path)
-    data = arguments.data or earlier_data
+    model, data = load(model_path), arguments.data
+    stored: dict[str, Any] = {"features": None, "rfm": model.rfm and model.rfm.model_dump()}
+    if study_path:
+        record = StudyFile.read(study_path)
+        stored, data = record.settings.model_dump(), data or study_path.parent / record.data.path
     if data is None:
         raise ClusterlabError("Name the new data too: clusterlab refresh MODEL DATA --out DIR.")
-    dropped = {*(arguments.ignore or ()), *(arguments.describe or ()), *(arguments.outcome or ())}
-    stored["features"] = [name for name in stored["features"] if name not in dropped]
-    if arguments.data and stored["rfm"]:
-        stored["rfm"]["as_of"] = None  # the earlier day would cut the new log short
+    if arguments.data and stored["rfm"] and model.rfm:  # the earlier day would cut the new log short
+        stored["rfm"] |= {"as_of": None, "mix_levels": model.rfm.mix_levels, "per_order": model.rfm.per_order}
     inputs = [model_path, data, *filter(None, [previous])]
     refuse_overwriting(inputs, [out / name for name in (MODEL, SEGMENTS, CHANGES, MOVES)])
-    check_replaceable([out / CHANGES, out / MOVES])
 
     options = given_settings(arguments, stored)
+    dropped = {name for aside in ("ignore", "describe", "outcome") for name in options.get(aside, ())}
+    afresh = options.keys() & {*CHOOSING, *PREPARING}
+    if afresh and (not study_path or record.from_format_1):  # today's defaults may choose other columns
+        stored["features"] = stored["features"] or model.preparation.columns
+    stored["features"] = stored["features"] and [name for name in stored["features"] if name not in dropped]
     study = Study(data, **stored | options)
-    if not named and "features" not in options:
-        study = _unnamed(study, model)
-    chosen = study.segment() if options.keys() & {"k", "algorithms", "parameters"} else None
-    refreshed = study.refresh(model_path, chosen, previous=previous)
-    page = study.report(out, refreshed.segments)
-    refreshed.to_html(out / CHANGES)
-    writing.write([writing.by_row(refreshed.rows, study.context.dataset.ids)], out / MOVES)
+    chosen = study.segment(None if options.keys() & CHOOSING else len(model.names)) if afresh else None
+    factors: Any = {name: typed(own) for name, _, own in (pair.rpartition("=") for pair in arguments.factors)}
+    refreshed = study.refresh(model_path, chosen, previous=previous, factors=factors, periods=arguments.periods)
+    page = refreshed.report(out, replace=arguments.replace)
     print(*(f"{exhibit.heading}." for exhibit in refreshed.exhibits() if exhibit.heading), sep="\n")
     print(f"Wrote {page} and {out / CHANGES}")
-
-
-def _earlier_settings(model: "Model", study_path: Path | None) -> tuple[dict[str, Any], Path | None, bool]:
-    """The settings that made a model, as far as they are known; the path of its data; and if it named its features."""
-    from clusterlab.report.study_file import StudyFile
-
-    if study_path is None:
-        return {"features": model.preparation.columns, "rfm": model.rfm and model.rfm.model_dump()}, None, False
-    record = StudyFile.read(study_path)
-    features = record.settings.features or (*model.preparation.columns, *record.settings.weights)
-    named = record.from_format_1 or record.settings.features is not None
-    return record.settings.model_dump() | {"features": features}, study_path.parent / record.data.path, named
-
-
-def _unnamed(study: "Study", model: "Model") -> "Study":
-    """A category that is named gets a whole vote. So name none, if the model's columns are chosen all the same."""
-    if model.preparation.categories:
-        with suppress(ClusterlabError):
-            plain = study.changed(features=None)
-            if set(plain.context.fits.views[model.view].preparation.columns) == set(model.preparation.columns):
-                return plain
-    return study
 
 
 def templates(arguments: argparse.Namespace) -> None:

@@ -3,7 +3,7 @@
 import base64
 import io
 import warnings
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from functools import cache
 from importlib.resources import files
 from pathlib import Path
@@ -13,7 +13,7 @@ import pandas as pd
 from jinja2 import Environment, FileSystemLoader, StrictUndefined
 from markupsafe import Markup
 
-from clusterlab.core.style import STYLE, colour
+from clusterlab.core.style import STYLE, colour, readable
 from clusterlab.core.wording import percent
 from clusterlab.render.blocks import MOST_CARDS, Card
 
@@ -23,8 +23,10 @@ RASTER_DPI = 170
 MOST_VECTOR_POINTS = 60  # a line with more markers than this is lighter as pixels
 PAGE = Markup(
     '<!DOCTYPE html><html lang="en"><meta charset="utf-8"><meta name="viewport" content="width=device-width">'
-    '<title>{0}</title><body style="font-family:system-ui,sans-serif;color:#22272e;max-width:860px;margin:2em auto;'
-    'padding:0 1em"><h1>{0}</h1>{1}</body></html>\n'
+    '<meta http-equiv="Content-Security-Policy" '
+    """content="default-src 'none'; img-src data:; style-src 'unsafe-inline'">"""
+    '<title>{}</title><style>{}:root {{ --accent: {}; --band: {}; }}</style><nav aria-label="Reports"><ol>{}</ol></nav>'
+    "<main>{}</main></html>\n"
 )
 
 _folders = [TEMPLATES / "html"]
@@ -36,8 +38,11 @@ def render(exhibits: Sequence[Any]) -> str:
     return str(stylesheet() + frame(Markup().join(map(_exhibit, shown)))) if shown else ""
 
 
-def page(title: str, exhibits: Sequence[Any]) -> str:
-    return PAGE.format(title, Markup(render(exhibits)))
+def page(title: str, exhibits: Sequence[Any], accent: str, links: Mapping[str, str]) -> str:
+    """A page in the report's style. `links` has an address for each text."""
+    items = Markup().join(Markup('<li><a href="{}">{}</a></li>').format(to, text) for text, to in links.items())
+    sheet = Markup(_find("page.css").read_text("utf-8"))
+    return PAGE.format(title, sheet, readable(accent), accent, items, Markup(render(exhibits)))
 
 
 def frame(content: Markup) -> Markup:

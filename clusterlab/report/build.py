@@ -19,6 +19,8 @@ from clusterlab.data import Source
 from clusterlab.render.html import TEMPLATES
 from clusterlab.report import page, rerun, staging
 from clusterlab.report.folder import (
+    CHANGES,
+    MOVES,
     caution,
     check_replaceable,
     claimed,
@@ -37,6 +39,8 @@ from clusterlab.steps import deck
 from clusterlab.steps.overview import title
 from clusterlab.steps.solution import Solution
 
+TO_CHANGES = f'<p class="changes"><a href="{CHANGES}">What has changed since the earlier report</a></p>'
+
 
 def build(
     folder: Path,
@@ -46,11 +50,13 @@ def build(
     choose: Callable[[], Solution],
     pptx: bool | PathLike = False,
     overwrite: bool = False,
+    changes: Callable[[Solution, Path], None] | None = None,
 ) -> Path:
     """Write the report, and give its page. `choose` gives the solution that the notebook starts from.
 
     The notebook owns the choice: the files hold whichever solution its page shows. `pptx` asks for a deck of it
     too, and may be the path of a slide master. With `overwrite`, nothing is kept of an earlier report in the folder.
+    `changes` writes a refresh's two files to the stage.
     """
     html, ipynb, slides = (f"{template.name}.{kind}" for kind in ("html", "ipynb", "pptx"))
     master = None if isinstance(pptx, bool) else as_path(pptx)
@@ -58,7 +64,7 @@ def build(
         deck.check(master)
 
     def claim(source: Source) -> list[str]:
-        names = [html, ipynb, *[slides] * bool(pptx), *output_names(source)]
+        names = [html, ipynb, *[slides] * bool(pptx), *[CHANGES, MOVES] * bool(changes), *output_names(source)]
         refuse_overwriting(
             [*template.sources, *source.paths, *filter(None, [master])], [folder / name for name in names]
         )
@@ -76,7 +82,7 @@ def build(
         with TemporaryDirectory(prefix="clusterlab-", ignore_cleanup_errors=True) as private:
             stage = Path(private)
             with Kernel(stage) as kernel:  # it does its imports during the analysis
-                given = choose() if overwrite else rerun.with_stored_work(choose(), folder, False)
+                given = choose() if overwrite else rerun.with_stored_work(choose(), folder, bool(changes))
                 given = replace(given, context=replace(given.context, source=copied_again(given.context)))
                 if template.sources[0].parent == TEMPLATES == template.folders[0]:  # others may choose for themselves
                     check(given)
@@ -90,6 +96,10 @@ def build(
             remarks = [caution(shown.context.source), check(shown)]
             write_notebook(notebook, values | {"data": STUDY}, stage / ipynb)
             text = converter.render(notebook, title=title(shown.context), accent=shown.context.settings.accent)
+            if changes:
+                changes(shown, stage)
+            if changes or (not overwrite and folder / CHANGES in rerun.other_pages(folder, [])):
+                text = text.replace("<main>", f"<main>{TO_CHANGES}", 1)
             (stage / html).write_text(text, encoding="utf-8")
             if pptx:
                 deck.write(shown, stage / slides, master)

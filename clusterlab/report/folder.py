@@ -35,7 +35,7 @@ SIGNATURES = {
     SEGMENTS: rb"(?s)\Arow,(.{0,999},)?segment,segment_name,confidence\r?\n",
     SUMMARY: rb'(?s)\A\{\s*"rows":.*"verdict":',
     CHANGES: rb'class="cl-exhibit',
-    MOVES: rb"(?s)\Arow,(.{0,999},)?before,after,before_name,after_name\r?\n",
+    MOVES: rb"(?s)\Arow,(.{0,999},)?before,after,before_name,after_name(,moved)?\r?\n",
     ".html": rb"<!-- Made by clusterlab -->",
     ".pptx": rb"Made by clusterlab\Z",  # which a deck loses when it is edited
     ".ipynb": rb'"generator": "clusterlab"',

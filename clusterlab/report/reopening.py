@@ -12,12 +12,12 @@ from scipy.sparse.csgraph import connected_components
 
 from clusterlab.algorithms.rules import ExamplesRule
 from clusterlab.analysis.assignment import clusters
+from clusterlab.analysis.carrying import stored_view
 from clusterlab.analysis.fits import Choice, Fits, Spec
 from clusterlab.core.errors import ClusterlabError
 from clusterlab.core.settings import Role, Settings
-from clusterlab.core.types import NO_SEGMENT, Finding, Fit, Labels, Points, Rows, contingency
+from clusterlab.core.types import NO_SEGMENT, Finding, Fit, Labels, Rows, contingency
 from clusterlab.data import Dataset, Preparation, View
-from clusterlab.data.view import Gower
 from clusterlab.data.views import MAIN_VIEW, STORED, Views
 from clusterlab.io.reading import read
 from clusterlab.model import Model, load
@@ -26,7 +26,6 @@ from clusterlab.report.study_file import MODEL, StoredChoice, StudyFile
 from clusterlab.steps.solution import Context, Reopened, wording
 
 MISSED = 0.01  # the share of its own rows that a model may put elsewhere, beyond those that it records
-AS_STORED = "The columns were prepared, and the segments drawn, as recorded when the study was first reported."
 OUTSIDE = "The study's `choice` lies outside its `k` or `algorithms`, and is used. To follow those, delete `choice`."
 DATA_CHANGED = Finding(
     "data_changed",
@@ -132,7 +131,7 @@ def _as_first_prepared(views: Views, choice: StoredChoice) -> StoredChoice:
     preparation = View.of(dataset, views.options, views.distance).preparation
     if preparation == views[MAIN_VIEW].preparation and views.distance != "gower":
         return choice
-    views.given[STORED + MAIN_VIEW] = _view(views, preparation)
+    views.given[STORED + MAIN_VIEW] = stored_view(views, preparation)
     return choice.model_copy(update={"view": STORED + MAIN_VIEW})
 
 
@@ -147,13 +146,13 @@ def _with_roles(settings: Settings, opener: Opener, model: Model) -> Context:
 
 
 def _misread(preparation: Preparation, dataset: Dataset | None) -> dict[str, Role]:
-    """The role that each column needs, unless it has it in `dataset`."""
+    """The role that each column needs, unless it has it in `dataset`, or there is constant or absent."""
     roles = {column.name: column.role for column in dataset.columns} if dataset else {}
     return {
         step.column: "date" if getattr(step, "date", False) else encoder.roles[0]
         for encoder in preparation.encoders.values()
         for step in encoder
-        if roles.get(step.column) not in encoder.roles
+        if not dataset or roles.get(step.column, "constant") not in (*encoder.roles, "constant")
     }
 
 
@@ -164,7 +163,7 @@ def _adopt(fits: Fits, spec: Spec, model: Model, folder: Path) -> tuple[Fits, Sp
         today = fits.views[spec.view] if fits.views[spec.view].preparation == model.preparation else None
     if not (fit := today and _refit(fits, spec, model)):
         spec = replace(spec, view=STORED + spec.view)
-        view = fits.views.given[spec.view] = today or _view(fits.views, model.preparation)
+        view = fits.views.given[spec.view] = today or stored_view(fits.views, model.preparation)
         found, first = np.unique(model.rule.assign(view.points.X), return_index=True)
         if len(lacking := first[~np.isin(found, _assigned(fits, spec, model))]):  # a sample can miss a tiny cluster
             fits = fits.including(lacking)
@@ -174,23 +173,6 @@ def _adopt(fits: Fits, spec: Spec, model: Model, folder: Path) -> tuple[Fits, Sp
     fits.outcomes[spec] = replace(fit, rule=None if isinstance(model.rule, ExamplesRule) else model.rule)
     fits.stored[spec] = model
     return fits, spec
-
-
-def _view(views: Views, preparation: Preparation) -> View:
-    """The dataset as a stored preparation sees it."""
-    dataset, names = views.dataset, preparation.columns
-    _require(not _misread(preparation, dataset))
-    codes = {step.column: step.codes for step in preparation.numbers}
-    columns = [
-        replace(c, use="builds", reason="as in the stored model", codes=codes.get(c.name, ()), outcome=False)
-        if c.name in names
-        else replace(c, use="describes", reason="not in the stored model")
-        for c in dataset.columns
-        if c.name in names or c.use == "builds"
-    ]
-    dataset = replace(dataset.with_columns(columns), canonical=names)
-    gower = Gower.of(dataset, names) if views.distance == "gower" else None
-    return View(dataset, preparation, Points(preparation.transform(dataset.table), gower), (AS_STORED,))
 
 
 def _refit(fits: Fits, spec: Spec, model: Model) -> Fit | None:

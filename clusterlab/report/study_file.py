@@ -5,6 +5,7 @@ import json
 import os
 import platform
 from dataclasses import replace
+from datetime import date
 from importlib.metadata import version
 from pathlib import Path
 from typing import Annotated, Any, Self
@@ -184,6 +185,7 @@ class StudyFile(Options):
     settings: Settings = Settings()
     choice: StoredChoice | None = None  # None: the recommendation
     digests: Digests = Digests()
+    written: date | None = None
     versions: dict[str, Text] = {}
     from_format_1: bool = Field(False, exclude=True)
 
@@ -203,6 +205,7 @@ class StudyFile(Options):
             settings=context.settings,
             choice=None if recommended and not (choice.names or choice.annotations) else choice,
             digests=digests,
+            written=date.today(),
         )
 
     @classmethod

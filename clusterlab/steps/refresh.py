@@ -1,190 +1,303 @@
 """An earlier model against today's data."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import replace
+from dataclasses import dataclass, field, replace
+from datetime import date, timedelta
 from functools import cached_property, partial
-from typing import Any
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
 
 from clusterlab import plot
-from clusterlab.analysis.fits import Spec
-from clusterlab.analysis.matching import LARGE, MODERATE, Matching, column_drift, earlier_segments, match, size_drift
-from clusterlab.analysis.sweep import narrow
-from clusterlab.core.errors import ClusterlabError
-from clusterlab.core.files import PathLike, replacing
+from clusterlab.analysis import drift, matching
+from clusterlab.analysis.carrying import as_modelled, fresh_view
+from clusterlab.analysis.drift import Period
+from clusterlab.core.dtypes import TEXT
+from clusterlab.core.errors import ClusterlabError, require_known
 from clusterlab.core.types import NO_SEGMENT, NO_SEGMENT_NAME
-from clusterlab.core.wording import agreeing, capital, listed, out_of, percent, quoted
-from clusterlab.data.views import STORED, Views
+from clusterlab.core.wording import agreeing, capital, listed, numeral, out_of, percent, quoted
+from clusterlab.data import Dataset
+from clusterlab.data.privacy import FEWEST
+from clusterlab.data.rfm import UNLIKE
+from clusterlab.data.selection import expanded
 from clusterlab.model import Model
-from clusterlab.render import html
 from clusterlab.render.blocks import Figure, Table
 from clusterlab.render.exhibit import Exhibit
+from clusterlab.steps import shifts
+from clusterlab.steps.shifts import BLANK, MOST_NAMED
 from clusterlab.steps.solution import Annotation, Context, Solution, Step
 from clusterlab.text.vocabulary import Vocabulary
 
-MANY_UNUSUAL = 0.03  # more than before, as a share of all rows
-MOST_MOVES = 3
-BLANK = "–"
+
+@dataclass(frozen=True, eq=False)
+class Earlier:
+    model: Model
+    annotations: Mapping[int, Annotation] = field(default_factory=dict)
+    period: Period | None = None
+    data: Path | None = None
+    page: Path | None = None  # of its report
+    written: date | None = None
 
 
 class Refresh(Step):
-    """Its solution is a new fit under the earlier names and numbers. Its methods each give one exhibit."""
+    """Its solution has the earlier segments, as far as they still serve. Its methods each give one exhibit."""
 
     def __init__(
         self,
         context: Context,
-        model: Model,
+        earlier: Earlier,
         fitted: Solution | None,
-        previous: Any,
-        earlier: Mapping[int, Annotation] = {},
+        factors: Mapping[str, float],
+        periods: Sequence[str] | None,
     ) -> None:
-        """`earlier` are the annotations of the model's segments. They go with the names, but yield to today's."""
-        context.dataset.require_in_memory("A refresh")
-        if (was := model.baseline.weighting) and not context.dataset.row_weight and was.column in context.dataset.table:
-            raise ClusterlabError(f"The earlier segments were weighted. Give this study row_weight={was.column!r} too.")
-        self._model, self._rows = model, model.table(context.dataset.table)
-        self._assigned = model.assign_table(self._rows)
-        self._followed = None if previous is None else earlier_segments(previous, model, context.dataset)
-        fitted = fitted or Solution.of(context, _like(context, model))
-        old, unusual = (self._assigned[name].to_numpy() for name in ("segment", "unusual"))
-        self._found = found = match(model, old, unusual, fitted.choice, fitted.labels, context.dataset.drawn)
+        """The earlier annotations go with the names, but yield to any of `fitted`."""
+        model, fits = earlier.model, context.fits
+        dataset = _checked(context, model, factors, periods)
+        now = Period.of(
+            dataset, dataset.order, model.id_column if model.id_column in dataset.table else dataset.id_column
+        )
+        self._days = [dict(own or {}) for own in (model.preparation.log_days, dataset.habits.get("log_days"))]
+        if self._unlike_spans:  # which multiply the totals, as a unit would
+            factors = {step.column: factors.get(step.column, 1) for step in model.preparation.numbers}
+        self._compared, self._unusual, self.factors = matching.sorted_by(model, earlier.period, now, factors)
+        found = None
+        if not (fitted or _other_columns(context, model)):
+            found = matching.carried(fits, self._compared, self._unusual, self.factors)
+        self._redrawn = found is None
+        if found is None:
+            view = model.view if _other_columns(context, model) else fresh_view(fits.views, model, model.view)
+            fitted = fitted or Solution(context, matching.refit(fits, model, view))
+            found = matching.match(fits, model, self._compared.now.segments, self._unusual, fitted.choice)
+        fitted = fitted or Solution(context, found.choice)
         today = dict(zip(fitted.choice.numbers, found.choice.numbers, strict=True))
-        annotations = {number: own for number, own in earlier.items() if number in found.overlap}
+        annotations = {number: own for number, own in earlier.annotations.items() if number in found.overlap}
         annotations |= {today[number]: own for number, own in fitted.annotations.items()}
         super().__init__(Solution(context, found.choice, _names(model, fitted, found), annotations))
-        self._names = model.names | self.solution.names | {NO_SEGMENT: NO_SEGMENT_NAME}
+        self.earlier, self._model, self._found, self._periods = earlier, model, found, periods
+        self._like = replace(self._compared, now=replace(self._compared.now, segments=found.like))
 
-    @cached_property
+    @property
     def table(self) -> pd.DataFrame:
-        """A row per segment: its `status` (kept, new or vanished), share `before` and `after`, and `overlap`."""
-        now = self.solution
-        table = pd.DataFrame({"segment": sorted(self._names.keys() - {NO_SEGMENT})})
-        numbers = table["segment"]
-        return table.assign(
-            name=numbers.map(self._names),
-            status=np.select([numbers.isin(self._found.overlap), numbers.isin(now.names)], ["kept", "new"], "vanished"),
-            before=numbers.map(self._model.baseline.shares),
-            after=numbers.map(now.profile.shares),
-            overlap=numbers.map(self._found.overlap).astype(float),
+        """A row per segment: its `status` (kept, new or vanished), share `before` and `after`, and `overlap`.
+
+        The shares are those of `sizes`, within the earlier borders.
+        """
+        names, kept = self._names, self._found.overlap
+        numbers = pd.Series(sorted(names.keys() - {NO_SEGMENT}))
+        status = np.select([numbers.isin(kept), numbers.isin(self.solution.names)], ["kept", "new"], "vanished")
+        shares = {when: numbers.map(self._sizes[when]) for when in ("before", "after")}
+        overlap = numbers.map(kept).astype(float)
+        return pd.DataFrame(
+            {"segment": numbers, "name": numbers.map(names), "status": status, **shares, "overlap": overlap}
         )
 
-    @cached_property
+    @property
     def rows(self) -> pd.DataFrame:
-        """Each input row's segment `before` and `after`. `before` is missing for a row that the earlier list lacks."""
-        after = self.solution.input_labels
-        before = self.solution.dataset.in_input_order(pd.DataFrame({"segment": self._found.old}))["segment"]
-        if self._followed:
-            ids, earlier = self._followed
-            before = ids.map(earlier)
-        table = pd.DataFrame({"before": before.astype("Int64").array, "after": after.array}, after.index)
-        return table.assign(**{f"{when}_name": table[when].map(self._names).astype("str").array for when in table})
+        """Each input row's segment `before` and `after`, and whether it has itself `moved`, rather than a border.
+
+        `before` is missing for a row that the earlier list lacks. With no list, it is by the earlier model.
+        """
+        before, own = self._before, self._compared.now.segments
+        moved = before.notna() & (before != self._found.like) & ((before != own) | self._unusual) & self._followed
+        table = pd.DataFrame({"before": before, "after": self.solution.labels})
+        table = table.assign(**{f"{when}_name": table[when].map(self._names).astype(TEXT) for when in table})
+        return self.solution.dataset.in_input_order(table.assign(moved=moved.fillna(False).astype(bool)))
+
+    @property
+    def periods(self) -> dict[str, str]:
+        """What is known of each: its name or last day, its size, and when it was reported."""
+        solution, earlier, described = self.solution, self.earlier, []
+        files = [path and path.name for path in (earlier.data, next(iter(solution.context.source.paths), None))]
+        for name, file, days, rows, written in zip(
+            self._periods or (None, None),
+            files if files[0] != files[1] else (None, None),
+            self._days,
+            (sum(self._model.baseline.sizes.values()), solution.dataset.rows),
+            (earlier.written, date.today()),
+            strict=True,
+        ):
+            until = days and f"up to {_day(date(1970, 1, 1) + timedelta(days['as_of']))}"
+            parts = [name or until or file, solution.vocabulary.count(rows), written and f"reported {_day(written)}"]
+            described.append(" · ".join(str(part) for part in parts if part))
+        return dict(zip(("Then", "Now"), described, strict=True))
 
     def exhibits(self) -> Sequence[Exhibit]:
-        return [self.matches(), self.sizes(), self.drift(), self.moves()]
+        return [self.spans(), self.outcomes(), self.matches(), self.sizes(), self.drift(), self.moves(), self.units()]
+
+    def spans(self) -> Exhibit:
+        """A caution, if two logs of transactions are of very different lengths."""
+        if not (spans := self._unlike_spans):
+            return Exhibit()
+        heading = "The earlier log covers {:,} days and this one {:,}, so their totals cannot be compared".format(
+            *spans
+        )
+        return self._exhibit(heading, text="That alone may explain what follows. Refresh with a log as long as before.")
+
+    def units(self) -> Exhibit:
+        """The columns that have changed their unit. `factors` has what each was multiplied by."""
+        if not self.factors:
+            return Exhibit()
+        named = [self._words.phrase(name) for name in self.factors]
+        text = " ".join(
+            f"{capital(name)} has been {'multiplied' if by > 1 else 'divided'} by {numeral(max(by, 1 / by))}."
+            for name, by in zip(named, self.factors.values(), strict=True)
+        )
+        text += (
+            f" That is taken for a change of unit, not of the {self._words.noun}, so this page keeps to the earlier "
+            f'unit. If the change is real, refresh with --factors "{next(iter(self.factors))}=1".'
+        )
+        heading = f"{listed(named, MOST_NAMED)} {_is(len(named))} now recorded in another unit"
+        return self._exhibit(capital(heading), text=text)
 
     def matches(self) -> Exhibit:
         """Which segments carry on, which are new and which have vanished."""
-        table = self.table
+        table, noun, weights = self.table, self._words.noun, self.solution.dataset.weights
         named = {status: [quoted(name) for name in own] for status, own in table.groupby("status")["name"]}
         kept, new, gone = (named.get(status, []) for status in ("kept", "new", "vanished"))
         heading = f"{capital(out_of(len(kept), len(kept) + len(gone)))} segments {_is(max(len(kept), 1))} still there"
-        if new:
-            heading += f", and {len(new)} {_is(len(new))} new"
-        sentences = [f"{title}: {listed(own)}." for title, own in (("New", new), ("No longer found", gone)) if own]
-        caption = (
-            "The segments were found afresh in today's data. One keeps its name and number only if it and the earlier "
-            "segment have more than half of their combined members in common (the overlap)."
-        )
-        shown = table[["name", "status"]].set_axis(["Segment", "Outcome"], axis=1)
-        for head, column in (("Share then", "before"), ("Share now", "after"), ("Overlap", "overlap")):
-            shown[head] = table[column].map(percent, na_action="ignore").astype("str")
-        return self._exhibit(heading, Table(shown), text=" ".join(sentences), caption=caption, table=table)
+        heading += f", and {len(new)} {_is(len(new))} new" if new else ""
+        text = [f"{title}: {listed(own)}." for title, own in (("New", new), ("No longer found", gone)) if own]
+        if strange := matching.unusual_change(self._compared, self._unusual):
+            then, now = map(percent, strange)
+            text.append(f"{now} of {noun} resemble none of the earlier segments, against {then} then.")
+            text.append("" if new else "They form no group of their own, so check how the measures are recorded.")
+        if not self._redrawn:
+            text.append(f"The {'other ' * bool(new or gone)}segments keep their earlier definitions.")
+        elif redrawn := np.average(self.solution.labels != self._found.like, weights=weights):
+            heading = f"With the borders drawn afresh, {heading[0].lower()}{heading[1:]}"
+            text.append(
+                f"The new borders alone put {percent(redrawn)} of {noun} in another segment. That is no change in "
+                f"the {noun}, so this page keeps to the earlier borders, and the new report's figures differ."
+            )
+        return self._exhibit(heading, text=" ".join(filter(None, text)), table=table)
 
     def sizes(self) -> Exhibit:
-        """The earlier segments' shares then, and in today's data by the same definitions."""
-        weights, names, vocabulary = self.solution.dataset.weights, self._names, self.solution.vocabulary
-        drift = size_drift(self._model, self._found.old, weights)
-        moved = drift[drift["changed"] & (drift.index != NO_SEGMENT)]
+        """Each segment's share then and now, within the same borders."""
+        sizes, names = self._sizes, self._names
+        moved = sizes[sizes["changed"] & (sizes.index != NO_SEGMENT)]
         moved = moved.loc[(moved["after"] - moved["before"]).abs().sort_values(ascending=False).index]
         changes = [
             f"{quoted(names[line.Index])} has {'grown' if line.after > line.before else 'shrunk'} from "
             f"{percent(line.before)} to {percent(line.after)}"
             for line in moved.itertuples()
         ]
-        heading = f"{changes[0]} of {vocabulary.noun}" if changes else "No segment has clearly grown or shrunk"
-        sentences = [f"{listed(changes[1:])}."] if len(changes) > 1 else []
-        then, now = self._model.baseline.unusual, float(np.average(self._assigned["unusual"], weights=weights))
-        if now - then >= MANY_UNUSUAL:
-            sentences.append(
-                f"{percent(now)} of {vocabulary.noun} now resemble none of the earlier segments, against "
-                f"{percent(then)} then. They may form a new one, or a measure may be recorded differently."
-            )
-        caption = f"Today's {vocabulary.noun} as the earlier model sorts them, so that the definitions stay the same."
-        figure = Figure(partial(plot.shifts, drift["before"], drift["after"], names=names))
-        return self._exhibit(heading, figure, text=" ".join(sentences), caption=caption, table=drift)
-
-    def drift(self) -> Exhibit:
-        """How far each building column has shifted, by the population stability index (PSI)."""
-        dataset, vocabulary = self.solution.dataset, self.solution.vocabulary
-        rows = self._rows if dataset.drawn is None else self._rows.take(dataset.drawn)
-        drift = column_drift(self._model, rows, dataset.effective)
-        if drift.empty:
-            return Exhibit()
-        moved = [vocabulary.phrase(name) for name in drift["column"][drift["drift"] != "none"]]
-        heading = "No measure has clearly shifted"
-        if moved:
-            heading = capital(f"{listed(moved, 3)} {agreeing(len(moved), 'has', 'have')} shifted")
-        lines = [
-            (
-                vocabulary.labels[line.column],
-                BLANK if pd.isna(line.median_before) else vocabulary.figure(line.column, line.median_before),
-                BLANK if pd.isna(line.median_after) else vocabulary.figure(line.column, line.median_after),
-                BLANK if line.drift == "none" else _largest_change(line, vocabulary),
-                f"{line.drift} ({line.psi:.2f})",
-            )
-            for line in drift.itertuples()
-        ]
-        caption = (
-            "“Typical” is the middle (median) value. The figure in brackets, the population stability index, compares "
-            f"the whole spread: from {MODERATE} a shift is moderate and from {LARGE} large, unless chance could "
-            "explain it."
+        heading = f"{changes[0]} of {self._words.noun}" if changes else "No segment has clearly grown or shrunk"
+        caption = f"Shares of all {self._words.noun}. A change that is not named above is slight, or could be chance."
+        figure = Figure(partial(plot.shifts, sizes["before"], sizes["after"], names=names))
+        return self._exhibit(
+            heading, figure, text=f"{listed(changes[1:])}." * (len(changes) > 1), caption=caption, table=sizes
         )
-        heads = ["Measure", "Typical then", "Typical now", "Largest change", "Shift"]
-        return self._exhibit(heading, Table(pd.DataFrame(lines, columns=heads)), caption=caption, table=drift)
+
+    def outcomes(self) -> Exhibit:
+        """Each outcome and the value, then and now: overall and in each segment."""
+        dataset, stored = self.solution.dataset, self._model.baseline.means
+        keys = [(own.column, own.level) for own in stored if own.segment is not None and own.column in dataset.table]
+        keys += [key for key in self.solution.tracked if key[0] not in dict(keys)]
+        numbers = sorted(self._sizes.index.drop(NO_SEGMENT, errors="ignore"))
+        table = drift.outcome_drift(self._like, dataset, list(dict.fromkeys(keys)), numbers)
+        exhibit = shifts.outcomes(table, self._words, {number: self._names[number] for number in numbers})
+        return replace(exhibit, about=self.solution)
 
     def moves(self) -> Exhibit:
-        """Who moved where: by ID if the earlier list was given, and otherwise old model against new."""
-        both = self.rows[["before", "after"]].dropna().astype(int).reset_index(drop=True)
-        names, vocabulary = self._names, self.solution.vocabulary
-        moved = both[both["before"] != both["after"]].value_counts(["before", "after"])
-        weights = self.solution.dataset.weights[self.solution.dataset.position][self.rows["before"].notna()]
-        stayed = 1 - weights @ (both["before"] != both["after"]) / (weights.sum() or 1)
-        named = {number: quoted(name) if number != NO_SEGMENT else "no segment" for number, name in names.items()}
-        flows = [f"{size:,} from {named[old]} to {named[new]}" for (old, new), size in moved.head(MOST_MOVES).items()]
-        sentences = [f"The largest {agreeing(len(flows), 'move', 'moves')}: {'; '.join(flows)}."] if flows else []
-        caption = "Rows are the earlier segments and columns today's."
-        if self._followed is None:
-            heading = f"The earlier model and the new one agree on {percent(stayed)} of {vocabulary.noun}"
-            caption += " Both sort today's data, so this shows how the definitions moved, not how anyone has changed."
-        else:
-            heading = f"{percent(stayed)} of the {vocabulary.count(len(both))} seen both times are in the same segment"
-            joined, left = (len(own) - len(both) for own in self._followed)
-            if joined or left:
-                sentences.append(f"Seen only now: {joined:,}. Seen only then: {left:,}.")
-        draw = partial(plot.crosstab, both["before"], both["after"], names=names, second_names=names, title="Now")
+        """Who moved where, by ID, within the earlier borders."""
+        noun, names, then = self._words.noun, self._names, self._compared.then
+        rows = self.rows.take(self.solution.dataset.order).reset_index(drop=True)
+        rows = rows.assign(after=rows["before"].mask(rows["moved"], self._found.like), weight=self._like.now.weights)
+        both = rows.dropna(subset="before").astype({"before": int, "after": int})
         table = pd.crosstab(both["before"], both["after"])
-        return self._exhibit(heading, Figure(draw), text=" ".join(sentences), caption=caption, table=table)
+        if not (self._followed and then):
+            cause = f"No list by ID links the {noun} of the two periods."
+            cause = f"The same IDs do not seem to be the same {noun}." if self._compared.pairs else cause
+            return self._exhibit("Who has moved between segments is not known", text=cause, table=table)
+        stayed = 1 - np.average(both["moved"], weights=both["weight"])
+        heading = f"{percent(stayed)} of the {self._words.count(len(both))} seen both times are in the same segment"
+        joined, left = (len(own.segments) - len(both) for own in (self._compared.now, then))
+        text = f"Seen only now: {joined:,}. Seen only then: {left:,}." if joined or left else ""
+        if (unsure := self._compared.unsure) and stayed < 1:
+            text += f" Without the earlier data, about {percent(unsure)} can seem to move who have not."
+        lines = []
+        for number, own in both[both["weight"] > 0].groupby("before"):
+            shares, counts = own.groupby("after")["weight"].sum() / own["weight"].sum(), table.loc[number]
+            flows = counts[(counts >= FEWEST) & (counts.index != number)].nlargest(MOST_NAMED - 1)
+            went = "; ".join(f"{count:,} to {quoted(names[to])}" for to, count in flows.items())
+            stay = percent(shares.get(number, 0)) if len(own) >= FEWEST else BLANK
+            lines.append((names[number], f"{len(own):,}", stay, went or BLANK))
+        if stayed == 1:
+            return self._exhibit(heading, text=text, table=table)
+        shown = Table(pd.DataFrame(lines, columns=["Segment then", "Seen again", "Stayed", "Largest moves"]))
+        caption = "A move is a change in their own figures, across a border that stayed put. Under five are not listed."
+        return self._exhibit(heading, shown, text=text, caption=caption, table=table)
 
-    def to_html(self, path: PathLike) -> None:
-        """All of it as one page, which holds no IDs."""
-        page = html.page("What has changed", self.exhibits())
-        with replacing(path) as draft:
-            draft.write_text(page, encoding="utf-8")
+    def drift(self) -> Exhibit:
+        """How far each building column has shifted: its average, or else the share of rows that changed most."""
+        vectors = {name for name, own in self._words.columns.items() if own.form == "vector"}
+        return replace(shifts.measures(drift.column_drift(self._compared, vectors), self._words), about=self.solution)
+
+    @property
+    def _unlike_spans(self) -> list[int]:
+        spans = [min(own["last"], own["as_of"]) - own["first"] + 1 for own in self._days if own and own["first"]]
+        return spans if spans and max(spans) > UNLIKE * min(spans) else []
+
+    @property
+    def _words(self) -> Vocabulary:
+        return self.solution.vocabulary
+
+    @property
+    def _names(self) -> dict[int, str]:
+        return self._model.names | self.solution.names | {NO_SEGMENT: NO_SEGMENT_NAME}
+
+    @cached_property
+    def _sizes(self) -> pd.DataFrame:
+        return drift.size_drift(self._like, {*self._model.names, *np.unique(self._found.like).tolist()} - {NO_SEGMENT})
+
+    @cached_property
+    def _followed(self) -> bool:
+        return drift.same_people(self._compared)
+
+    @cached_property
+    def _before(self) -> pd.Series:
+        then, now, pairs = self._compared.then, self._compared.now, self._compared.pairs
+        if then and pairs and self._followed:
+            return pd.Series(then.segments[pairs[0]], pairs[1], "Int64").reindex(range(len(now.segments)))
+        return pd.Series(np.where(self._found.like == now.segments, now.segments, NO_SEGMENT), dtype="Int64")
 
 
-def _names(model: Model, fitted: Solution, found: Matching) -> dict[int, str]:
+def _checked(context: Context, model: Model, factors: Mapping[str, float], periods: Sequence[str] | None) -> Dataset:
+    """Today's rows as the model takes them."""
+    dataset = context.dataset
+    dataset.require_in_memory("A refresh")
+    if (was := model.baseline.weighting) and not dataset.row_weight and was.column in dataset.table:
+        raise ClusterlabError(f"The earlier segments were weighted. Give this study row_weight={was.column!r} too.")
+    require_known("number of the model", factors, [step.column for step in model.preparation.numbers if not step.date])
+    if not all(isinstance(own, int | float) and 0 < own < np.inf for own in factors.values()):
+        raise ClusterlabError("A factor must be a number above 0, as in factors={'income': 1000}.")
+    if periods is not None and (isinstance(periods, str) or len(periods) != 2):
+        raise ClusterlabError("Name both periods, as in periods=('Spring', 'Autumn').")
+    if model.rfm and dataset.rfm and model.rfm.mix_levels and not set(model.preparation.columns) <= set(dataset.table):
+        raise ClusterlabError("This log has other levels in its mix. Add 'mix_levels': model.rfm.mix_levels to rfm.")
+    dataset = as_modelled(context.fits.views.dataset, model.preparation)
+    model.table(dataset.table[list(model.preparation.columns)])  # refuses a column that is now written another way
+    blank = [name for name in model.preparation.columns if dataset.table[name].isna().all()]
+    if blank := [name for name in blank if name not in context.settings.ignore]:
+        raise ClusterlabError(
+            f"Column {blank[0]!r} builds the segments and is now blank, so rows would seem to move. Fill it in, or "
+            "ignore it to draw the segments without it."
+        )
+    return dataset
+
+
+def _other_columns(context: Context, model: Model) -> bool:
+    """Whether the user has asked for other columns than the model's to build."""
+    settings, dataset, columns = context.settings, context.fits.views.dataset, set(model.preparation.columns)
+    aside = expanded([*settings.ignore, *settings.describe, *settings.outcome], dataset.table)
+    if settings.features is None or settings.preparation.thin:
+        return not columns.isdisjoint(aside)
+    varying = {column.name for column in dataset.columns if column.role != "constant"}
+    return set(dataset.names(use="builds")) != columns & varying
+
+
+def _names(model: Model, fitted: Solution, found: matching.Matching) -> dict[int, str]:
     """A matched segment has its earlier name. A new one keeps one that the analyst gave it, but never another's."""
     names = {number: model.names[number] for number in found.overlap}
     automatic = Solution(fitted.context, found.choice, names).names
@@ -197,45 +310,8 @@ def _names(model: Model, fitted: Solution, found: Matching) -> dict[int, str]:
     return names
 
 
-def _like(context: Context, model: Model) -> Spec:
-    """Like for like: the same columns, view, algorithm, parameters and number of clusters."""
-    fits = context.fits
-    view = _view_like(fits.views, model) if context.settings.features is None else model.view
-    if model.algorithm not in fits.algorithms:
-        raise ClusterlabError(f"Cannot fit {model.algorithm!r} again. Pass segments=study.segment() as well.")
-    k = len(model.numbers) if fits.algorithm(model.algorithm).takes_k else None
-    return replace(narrow(fits, context.settings, k, model.algorithm, model.parameters).specs[0], view=view)
-
-
-def _view_like(views: Views, model: Model) -> str:
-    """The name of a view of the model's own columns. Which columns build by default depends on the data."""
-    columns, dataset = model.preparation.columns, views.dataset
-    if set(views[model.view].preparation.columns) == set(columns):
-        return model.view
-    if (name := STORED + model.view) not in views.given:
-        uses = (
-            replace(c, use="builds", asked=True, outcome=False) if c.name in columns else replace(c, use="describes")
-            for c in dataset.columns
-            if c.use == "builds" or (c.name in columns and c.use == "describes")
-        )
-        dataset = replace(dataset.with_columns(uses), canonical=columns)
-        views.given[name] = Views(dataset, views.options, views.distance)[model.view]
-    if set(views[name].preparation.columns) != set(columns):
-        raise ClusterlabError(
-            f"The model was built from other columns than this study. Give Study features={list(columns)!r}."
-        )
-    return name
-
-
-def _largest_change(line: Any, vocabulary: Vocabulary) -> str:
-    """For a row of `column_drift`."""
-    if pd.notna(line.above):
-        part = f"{'After' if line.column in vocabulary.dates else 'Above'} {vocabulary.figure(line.column, line.above)}"
-    elif pd.notna(line.level):
-        part = quoted(line.level)
-    else:
-        part = "Blank" if pd.notna(line.median_before) else "Blank or new"
-    return f"{part}: from {percent(line.before)} to {percent(line.after)}"
+def _day(day: date) -> str:
+    return f"{day.day} {day:%B %Y}"
 
 
 def _is(count: int) -> str:

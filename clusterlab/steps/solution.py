@@ -10,7 +10,7 @@ import numpy as np
 import pandas as pd
 
 from clusterlab.algorithms import Algorithm
-from clusterlab.analysis import assignment
+from clusterlab.analysis import assignment, drift
 from clusterlab.analysis.fits import Choice, Fits, Limits, Spec
 from clusterlab.analysis.outcomes import Measure, measures
 from clusterlab.analysis.profile import ProfileStats, profile
@@ -233,7 +233,17 @@ class Solution:
 
     @cached_property
     def model(self) -> Model:
-        return assignment.model(self.fits, self.choice).model_copy(update={"names": dict(self.names)})
+        model, reopened = assignment.model(self.fits, self.choice), self.context.reopened
+        baseline, recorded = model.baseline, {(own.column, own.level) for own in model.baseline.means}
+        if not (reopened and reopened.choice == self.choice and recorded.issuperset(self.tracked)):
+            baseline = baseline.model_copy(update={"means": (*drift.means(self.dataset, self.labels, self.tracked),)})
+        return model.model_copy(update={"names": dict(self.names), "baseline": baseline})
+
+    @property
+    def tracked(self) -> list[drift.Key]:
+        """The outcomes and the value, which a refresh follows by segment."""
+        names = [*(column.name for column in self.outcome_columns), *filter(None, [self.context.value])]
+        return list(drift.tracked(self.dataset, names))
 
     @cached_property
     def table(self) -> pd.DataFrame:

@@ -56,7 +56,7 @@ def test_excel_holds_the_stored_choice(folder, command, tmp_path):
 
 
 def test_refresh_reports_under_the_old_names_and_its_study_keeps_them(folder, command, tmp_path):
-    previous = ("--previous", folder / "q1/segments.csv")
+    previous = ("--previous", folder / "q1/segments.csv", "--accent", "#7a1f5c")
     status, said, _ = command("refresh", folder / "q1", folder / "q2.csv", "--out", tmp_path, *previous)
     assert status == 0
     assert "4 of the 5 segments are still there, and 1 is new." in said
@@ -65,7 +65,9 @@ def test_refresh_reports_under_the_old_names_and_its_study_keeps_them(folder, co
     assert cl.Study.open(tmp_path / "study.yaml").segment().names == new
     assert [own["id"] for own in json.loads((tmp_path / "summary.json").read_text("utf-8"))["segments"]] == list(new)
     assert StudyFile.read(tmp_path / "study.yaml").settings.title == "Shoppers"
-    assert "Regulars" in (tmp_path / "changes.html").read_text("utf-8")
+    changes, report = ((tmp_path / name).read_text("utf-8") for name in ("changes.html", "report.html"))
+    assert all(words in changes for words in ("Regulars", "Shoppers", "q1.csv", "q2.csv", "#7a1f5c", '"report.html"'))
+    assert 'href="changes.html"' in report and "analyst chose" not in report + changes
     assert set(cl.read(tmp_path / "moves.csv").query("before == 3")["after"]) == {5}
 
 

@@ -40,7 +40,7 @@ def test_names_and_numbers_survive_a_change_of_sizes(earlier):
     sizes = refreshed.sizes().table
     assert sizes["changed"].tolist() == [True, False, False, True]
     assert sizes.loc[3].tolist()[:2] == [0.1, 0.4]
-    assert refreshed.moves().heading == "The earlier model and the new one agree on 100% of customers"
+    assert refreshed.table["after"].tolist() == sizes["after"].tolist() == refreshed.segments.shares.tolist()
 
 
 def test_a_new_group_gets_a_new_number_and_not_the_name_of_the_nearest(earlier):
@@ -49,7 +49,7 @@ def test_a_new_group_gets_a_new_number_and_not_the_name_of_the_nearest(earlier):
     assert refreshed.table["status"].tolist() == ["kept", "kept", "kept", "vanished", "new"]
     assert set(refreshed.segments.labels[table["kind"] == "far"]) == {4}
     assert refreshed.sizes().table["after"][3] == 0
-    assert "resemble none of the earlier segments" in refreshed.sizes().paragraphs[0]
+    assert "resemble none of the earlier segments" in refreshed.matches().text
     assert "No longer found: “D”" in refreshed._repr_html_()
 
 
@@ -80,7 +80,9 @@ def test_rows_are_followed_by_identifier(earlier, before, tmp_path):
     refreshed = cl.Study(table).refresh(earlier, previous=tmp_path / "segments.csv")
     moves = refreshed.moves()
     assert moves.table.to_numpy().tolist() == [[160, 30, 0, 0], [0, 150, 0, 0], [0, 0, 100, 0], [0, 0, 0, 50]]
-    assert moves.paragraphs == ["The largest move: 30 from “A” to “B”. Seen only now: 20. Seen only then: 10."]
+    assert moves.paragraphs == ["Seen only now: 20. Seen only then: 10."]
+    assert moves.blocks[0].frame.iloc[0].tolist() == ["A", "190", "84%", "30 to “B”"]
+    assert refreshed.rows["moved"].sum() == 30
     assert refreshed.rows.loc[180, ["before_name", "after_name"]].tolist() == ["A", "B"]
     assert refreshed.rows["before"].isna().equals(table["customer_id"] >= "=0500")
     refreshed.to_html(tmp_path / "changes.html")
@@ -108,8 +110,9 @@ def test_a_refresh_builds_on_the_models_columns_unless_others_were_asked_for(ear
     assert set(again.model.preparation.columns) == own and again.labels.equals(earlier.labels)
     wider = cl.Study(table, features=["x", "y", "z"]).refresh(earlier).segments
     assert (set(wider.model.preparation.columns), wider.k) == ({"x", "y", "z"}, 4)
-    with pytest.raises(cl.ClusterlabError, match=r"Give Study features=\["):
-        cl.Study(table, ignore="y").refresh(earlier)
+    assert "y" not in cl.Study(table, ignore="y").refresh(earlier).segments.model.preparation.columns
+    with pytest.raises(cl.ClusterlabError, match="'y' builds the segments and is now blank"):
+        cl.Study(table.assign(y=np.nan)).refresh(earlier)
     with pytest.raises(cl.ClusterlabError, match="lacks 'y'"):
         cl.Study(table.drop(columns="y")).refresh(earlier)
 
@@ -148,3 +151,132 @@ def test_a_vanished_or_merged_number_is_never_given_out_again(earlier, tmp_path)
     for model in (tmp_path / "model.json", without_d.merge([1, 2]), earlier.merge([2, 3])):
         refreshed = third.refresh(model, third.segment(k=4, algorithm="kmeans"))
         assert set(refreshed.segments.labels[table["kind"] == "far"]) == {4}
+
+
+def cloud(seed, rows=600):
+    """No groups, so that every fit cuts it another way."""
+    rng = np.random.default_rng(seed)
+    table = pd.DataFrame({"age": rng.normal(45, 12, rows), "spend": rng.lognormal(4, 1, rows)})
+    table = table.assign(income=rng.normal(50, 10, rows).round(), churn=rng.random(rows) < 0.15)
+    return table.assign(w=rng.lognormal(0, 0.5, rows), customer_id=[f"{seed}-{row}" for row in range(rows)])
+
+
+def studied(table, **options):
+    return cl.Study(table, **{"features": ["age", "spend", "income"], "outcome": "churn", "value": "spend"} | options)
+
+
+def changed(refreshed):
+    """All that the page claims."""
+    outcomes, drift = refreshed.outcomes().table, refreshed.drift().table
+    return {
+        *refreshed.table["status"][refreshed.table["status"] != "kept"],
+        *refreshed.sizes().table.query("changed").index,
+        *outcomes["column"][outcomes["changed"]],
+        *drift["column"][drift["drift"] != "none"],
+    }
+
+
+@pytest.fixture(scope="module")
+def cut():
+    return studied(cloud(0)).segment(k=5, algorithm="kmeans")
+
+
+@pytest.mark.parametrize("weight", [None, "w"])
+@pytest.mark.parametrize("algorithm", ["kmeans", "ward", "gmm"])
+def test_with_no_change_nobody_moves_and_nothing_is_claimed(algorithm, weight):
+    earlier = studied(cloud(0), row_weight=weight).segment(k=5, algorithm=algorithm)
+    for seed in range(3):
+        table = cloud(0).sample(frac=0.95, random_state=seed)
+        refreshed = studied(table, row_weight=weight).refresh(earlier)
+        assert refreshed.segments.labels.equals(earlier.labels[table.index])
+        assert not changed(refreshed) and not refreshed.rows["moved"].any()
+    assert not changed(studied(cloud(1), row_weight=weight).refresh(earlier.model))
+
+
+@pytest.mark.parametrize("scale", ["standard", "rank"])
+@pytest.mark.parametrize(("column", "factor"), [("income", 2), ("spend", 100), ("income", 0.01), ("age", 12)])
+def test_a_change_of_unit_is_said_as_that_and_moves_nobody(column, factor, scale):
+    earlier, table = studied(cloud(0), prepare={"scale": scale}).segment(k=5, algorithm="kmeans"), cloud(0)[20:]
+    table[column] *= factor
+    refreshed = studied(table).refresh(earlier.model)
+    assert refreshed.factors == {column: factor} and not changed(refreshed)
+    assert refreshed.units().heading == f"{column.title()} is now recorded in another unit"
+    assert refreshed.segments.model.assign(table)["segment"].equals(earlier.labels[20:])
+
+
+def test_a_real_change_is_no_unit(cut):
+    doubled = studied(cloud(0).assign(income=lambda t: 2 * t["income"]))
+    assert "income" in changed(doubled.refresh(cut, factors={"income": 1}))
+    richer = cloud(0).assign(income=lambda t: 2 * t["income"] + t.index % 3 - 1)  # no longer all even
+    assert not studied(richer).refresh(cut).factors
+    with pytest.raises(cl.ClusterlabError, match="above 0"):
+        doubled.refresh(cut, factors={"income": 0})
+
+
+@pytest.mark.parametrize("alone", [True, False])
+def test_shifts_in_measures_outcomes_and_value_are_found(cut, alone):
+    table = cloud(0).assign(spend=lambda t: 0.7 * t["spend"], churn=lambda t: t["churn"] | (t.index % 3 > 0))
+    refreshed = studied(table).refresh(cut.model if alone else cut)
+    assert {"spend", "churn"} <= changed(refreshed) and not {"age", "income", "new", "vanished"} & changed(refreshed)
+    rates = cloud(0)["churn"].mean(), table["churn"].mean()
+    assert refreshed.outcomes().heading == "Churn rate has risen from {:.0%} to {:.0%}".format(*rates)
+    assert refreshed.drift().blocks[0].frame.iloc[0, -1] == "▼ down 30%"
+
+
+def test_the_same_people_are_compared_in_pairs(cut):
+    table = cloud(0)
+    leaving = table.index[cut.labels == 0][:25]
+    table.loc[leaving, ["age", "spend", "income"]] = table[cut.labels == 1][:25][["age", "spend", "income"]].to_numpy()
+    listed = cloud(0)[["customer_id"]].assign(segment=cut.labels)
+    assert {0, 1} <= changed(studied(table).refresh(cut.model, previous=listed))
+    assert not changed(studied(table).refresh(cut.model))  # between two samples, that could be chance
+
+
+def test_ids_that_only_number_the_rows_follow_nobody(cut):
+    refreshed = studied(cloud(1).assign(customer_id=cloud(0)["customer_id"])).refresh(cut)
+    assert refreshed.moves().heading == "Who has moved between segments is not known"
+    assert not refreshed.rows["moved"].any()
+
+
+def test_new_borders_are_never_shown_as_a_change_in_the_customers(cut):
+    study = studied(cloud(0))
+    refreshed = study.refresh(cut, study.segment(k=3, algorithm="ward"))
+    assert not refreshed.sizes().table["changed"].any() and not refreshed.rows["moved"].any()
+    assert refreshed.moves().heading.startswith("100% of")
+    assert "The new borders alone put" in refreshed.matches().text
+
+
+def test_weights_alone_can_change_the_figures():
+    earlier = studied(cloud(0), row_weight="w").segment(k=5, algorithm="kmeans")
+    table = cloud(0).assign(w=lambda t: t["w"] * (1 + 2 * t["churn"]))
+    for known in (earlier, earlier.model):
+        overall = studied(table, row_weight="w").refresh(known).outcomes().table.iloc[0]
+        assert overall["changed"] and overall["after"] == pytest.approx(np.average(table["churn"], weights=table["w"]))
+
+
+def test_no_figure_rests_on_under_five_people(earlier):
+    table = quarter(1, A=200, B=150, C=100, D=3).assign(
+        pay=lambda t: np.where(t["kind"] == "D", 9e6, 10.0 + t.index % 7)
+    )
+    study = cl.Study(table, features=["x", "y"], outcome="pay")
+    assert study.refresh(earlier).outcomes().table["after"].max() < 20
+    assert max(own.mean for own in study.segment(k=4, algorithm="kmeans").model.baseline.means) < 40
+
+
+@pytest.mark.filterwarnings("error:The segments are found afresh")
+@pytest.mark.parametrize("form", ["columns", "lists"])
+def test_a_wave_in_which_nobody_ticked_an_option(form, notebook, tmp_path):
+    def wave(seed, options):
+        rng = np.random.default_rng(seed)
+        chances = np.array([[0.9, 0.8, 0.1, 0.2, 0.3], [0.1, 0.2, 0.9, 0.8, 0.1]])[np.arange(300) % 2]
+        ticks = pd.DataFrame(rng.random((300, 5)) < chances, columns=["Bus", "Car", "Rail", "Walk", "Tram"])
+        ticks.iloc[:, options:] = False
+        lists = [";".join(ticks.columns[row]) for row in ticks.to_numpy()]
+        return ticks if form == "columns" else pd.DataFrame({"Which do you use? Select all that apply": lists})
+
+    earlier = cl.Study(wave(0, 5)).segment(k=2, algorithm="kmeans")
+    study = cl.Study(wave(1, 4))
+    refreshed = study.refresh(earlier)
+    assert ["Tram" in own for own in changed(refreshed)] == [True]
+    study.report(tmp_path / "out", refreshed.segments, template=notebook())
+    assert cl.Study.open(tmp_path / "out").segment().labels.equals(refreshed.segments.labels)

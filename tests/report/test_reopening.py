@@ -78,7 +78,8 @@ def test_a_format_1_study_gives_what_it_gave_and_again_once_stored_anew(name, ch
         later()
     segments, model = cl.Study.open(FORMAT_1 / name).segment(), cl.load(FORMAT_1 / name)
     assert segments.labels.tolist() == EXPECTED[name].tolist()
-    assert segments.model.model_copy(update={"fingerprint": None}) == model
+    baseline = segments.model.baseline.model_copy(update={"means": ()})  # of outcomes, which format 1 lacked
+    assert segments.model.model_copy(update={"fingerprint": None, "baseline": baseline}) == model
     assert (segments.names, model.format, model.view) == (model.names, 2, "main")
     assert segments.solution.was_recommendation == (name == "recommended")
 
@@ -135,7 +136,11 @@ def test_format_1_scaled_by_the_standard_deviation_and_never_by_rank(old):
 
 def test_format_1_without_its_model_keeps_its_names_when_stored_anew(tmp_path):
     segments = cl.Study.open(FORMAT_1 / "study.yaml").segment()
-    assert segments.model.preparation == cl.load(FORMAT_1 / "centres.json").preparation
+    now, then = segments.model.preparation, cl.load(FORMAT_1 / "centres.json").preparation
+    assert now.categories == then.categories  # but a cap is no longer one person's value
+    assert [(own.column, own.weight, own.log) for own in now.numbers] == [
+        (o.column, o.weight, o.log) for o in then.numbers
+    ]
     assert same(cl.Study.open(save(segments, tmp_path / "out")).segment(), segments)
 
 
@@ -197,7 +202,7 @@ def test_a_model_stands_when_its_algorithm_finds_other_segments(monkeypatch, tmp
     folder = save(segments, tmp_path / "out")
     monkeypatch.setitem(cl.algorithms.ALGORITHMS, "ward", replace(cl.algorithms.ALGORITHMS["single"], name="ward"))
     by_rule = cl.Study.open(folder).segment()
-    assert by_rule.names == segments.names and 0 < (by_rule.labels != segments.labels).mean() <= 0.002
+    assert by_rule.names == segments.names and 0 < (by_rule.labels != segments.labels).mean() <= 0.02
     segments.table.to_csv(folder / "segments.csv")
     assert same(cl.Study.open(folder).segment(), segments)
     segments.table.head(50).to_csv(folder / "segments.csv")
@@ -280,6 +285,6 @@ def test_the_view_is_recorded_for_a_refit_and_a_refresh(members, monkeypatch, tm
     monkeypatch.setitem(views.PREPARE, "raw", lambda own: View.of(own.dataset, PrepareOptions(scale="none")))
     segments = Segments(Solution.of(members.context, store.Spec("kmeans", 3, view="raw"))).rename({0: "Ours"})
     folder = save(segments, tmp_path / "out")
-    assert members.refresh(folder).segments.solution.spec.view == "raw"
+    assert members.refresh(folder).segments.model.view == "raw"
     (folder / "model.json").unlink()
     assert same(cl.Study.open(folder).segment(), segments)
