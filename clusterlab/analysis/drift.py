@@ -70,6 +70,12 @@ class Period:
     def of(cls, dataset: Dataset, segments: Labels, id_column: str | None) -> Self:
         return cls(dataset.table, segments, dataset.weights, dataset.table.get(id_column), people(dataset))
 
+    @property
+    def numbered(self) -> bool:
+        """Whether the IDs may only count the rows, as those of two surveys each do from 1."""
+        numbers = pd.to_numeric(self.keys.str.replace(r"^\D+", "", regex=True), errors="coerce")  # type: ignore[union-attr]
+        return bool(numbers.notna().all() and np.ptp(numbers.astype(float)) < 2 * len(numbers))
+
     def values(self, key: Key, codes: tuple[float, ...], segment: int | None) -> Vector:
         """A number, or 1 for a level and 0 for another. NaN outside `segment`, and where too few people have one."""
         if key not in self._shown:
@@ -163,15 +169,15 @@ def paired(then: Period | None, now: Period) -> tuple[Rows, Rows] | None:
     return (known.index.to_numpy()[places[found]], found) if len(found := np.flatnonzero(places >= 0)) else None
 
 
-def same_people(comparison: Comparison) -> bool:
-    """Whether those who share an ID share a segment beyond chance. Two surveys may each number their rows from 1."""
+def lasting(comparison: Comparison) -> bool:
+    """Whether those who share an ID share a segment beyond chance, as far as that can be told."""
     if not (comparison.then and comparison.pairs):
         return False
     counts = contingency(comparison.then.segments[comparison.pairs[0]], comparison.now.segments[comparison.pairs[1]])
     counts, size = counts[counts.any(axis=1)][:, counts.any(axis=0)], counts.sum()
     expected = np.outer(counts.sum(axis=1), counts.sum(axis=0)) / size
     freedom = (len(counts) - 1) * (counts.shape[1] - 1)
-    return size >= FEWEST and bool(chdtrc(freedom, ((counts - expected) ** 2 / expected).sum()) < CHANCE**2)
+    return not freedom or bool(chdtrc(freedom, ((counts - expected) ** 2 / expected).sum()) < CHANCE**2)
 
 
 def tracked(dataset: Dataset, columns: Iterable[str]) -> Iterator[Key]:

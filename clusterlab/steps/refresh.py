@@ -65,10 +65,15 @@ class Refresh(Step):
         if not (fitted or _other_columns(context, model)):
             found = matching.carried(fits, self._compared, self._unusual, self.factors)
         self._redrawn = found is None
+        # The earlier borders say nothing of rows that nearly all lie outside them.
+        self._alien = self._redrawn and np.average(self._unusual, weights=dataset.weights) > 0.5
         if found is None:
             view = model.view if _other_columns(context, model) else fresh_view(fits.views, model, model.view)
             fitted = fitted or Solution(context, matching.refit(fits, model, view))
-            found = matching.match(fits, model, self._compared.now.segments, self._unusual, fitted.choice)
+            old = self._compared.now.segments.copy()
+            if self._alien and earlier.period and (pairs := self._compared.pairs):
+                old[pairs[1]] = earlier.period.segments[pairs[0]]
+            found = matching.match(fits, model, old, self._unusual, fitted.choice)
         fitted = fitted or Solution(context, found.choice)
         today = dict(zip(fitted.choice.numbers, found.choice.numbers, strict=True))
         annotations = {number: own for number, own in earlier.annotations.items() if number in found.overlap}
@@ -161,7 +166,7 @@ class Refresh(Step):
         if strange := matching.unusual_change(self._compared, self._unusual):
             then, now = map(percent, strange)
             text.append(f"{now} of {noun} resemble none of the earlier segments, against {then} then.")
-            text.append("" if new else "They form no group of their own, so check how the measures are recorded.")
+            text.append("" if new and not self._alien else "Check how the measures are recorded.")
         if not self._redrawn:
             text.append(f"The {'other ' * bool(new or gone)}segments keep their earlier definitions.")
         elif redrawn := np.average(self.solution.labels != self._found.like, weights=weights):
@@ -175,6 +180,9 @@ class Refresh(Step):
     def sizes(self) -> Exhibit:
         """Each segment's share then and now, within the same borders."""
         sizes, names = self._sizes, self._names
+        if self._alien:
+            heading = f"Most {self._words.noun} resemble no earlier segment, so sizes and moves cannot be compared"
+            return self._exhibit(heading, table=sizes.assign(changed=False))
         moved = sizes[sizes["changed"] & (sizes.index != NO_SEGMENT)]
         moved = moved.loc[(moved["after"] - moved["before"]).abs().sort_values(ascending=False).index]
         changes = [
@@ -206,6 +214,8 @@ class Refresh(Step):
         rows = rows.assign(after=rows["before"].mask(rows["moved"], self._found.like), weight=self._like.now.weights)
         both = rows.dropna(subset="before").astype({"before": int, "after": int})
         table = pd.crosstab(both["before"], both["after"])
+        if self._alien:
+            return Exhibit(table=table)
         if not (self._followed and then):
             cause = f"No list by ID links the {noun} of the two periods."
             cause = f"The same IDs do not seem to be the same {noun}." if self._compared.pairs else cause
@@ -214,6 +224,8 @@ class Refresh(Step):
         heading = f"{percent(stayed)} of the {self._words.count(len(both))} seen both times are in the same segment"
         joined, left = (len(own.segments) - len(both) for own in (self._compared.now, then))
         text = f"Seen only now: {joined:,}. Seen only then: {left:,}." if joined or left else ""
+        if not drift.lasting(self._compared):
+            text += " That is about what chance would give: the segments do not last, or the IDs have been reused."
         if (unsure := self._compared.unsure) and stayed < 1:
             text += f" Without the earlier data, about {percent(unsure)} can seem to move who have not."
         lines = []
@@ -253,7 +265,9 @@ class Refresh(Step):
 
     @cached_property
     def _followed(self) -> bool:
-        return drift.same_people(self._compared)
+        compared = self._compared
+        known = compared.pairs is not None and len(compared.pairs[0]) >= FEWEST
+        return known and (drift.lasting(compared) or bool(self._model.rfm) or not compared.now.numbered)
 
     @cached_property
     def _before(self) -> pd.Series:

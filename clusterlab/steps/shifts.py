@@ -31,8 +31,8 @@ def outcomes(table: pd.DataFrame, words: Vocabulary, names: Mapping[int, str]) -
             subject = title if segment is None else f"{title} in {quoted(names[segment])}"
             (overall if segment is None else within).append(capital(f"{subject} has {verb} from {before} to {after}"))
     heading, *rest = overall or within[:MOST_NAMED] or [f"There is no clear change in {listed(cells, MOST_NAMED)}"]
-    if table["before"].isna().all():
-        heading = f"The earlier figures for {listed(cells, MOST_NAMED)} are not known"
+    if (table["after"] - table["before"]).isna().all():
+        heading = capital(f"{listed(cells, MOST_NAMED)} cannot be compared, for want of one period's figures")
     columns = {capital(title): [own.get(key, BLANK) for key in where] for title, own in cells.items()}
     shown = Table(pd.DataFrame({"Segment": list(where.values())} | columns))
     caption = f"Then → now. ▲ and ▼ mark a clear change. A dash is unknown, or rests on under five {words.noun}."

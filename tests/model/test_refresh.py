@@ -232,8 +232,11 @@ def test_the_same_people_are_compared_in_pairs(cut):
     assert not changed(studied(table).refresh(cut.model))  # between two samples, that could be chance
 
 
-def test_ids_that_only_number_the_rows_follow_nobody(cut):
-    refreshed = studied(cloud(1).assign(customer_id=cloud(0)["customer_id"])).refresh(cut)
+def test_ids_that_tell_nothing_are_not_taken_for_moves(cut):
+    reused = studied(cloud(1).assign(customer_id=cloud(0)["customer_id"])).refresh(cut)
+    assert "what chance would give" in reused.moves().text
+    first, second = (studied(cloud(seed).assign(customer_id=range(1, 601))) for seed in (0, 1))
+    refreshed = second.refresh(first.segment(k=5, algorithm="kmeans"))
     assert refreshed.moves().heading == "Who has moved between segments is not known"
     assert not refreshed.rows["moved"].any()
 
@@ -244,6 +247,21 @@ def test_new_borders_are_never_shown_as_a_change_in_the_customers(cut):
     assert not refreshed.sizes().table["changed"].any() and not refreshed.rows["moved"].any()
     assert refreshed.moves().heading.startswith("100% of")
     assert "The new borders alone put" in refreshed.matches().text
+
+
+def test_a_shift_of_the_whole_table_keeps_the_names_and_moves_nobody(earlier, before):
+    refreshed = cl.Study(before.assign(x=1.8 * before["x"] + 320)).refresh(earlier)
+    assert refreshed.segments.labels.equals(earlier.labels) and not refreshed.rows["moved"].any()
+    assert refreshed.sizes().heading.endswith("sizes and moves cannot be compared")
+
+
+def test_two_logs_of_unlike_length_are_no_change_of_unit():
+    rng, rfm = np.random.default_rng(0), {"customer": "who", "date": "day", "amount": "paid"}
+    days = pd.Timestamp("2025-01-01") + pd.to_timedelta(np.arange(4000) // 10, "D")
+    log = pd.DataFrame({"who": rng.integers(100, 300, 4000), "day": days, "paid": rng.gamma(4, 5, 4000)})
+    refreshed = cl.Study(log, rfm=rfm).refresh(cl.Study(log[:2000], rfm=rfm).segment(k=3, algorithm="kmeans"))
+    assert refreshed.exhibits()[0].heading.startswith("The earlier log covers 200 days and this one 400")
+    assert not refreshed.factors and refreshed.periods["Then"].startswith("up to 19 July 2025")
 
 
 def test_weights_alone_can_change_the_figures():
