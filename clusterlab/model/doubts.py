@@ -9,7 +9,7 @@ import pandas as pd
 
 from clusterlab.core.types import Mask, Vector
 from clusterlab.core.wording import agreeing, counted, numeral, percent
-from clusterlab.model.record import ModelRecord, Spread, amounts
+from clusterlab.model.record import ModelRecord, Spread, amounts, bin_counts
 
 FEWEST_RESCALED, FEWEST_BLANK = 10, 20  # rows
 LEAST_FACTOR = 1.5
@@ -24,7 +24,7 @@ def flagged(model: ModelRecord, table: pd.DataFrame, assigned: pd.DataFrame) -> 
         causes.append(cause)
     unsure = np.flatnonzero((assigned["confidence"] == 0).to_numpy() & ~doubtful)
     blank = int(model.baseline.faults(model.preparation, table.take(unsure))[1].sum()) if len(unsure) else 0
-    if blank:
+    if blank and blank / len(table) - model.baseline.unusual > min(len(table) ** -0.5, 0.5):  # a few are no news
         causes.append(f"{counted(blank, 'row')} {agreeing(blank, 'lacks', 'lack')} most of what builds the segments.")
     if causes:
         count = f"{doubtful.sum() + blank:,} of {counted(len(table), 'row')}"
@@ -53,6 +53,8 @@ def _factor(spread: Spread, values: Vector) -> float | None:
         return None
     cuts, below = np.array(spread.cuts), np.cumsum(spread.counts[:-2]) / max(sum(spread.counts[:-1]), 1)
     usable, chance = (cuts != 0) & (below < 1), len(values) ** -0.5
+    if (abs(bin_counts(values, spread.cuts)[:-2].cumsum() / len(values) - below) < chance / 4).all():
+        return None
     # No change of unit moves a value across zero.
     least, most = below[cuts <= 0].max(initial=0), below[cuts >= 0].min(initial=1)
     if not least - SLACK - chance / 2 <= np.mean(values <= 0) <= most + SLACK + chance / 2:

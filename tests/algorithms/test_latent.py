@@ -107,8 +107,7 @@ def test_an_answer_that_a_class_never_gave_does_not_rule_it_out():
     table = pd.DataFrame({f"q{n}": ["left"] * 60 + ["right"] * 40 for n in range(5)})
     segments = cl.Study(table, features=list(table)).segment(k=2, algorithm="lca")
     new = [["left"] * 4 + ["right"], ["left", "right", "right", None, "other"], [None] * 5]
-    with pytest.warns(UserWarning, match="1 row lacks most"):
-        assigned = segments.assign(pd.DataFrame(new, columns=table.columns))
+    assigned = segments.assign(pd.DataFrame(new, columns=table.columns))
     assert assigned["segment"].tolist() == [0, 1, 0] and assigned["unusual"].iloc[-1]
 
 

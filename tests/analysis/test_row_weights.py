@@ -45,6 +45,7 @@ def noise(weights, width: int, seed: int) -> pd.DataFrame:
 def test_whole_weights_give_the_estimates_of_repeated_rows(algorithm, options):
     frame = survey()
     frame.loc[:9, ["w", "x"]] = 0, 40  # far out, and of no weight
+    frame["respondent_id"] = frame.index  # or five copies would pass for five people
     repeated = frame.loc[frame.index.repeat(frame["w"].astype(int))].drop(columns="w")
     ours = study(frame, row_weight="w", **options).segment(5, algorithm)
     theirs = study(repeated, **options).segment(5, algorithm)
