@@ -62,7 +62,6 @@ assert scored(kmeans, "silhouette") > scored(dbscan, "silhouette") and scored(km
     "6-documents": """
 assert study.tuning().table.set_index("k")["silhouette"].idxmax() == 5 and ari(inbox["topic"], segments.labels) > 0.95
 assert (table.nsmallest(3, "confidence")["message"].str.count(r"\\.") == 4).sum() >= 2
-routed = segments.assign(new)
 assert [inbox["topic"][segments.labels == own].mode()[0] for own in routed["segment"][:2]] == ["delivery", "sign-in"]
 assert routed["unusual"].tolist() == [False, False, True] and routed["confidence"][2] == 0
 """,

@@ -202,7 +202,7 @@ def profile(fits: Fits, choice: Choice, value: str | None, fewest: int) -> Profi
         withheld=frozenset(int(own) for own in listed if not shown[own]),
         value_shares=None,
         topics=topics(fits, choice),
-        curves=curves(fits, choice),
+        curves=curves(fits, choice, fewest),
         coded={name: grouped.columns[name][:, 2] * to_rows for name in dataset.codes},
     )
 

@@ -35,7 +35,7 @@ class Shape:
 
 @dataclass(frozen=True, eq=False)
 class Curves:
-    """Shape (periods, segments), for the segments of five people or more. A "share" is an index: a row averages 100."""
+    """Shape (periods, segments), for the segments of enough people. A "share" is an index: a row averages 100."""
 
     series: Series
     method: Method | None  # how each row was compared with itself
@@ -48,21 +48,21 @@ class Curves:
     shapes: dict[int, Shape]
 
 
-def curves(fits: Fits, choice: Choice) -> list[Curves]:
+def curves(fits: Fits, choice: Choice, fewest: int) -> list[Curves]:
     """For each series that builds the segments."""
     dataset = fits.view(choice.spec).dataset
     blocks = dict.fromkeys(c.block for c in dataset.columns if c.form == "series" and c.use == "builds")
     found = (Series.of([c.name for c in dataset.columns if c.block == block], block or "") for block in blocks)
-    return [_along(series, dataset, choice.relabel(clusters(fits, choice.spec))) for series in found if series]
+    return [_along(own, dataset, choice.relabel(clusters(fits, choice.spec)), fewest) for own in found if own]
 
 
-def _along(series: Series, dataset: Dataset, labels: Labels) -> Curves:
+def _along(series: Series, dataset: Dataset, labels: Labels, fewest: int) -> Curves:
     columns = {column.name: column for column in dataset.columns}
     method = columns[series.columns[0]].within
     rows = (np.arange(len(dataset)) if dataset.drawn is None else dataset.drawn)[:SAMPLE]
     raw = pd.DataFrame({name: columns[name].ordered(dataset.table[name].take(rows)) for name in series.columns}, rows)
     raw, who = raw.dropna(how="all"), people(dataset)
-    described, covered = disclosable(labels[raw.index], who[raw.index], labels.max() + 1)
+    described, covered = disclosable(labels[raw.index], who[raw.index], labels.max() + 1, fewest)
     raw = raw[covered[labels[raw.index]] | ~described.any()]
     (values, flat), labels, who = values_of(raw), labels[raw.index], who[raw.index]
     shown = (relative(method, values, flat) if method else values) * (100 * raw.shape[1] if method == "share" else 1)

@@ -1,6 +1,5 @@
 """Who is in each segment."""
 
-import textwrap
 from collections.abc import Sequence
 from dataclasses import replace
 from functools import partial
@@ -8,7 +7,7 @@ from functools import partial
 import pandas as pd
 
 from clusterlab import plot
-from clusterlab.analysis.members import standing
+from clusterlab.analysis.members import central_first
 from clusterlab.analysis.profile import ProfileStats, favourites
 from clusterlab.analysis.segment_rules import segment_rules
 from clusterlab.analysis.stability import GRADES
@@ -300,11 +299,10 @@ def _examples(solution: Solution, segment: int) -> dict[str, list[str]]:
     """Its most central texts, if the study has `examples`, without addresses and reference numbers."""
     if not solution.context.settings.examples or (texts := texts_of(solution.dataset)) is None:
         return {}
-    central = texts[standing(solution.fits, solution.choice).query("segment == @segment").index].dropna().unique()
-    shown = [
-        quoted(textwrap.shorten(PRIVATE.sub("…", text), LONGEST_EXAMPLE, placeholder="…"))
-        for text in central[:MOST_EXAMPLES]
-    ]
+    rows = central_first(solution.fits, solution.choice)
+    central = texts.take(rows[solution.labels[rows] == segment]).dropna().unique()
+    masked = (PRIVATE.sub("…", text) for text in central[:MOST_EXAMPLES])
+    shown = [quoted(text[:LONGEST_EXAMPLE] + "…" * (len(text) > LONGEST_EXAMPLE)) for text in masked]
     return {"For example": shown} if shown else {}
 
 

@@ -141,7 +141,7 @@ def accord(profile: ProfileStats, first: Trait, second: Trait) -> float:
         return 0.8 * all(abs(ours[segment].share - theirs[segment].share) < SAME_SHARE for segment in ours)
     if first.is_level or second.is_level:
         return 0
-    link = profile.correlation.at[first.column, second.column]
+    link = profile.links[first.column][second.column]
     return first.direction * second.direction * link if first.direction or second.direction else abs(link)
 
 

@@ -35,7 +35,8 @@ def test_a_stored_model_scores_texts_with_no_word_in_common(segments, messages, 
     assert adjusted_rand_score(messages["topic"], segments.labels) > 0.75
     segments.model.save(tmp_path / "model.json")
     model = cl.load(tmp_path / "model.json")
-    new = model.assign(pd.DataFrame({"message": ["Unable to authenticate, forgot credentials", None, " "]}))
+    with pytest.warns(UserWarning, match="2 rows lack"):
+        new = model.assign(pd.DataFrame({"message": ["Unable to authenticate, forgot credentials", None, " "]}))
     usual = segments.labels[messages["message"].str.contains("password")].mode()[0]
     assert new["segment"][0] == usual and new["unusual"][1:].all()
     assert model.assign(messages)["segment"].equals(segments.labels)

@@ -133,4 +133,5 @@ def test_the_curves_are_drawn_in_order_and_new_rows_are_scored_by_shape():
     ax = segments.profile().curves().draw().axes[segments.labels.iloc[-1]]
     np.testing.assert_allclose(ax.lines[-1].get_ydata(), 100 * own.div(own.mean(axis=1), axis=0).mean())
     assert ax.get_xticklabels()[0].get_text() == "Jan"
-    assert segments.model.assign(table.dropna() * 3)["segment"].equals(segments.labels.drop(3))
+    rescaled = table.mul(np.resize([0.5, 2], len(table)), axis=0)
+    assert segments.model.assign(rescaled.dropna())["segment"].equals(segments.labels.drop(3))
