@@ -216,7 +216,7 @@ def gains(
 def _mark(ax: Axes, values: pd.Series, at: Any, *, ms: float, fill: str, **font: Any) -> None:
     """A labelled dot on a curve. In a dip the label goes below, clear of the line."""
     ax.plot([at], [values[at]], "o", ms=ms, color=STYLE.ink, mfc=fill)
-    below = values[at] < values.iloc[max(values.index.get_loc(at) - 1, 0) :][:3].mean()
+    below = values[at] < values.iloc[max(values.index.get_loc(at) - 1, 0) :].head(3).mean()
     font |= {"ha": "center", "color": STYLE.ink, "family": fonts()}
     ax.annotate(text(_setting(at)), (at, values[at]), (0, -17 if below else 8), textcoords="offset points", **font)
 

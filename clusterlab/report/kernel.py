@@ -17,8 +17,8 @@ from typing import Any
 import zmq
 from jupyter_client.asynchronous import AsyncKernelClient
 from jupyter_client.kernelspec import NATIVE_KERNEL_NAME, KernelSpecManager
-from jupyter_client.manager import KernelManager
-from jupyter_core.utils import ensure_event_loop
+from jupyter_client.manager import AsyncKernelManager
+from jupyter_core.utils import ensure_event_loop, run_sync
 
 from clusterlab.core.errors import ClusterlabError
 from clusterlab.report import staging
@@ -53,7 +53,6 @@ class Kernel:
         self._manager = _Manager(
             kernel_name=NATIVE_KERNEL_NAME,
             kernel_spec_manager=KernelSpecManager(kernel_dirs=[]),  # or another environment's "python3" could win
-            client_class="jupyter_client.asynchronous.AsyncKernelClient",
             connection_file=str(stage / "kernel.json"),
         )
 
@@ -90,7 +89,7 @@ class Kernel:
         prepare = staging.call("prepare", str(self._stage), self._private_sockets(), os.environ.get("PYTHONPATH", ""))
         self._manager.kernel_spec.argv = [*COMMAND, f"--IPKernelApp.exec_lines={prepare}"]  # type: ignore[union-attr]
         with self._log.open("wb") as log:
-            self._manager.start_kernel(
+            run_sync(self._manager.start_kernel)(
                 env=environment, independent=True, stdin=subprocess.PIPE, stdout=subprocess.DEVNULL, stderr=log
             )
         self._process = self._manager.provisioner.process  # type: ignore[union-attr]
@@ -115,7 +114,7 @@ class Kernel:
 
     def _stop(self) -> None:
         if self._manager.has_kernel:
-            self._manager.shutdown_kernel(now=True)
+            run_sync(self._manager.shutdown_kernel)(now=True)
         for client in self._manager.clients:
             client.stop_channels()
         ensure_event_loop().close()
@@ -139,7 +138,7 @@ class Kernel:
             line = error.source.strip().partition("\n")[0]
             raise _failure(name, f"the cell that starts `{line}`", error) from error
         except RuntimeError:
-            if self._manager.is_alive():
+            if self._process.poll() is None:
                 raise
             raise ClusterlabError(f"The {name} notebook's kernel died. {self._cause_of_death()}") from None
         if errors := _widget_errors(notebook):
@@ -167,8 +166,11 @@ class _Replies(AsyncKernelClient.shell_channel_class.default_value):  # type: ig
         return await super().get_msg(timeout)
 
 
-class _Manager(KernelManager):
-    """Remembers its clients, whose sockets papermill leaves open when it is handed a kernel."""
+class _Manager(AsyncKernelManager):
+    """Remembers its clients, whose sockets papermill leaves open when it is handed a kernel.
+
+    In jupyter-client 7 the blocking manager would patch asyncio for the whole process, which hangs Dask.
+    """
 
     clients: tuple[Any, ...] = ()
 

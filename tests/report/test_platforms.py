@@ -1,5 +1,6 @@
 """Reports on machines that are set up otherwise than a laptop."""
 
+import asyncio
 import errno
 import os
 import subprocess
@@ -56,6 +57,11 @@ def test_only_this_user_can_reach_the_kernel(study, notebook, tmp_path, monkeypa
     page = study.report(tmp_path / "out", template=notebook(SOCKETS))
     # The one port is ipykernel's inbox for what child processes print: it sends nothing, and takes only with a secret.
     assert "ports 1 modes {'drwx------'}" in page.read_text(encoding="utf-8")
+
+
+def test_a_report_leaves_asyncio_as_it_was(study, notebook, tmp_path):
+    study.report(tmp_path / "out", template=notebook())
+    assert asyncio.run.__module__ == "asyncio.runners"
 
 
 def test_a_file_is_replaced_on_a_drive_without_modes(study, tmp_path, monkeypatch):
