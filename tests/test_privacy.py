@@ -51,7 +51,7 @@ def shared_text(study, segments, folder):
     segments.to_pptx(folder / "deck.pptx")
     sheets = pd.read_excel(folder / "book.xlsx", None, header=None, engine="calamine")
     tables = [own for name, own in sheets.items() if name != "Assignments"] + [profile.table, segments.outcomes().table]
-    marked = [html.page("", exhibits), unzipped(folder / "deck.pptx", r"(slides|charts)/\w+\.xml$")]
+    marked = [html.render(exhibits), unzipped(folder / "deck.pptx", r"(slides|charts)/\w+\.xml$")]
     return " ".join([*(re.sub(r"<[^>]*>", " ", own) for own in marked), *(own.to_csv(sep="\t") for own in tables)])
 
 
@@ -119,9 +119,7 @@ def test_the_value_of_a_few_cases_is_withheld():
     study = cl.Study(table, features=["x"], outcome="churn", value="fee")
     segments = study.segment(k=2, algorithm="kmeans")
     assert segments.outcomes().table["value"].tolist() == pytest.approx([np.nan, table["fee"][120:].sum()], nan_ok=True)
-    assert "nan" not in re.findall(
-        r"\w+", html.page("", [study.summary(segments).answer(), segments.profile().cards()])
-    )
+    assert "nan" not in re.findall(r"\w+", html.render([study.summary(segments).answer(), segments.profile().cards()]))
 
 
 @pytest.mark.parametrize(("few", "ends"), [([1.3, 2, 3, 4, 5, 5.6], (1, 6)), ([0, *range(1, 9), 21, 22], (1, 25))])
@@ -135,7 +133,7 @@ def test_member_asks_for_names_and_for_the_figures_of_a_few():
     table, board = staff(0)
     segments = segmented(table, member="employee_id", prepare={"cap": False, "skew": False})[1]
     assert board["salary"][0] in segments.profile().table["median"].tolist()
-    assert "Zz0000" in html.page("", [segments.profile().cards()])
+    assert "Zz0000" in html.render([segments.profile().cards()])
 
 
 def test_rows_of_too_few_people_in_all_have_no_figures(tmp_path):
@@ -181,7 +179,7 @@ def test_dots_keep_the_shape_of_the_rows_but_none_of_their_values():
 def test_the_cases(shared, case):
     table = cl.read(shared / "cases" / f"{case}.csv")
     segments = cl.Study(table).segment()
-    shown = html.page("", [segments.profile().cards()]) + segments.model.model_dump_json() + segments.to_sql()
+    shown = html.render([segments.profile().cards()]) + segments.model.model_dump_json() + segments.to_sql()
     assert not re.search(r"P0\d{4}|312,?450|91,?300|Board", shown)
     assert (segments.assign(table)["segment"] == segments.labels).mean() >= 0.98
     rule = segments.model.rule
@@ -218,3 +216,20 @@ def test_a_typing_tool_holds_no_row_of_a_tiny_segment():
     table, _ = staff(0, 4)
     tool = segmented(table, prepare={"cap": False, "skew": False})[1].typing_tool(formula=True)
     assert_holds_no_row(tool.model, table.drop(columns="savings"))
+
+
+def test_no_dot_of_the_pair_plot_is_a_row(study, shoppers):
+    columns = ["annual_income", "discount_share"]
+    [block] = study.segment(k=5, algorithm="kmeans").profile().pairs(columns).blocks
+    dots = np.vstack([line.get_xydata() for ax in block.draw().axes for line in ax.lines])
+    assert len(dots) == len(shoppers)
+    assert np.nanmin(cdist(dots, shoppers[columns])) > 1e-6
+
+
+def test_the_page_of_a_refresh_gives_nothing_away(tmp_path):
+    table, board = staff(1, 6)
+    study, segments = segmented(table, prepare={"cap": False, "skew": False})
+    study.refresh(segments.model).to_html(tmp_path / "changes.html")
+    page = (tmp_path / "changes.html").read_text("utf-8")
+    assert_keeps_secrets(re.sub(r"(?s)<style.*?</style>|<[^>]*>", " ", page), board)
+    assert_keeps_secrets(segments.model.baseline.model_dump_json(include={"means": {"__all__": {"mean"}}}), board)
