@@ -3,7 +3,7 @@
 import math
 from collections.abc import Container, Sequence
 from functools import partial
-from typing import Annotated, Self
+from typing import Annotated, Any, Self
 
 import numpy as np
 import pandas as pd
@@ -33,7 +33,15 @@ Number = Annotated[int, Field(ge=0, lt=MOST_NUMBERS)]
 Issued = Annotated[int, Field(ge=0, le=MOST_NUMBERS)]
 Count = Annotated[NonNegativeInt, Field(lt=2**53)]
 
-MIGRATIONS: Migrations = {1: lambda content: content | {"view": MAIN_VIEW}}  # there was no other
+
+def _from_format_1(content: dict[str, Any]) -> dict[str, Any]:
+    """It had no other view, and read a sheet's 12% as 0.12."""
+    stored = content.get("preparation")
+    preparation = stored | {"fractions": True} if isinstance(stored, dict) else stored
+    return content | {"view": MAIN_VIEW, "preparation": preparation}
+
+
+MIGRATIONS: Migrations = {1: _from_format_1}
 
 
 class Spread(Options):

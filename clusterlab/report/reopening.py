@@ -57,6 +57,8 @@ def reopen(record: StudyFile, folder: Path, settings: Settings, opener: Opener) 
 def _reopen(record: StudyFile, folder: Path, settings: Settings, opener: Opener, model: Model | None) -> Opened:
     same, choice = settings.same_analysis(record.settings), record.choice
     _require(not model or record.may_own(model))
+    if record.from_format_1 and settings.read.fractions is None:  # it read a sheet's 12% as 0.12
+        settings = settings.changed(read=settings.read.model_copy(update={"fractions": True}))
     if record.from_format_1 and settings.features is None:
         settings = settings.changed(features=_first_default(settings, opener, model))
     if record.from_format_1 and "scale" not in (options := settings.preparation).model_fields_set:

@@ -201,6 +201,10 @@ def test_percentages_score_alike_from_text_and_sheet_and_as_they_did_in_format_1
     for source, options in ((text, {}), (sheet, {"fractions": True})):  # as format 1 read them
         segments = segmented(source, read=options)
         assert segments.model.assign(source).segment.tolist() == segments.labels.tolist()
+        content = segments.model.model_dump(mode="json") | {"format": 1}
+        del content["preparation"]["fractions"]
+        old = cl.load(save(json.dumps(content), "model.json"))
+        assert old.assign(source).segment.tolist() == segments.labels.tolist()
 
 
 def with_subtotals(label, *, above=False, measure="sum"):
