@@ -7,7 +7,7 @@ from clusterlab.analysis.evidence import Evidence, gather
 from clusterlab.analysis.fits import Fits, Reason, Spec
 from clusterlab.analysis.recommend import CLOSE, NEAR_IDENTICAL, Recommendation, recommend
 from clusterlab.analysis.stability import STABLE, bootstrap
-from clusterlab.analysis.sweep import Sweep
+from clusterlab.analysis.sweep import MANY, Sweep
 from clusterlab.analysis.verdict import valleys_are_real
 from clusterlab.core.cache import cached
 
@@ -85,6 +85,8 @@ def _shortlist(fits: Fits, found: Recommendation) -> list[Evidence]:
     """The winner; any groups that it was preferred to; the other strong candidates; and its neighbours in k."""
     known, k = {own.spec: own for own in found.evidence}, fits.fit(found.spec).k
     line = found.line or [spec for spec, own in known.items() if own.fit.centred and spec.view == found.spec.view]
+    if found.topics and k > MANY:  # its neighbours would differ little, and are slow to resample
+        line = [spec for spec in line if fits.fit(spec).k <= k / 2]
     near = sorted((spec for spec in line if spec.k != k), key=lambda spec: abs(fits.fit(spec).k - k))[: 2 * RIVALS]
     if unmeasured := [spec for spec in (found.spec, *near) if spec not in known]:
         known |= {own.spec: own for own in gather(fits, fits.run(unmeasured))}
