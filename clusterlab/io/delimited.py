@@ -4,9 +4,10 @@ import codecs
 import csv
 import io
 import re
+import sys
 from contextlib import suppress
 from functools import partial
-from itertools import filterfalse, islice, pairwise
+from itertools import islice, pairwise
 from statistics import mode
 
 import chardet
@@ -29,10 +30,8 @@ ENCODINGS = [
     "utf-8",
     "utf-8-sig",
     "utf-16",
-    *(f"cp{page}" for page in (932, 936, 949, 950, *range(1250, 1257))),
+    *(f"cp{page}" for page in (932, 936, 949, *range(1250, 1257))),
 ]
-ACCENTED = re.compile(rb"[@-~]{0,20}[\x80-\xff][@-\xff]*")
-WESTERN = b"the name and the date of the order"  # a prior, so that a lone £ or è is read as cp1252
 SEPARATORS = ",;\t|"
 UNBROKEN = "\x1f"  # for a single column: a separator that splits nothing
 HEAD_BYTES = 2**21
@@ -101,10 +100,7 @@ def read_cells(content: bytes, options: ReadOptions) -> tuple[pd.DataFrame, str]
 
 def _decode(content: bytes, encoding: str | None) -> tuple[bytes, str]:
     """The content as UTF-8, and the encoding that it had."""
-    # chardet judges prose, so it is shown the words that are not ASCII, once each. A table's other bytes mislead it.
-    lines = islice(filterfalse(bytes.isascii, io.BytesIO(content)), MEASURED_LINES)
-    words = b" ".join([*dict.fromkeys(word for line in lines for word in ACCENTED.findall(line)), WESTERN])
-    encoding = encoding or chardet.detect(words, include_encodings=ENCODINGS, compat_names=False)["encoding"]
+    encoding = encoding or chardet.detect(content, max_bytes=sys.maxsize, include_encodings=ENCODINGS)["encoding"]
     try:
         text = content.decode(encoding or "", "surrogatepass").removeprefix("\ufeff")
     except (LookupError, ValueError):

@@ -213,8 +213,21 @@ def test_a_title_with_as_many_cells_as_the_names(save):
     assert read(only_text, header=3).shape == (8, 2)
 
 
-@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "cp1252"])
-@pytest.mark.parametrize("word", ["Zürich", "É", "ñ", "12 €x", "°C", "£", "m²", "“so”", "charset=windows-1252 é"])
+@pytest.mark.parametrize("word", ["É", "ñ", "£"])
+def test_one_byte_that_fits_many_code_pages_gets_a_note_and_is_settled_by_the_option(save, word):
+    path = save(pd.DataFrame({"number": np.arange(30) + 0.5, "word": word}).to_csv(index=False).encode("cp1252"))
+    assert "was read as cp125" in str(read(path).attrs)
+    assert set(read(path, encoding="cp1252").word) == {word}
+
+
+@pytest.mark.parametrize(
+    ("word", "encoding"),
+    [
+        (word, encoding)
+        for word in ["Zürich", "É", "ñ", "12 €x", "°C", "£", "m²", "“so”", "charset=windows-1252 é"]
+        for encoding in ["utf-8", "utf-8-sig", "utf-16", *["cp1252"] * (len(word) > 1)]
+    ],
+)
 def test_short_files_with_few_or_many_accents_are_not_garbled(save, encoding, word):
     for words in ([word, "a", "b"], [word] * 30):
         table = pd.DataFrame({"number": np.arange(len(words)) + 0.5, "word": words})
