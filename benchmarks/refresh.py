@@ -19,14 +19,19 @@ TABLES = {
         "real/business/telco.csv": ("Churn", "MonthlyCharges"),
         "real/business/online_shoppers.csv.gz": ("Revenue", "ProductRelated_Duration"),
         "Mall_Customers.csv": (None, "Annual Income (k$)"),
-    },
-    "unseen": {
         "real/business/bank_churners.csv.gz": ("Attrition_Flag", "Total_Trans_Amt"),
         "real/business/churn_modelling.csv.gz": ("Exited", "Balance"),
         "real/business/credit_card_default.csv.gz": ("default_payment_next_month", "LIMIT_BAL"),
         "real/business/lending_club.csv.gz": ("Class", "funded_amnt"),
         "real/business/medical_demand.csv.gz": ("medicaid", "income"),
         "CC GENERAL.csv": (None, "BALANCE"),
+    },
+    "unseen": {
+        "real/business/adult_census.csv.gz": ("income", "hours.per.week"),
+        "real/business/bank.csv": ("y", "duration"),
+        "real/surveys/api_population.csv.gz": ("awards", "enroll"),
+        "real/labelled/dry_bean.csv.gz": (None, "perimeter"),
+        "Wholesale customers data.csv": (None, "Grocery"),
     },
 }
 

@@ -12,7 +12,7 @@ from scipy.special import chdtrc, stdtr
 from clusterlab.core.types import NO_SEGMENT, Labels, Mask, Rows, Vector, contingency, effective_size
 from clusterlab.data.dataset import Dataset
 from clusterlab.data.numbers import NumberStep
-from clusterlab.data.privacy import FEWEST, disclosable, people
+from clusterlab.data.privacy import FEWEST, common_levels, disclosable, people
 from clusterlab.io.casting import YES, as_numbers, as_text, fold, positions_in, without_codes
 from clusterlab.model import Model
 from clusterlab.model.record import Mean, amounts
@@ -143,6 +143,9 @@ class Comparison:
             (i, j), a, b = self.pairs, _shares(x, then.weights), _shares(y, weights)
             overlap = a[i] * b[j]
             error = max(error - 2 * variance * overlap.sum(), 0) + overlap @ np.nan_to_num(y[j] - x[i]) ** 2
+            # The sandwich estimate is the larger if the few who came or went include an outlier.
+            u, v = a * np.nan_to_num(x - stored.mean), b * np.nan_to_num(y - now.mean)
+            error = max(error, u @ u + v @ v - 2 * u[i] @ v[j])
         return change._replace(p=2 * stdtr(sizes.sum() - 2, -abs(shift) / (np.sqrt(error) or np.inf)))
 
     def size(self, segment: int) -> Change:
@@ -187,7 +190,8 @@ def tracked(dataset: Dataset, columns: Iterable[str]) -> Iterator[Key]:
             yield name, None
             continue
         counts = dataset.table[name].value_counts()
-        levels = [level for level in counts.index if counts[level] >= FEWEST][:MOST_LEVELS]
+        common = dataset.table[name].cat.categories[common_levels(dataset.table[name], people(dataset))]
+        levels = [level for level in counts.index if level in common][:MOST_LEVELS]
         if len(counts) == 2:
             levels = [level for level in levels if fold(level) in YES] or levels[-1:]
         yield from ((name, level) for level in levels)

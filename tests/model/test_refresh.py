@@ -223,6 +223,12 @@ def test_shifts_in_measures_outcomes_and_value_are_found(cut, alone):
     assert refreshed.drift().blocks[0].frame.iloc[0, -1] == "▼ down 30%"
 
 
+def test_one_outlier_who_leaves_is_no_shift():
+    table = cloud(0)
+    table.loc[0, "spend"] = 20_000
+    assert not changed(studied(table[10:]).refresh(studied(table).segment(k=3, algorithm="kmeans")))
+
+
 def test_the_same_people_are_compared_in_pairs(cut):
     table = cloud(0)
     leaving = table.index[cut.labels == 0][:25]
