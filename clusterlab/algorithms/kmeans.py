@@ -110,7 +110,9 @@ def converge(XT: Matrix, weights: Vector, centroids: Matrix, tolerance: float) -
     labels, sums, sizes = np.full(len(weights), -1), np.zeros(centroids.shape), np.zeros(len(centroids))
     inertia = _lloyd(XT, weights, centroids, tolerance, labels, sums, sizes, np.empty((2, BLOCK)), np.empty(BLOCK, int))
     if len(weights) < SMALL_CLUSTER * len(centroids):
-        inertia -= _hartigan(XT, weights, centroids, labels, sizes)
+        centroidsT = transposed(centroids)
+        inertia -= _hartigan(transposed(XT), weights, centroidsT, labels, sizes, np.empty(len(centroids)))
+        centroids[:] = centroidsT.T
     return inertia, labels, sizes
 
 
@@ -252,7 +254,7 @@ def _refill(XT: Matrix, centroids: Matrix, labels: Labels, empty: int) -> None:
 
 
 @kernel
-def _hartigan(XT: Matrix, weights: Vector, centroids: Matrix, labels: Labels, sizes: Vector) -> float:
+def _hartigan(X: Matrix, weights: Vector, centroidsT: Matrix, labels: Labels, sizes: Vector, out: Vector) -> float:
     """Move single rows while that lowers the inertia, allowing for the shift of both centroids. Returns the gain."""
     gain = 0.0
     for _ in range(MAX_ITERATIONS):
@@ -262,10 +264,9 @@ def _hartigan(XT: Matrix, weights: Vector, centroids: Matrix, labels: Labels, si
             if sizes[old] - weight < 0.5:
                 continue
             saved, least, new = 0.0, np.inf, old
-            for centroid in range(len(centroids)):
-                square = 0.0
-                for c in range(len(XT)):
-                    square += (XT[c, j] - centroids[centroid, c]) ** 2
+            squares_to(centroidsT, np.int64(0), len(out), X, j, out)
+            for centroid in range(len(out)):
+                square = out[centroid]
                 if centroid == old:
                     saved = square * sizes[old] / (sizes[old] - weight)
                 elif square * sizes[centroid] < least * (sizes[centroid] + weight):
@@ -275,9 +276,9 @@ def _hartigan(XT: Matrix, weights: Vector, centroids: Matrix, labels: Labels, si
                 labels[j] = new
                 sizes[old] -= weight
                 sizes[new] += weight
-                for c in range(len(XT)):
-                    centroids[old, c] -= (XT[c, j] - centroids[old, c]) * weight / sizes[old]
-                    centroids[new, c] += (XT[c, j] - centroids[new, c]) * weight / sizes[new]
+                for c in range(len(centroidsT)):
+                    centroidsT[c, old] -= (X[j, c] - centroidsT[c, old]) * weight / sizes[old]
+                    centroidsT[c, new] += (X[j, c] - centroidsT[c, new]) * weight / sizes[new]
         if gain == before:
             break
     return gain
