@@ -246,7 +246,13 @@ def column_drift(comparison: Comparison, skipped: Container[str]) -> pd.DataFram
     rows = [number_drift(comparison, step, chance) for step in preparation.numbers if step.column not in skipped]
     for step in preparation.categories:
         parts = np.eye(len(step.levels) + 1, dtype=bool)
-        found = _parts(comparison, step.column, step.positions, baseline.categories[step.column], parts, chance)
+        counts = np.array(baseline.categories[step.column])
+        found = _parts(comparison, step.column, step.positions, counts, parts, chance)
+        # Of a long list, the model has the levels that happened to be common then. New rows have more of the others.
+        shares = counts[:-1] / counts.sum()
+        lucky = shares[shares * comparison.earlier_size(counts) < 4 * FEWEST].sum() if counts[-1] else 0
+        if found["part"] == len(step.levels) and 0 < found["after"] - found["before"] <= lucky:
+            found["effect"] = 0
         rows.append(found | {"level": [*step.levels, None][found["part"]], "mean_changed": False})
     table = pd.DataFrame(rows, columns=[*FIELDS, "effect"])
     table["drift"] = np.select(

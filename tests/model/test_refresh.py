@@ -229,6 +229,15 @@ def test_one_outlier_who_leaves_is_no_shift():
     assert not changed(studied(table[10:]).refresh(studied(table).segment(k=3, algorithm="kmeans")))
 
 
+def test_other_people_from_a_long_list_of_towns_are_no_shift():
+    first, second = (
+        cloud(seed, 1500).assign(town=np.random.default_rng(seed).integers(330, size=1500)) for seed in (0, 1)
+    )
+    options = {"features": ["age", "town"], "roles": {"town": "category"}}
+    earlier = studied(first, **options).segment(k=3, algorithm="kmeans")
+    assert set(studied(second, **options).refresh(earlier).drift().table["drift"]) == {"none"}
+
+
 def test_the_same_people_are_compared_in_pairs(cut):
     table = cloud(0)
     leaving = table.index[cut.labels == 0][:25]
