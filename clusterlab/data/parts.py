@@ -12,14 +12,13 @@ from clusterlab.core.settings import DataSettings, Method
 from clusterlab.core.types import Matrix
 from clusterlab.data.roles import Guess
 from clusterlab.data.series import Series, runs
-from clusterlab.data.within import relative, values_of
+from clusterlab.data.within import SPARSE, relative, values_of
 
 BACKGROUND, COPY = "background to the series", "the series again, on another scale"
 MOST = 0.8  # of the columns that could build: a table with so many periods is a table of series
 FEWEST_LISTED, FEWEST_NUMBERED = 8, 32  # coordinates; fewer may each mean something
 ROWS = 2_000
 PATTERN = 2  # times the largest eigenvalue that noise would give
-SPARSE = 0.05  # of the values: with more zeros, the shares of a small total are mostly chance
 
 
 @dataclass

@@ -13,7 +13,7 @@ from clusterlab.core.settings import ReadOptions, RfmOptions
 from clusterlab.core.types import Labels, Vector
 from clusterlab.core.wording import counted, listed, percent
 from clusterlab.data.dataset import Halves
-from clusterlab.data.lines import numbers, read_lines
+from clusterlab.data.lines import line_values, read_lines
 from clusterlab.data.privacy import FEWEST
 from clusterlab.data.view import LogDays, Preparation
 from clusterlab.io import literals
@@ -107,7 +107,7 @@ def summarise(log: pd.DataFrame, options: RfmOptions, earlier: LogDays | None = 
     bought = lines[~lines["returned"]]
     levels = {name: options.mix_levels.get(name) or _usual_levels(log[name], bought) for name in options.mix}
     options = options.model_copy(update={"mix_levels": levels, "per_order": per_order})
-    values = {name: numbers(log, name, 0) for name in (*options.sums, *options.means)}
+    values = {name: line_values(log, name, every, per_order) for name in (*options.sums, *options.means)}
     codes = {name: _level_codes(log[name], own) for name, own in levels.items()}
 
     def measured(part: pd.DataFrame, day: float) -> pd.DataFrame:
@@ -255,17 +255,12 @@ def _account(table: pd.DataFrame, options: RfmOptions, every: pd.DataFrame, line
     lacking = "Set aside for having no customer: {}."
     if 0 < unseen <= sales and "monetary" in table:
         lacking = f"{percent(float(unseen / sales))} of net sales ({{}}) have no customer, so no segment holds them."
-    partial = (lines["day"] + lines["part"]).isna()
+    partial, idle = (lines["day"] + lines["part"]).isna(), table["frequency"] == 0
     for code, chosen, noun, message in (
         ("rfm_no_customer", anonymous, "line", lacking),
         ("rfm_after_as_of", late & ~anonymous, "line", "Set aside for being later than that day: {}."),
         ("rfm_incomplete", partial, "line", "Kept, though they lack a date or an amount: {}."),
-        (
-            "rfm_returns_only",
-            table["frequency"] == 0,
-            "customer",
-            "Kept, with no purchase: {} who only returned goods.",
-        ),
+        ("rfm_returns_only", idle, "customer", "Kept, with no purchase: {} who only returned goods."),
     ):
         if count := int(chosen.sum()):
             note(table, code, message.format(counted(count, noun)))

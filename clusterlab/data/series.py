@@ -5,6 +5,8 @@ from collections.abc import Iterable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from datetime import datetime
+from itertools import pairwise
+from typing import Any
 
 import numpy as np
 
@@ -16,12 +18,16 @@ NAMED = {word: name[:3] for name in (*MONTHS, *WEEKDAYS) for word in (name, name
 UNITS = {word: unit for unit in ("hour", "day", "week", "month", "quarter", "year") for word in (unit, f"{unit}s")}
 UNITS |= {"hr": "hour", "wk": "week", "yr": "year", "period": "period", "periods": "period"}
 CYCLES = {"hour": 24, "weekday": 7, "month": 12}
+WHOLE = {"hours": 24, "days": 7, "months": 12, "quarters": 4}
+BACKWARDS = {"ago", "lag", "before", "prior", "back"}  # their numbers run against time
 LETTERS = {"h": "hour", "w": "week", "t": "period"}
 DATES = {  # how the parts of a name read, and the unit that this implies
     "%H %M": "hour", "%Y": "year", "%Y %m": "month", "%Y%m": "month", "%m %Y": "month", "%b": "month",
     "%b %Y": "month", "%b %y": "month", "%Y %b": "month", "%Y %m %d": "day", "%Y %m %d %H %M %S": "day",
     "%m %d %y": "day", "%d %m %y": "day", "%m %d %Y": "day", "%d %m %Y": "day",
+    "%y %b": "month", "%b %d": "day", "%d %b": "day", "%H %M %S": "hour",
 }  # fmt: skip
+FORMS = {"hour": "%H:%M", "day": "%d %b", "month": "%b", "year": "%Y"}
 
 
 @dataclass(frozen=True)
@@ -43,14 +49,16 @@ class Series:
     def of(cls, columns: Sequence[str], block: str = "") -> "Series | None":
         """None unless their names, or that of their `block`, say that they are periods."""
         stems, parts = zip(*map(_split, columns), strict=True)
-        if len(set(stems)) > 1 or len(set(parts)) < max(len(columns), FEWEST_PERIODS) or {"ago", "lag"} & {*stems[0]}:
+        if BACKWARDS.intersection(stems[0]):
             return None
+        alike = len(set(stems)) == 1 and len(set(parts)) >= max(len(columns), FEWEST_PERIODS)
         units = UNITS | (LETTERS if len(columns) >= FEWEST_LETTERED else {})
         units |= {"q": "quarter"} if len(parts[0]) > 1 else {}  # "2024 Q1", but "Q1" is a question
         unit = next((units[word] for word in (*words(block), *stems[0]) if word in units), None)
-        found = (unit and _numbered(columns, parts, unit)) or _dated(parts, columns[0]) or _weekdays(parts)
-        if not found:
-            return None
+        found = alike and ((unit and _numbered(columns, parts, unit)) or _dated(parts, columns[0]) or _weekdays(parts))
+        if not found:  # twelve "months" in any language
+            whole = WHOLE.get(block.lower()) == len(columns)
+            return cls(block, UNITS[block.lower()], tuple(columns), tuple(columns)) if whole else None
         unit, periods = found
         _, labels, places, ordered = zip(
             *sorted((*own, name) for own, name in zip(periods, columns, strict=True)), strict=True
@@ -90,25 +98,32 @@ def _numbered(columns: Sequence[str], parts: Sequence[tuple[str, ...]], unit: st
         return None
     if unit == "hour" and max(keys)[0] <= 24:
         return unit, [(number, f"{number:02}:00", number % 24) for (number,) in keys]
-    return unit, [(number, f"{unit} {number}", None) for (number,) in keys]
+    return unit, [(key, f"{unit} {number}", None) for key, (number,) in zip(_rotated(keys), keys, strict=True)]
 
 
 def _dated(parts: Sequence[tuple[str, ...]], name: str) -> Periods:
     """Small numbers are a time or a date only if the `name` is punctuated as one: q1_10 is a question."""
+    readings = []
     for pattern, unit in DATES.items():
-        if not re.search("%[Yb]", pattern) and not re.search(r"\d:\d" if unit == "hour" else r"\d[-/]\d", name):
-            continue
-        with suppress(ValueError):
-            dates = [datetime.strptime(" ".join(own), pattern) for own in parts]
-            if unit == "hour":
-                return unit, [(date, f"{date:%H:%M}", date.hour) for date in dates]
-            years = {date.year for date in dates}
-            if min(years) >= 1900 and max(years) <= 2100:
-                form = {"year": "%Y", "month": "%b", "day": "%d %b"}[unit] + " %Y" * (unit != "year" and len(years) > 1)
-                keys = _rotated([date.month for date in dates], 12) if pattern == "%b" else dates
-                places = [None if unit == "year" else date.month for date in dates]
-                return unit, list(zip(keys, (format(date, form) for date in dates), places, strict=True))
-    return None
+        if re.search("%[Yb]", pattern) or re.search(r"\d:\d" if unit == "hour" else r"\d[-/]\d", name):
+            year = "" if "%y" in pattern.lower() else " 2000"
+            with suppress(ValueError):
+                dates = [datetime.strptime(" ".join(own) + year, pattern + " %Y" * bool(year)) for own in parts]
+                readings += [(dates, unit, year)] * (min(dates).year >= 1900 and max(dates).year <= 2100)
+    if not readings:
+        return None
+    dates, unit, year = min(readings, key=lambda reading: _oddness(reading[0]))
+    form = FORMS[unit] + " %Y" * (unit != "year" and min(dates).year < max(dates).year)
+    places = [None if unit == "year" else date.hour if unit == "hour" else date.month for date in dates]
+    keys = _rotated(dates) if year else dates
+    return unit, list(zip(keys, (format(date, form) for date in dates), places, strict=True))
+
+
+def _oddness(dates: list[datetime]) -> tuple[float, ...]:
+    """01/02/2024 and Jan 10 each read two ways. The right one has even steps, more months and fewer years."""
+    steps = np.diff(sorted(date.toordinal() for date in dates))
+    uneven = np.sum(~np.isclose(steps, np.median(steps), 0.15))  # one may be the turn of the year
+    return max(uneven, 1), -len({date.month for date in dates}), steps.sum() // 365
 
 
 def _weekdays(parts: Sequence[tuple[str, ...]]) -> Periods:
@@ -116,9 +131,9 @@ def _weekdays(parts: Sequence[tuple[str, ...]]) -> Periods:
     if not set(parts) <= set(days):
         return None
     places = list(map(days.index, parts))
-    return "weekday", [(key, WEEKDAYS[at].title(), at) for key, at in zip(_rotated(places, 7), places, strict=True)]
+    return "weekday", [(key, WEEKDAYS[at].title(), at) for key, at in zip(_rotated(places), places, strict=True)]
 
 
-def _rotated(places: list[int], length: int) -> list[int]:
-    """A year may start in April, and a week on Sunday."""
-    return [(place - places[0]) % length for place in places] if (places[1] - places[0]) % length == 1 else places
+def _rotated(keys: Sequence[Any]) -> Sequence[Any]:
+    """Keep the table's order if it only starts elsewhere: a year may start in April or week 27, a week on Sunday."""
+    return range(len(keys)) if sum(a > b for a, b in pairwise([*keys, keys[0]])) == 1 else keys

@@ -16,7 +16,7 @@ from clusterlab.core.types import Mask, Matrix, Points, Rows, Vector
 from clusterlab.core.wording import counted, listed
 from clusterlab.data import votes
 from clusterlab.data.categories import CategoryEncoder, Coordinates, signed
-from clusterlab.data.dataset import Column, Dataset
+from clusterlab.data.dataset import MIX, Column, Dataset
 from clusterlab.data.encoder import SAMPLE, Encoder, factor
 from clusterlab.data.guide import Guide
 from clusterlab.data.numbers import HANDFUL, NumberEncoder
@@ -270,6 +270,8 @@ class View:
                 f"Latent classes cannot be built from free text. Leave {listed(map(repr, texts))} out of features=, "
                 "or choose another algorithm."
             )
+        shares = (column for column in dataset.building if column.reason == MIX)  # each is an item of its own
+        dataset = dataset.with_columns(replace(column, within=None, vote=1.0, block=None) for column in shares)
         if any(column.within for column in dataset.building):
             raise ClusterlabError(
                 "Latent classes take the answers as they stand. Set within to 'none', or choose another algorithm."

@@ -15,6 +15,7 @@ from clusterlab.data.dataset import Column
 from clusterlab.data.encoder import Positive, factor
 
 FLAT = 1e-6  # of the block's usual size: a spread or a total under this is rounding error
+SPARSE = 0.05  # of the values: with more zeros, the shares of a small total are mostly chance
 MEANINGS = {
     "center": "its distance from the row's own average",
     "zscore": "its distance from the row's own average, over the row's own spread",
@@ -52,6 +53,8 @@ class Within(Options):
                 f"Column {names[negative.argmax()]!r} has values below zero, which make no shares. "
                 "Use 'center' or 'zscore' in within."
             )
+        if method == "share" and columns[0].form == "series" and (values == 0).mean() > SPARSE:
+            origins += values[values > 0].min()  # Laplace's smoothing, or a row with one sale would be an outlier
         flat = FLAT * float(np.abs(X + origins).mean())
         compared = relative(method, X + origins, flat)
         # One scale for the whole block keeps the shape of a row.

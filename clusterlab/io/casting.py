@@ -50,6 +50,13 @@ def spelt(value: object) -> str:
     return str(value).encode(errors="backslashreplace").decode()
 
 
+def as_keys(values: pd.Series) -> pd.Series:
+    """Spell IDs for matching. 17850.0 is 17850; case tells two apart, but in e-mail addresses, full names and UUIDs."""
+    text = as_text(values).str.strip().str.replace(r"^(-?\d+)\.0+$", r"\1", regex=True)
+    loose = text.str.contains(r"@|\D\s\D|^[\da-fA-F]{8}(?:-[\da-fA-F]{4}){4}", na=False)
+    return text.mask(loose, text[loose].str.casefold().str.replace(r"\s+", " ", regex=True))
+
+
 def as_levels(values: pd.Series) -> pd.Series:
     """Cast to a category of text. Spellings that differ only in case or spacing go by the commonest of them."""
     codes, distinct = pd.factorize(values, sort=True)

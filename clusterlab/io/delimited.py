@@ -47,7 +47,7 @@ UNREAD = {  # by how they start
     "a pickle or R data": rb"\x80[\x02-\x05]|RD[XA]\d\n|X\n\0\0",
     "a picture": rb"\x89PNG|\xff\xd8\xff|GIF8[79]a",
     "a bzip2, xz, zstd, 7z, RAR or tar archive": rb"(?s)BZh\d1AY|\xfd7zXZ|\(\xb5/\xfd|7z\xbc|Rar!|.{257}ustar\W",
-    "a workbook or Parquet inside an archive": rb"PK\x03\x04|\xd0\xcf\x11\xe0|PAR1\x15",
+    "a workbook, Parquet or gzip inside an archive": rb"\x1f\x8b|PK\x03\x04|\xd0\xcf\x11\xe0|PAR1\x15",
 }
 
 # For space-aligned text.
@@ -73,8 +73,8 @@ def read_cells(content: bytes, options: ReadOptions) -> tuple[pd.DataFrame, str]
         data, mark = (_with_tabs(data.decode()).encode(), "\t") if _has_columns(sample) else (data, UNBROKEN)
     elif f'{mark} "' in sample and f'{mark}"' not in sample:  # Arrow sees a quote only at the very start of a cell
         data = re.sub(re.escape(mark.encode()) + b' +"', mark.encode() + b'"', data)
-    if b'\\"' in data:
-        data = _with_doubled_quotes(data, mark)
+    if b"\\" in data:
+        data = _without_escapes(data, mark)
 
     rows, offsets = _first_rows(data, mark, HEAD_ROWS + (options.header or 0))
     if options.separator is None and options.header is None:
@@ -117,15 +117,21 @@ def _check_format(data: bytes) -> None:
             raise ClusterlabError(f"The file is {name}, which is not read. Save the table as CSV, Excel or Parquet.")
 
 
-def _with_doubled_quotes(data: bytes, separator: str) -> bytes:
-    """Rewrite the quotes that Spark, R and MySQL escape with a backslash, if the file makes more sense that way."""
-    mark = re.escape(separator).encode()
+def _without_escapes(data: bytes, separator: str) -> bytes:
+    """Rewrite what Spark, R and MySQL escape with a backslash, if the file makes more sense that way."""
+    mark, head = re.escape(separator).encode(), data[:HEAD_BYTES]
+    widths = [
+        len(set(map(len, _first_rows(own, separator, HEAD_ROWS)[0])))
+        for own in (head, re.sub(rb"\\[\\%b]" % mark, b"x", head))
+    ]
+    marks = b'"' + mark * (parted := widths[1] < widths[0])
     before, after = rb"(?<![^%b\r\n])" % mark, rb" *(?![^%b\r\n])" % mark
-    bare = rb'(?:[^"\\%b\r\n]*+\\")++[^"%b\r\n]*+' % (mark, mark)
+    bare = rb'(?:[^"\\%b\r\n]*+\\[\\%b])++[^"%b\r\n]*+' % (mark, marks, mark)
     escaped = re.compile(rb'(?s)%b(?:"((?:[^"\\]|\\.)*+)"|(%b))%b' % (before, bare, after))
-    if escaped.sub(b"", data).count(b'"') >= re.sub(before + rb'"(?:[^"]|"")*+"' + after, b"", data).count(b'"'):
+    doubled = re.compile(before + rb'"(?:[^"]|"")*+"' + after)
+    if not parted and (b'\\"' not in data or escaped.sub(b"", data).count(b'"') >= doubled.sub(b"", data).count(b'"')):
         return data
-    plain = partial(re.compile(rb'\\(["\\])').sub, rb"\1")
+    plain = partial(re.compile(rb"\\([\\%b])" % marks).sub, rb"\1")
     return escaped.sub(lambda cell: b'"%b"' % plain(cell[1] or cell[2] or b"").replace(b'"', b'""'), data)
 
 

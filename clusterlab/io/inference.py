@@ -98,7 +98,7 @@ def infer(table: pd.DataFrame, options: ReadOptions, hints: Hints, separator: st
         if not isinstance(values.dtype, pd.StringDtype):
             continue
         if _is_id(name, values, kind, hints):
-            kind = None if _all_match(pa.array(values), WHOLE) else "text"
+            kind = None if all(_all_match(pa.array(own), WHOLE) for own in (values[:PROBE], values)) else "text"
         if kind != "text" and not options.missing and (plain := _plain_numbers(values, kind)):
             table[name] = plain.numbers
             marks.add(plain.mark)
@@ -336,7 +336,8 @@ def _set_dates(
                 raise ClusterlabError(f"{doubt}. Say which with the read option dayfirst=True or dayfirst=False.")
             note(table, "ambiguous_dates", f"{doubt}, so they were kept as text.", 'read={"dayfirst": True}')
             continue
-        parsed = literals.parse_dates(cells.distinct, _only(orders[name]) if len(orders[name]) == 1 else bool(usual))
+        dayfirst = _only(orders[name]) if len(orders[name]) == 1 else bool(usual)
+        parsed = literals.parse_dates(cells.distinct, dayfirst, name)
         if cells.mostly(parsed.notna()) or name in hints.kinds:
             table[name], unread[name] = cells.spread(parsed), cells.count(parsed.isna())
     if usual is not None:

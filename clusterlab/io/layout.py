@@ -17,7 +17,7 @@ from clusterlab.io.literals import NO_VALUE, looks_numeric, mostly_numbers
 HEAD_ROWS = 300
 COMMENTS = ("#", "//", "```", "sep=")
 LETTERS = re.compile("[a-df-zA-DF-Z]")  # but for an exponent's
-DIGITS = re.compile(r"\d+")
+DIGITS, SMALL = re.compile(r"\d+"), re.compile(r"-?\d(?:[.,]\d+)?")
 UNIT = re.compile(r"(?i)[(\[].*[)\]]|[^\w\s]+\w?|[kmc]?[mgl]|years?|yrs|days?|units?|eur|usd|gbp|count|text|number")
 EXPLANATION = re.compile(r"\{.*|(?:\S+ ){3}.*")
 
@@ -60,6 +60,12 @@ def find_layout(rows: Sequence[Row], header: int | None) -> Layout:
         names = [f"Column {place + 1}" for place in range(width)]
     else:
         names = _qualified(_names(rows[top], body, width), rows[top - 1] if top else [])
+        nameless = range(len(rows[top]), len(names)) if names[-1].startswith("Unnamed: ") else ()
+        if header is None and any(cell_at(row, place) for row in body for place in nameless):
+            raise ClusterlabError(
+                f"Line {top + 1} has fewer names than the rows have cells. Put double quotes around cells that hold "
+                f"the separator or, if the last columns have no names, set the read option header={top + 1}."
+            )
     skipped = sum(position < start and position != top for position in used)
     names, renamed = _distinct(names)
     return Layout(names, start, skipped, top is not None, [rows[top or 0]] if renamed else (), renamed=renamed)
@@ -239,8 +245,10 @@ class _Head:
         numbers, words = self._numbers_and_words(at)
         worded = {place: cell for place, cell in enumerate(self.rows[at]) if re.search(r"\w", cell)}
         labels = [cell for place, cell in worded.items() if place not in self.numeric]
-        if len(worded) > 2 and _numbers_columns(self.rows[at]) and (labels or "(" in "".join(worded.values())):
-            return True
+        if len(worded) > 2 and _numbers_columns(self.rows[at]):  # a record too, if every column has such numbers
+            small = {place for row in self.rows[at + 1 :] for place, cell in enumerate(row) if SMALL.fullmatch(cell)}
+            if labels or "(" in "".join(worded.values()) or (len(self.body) > 5 and worded.keys() - small):
+                return True
         described = not labels or any(UNIT.fullmatch(cell) or EXPLANATION.fullmatch(cell) for cell in worded.values())
         return not numbers and (words > 0 or not worded) and described
 

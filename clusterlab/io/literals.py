@@ -1,7 +1,9 @@
 """Numbers and dates as people write them: 1.234,50 €, (35), 45k, 31/01/2024."""
 
 import re
+from contextlib import suppress
 from dataclasses import dataclass
+from datetime import datetime
 from typing import Literal
 
 import numpy as np
@@ -36,13 +38,13 @@ VALID = {
     ",": r"(?:[0-9]*|[1-9][0-9]{0,2}(?:[.' ][0-9]{3})+)(?:,[0-9]+)?(?:[eE][-+]?[0-9]+)?",
 }
 MULTIPLES = {"k": 1e3, "K": 1e3, "M": 1e6, "B": 1e9, "bn": 1e9}
-# Only in a column of money or of other multiples: elsewhere m is metres.
-OF_MONEY = dict.fromkeys(("m", "mm", "MM", "mn", "Mn", "Mio", "million"), 1e6) | dict.fromkeys(
-    ("b", "Bn", "billion"), 1e9
-)
+# In either case, but only in a column of money or of other multiples: elsewhere m is metres.
+SIZES = {1e3: "k thousand", 1e6: "m mm mn mil mln mio million", 1e9: "b bn billion", 1e12: "t tn trillion"}
+OF_MONEY = {word: size for size, words in SIZES.items() for word in words.split()}
 SIGNS = {"USD": "$", "US$": "$", "EUR": "€", "GBP": "£", "JPY": "¥", "INR": "₹", "Rs": "₹"}
 
-MONTH = r"(?:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*\.?"
+MONTHS = "jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec"
+MONTH = rf"(?:{MONTHS})[a-z]*\.?"
 DAY = r"\d\d?(?:st|nd|rd|th)?"
 YEAR_FIRST = r"\d{4}[-/.]\d\d?[-/.]\d\d?|(?:19|20)\d\d-[01]\d"
 YEAR_LAST = r"\d\d?[-/.]\d\d?[-/.]\d{4}|\d\d?[-/]\d\d?[-/]\d\d|\d\d\.\d\d\.\d\d"  # 5.6.16 is a version
@@ -50,7 +52,7 @@ IN_WORDS = rf"(?:[a-z]+,? )?(?:{DAY}[- ]?{MONTH}[-, ]*\d{{2,4}}|{MONTH}[- ](?:{D
 TIME = r"\d\d?:\d\d[\d:.,]*(?:\W*[ap](?:\.?m\.?|\b))?"
 ZONE = r"(?: ?(?:Z|UTC|[A-Z]{2,3}T|[-+]\d\d?(?::?\d\d)?(?: \(.*\))?))*"
 DATE = rf"(?i)^(?P<day>{YEAR_FIRST}|{YEAR_LAST}|{IN_WORDS})(?:,?[ T]+(?P<time>{TIME}){ZONE})?$"
-FIRST_YEAR = 1950  # of the hundred that a two-digit year can mean
+FIRST_YEAR = 1950  # of the hundred that a two-digit year can mean, unless it is that of a birth
 DURATION = r"-?[0-9]+(?::[0-5][0-9]){1,2}(?:\.[0-9]+)?"
 # The unit, the range of plausible counts, and the day they count from.
 EPOCHS = (("D", 15_000, 60_000, "1899-12-30"), ("s", 3e8, 4e9, "unix"), ("ms", 3e11, 4e12, "unix"))
@@ -83,12 +85,9 @@ class Amounts:
         before, digits, unit, after = _groups(plain, AMOUNT)
         negative = before.str.contains("[-(]") | (after == "-")
         money = bool((before + unit).str.contains(CURRENCY).any())
-        large = (
-            money
-            or unit.isin(["k", "K", "bn"]).any()
-            or ((unit == "") & (digits.str.len() > 5) & ~digits.str.contains(r"^\d{0,4}\.")).any()
-        )
-        multiple = unit.map(MULTIPLES | OF_MONEY if large else MULTIPLES).to_numpy(float, na_value=np.nan)
+        long = (unit == "") & (digits.str.len() > 5) & ~digits.str.contains(r"^\d{0,4}\.")
+        large = money or long.any() or unit.str.fullmatch("[kK]|bn|[MmBb]illion").any()
+        multiple = (unit.str.lower().map(OF_MONEY) if large else unit.map(MULTIPLES)).to_numpy(float, na_value=np.nan)
         factors = np.where(negative, -1.0, 1.0) * np.nan_to_num(multiple, nan=1)
         signed = unit.str.fullmatch(f"(?:%|{CURRENCY}|zł|Kč{'|[A-Z]{3}' * money})")
         signs = unit.where(signed, before.str.strip("-+(<>~≤≥ .")).unique()
@@ -97,7 +96,8 @@ class Amounts:
             units.append("fractions")
         # One unit throughout is a measurement. Assorted letters are codes, or units that do not compare.
         named = unit[(unit != "") & np.isnan(multiple) & ~signed].str.lower().str.replace(r"(..)s$", r"\1", regex=True)
-        if named.nunique() > 1 or len(named) < len(cells) / 2 or np.isfinite(multiple).any():
+        usual = len(named) == (digits != "").sum() if money else len(named) >= len(cells) / 2  # $2 Cr is not $2
+        if named.nunique() > 1 or not usual or np.isfinite(multiple).any():
             factors[named.index] = np.nan
         factors[(digits == "").to_numpy()] = np.nan
         valid = {mark: digits.str.fullmatch(form).to_numpy(bool) & ~np.isnan(factors) for mark, form in VALID.items()}
@@ -161,29 +161,28 @@ def day_orders(cells: pd.Series) -> set[bool]:
     return {True} if (mark == ".").all() else {True, False}  # nobody writes month.day.year
 
 
-def parse_dates(cells: pd.Series, dayfirst: bool) -> pd.Series:
+def parse_dates(cells: pd.Series, dayfirst: bool, name: str = "") -> pd.Series:
     """Parse dates to local times as written, without their zones; NaT for what is not a date."""
     day, time = _groups(pa.array(cells), DATE)
+    first_year = datetime.now().year - 99 if names.mentions(name, names.BIRTH) else FIRST_YEAR
     codes, days = pd.factorize(day)  # timestamps are many, and their days few
-    dates = _parse_days(pd.Series(days), dayfirst).to_numpy()[codes]
+    dates = np.array([_day(text, dayfirst, first_year) for text in days.tolist()], "datetime64[us]")[codes]
     codes, times = pd.factorize(time)
-    since_midnight = _to_datetime("1970-01-01 " + pd.Series(times), "mixed") - np.datetime64(0, "s")
-    return pd.Series(dates + since_midnight.to_numpy()[codes], index=cells.index)
+    clock = pd.to_datetime("1970-01-01 " + pd.Series(times), format="mixed", errors="coerce").dt.as_unit("us")
+    return pd.Series(dates + (clock - np.datetime64(0, "s")).to_numpy()[codes], index=cells.index)
 
 
-def _parse_days(days: pd.Series, dayfirst: bool) -> pd.Series:
-    """Parse days. Digits get explicit formats, as pandas' `dayfirst` swaps day and month where a cell does not fit."""
-    dates = _to_datetime(days.where(days.str.contains("[A-Za-z]")), "mixed")
-    order = "%d-%m" if dayfirst else "%m-%d"
-    dashed = days.str.replace("[/.]", "-", regex=True)
-    for form in ("ISO8601", f"{order}-%Y", f"{order}-%y"):
-        dates = dates.fillna(_to_datetime(dashed, form))
-    too_late = ~days.str.contains(r"\d{4}") & (dates.dt.year >= FIRST_YEAR + 100)
-    return dates.mask(too_late, dates - pd.DateOffset(years=100))
-
-
-def _to_datetime(cells: pd.Series, form: str) -> pd.Series:
-    return pd.to_datetime(cells, format=form, errors="coerce").dt.as_unit("us")
+def _day(text: str, dayfirst: bool, first_year: int) -> datetime | None:
+    """pandas swaps day and month where a cell does not fit `dayfirst`, and version 2 stops at the year 2262."""
+    parts = re.findall(r"\d+", text)
+    if months := re.findall(rf"(?<![a-z])({MONTHS})", text.lower()):
+        parts = [parts[-1], MONTHS.split("|").index(months[-1]) + 1, *parts[:-1]]
+    elif len(parts) == 3 and len(parts[0]) < 4:
+        parts = parts[::-1] if dayfirst else [parts[2], *parts[:2]]
+    with suppress(ValueError):
+        year, month, day, *_ = map(int, [*parts, 1])
+        return datetime(year if len(parts[0]) > 2 else first_year + (year - first_year) % 100, month, day)
+    return None
 
 
 def from_numbers(values: pd.Series, *, certain: bool = False) -> pd.Series | None:

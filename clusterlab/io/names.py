@@ -88,7 +88,9 @@ ACTIVITY = MONEY | _any(
 )
 RATINGS = _any("rating score satisfaction q for")  # "value for money" is no amount
 DURATIONS = _any("age tenure recency days weeks months years since")
-LENGTHS = DURATIONS | _any("term tenor maturity period duration horizon warranty distance length height size")
+LENGTHS = DURATIONS | _any(
+    "term tenor maturity period plan frequency duration horizon warranty distance length height size"
+)
 MEASURES = _any(
     "amount amt total sum avg average mean median max min count cnt qty quantity score rating rate ratio pct percent "
     "share price cost costs spend spent spending sales revenue income salary wage balance value profit margin fee "
@@ -99,6 +101,7 @@ MEASURES = _any(
 COUNTS = _any("n no nb nr num number #")
 LINKS = _any("per of by in at with since to")
 DATES = _any("date dt datum fecha day time timestamp ts at on created updated joined signup dob")
+BIRTH = _any("dob birth born birthday birthdate dateofbirth geburtsdatum naissance nacimiento")
 YEARS = _any("year yr jahr année annee año fy")
 LIFE_EVENTS = _any(
     "birth born yob built founded joined since start started opened hired signup first last model renovated"

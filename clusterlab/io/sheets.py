@@ -87,7 +87,9 @@ def _number_formats(path: Path, sheet: str, start: int) -> list[str]:
 
 def _text(cell: object, form: str = "") -> str:
     """Spell a cell as a CSV file would, but unrounded."""
-    if isinstance(cell, date) and cell.year == 1900 and form.startswith("h"):  # over a day, in a clock's format
+    if (
+        isinstance(cell, date) and cell.year == 1900 and "h" in form and "y" not in form
+    ):  # over a day, in a clock's format
         cell = pd.Timestamp(cell) - pd.Timestamp("1899-12-31")
     if isinstance(cell, timedelta):
         minutes, seconds = divmod(abs(cell).total_seconds(), 60)

@@ -1,4 +1,4 @@
-"""A sheet's cells without the rows that are no records: empty rows, repeated headers, totals and notes."""
+"""A sheet's cells without the rows that are no records: empty rows, repeated headers, headings, totals and notes."""
 
 import re
 from collections import Counter
@@ -16,8 +16,11 @@ from clusterlab.io.layout import Layout, cell_at
 from clusterlab.io.literals import NO_VALUE, Amounts, looks_numeric, mostly_numbers
 
 NOTE_ROWS, COMPARED_ROWS, COMPARED_COLUMNS, MOST_NESTED = 100, 40, 4, 500
+LABEL_COLUMNS, LONGEST_LABEL = 3, 80
 NOTE = re.compile(r"[#*(†¹²³]|```|.*: |[a-z\d]\W? \w|(?i:(?:foot)?notes?|sources?):?$")
-TOTAL = r"(?i)(?:\b|_)(?:sub)?tota(?:ls?|al|le)\b|\bsum\b|summe\b|gesamt|ergebnis|[合小总][计計]|итог"
+TOTAL = (
+    r"(?i)(?:\b|_)(?:sub)?tota(?:ls?|al|le)\b|\bsum\b|^(?:all|overall)\b|summe\b|gesamt|ergebnis|[合小总][计計]|итог"
+)
 MEAN = r"(?i)^ *(?:(?:grand|overall) )?average\b|\b(?:average|mean)\W*$"
 LABEL = f"{TOTAL}|{MEAN.removeprefix('(?i)')}"
 
@@ -30,7 +33,7 @@ def trim(table: pd.DataFrame, layout: Layout) -> pd.DataFrame:
     kept = np.delete(np.arange(len(table)), np.r_[empty, repeated])
     table = table if len(kept) == len(table) else table.take(kept).reset_index(drop=True)
     table = table.iloc[: len(table) - _footnotes(table)]
-    if sums := _totals(table):
+    if sums := [*_totals(table), *_headings(table)]:
         table = table.drop(index=sums).reset_index(drop=True)
 
     unnamed = [name for name in table.columns if name.startswith("Unnamed: ") or not layout.named]
@@ -40,7 +43,7 @@ def trim(table: pd.DataFrame, layout: Layout) -> pd.DataFrame:
         (layout.skipped, "line", "of titles or units above the data"),
         (int(np.sum(empty < kept[: len(table) + len(sums)].max(initial=0))), "empty row", ""),
         (len(repeated), "repeat", "of the column names"),
-        (len(kept) - len(table), "line", "of totals or notes"),
+        (len(kept) - len(table), "line", "of totals, headings or notes"),
         (len(blank), "empty column", "with no name"),
     )
     if cases := [f"{counted(count, noun)} {rest}".strip() for count, noun, rest in counts if count]:
@@ -87,6 +90,16 @@ def _footnotes(table: pd.DataFrame) -> int:
     return 0
 
 
+def _headings(table: pd.DataFrame) -> list[int]:
+    """The rows that head sections: from the first row on, words alone at the left, each with records below."""
+    if min(table.shape) < 3 or table.iloc[0, 1:].notna().any():
+        return []
+    rows = np.flatnonzero(table.iloc[:, 1:].isna().all(axis=1))
+    first = _stripped(table.iloc[:, 0]).str.replace(r"\d+", "0", regex=True)
+    unlike = not first[rows].isin(first.drop(rows)).any()  # S7 is a record among S1 and S12, however blank
+    return rows.tolist() if len(rows) > 1 and unlike and np.diff(rows, append=len(table)).min() > 1 else []
+
+
 def _only_cell(row: Row) -> str:
     """A row's one cell, if it is at the left. A sentence may have a footnote's mark before it."""
     if any(row[2:]) or len(row) < 2:
@@ -102,8 +115,10 @@ def _totals(table: pd.DataFrame) -> list[int]:
     if size < 4 or not numeric:
         return []
     labels: dict[int, str] = {}
+    gapped = table.iloc[:, :LABEL_COLUMNS].isna().any(axis=1).to_numpy()  # a label further right has a blank before it
     for place in set(range(table.shape[1])).difference(numeric) | {0}:
-        cells = table.iloc[:, place]
+        cells = table.iloc[:, place] if place < LABEL_COLUMNS else table.iloc[gapped, place]
+        cells = cells[cells.str.len() <= LONGEST_LABEL]
         distinct = pd.Series(cells.unique())
         labels |= cells[cells.isin(distinct[distinct.str.contains(LABEL, na=False)])].to_dict()
     found, foot = set(), size  # at the foot, a label in the place of a number is proof

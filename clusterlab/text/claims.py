@@ -8,7 +8,8 @@ from functools import partial
 import numpy as np
 
 from clusterlab.analysis.profile import LEANING, NOTABLE, ProfileStats, Trait
-from clusterlab.core.wording import capital, spanning
+from clusterlab.core.wording import capital, listed, spanning
+from clusterlab.data.dataset import MIX
 from clusterlab.io.casting import NO
 from clusterlab.text.vocabulary import NEGATION, Vocabulary, is_unknown, outwards
 
@@ -71,8 +72,21 @@ def claims(profile: ProfileStats, vocabulary: Vocabulary, segment: int) -> Itera
     measures = {column: peers for column, peers in measures.items() if segment in peers}
     for column, peers in measures.items():
         yield from _grade(peers, segment, vocabulary, partial(_brief, column))
+    yield from _favourites(measures, vocabulary, segment)
     for columns, label in _themes(vocabulary, list(measures)).items():
         yield from _theme([measures[name] for name in columns], segment, vocabulary, label)
+
+
+def _favourites(measures: dict[str, Peers], vocabulary: Vocabulary, segment: int) -> Iterator[Claim]:
+    """The levels of a mix that a segment favours, where one alone would speak for little of what it buys."""
+    shares = (peers[segment] for name, peers in measures.items() if vocabulary.columns[name].reason == MIX)
+    own = sorted((trait for trait in shares if trait.direction > 0), key=lambda trait: -trait.mean)
+    liked = [trait for trait in own if trait.column.startswith(own[0].column.partition(": ")[0] + ": ")]
+    if liked and (first := liked[0]).mean < sum(trait.mean for trait in liked[1:]):
+        mixes, _, levels = zip(*(trait.column.partition(": ") for trait in liked), strict=True)
+        words = f"{mixes[0]} {listed(levels, 3)}" if levels[0].isdecimal() else f"favours {listed(levels, 2)}"
+        rivals = {other for other, t in measures[first.column].items() if other != segment and t.mean >= first.mean}
+        yield Claim(first, lambda _: words, LARGE_EFFECT, rivals, tuple(trait.column for trait in liked))
 
 
 def _brief(column: str, vocabulary: Vocabulary) -> str:

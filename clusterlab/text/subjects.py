@@ -85,7 +85,7 @@ def _shape_name(curves: Curves, segment: int) -> str:
     if curves.shared:
         lead = curves.shapes[segment]
         return f"{own}, lower {_when(curves.series, lead.low, -lead.smooth)}"
-    if (ours - theirs).cov(theirs) ** 2 > MOSTLY * (ours - theirs).var() * theirs.var():
+    if curves.shapes[segment].kind != "irregular" and (ours - theirs).corr(theirs) ** 2 > MOSTLY:
         return f"{own}, {'sharply' if ours.std() > theirs.std() else 'gently'}"
     return f"{own}, higher {_when(curves.series, lead.high, lead.smooth)}"
 

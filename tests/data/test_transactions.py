@@ -1,3 +1,5 @@
+import re
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -225,3 +227,44 @@ def test_a_log_that_nothing_can_build_on_is_refused_with_the_advice():
 def test_repeated_measures_are_no_log():
     trials = pd.DataFrame({"subject": np.arange(60) // 3, "condition": list("abc") * 20, "score": np.arange(60) ** 0.5})
     assert "transaction_log" not in [note.code for note in cl.Study(trials).notes]
+
+
+def log_of(lines, columns="who,day,order,Total"):
+    return pd.DataFrame([line.split(",") for line in lines], columns=columns.split(","))
+
+
+TOTALS = {"customer": "who", "date": "day", "invoice": "order", "amount": "Total"}
+
+
+def test_spellings_of_one_id_are_one_customer_and_placeholders_none():
+    uuid = "550e8400-e29b-41d4-a716-446655440000"
+    ids = ["17850.0", "17850.0", "17850", uuid, uuid, uuid.upper(), "007", "7", "7.10", "7.1", "Guest", "-"]
+    table = rfm(log_of(f"{who},2024-01-05,{'5.0' if at % 2 else '5'},{at}" for at, who in enumerate(ids)), **TOTALS)
+    assert table.monetary.to_dict() == {"17850.0": 3, uuid: 12, "007": 6, "7": 7, "7.10": 8, "7.1": 9}
+    assert set(table.frequency) == {1}
+
+
+def test_a_placeholder_date_is_no_purchase_day():
+    days = ["A,2024-01-01", "A,9999-12-31", "B,2024-01-06", "B,1900-01-01"]
+    table = rfm(log_of(f"{own},{at},5" for at, own in enumerate(days)), **TOTALS, sums="Total")
+    assert table[["recency", "tenure", "monetary"]].to_numpy().tolist() == [[5, 5, 10], [0, 0, 10]]
+
+
+def test_repeated_totals_and_shipping_count_once_despite_a_refund_and_an_edit():
+    lines = [f"C{n},2024-01-05,{n},{50 + n},4,1" for n in range(30) for _ in range(2)]
+    lines += ["C0,2024-01-09,0,-50,4,1", "C1,2024-01-05,1,7,4,1"]
+    table = rfm(log_of(lines, "who,day,order,Total,Shipping,Units"), **TOTALS, sums=["Shipping", "Units"])
+    assert table.loc[["C0", "C2"], ["monetary", "Shipping", "Units"]].to_numpy().tolist() == [[0, 4, 3], [52, 4, 2]]
+
+
+@pytest.mark.parametrize("algorithm", ["kmeans", "lca"])
+def test_customers_of_many_items_are_named_by_several(algorithm):
+    rng = np.random.default_rng(0)
+    pairs = pd.DataFrame(
+        [(f"u{n}", 10 * (n % 3 + 1) + item) for n in range(90) for item in rng.choice(8, 4, replace=False)],
+        columns=["user", "offer"],
+    )
+    segments = cl.Study(pairs, rfm={"customer": "user", "mix": "offer"}).segment(k=3, algorithm=algorithm)
+    assert np.bincount(segments.labels).tolist() == [30, 30, 30]
+    for name in segments.names.values():
+        assert re.fullmatch(r"Offer (\d)\d, \1\d, \1\d and \d more", name)

@@ -467,3 +467,61 @@ def test_a_spark_frame_is_refused_and_not_collected():
     for entrance in (cl.Study, segmented(SHOPS).model.assign):
         with pytest.raises(cl.ClusterlabError, match=r"Spark.*toPandas"):
             entrance(DataFrame())
+
+
+@pytest.mark.parametrize("form", ["%Y-%m-%d", "%d/%m/%Y %H:%M", "%d %b %Y"])
+def test_the_end_of_time_as_text(column, form):
+    days = [datetime(2024, 1, 25), datetime(9999, 12, 31)] * 3
+    assert column("valid_to", [format(day, form) for day in days]).valid_to.tolist() == days
+
+
+def test_words_beside_money_are_multiples_or_no_number(column):
+    cells = ["$1.2 Million", "$3 mil", "$2T", "$4 thousand", "$850"]
+    assert column("x", cells).x.tolist() == [1.2e6, 3e6, 2e12, 4e3, 850]
+    assert column("x", cells := ["₹1.2 Cr", "₹3 Cr", "₹2 Cr", "₹85,000"]).x.tolist() == cells
+    assert column("payment_plan", cells := ["12M", "24M", "36M"] * 2).payment_plan.tolist() == cells
+
+
+def test_a_duration_shown_in_days_and_hours(tmp_path):
+    path = workbook(tmp_path / "book.xlsx", [["n", "open"], *([n, n / 8] for n in range(1, 30))], B='d "days" hh:mm')
+    assert cl.read(path).open.tolist() == list(range(3, 90, 3))
+
+
+@pytest.mark.parametrize("step", [1, 7])
+@pytest.mark.parametrize("text", ["Bath, Avon", 'a 5" nail, C:\\x, y'])
+def test_escaped_separators(save, step, text):
+    table = SHOPS.assign(region=SHOPS.region.mask(SHOPS.index % step == 0, text))
+    assert_same(cl.read(save(table.to_csv(index=False, quoting=csv.QUOTE_NONE, escapechar="\\"))), table)
+
+
+def test_a_cell_may_end_in_a_backslash(save):
+    table = SHOPS.assign(region="C:\\" + SHOPS.region + "\\")
+    assert_same(cl.read(save(table.to_csv(index=False))), table)
+
+
+def test_more_cells_than_names_is_a_question(save):
+    path = save([NAMES, *("'Bath, " + line.replace(",", "',", 1) for line in LINES)])
+    with pytest.raises(cl.ClusterlabError, match=r"fewer names.*header=1"):
+        cl.read(path)
+    assert cl.read(path, header=1).shape == (ROWS, 5)
+
+
+def test_section_headings_are_set_aside_and_blank_records_are_not(tmp_path):
+    shops = SHOPS.drop(columns="region")
+    for titles, rows in ((["North", "South"], ROWS), (["S90", "S91"], ROWS + 2)):
+        body = shops.to_numpy().tolist()
+        path = workbook(tmp_path / "book.xlsx", [list(shops), titles[:1], *body[:20], titles[1:], *body[20:]])
+        assert len(cl.read(path)) == rows
+
+
+def test_column_numbers_below_the_names_of_numbers(save):
+    amounts = SHOPS[["sales", "staff"]].assign(rate=RNG.random(ROWS).round(2))
+    names, *lines = amounts.to_csv(index=False).splitlines()
+    assert_same(cl.read(save([names, "1,2,3", *lines])), amounts)
+    ratings = [",".join(map(str, row)) for row in RNG.integers(1, 6, (ROWS, 3))]
+    assert len(cl.read(save(["a,b,c", "1,2,3", *ratings]))) == ROWS + 1
+
+
+@pytest.mark.parametrize("label", ["Overall,,", "All shops,,", ",All regions,"])
+def test_a_total_by_another_name(save, label):
+    assert_same(cl.read(save([NAMES, *LINES, GRAND.replace("Grand Total,,", label)])), SHOPS)

@@ -336,9 +336,10 @@ def test_an_ambiguous_date_names_its_option(save):
 
 
 @pytest.mark.parametrize("form", ["%d/%m/%y", "%m-%d-%y", "%d.%m.%y %H:%M", "%d-%b-%y", "%d %B %y", "%d%b%y"])
-def test_two_digit_years_run_from_1950_to_2049(save, form):
-    born = pd.to_datetime(["1950-01-31", "1958-07-14", "1968-02-29", "1999-12-01", "2000-02-29", "2049-03-04"])
-    table = pd.DataFrame({"born": born.as_unit("us"), "spend": CLEAN.spend[:6]})
+def test_two_digit_years_run_from_1950_to_2049_but_no_birth_is_to_come(save, form):
+    days = pd.to_datetime(["1950-01-31", "1958-07-14", "1968-02-29", "1999-12-01", "2000-02-29", "2049-03-04"])
+    table = pd.DataFrame({"due": days.as_unit("us"), "spend": CLEAN.spend[:6]})
+    table["born"] = table.due.mask(table.due.dt.year == 2049, pd.Timestamp("1949-03-04"))
     assert_same(read(save(table.to_csv(index=False, date_format=form))), table)
 
 

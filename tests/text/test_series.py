@@ -135,3 +135,37 @@ def test_the_curves_are_drawn_in_order_and_new_rows_are_scored_by_shape():
     assert ax.get_xticklabels()[0].get_text() == "Jan"
     rescaled = table.mul(np.resize([0.5, 2], len(table)), axis=0)
     assert segments.model.assign(rescaled.dropna())["segment"].equals(segments.labels.drop(3))
+
+
+@pytest.mark.parametrize("form", ["%d/%m/%Y", "%m/%d/%Y", "%y-%b", "%b-%y"])
+def test_the_firsts_of_months_are_not_the_days_of_january(form):
+    months = pd.date_range("2022-01-01", periods=24, freq="MS")
+    series = Series.of(sorted(months.strftime(form)))
+    assert series.columns == tuple(months.strftime(form)) and series.places == tuple(months.month)
+
+
+@pytest.mark.parametrize(
+    ("columns", "block"),
+    [
+        (pd.date_range("2024-01-10", periods=8, freq="7D").strftime("%b %d"), ""),
+        (pd.date_range("2023-12-20", periods=20).strftime("%d-%b"), ""),
+        ([f"week_{n}" for n in (*range(27, 53), *range(1, 27))], ""),
+        ([f"{hour:02}:00:00" for hour in range(24)], ""),
+        ([f"{(hour - 1) % 12 + 1}{'ap'[hour // 12]}m" for hour in range(24)], "hours"),
+        (["Q1", "Q2", "Q3", "Q4"], "quarters"),
+    ],
+)
+def test_these_are_in_order_already(columns, block):
+    assert Series.of(list(columns), block).columns == tuple(columns)
+
+
+def test_periods_that_count_backwards_are_not_taken_forwards():
+    assert Series.of([f"months_before_{n}" for n in range(1, 13)]) is None
+
+
+def test_a_row_with_one_sale_is_no_outlier_among_shares():
+    rng = np.random.default_rng(0)
+    sales = rng.poisson(8 * np.repeat([bump(24, 6), bump(24, 18)], 60, axis=0))
+    table = pd.DataFrame([*sales, *np.eye(24, dtype=int)[rng.integers(0, 24, 20)]], columns=HOURS)
+    segments = cl.Study(table, within={"hours": "share"}).segment(k=2, algorithm="kmeans")
+    assert adjusted_rand_score(np.repeat([0, 1], 60), segments.labels[:120]) > 0.8
