@@ -8,9 +8,10 @@ from contextlib import closing, contextmanager, suppress
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
+from uuid import uuid4
 
 import pandas as pd
-from filelock import FileLock, Timeout
+from filelock import FileLock
 
 from clusterlab.analysis.verdict import judge
 from clusterlab.core.errors import ClusterlabError
@@ -187,15 +188,17 @@ def claimed(folder: Path) -> Iterator[None]:
     try:
         with explained("write to", folder):
             folder.mkdir(parents=True, exist_ok=True)
-            try:
-                lock.acquire(blocking=False)
-            except Timeout:
-                raise ClusterlabError(
-                    f"Another report is being written to {folder}. Wait for it, or choose another folder."
-                ) from None
-            except (OSError, NotImplementedError):  # a network drive may have no locks or modes
-                # One that is read-only is still refused.
-                (folder / LOCK).open("ab").close()
+            if not _acquired(lock):
+                # A network drive may have no locks or modes. Then a lock that nobody else knows fails as well.
+                spare = FileLock(folder / f"{LOCK}-{uuid4().hex}", mode=0o666)
+                busy = _acquired(spare)
+                spare.release()
+                Path(spare.lock_file).unlink(missing_ok=True)
+                if busy:
+                    raise ClusterlabError(
+                        f"Another report is being written to {folder}. Wait for it, or choose another folder."
+                    )
+                (folder / LOCK).open("ab").close()  # a read-only folder is still refused
                 (folder / LOCK).unlink()
         yield
     finally:
@@ -206,6 +209,12 @@ def claimed(folder: Path) -> Iterator[None]:
         with suppress(OSError):
             for place in made:
                 place.rmdir()
+
+
+def _acquired(lock: FileLock) -> bool:
+    with suppress(OSError, NotImplementedError):
+        lock.acquire(blocking=False)
+    return lock.is_locked
 
 
 def publish(stage: Path, folder: Path, names: list[str], outdated: Iterable[Path] = ()) -> None:
