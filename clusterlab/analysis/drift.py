@@ -13,7 +13,7 @@ from clusterlab.core.types import NO_SEGMENT, Labels, Mask, Rows, Vector, contin
 from clusterlab.data.dataset import Dataset
 from clusterlab.data.numbers import NumberStep
 from clusterlab.data.privacy import FEWEST, common_levels, disclosable, people
-from clusterlab.io.casting import YES, as_numbers, as_text, fold, positions_in, without_codes
+from clusterlab.io.casting import YES, as_keys, as_numbers, fold, positions_in, without_codes
 from clusterlab.model import Model
 from clusterlab.model.record import Mean, amounts
 
@@ -97,7 +97,7 @@ class Period:
     @cached_property
     def keys(self) -> pd.Series | None:
         """The IDs as text, if there are any and none repeats."""
-        keys = None if self.ids is None else as_text(self.ids).reset_index(drop=True)
+        keys = None if self.ids is None else as_keys(self.ids).reset_index(drop=True)
         return None if keys is None or keys.dropna().duplicated().any() else keys
 
 
