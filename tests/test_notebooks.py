@@ -17,9 +17,10 @@ START = """
 """
 # Widgets keep their errors to themselves, so look at what they show.
 END = """
-from ipywidgets.widgets.widget import _instances
+import gc, ipywidgets
 from sklearn.metrics import adjusted_rand_score as ari
-assert not [own.value for own in _instances.values() if 'class="cl-problem"' in str(getattr(own, "value", ""))]
+shown = [own.value for own in gc.get_objects() if issubclass(type(own), ipywidgets.HTML) and own.comm]
+assert not [text for text in shown if 'class="cl-problem"' in text]
 """
 CLAIMS = {
     "1-quick-start": """

@@ -169,7 +169,7 @@ class _Replies(AsyncKernelClient.shell_channel_class.default_value):  # type: ig
 class _Manager(AsyncKernelManager):
     """Remembers its clients, whose sockets papermill leaves open when it is handed a kernel.
 
-    In jupyter-client 7 the blocking manager would patch asyncio for the whole process, which hangs Dask.
+    In jupyter-client 7 the blocking manager would patch asyncio for the caller's whole process.
     """
 
     clients: tuple[Any, ...] = ()

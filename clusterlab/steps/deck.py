@@ -41,7 +41,7 @@ def exhibits(solution: Solution) -> list[Exhibit]:
     sizes = outcomes.rates() if outcomes.lead else profile.sizes()
     steps, actions, small_print = summary.next_steps(), summary.actions(), summary.basis()
     proposed = [Facts({actions.heading: "\n\n".join(own.items)}) for own in actions.blocks if isinstance(own, Bullets)]
-    basis = Facts({small_print.heading: overview.basis(solution.dataset, solution.vocabulary.phrase)})
+    basis = Facts({small_print.heading: overview.basis(solution, solution.vocabulary.phrase)})
     return [
         cover,
         answer.changed(blocks=[*kept, Bullets(cautions)]),

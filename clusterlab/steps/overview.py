@@ -62,13 +62,16 @@ def columns(context: Context, view: View) -> Exhibit:
     return Exhibit(heading, blocks=[Table(table)], table=table)
 
 
-def basis(dataset: Dataset, label: Callable[[str], str] = str, most: int = MOST_NAMED) -> str:
+def basis(solution: Solution, label: Callable[[str], str] = str, most: int = MOST_NAMED) -> str:
     """What built the segments and what did not."""
+    dataset, guide = solution.dataset, solution.sample.preparation.guide
     columns = (column for column in dataset.columns if column.use == "builds")
     kinds = ((c, "mix of" if c.reason == MIX else c.form) for c in columns)
     building = [f"the {kind} {quoted(c.block or '')}" if kind else label(c.name) for c, kind in kinds]
     text = f"Built from {listed(dict.fromkeys(building), most)}."
-    if aside := dataset.names(use="describes"):
+    if guide:
+        text += f" Guided by a prediction of {label(guide.outcome)}."
+    if aside := [name for name in dataset.names(use="describes") if not guide or name != guide.outcome]:
         if len(aside) > most + 1:  # that an outcome did not build is what a reader most needs to know
             aside = [
                 column.name for column in sorted(dataset.columns, key=lambda c: not c.outcome) if column.name in aside

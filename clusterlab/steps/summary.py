@@ -133,7 +133,7 @@ class Summary(Step):
 
     def _columns(self, most: int) -> str:
         return overview.basis(
-            self.solution.dataset, lambda name: shortened(self.solution.vocabulary.phrase(name)), most
+            self.solution, lambda name: shortened(self.solution.vocabulary.phrase(name)), most
         )
 
 

@@ -2,6 +2,8 @@ import numpy as np
 import pandas as pd
 import pytest
 
+from clusterlab.core.dtypes import TEXT
+
 
 @pytest.fixture(scope="session")
 def customers():
@@ -14,7 +16,7 @@ def customers():
         table = pd.DataFrame(centres[group] + rng.normal(size=(rows, 2)), columns=["x", "y"])
         return table.assign(
             customer_id=first + np.arange(rows),
-            region=pd.array(["north", "south", "west"], dtype="str")[np.minimum(group, rng.integers(3, size=rows))],
+            region=pd.array(["north", "south", "west"], dtype=TEXT)[np.minimum(group, rng.integers(3, size=rows))],
             spend=np.where(rng.random(rows) < 0.1, np.nan, rng.lognormal(3 + group)),
             group=group,
         )

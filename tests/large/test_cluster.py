@@ -17,6 +17,7 @@ from pandas.testing import assert_frame_equal
 from sklearn.base import BaseEstimator, ClusterMixin
 
 import clusterlab as cl
+from clusterlab.core.dtypes import TEXT
 from clusterlab import algorithms
 from clusterlab.analysis.fits import Spec
 from clusterlab.core import threads
@@ -157,7 +158,7 @@ def test_a_restarted_cluster_is_sent_the_rows_again(client, customers, options):
 
 def test_a_table_several_times_the_memory_of_the_workers(client, customers, options, tmp_path):
     parts, rows = 100, 10_000
-    remarks = pd.array([letter * 3_000 for letter in "ab"], dtype="str")
+    remarks = pd.array([letter * 3_000 for letter in "ab"], dtype=TEXT)
 
     def part(number):
         table = customers(rows, number, number * rows)

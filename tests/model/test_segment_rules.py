@@ -58,12 +58,14 @@ def test_the_figures_are_those_of_the_printed_rule_on_held_out_rows():
     context, vocabulary = segments.solution.context, segments.solution.vocabulary
     test = split(segments.solution.labels, segment_rules.LEARN_SHARE, segment_rules.LEARN_ROWS, 0)[1]
     table, labels = context.dataset.table.take(test), segments.solution.labels[test]
+    amount = r"([\d,.]*\d%?)"
     for number, found in segment_rules.segment_rules(context.fits, segments.solution.choice).items():
         sentence, picked = describe_conditions(found.conditions, vocabulary).lower(), np.ones(len(test), bool)
         for column in context.view.preparation.columns:
-            limits = r" (?=above|at most)(?:above ([\d,.]*\d)(?: but )?)?(?:at most ([\d,.]*\d))?( \(or blank\))?"
+            limits = rf" (?=above|at most)(?:above {amount}(?: but )?)?(?:at most {amount})?( \(or blank\))?"
             if printed := re.search(vocabulary.phrase(column) + limits, sentence):
-                low, high = (float((printed[n] or end).replace(",", "")) for n, end in ((1, "-inf"), (2, "inf")))
+                ends = (printed[1] or "-inf", printed[2] or "inf")
+                low, high = (float(end.replace(",", "").replace("%", "e-2")) for end in ends)
                 picked &= table[column].between(low, high, "right") | (table[column].isna() & bool(printed[3]))
         assert 1 <= len(found.conditions) <= 3
         assert found.precision == (labels[picked] == number).mean()

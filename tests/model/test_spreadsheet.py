@@ -51,7 +51,7 @@ def test_the_workbook_holds_the_segments_their_profiles_and_every_row(segments, 
     assert profiles["Visits"] == [*table["visits"].groupby(segments.labels).median(), table["visits"].median()]
     listed = pd.read_excel(tmp_path / "book.xlsx", "Assignments", engine="calamine", dtype={"customer_id": "str"})
     assert listed["customer_id"].tolist() == table["customer_id"].tolist()
-    pd.testing.assert_frame_equal(listed[segments.table.columns], segments.table)
+    pd.testing.assert_frame_equal(listed[segments.table.columns], segments.table, check_dtype=False)
     with zipfile.ZipFile(tmp_path / "book.xlsx") as parts:
         sheets = b"".join(parts.read(name) for name in parts.namelist() if "worksheets" in name)
     assert not re.search(rb"<f[ >]|<hyperlink", sheets)

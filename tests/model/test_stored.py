@@ -8,6 +8,7 @@ import pandas as pd
 import pytest
 
 import clusterlab as cl
+from clusterlab.core.dtypes import TEXT
 
 FORMAT_1 = Path(__file__).parent / "format_1"
 MODELS = ["centres", "mixture", "examples", "text", "rfm"]
@@ -40,6 +41,7 @@ def rows_for(name):
 @pytest.mark.parametrize("name", MODELS)
 def test_a_format_1_model_assigns_as_it_did_when_it_was_made(name):
     expected = pd.read_csv(FORMAT_1 / "assigned.csv").query("model == @name").drop(columns="model")
+    expected = expected.astype({"segment_name": TEXT})
     assigned = cl.load(FORMAT_1 / f"{name}.json").assign(rows_for(name)).reset_index(drop=True)
     pd.testing.assert_frame_equal(assigned.head(len(expected)), expected.reset_index(drop=True), atol=1.01e-4)
 

@@ -16,6 +16,7 @@ WORDS = ["$50% - $60%", "_年收入", r"$\frac{$"]
 NAMES = dict(enumerate(WORDS))
 LABELS = np.repeat([0, 1, 2], [30, 20, 10])
 TABLE = pd.DataFrame(np.random.default_rng(0).normal(size=(60, 3)) + 8 * np.eye(3)[LABELS], columns=WORDS)
+WEEKS = pd.DataFrame(TABLE.to_numpy().repeat(4, axis=1) + np.random.default_rng(1).random((60, 12))).add_prefix("week_")
 SHARES = pd.Series([0.5, 0.3, 0.2])
 FIGURES = {
     "accuracies": lambda _: cl.plot.accuracies(SHARES.set_axis(WORDS)),
@@ -35,6 +36,7 @@ FIGURES = {
     "pairs": lambda _: cl.plot.pairs(TABLE, LABELS, names=NAMES),
     "profiles": lambda profile: cl.plot.profiles(profile, names=NAMES),
     "projection": lambda _: cl.plot.projection(TABLE, LABELS, names=NAMES),
+    "series": lambda _: cl.plot.series(cl.Study(WEEKS).segment(k=3, algorithm="kmeans").profile(), names=NAMES),
     "shifts": lambda _: cl.plot.shifts(SHARES, SHARES, names=NAMES),
     "silhouettes": lambda _: cl.plot.silhouettes(TABLE, LABELS, names=NAMES),
     "sizes": lambda _: cl.plot.sizes(LABELS, names=NAMES),
