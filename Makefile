@@ -2,6 +2,8 @@ PYTHON ?= python3
 VENV ?= .venv
 BIN := $(VENV)/bin
 READY := $(VENV)/.installed
+# JupyterLab 4 cannot show ipywidgets 7.
+NOT_OLDEST := --ignore tests/widgets/test_jupyterlab.py
 
 .PHONY: report test test-oldest lint lab example
 
@@ -23,7 +25,7 @@ test: $(READY)
 
 # The same tests, or those in TESTS, beside the oldest versions that we support
 test-oldest:
-	PIP_CONSTRAINT=$(CURDIR)/.ci/oldest.txt $(MAKE) test VENV=$(VENV)-oldest
+	PIP_CONSTRAINT=$(CURDIR)/.ci/oldest.txt $(MAKE) test VENV=$(VENV)-oldest TESTS="$(NOT_OLDEST) $(TESTS)"
 
 lint: $(READY)
 	$(BIN)/ruff check .

@@ -49,7 +49,7 @@ class Respondents:
         X, table = view.points.X - view.points.X.mean(axis=0), view.dataset.table
         trait = pd.Series(X @ np.linalg.eigh(X.T @ X)[1][:, -1])
         places = {
-            c.name: trait.groupby(table[c.name], dropna=False).transform("mean")
+            c.name: trait.groupby(table[c.name], dropna=False, observed=True).transform("mean")
             if c.role == "category" and not table[c.name].cat.ordered
             else pd.Series(c.ordered(table[c.name]))
             for c in view.dataset.building

@@ -108,7 +108,7 @@ def report(arguments: argparse.Namespace) -> None:
     pptx, templates = arguments.pptx_template or arguments.pptx, arguments.templates
     options = {"template": arguments.template, "templates": templates, "replace": arguments.replace}
     page = study.report(folder, segments, parameters=parameters, pptx=pptx, **options)
-    print(basis(study.solution().dataset))
+    print(basis(study.solution()))
     print(f"Wrote {page}" + f" and {page.with_suffix('.pptx')}" * bool(pptx))
 
 

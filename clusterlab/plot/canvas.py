@@ -89,6 +89,11 @@ def text(words: object, width: int = 40, lines: int = 2) -> str:
     places = len(label) + sum(east_asian_width(character) in "WF" for character in label)
     width = max(width * len(label) // max(places, 1), 3)
     wrapped, kept = textwrap.wrap(label, width), min(width * lines, len(label) - 1)
+    if lines > 2:  # there is room to drop whole words
+        parts = label.split()
+        while len(wrapped) > lines and len(parts) > 2:
+            del parts[len(parts) // 2]
+            wrapped = textwrap.wrap(" ".join([*parts[: len(parts) // 2], "…", *parts[len(parts) // 2 :]]), width)
     while len(wrapped) > lines:
         kept -= 1
         wrapped = textwrap.wrap(

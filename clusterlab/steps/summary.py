@@ -132,9 +132,7 @@ class Summary(Step):
         )
 
     def _columns(self, most: int) -> str:
-        return overview.basis(
-            self.solution, lambda name: shortened(self.solution.vocabulary.phrase(name)), most
-        )
+        return overview.basis(self.solution, lambda name: shortened(self.solution.vocabulary.phrase(name)), most)
 
 
 def _tried(solution: Solution) -> tuple[int, ...]:

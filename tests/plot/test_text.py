@@ -71,3 +71,8 @@ def test_dollars_underscores_and_other_scripts_are_drawn(name, profile):
     assert all(f"{word}</text>" in picture.getvalue() for word in WORDS)
     foreign = [text for text in figure.findobj(Text) if "年" in text.get_text()]
     assert {text.get_fontfamily()[-1] for text in foreign} == {"STIXGeneral"}
+
+
+def test_a_name_of_several_lines_loses_only_whole_words():
+    name = "High income, lowest spend, lowest visits, few returns"
+    assert set(canvas.text(name, 9, 5).split()) - set(name.split()) == {"…"}
