@@ -17,6 +17,7 @@ SUBJECTS |= {"resident", "applicant", "candidate", "athlete", "tenant", "borrowe
 PERSONS = SUBJECTS | {"doctor", "physician", "nurse", "manager", "rep", "salesperson", "agent", "teacher", "driver"}
 PERSONS |= {"owner", "author", "staff", "interviewer", "assignee", "supervisor", "cashier", "therapist", "worker"}
 THINGS = names.CATEGORIES | names.OUTLETS | {"product", "item", "sku", "model", "tier", "level", "location", "market"}
+THINGS |= {"title", "role", "position", "profession", "course", "school", "hospital", "club", "company", "station"}
 
 
 def numbered(name: str) -> str | None:

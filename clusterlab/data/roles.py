@@ -281,7 +281,9 @@ def _serial_by_name(c: Facts) -> Guess | None:
     suits = c.unique or c.numbered or c.distinct[0] >= POSTCODE or names.words(c.name)[-1:] == ["code"]
     # Patients 1 to 12, each with as many visits; a count of patients would thin out.
     even = c.levels > CODE_LIKE and is_flat(c.distinct, c.counts)
-    person = _is_person(c.name) and (even or (names.is_serial(c.name) and names.ends_with(c.name, names.SERIALS)))
+    issued = c.distinct[0] >= POSTCODE and len(names.words(c.name)) == 1
+    stated = names.is_serial(c.name) and names.ends_with(c.name, names.SERIALS)
+    person = _is_person(c.name) and (even or issued or stated)
     serial = (person or (names.is_serial(c.name) and suits)) and not names.is_measure(c.name)
     return replace(_of_key(c), by_name=True) if serial or names.is_key(c.name) else None
 
@@ -336,6 +338,11 @@ def _is_person(name: str) -> bool:
     return not PERSONS.isdisjoint([word for word in names.words(name) if word not in names.SERIALS | {"#"}][-1:])
 
 
+def _is_numbered_person(value: str) -> bool:
+    """As "user_12" is."""
+    return value[-1:].isdigit() and _is_person(value.rstrip("0123456789"))
+
+
 def _people(c: Facts) -> Guess | None:
     """Names or codes, however often they repeat. `customer` may hold New and Returning, and `subject` Maths."""
     if _is_person(c.name):
@@ -344,7 +351,10 @@ def _people(c: Facts) -> Guess | None:
         many = c.levels > CODE_LIKE and word != "subject"
         found = many or named.mean() > 0.75 or c.probe.str.fullmatch(r"\D*\d+").all()
     else:
-        found = c.levels >= FEWEST and not names.mentions(c.name, THINGS) and all(map(ISSUED.fullmatch, c.probe))
+        coded = all(ISSUED.fullmatch(value) or _is_numbered_person(value) for value in c.probe)
+        # Of so many towns or trades, some would be one word.
+        listed = c.levels > CODE_LIKE and c.probe.str.fullmatch(FULL_NAME).all()
+        found = c.levels >= FEWEST and not names.mentions(c.name, THINGS) and (coded or listed)
     return Guess("identifier", "names or codes of individuals") if found else None
 
 

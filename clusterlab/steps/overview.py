@@ -9,7 +9,7 @@ import pandas as pd
 from clusterlab.analysis.members import standing
 from clusterlab.core.types import NO_SEGMENT, NO_SEGMENT_NAME
 from clusterlab.core.wording import agreeing, capital, listed, out_of, quoted
-from clusterlab.data import Dataset, View
+from clusterlab.data import View
 from clusterlab.data.dataset import MIX
 from clusterlab.io.casting import as_text
 from clusterlab.render.blocks import Bar, Bullets, Chart, Masthead, Table

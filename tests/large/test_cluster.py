@@ -17,10 +17,10 @@ from pandas.testing import assert_frame_equal
 from sklearn.base import BaseEstimator, ClusterMixin
 
 import clusterlab as cl
-from clusterlab.core.dtypes import TEXT
 from clusterlab import algorithms
 from clusterlab.analysis.fits import Spec
 from clusterlab.core import threads
+from clusterlab.core.dtypes import TEXT
 
 MEMORY_LIMIT = 700e6
 

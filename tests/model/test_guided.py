@@ -137,3 +137,9 @@ def test_a_guided_report_reopens_and_refreshes(study, command, tmp_path):
     assert cl.Study.open(tmp_path / "a").segment().labels.tolist() == study.segment().labels.tolist()
     assert command("refresh", tmp_path / "a", "--out", tmp_path / "b")[0] == 0
     assert (tmp_path / "a/segments.csv").read_bytes() == (tmp_path / "b/segments.csv").read_bytes()
+
+
+def test_the_first_screen_does_not_say_that_the_guide_only_describes(study):
+    caption = study.summary().answer().caption
+    assert "Guided by a prediction of churn." in caption
+    assert "churn, which only" not in caption
