@@ -6,9 +6,12 @@ from clusterlab.core.settings import DataSettings
 from clusterlab.core.types import Finding
 from clusterlab.data.roles import guess
 from clusterlab.io import names
+from clusterlab.io.frames import FEWEST_ROWS
 
 CODE = "transaction_log"
 DISTINCT = 0.8  # with more customers to a row than this, the rows are the customers
+PEOPLE = (*names.CUSTOMERS, "household", "visitor", "player", "guest", "subscriber", "passenger", "loyalty")
+DETAILS = {"name", "username", "email", "e", "mail", "billing", "household"}
 ORDERS = {"invoice", "order", "receipt", "basket"}
 ITEMS = "item product offer sku article category department brand movie film book title song artist page course"
 
@@ -18,7 +21,7 @@ def looks_like_log(table: pd.DataFrame, settings: DataSettings) -> list[Finding]
     used = [name for name in table if name not in settings.ignore]
     people = [name for name in used if _could_name_customers(name) and table[name].dtype.kind != "M"]
     customer = max(people, key=_plainness, default=None)
-    if customer is None or not 1 < table[customer].nunique() <= DISTINCT * table[customer].count():
+    if customer is None or not FEWEST_ROWS <= table[customer].nunique() <= DISTINCT * table[customer].count():
         return []
     roles = {name: guess(name, table[name]).role for name in used}
     if roles.pop(customer) == "number" and not any(_plainness(customer)):
@@ -56,15 +59,15 @@ def looks_like_log(table: pd.DataFrame, settings: DataSettings) -> list[Finding]
 def _could_name_customers(name: str) -> bool:
     """As "customer", "client email", "household id", "id" and "custno" could, and "order id" could not."""
     words = set(names.words(name))
-    if words and words - names.KEYS - names.SERIALS - {"name", "email", "e", "mail", "household"} <= names.CUSTOMERS:
+    if words and words - names.KEYS - names.SERIALS - DETAILS <= names.CUSTOMERS:
         return True
-    return names.is_key(name) and "".join(names.words(name)).startswith(tuple(names.CUSTOMERS))
+    return names.is_key(name) and "".join(names.words(name)).startswith(PEOPLE)
 
 
 def _plainness(name: str) -> tuple[bool, bool, bool]:
     """How plainly it names the customer. A bare "Name" or "ID" may be an order's."""
     joined = "".join(names.words(name))
-    return joined.startswith((*names.CUSTOMERS, "household")) or "mail" in joined, names.is_key(name), "mail" in joined
+    return joined.startswith(PEOPLE) or "mail" in joined, names.is_key(name), "mail" in joined
 
 
 def _decides(table: pd.DataFrame, key: str, *others: str) -> bool:

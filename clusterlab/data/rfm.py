@@ -131,9 +131,7 @@ def summarise(log: pd.DataFrame, options: RfmOptions, earlier: LogDays | None = 
     if options.product is None:
         return Customers(table, None, options)
     pairs = pd.DataFrame({"row": bought["who"], "product": as_levels(log[options.product].iloc[bought.index]).array})
-    return Customers(
-        table, pairs.dropna().drop_duplicates().sort_values(["row", "product"], ignore_index=True), options
-    )
+    return Customers(table, pairs.dropna().drop_duplicates().sort_values(list(pairs), ignore_index=True), options)
 
 
 def _measures(
@@ -192,14 +190,15 @@ def _usual_levels(values: pd.Series, bought: pd.DataFrame) -> tuple[str, ...]:
     usual = spent.drop(OTHER, errors="ignore").nlargest(MOST_LEVELS)
     if usual.empty:
         raise ClusterlabError(f"No value of {values.name!r} is shared by several customers. Name a category in mix.")
-    return tuple(
-        sorted(usual.index[(usual >= SLIGHT * usual.mean()) | (len(usual) <= FEW_LEVELS)], key=spent.index.get_loc)
-    )
+    kept = usual.index[(usual >= SLIGHT * usual.mean()) | (len(usual) <= FEW_LEVELS)]
+    return tuple(spent.index[spent.index.isin(kept)])
 
 
 def _level_codes(values: pd.Series, levels: tuple[str, ...]) -> Labels:
     """Missing and unlisted values come after the `levels`."""
-    return positions_in({fold(level): place for place, level in enumerate(levels)}, values) % (len(levels) + 1)
+    places = {fold(level): place for place, level in enumerate(levels)}
+    unpadded = {level.lstrip("0"): place for level, place in places.items()}  # a spreadsheet turns 01 into 1
+    return positions_in(unpadded | places, values) % (len(levels) + 1)
 
 
 def _commonest(values: pd.Series, lines: pd.DataFrame) -> pd.Series:
@@ -219,9 +218,8 @@ def _today(end: float, earlier: LogDays | None) -> float:
 
 
 def _day(text: str) -> float:
-    cell = pd.Series([text], dtype=TEXT)
-    parsed = literals.parse_dates(cell, dayfirst=literals.day_orders(cell) == {True})
-    if parsed.hasnans or len(literals.day_orders(cell)) > 1:
+    orders = literals.day_orders(cell := pd.Series([text], dtype=TEXT))
+    if (parsed := literals.parse_dates(cell, dayfirst=orders == {True})).hasnans or len(orders) > 1:
         raise ClusterlabError(f"as_of={text!r} is not clearly a date. Write it like 2024-01-31.")
     return float(np.floor(as_numbers(parsed)[0]))
 
@@ -274,10 +272,8 @@ def summarise_like(log: pd.DataFrame, options: RfmOptions, like: Preparation) ->
         return table
     for name, (*known, other) in recall(table, "mixes").items():
         if other in table and set(known) & set(like.columns) and not table[known].any(axis=None):
-            was = listed(map(repr, options.mix_levels[name]))
-            raise ClusterlabError(
-                f"Column {name!r} held {was} when the segments were built. Write its values as before."
-            )
+            was = f"held {listed(map(repr, options.mix_levels[name]))} when the segments were built"
+            raise ClusterlabError(f"Column {name!r} {was}. Write its values as before.")
     totals = [name for name in ("frequency", "monetary", "tenure", *options.sums) if name in like.columns]
     days, earlier = recall(table, "log_days"), like.log_days
     if totals and days and earlier and earlier.first is not None:

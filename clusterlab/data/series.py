@@ -10,10 +10,9 @@ from typing import Any
 
 import numpy as np
 
-from clusterlab.io.names import MONTHS, words
+from clusterlab.io.names import MONTHS, WEEKDAYS, words
 
 FEWEST_PERIODS, FEWEST_LETTERED = 6, 12  # a few columns such as T1 to T6 may as well be tests as times
-WEEKDAYS = ["monday", "tuesday", "wednesday", "thursday", "friday", "saturday", "sunday"]
 NAMED = {word: name[:3] for name in (*MONTHS, *WEEKDAYS) for word in (name, name[:3])}
 UNITS = {word: unit for unit in ("hour", "day", "week", "month", "quarter", "year") for word in (unit, f"{unit}s")}
 UNITS |= {"hr": "hour", "wk": "week", "yr": "year", "period": "period", "periods": "period"}
@@ -25,9 +24,9 @@ DATES = {  # how the parts of a name read, and the unit that this implies
     "%H %M": "hour", "%Y": "year", "%Y %m": "month", "%Y%m": "month", "%m %Y": "month", "%b": "month",
     "%b %Y": "month", "%b %y": "month", "%Y %b": "month", "%Y %m %d": "day", "%Y %m %d %H %M %S": "day",
     "%m %d %y": "day", "%d %m %y": "day", "%m %d %Y": "day", "%d %m %Y": "day",
-    "%y %b": "month", "%b %d": "day", "%d %b": "day", "%H %M %S": "hour",
+    "%y %b": "month", "%b %d": "day", "%d %b": "day", "%H %M %S": "hour", "%a": "weekday",
 }  # fmt: skip
-FORMS = {"hour": "%H:%M", "day": "%d %b", "month": "%b", "year": "%Y"}
+FORMS = {"hour": "%H:%M", "weekday": "%A", "day": "%d %b", "month": "%b", "year": "%Y"}
 
 
 @dataclass(frozen=True)
@@ -55,7 +54,7 @@ class Series:
         units = UNITS | (LETTERS if len(columns) >= FEWEST_LETTERED else {})
         units |= {"q": "quarter"} if len(parts[0]) > 1 else {}  # "2024 Q1", but "Q1" is a question
         unit = next((units[word] for word in (*words(block), *stems[0]) if word in units), None)
-        found = alike and ((unit and _numbered(columns, parts, unit)) or _dated(parts, columns[0]) or _weekdays(parts))
+        found = alike and ((unit and _numbered(columns, parts, unit)) or _dated(parts, columns[0]))
         if not found:  # twelve "months" in any language
             whole = WHOLE.get(block.lower()) == len(columns)
             return cls(block, UNITS[block.lower()], tuple(columns), tuple(columns)) if whole else None
@@ -105,16 +104,16 @@ def _dated(parts: Sequence[tuple[str, ...]], name: str) -> Periods:
     """Small numbers are a time or a date only if the `name` is punctuated as one: q1_10 is a question."""
     readings = []
     for pattern, unit in DATES.items():
-        if re.search("%[Yb]", pattern) or re.search(r"\d:\d" if unit == "hour" else r"\d[-/]\d", name):
-            year = "" if "%y" in pattern.lower() else " 2000"
+        if re.search("%[Yba]", pattern) or re.search(r"\d:\d" if unit == "hour" else r"\d[-/]\d", name):
+            year = "" if "%y" in pattern.lower() else " 2000 1"  # a leap year, and a week in it
             with suppress(ValueError):
-                dates = [datetime.strptime(" ".join(own) + year, pattern + " %Y" * bool(year)) for own in parts]
+                dates = [datetime.strptime(" ".join(own) + year, pattern + " %Y %W" * bool(year)) for own in parts]
                 readings += [(dates, unit, year)] * (min(dates).year >= 1900 and max(dates).year <= 2100)
     if not readings:
         return None
     dates, unit, year = min(readings, key=lambda reading: _oddness(reading[0]))
     form = FORMS[unit] + " %Y" * (unit != "year" and min(dates).year < max(dates).year)
-    places = [None if unit == "year" else date.hour if unit == "hour" else date.month for date in dates]
+    places = [{"year": None, "hour": date.hour, "weekday": date.weekday()}.get(unit, date.month) for date in dates]
     keys = _rotated(dates) if year else dates
     return unit, list(zip(keys, (format(date, form) for date in dates), places, strict=True))
 
@@ -124,14 +123,6 @@ def _oddness(dates: list[datetime]) -> tuple[float, ...]:
     steps = np.diff(sorted(date.toordinal() for date in dates))
     uneven = np.sum(~np.isclose(steps, np.median(steps), 0.15))  # one may be the turn of the year
     return max(uneven, 1), -len({date.month for date in dates}), steps.sum() // 365
-
-
-def _weekdays(parts: Sequence[tuple[str, ...]]) -> Periods:
-    days: list[tuple[str, ...]] = [(day[:3],) for day in WEEKDAYS]
-    if not set(parts) <= set(days):
-        return None
-    places = list(map(days.index, parts))
-    return "weekday", [(key, WEEKDAYS[at].title(), at) for key, at in zip(_rotated(places), places, strict=True)]
 
 
 def _rotated(keys: Sequence[Any]) -> Sequence[Any]:

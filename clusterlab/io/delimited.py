@@ -25,13 +25,8 @@ from clusterlab.io.layout import HEAD_ROWS, Layout, find_layout
 from clusterlab.io.literals import looks_numeric
 from clusterlab.io.trimming import trim
 
-ENCODINGS = [
-    "ascii",
-    "utf-8",
-    "utf-8-sig",
-    "utf-16",
-    *(f"cp{page}" for page in (932, 936, 949, *range(1250, 1257))),
-]
+CODE_PAGES = 932, 936, 949, *range(1250, 1257)
+ENCODINGS = ["ascii", "utf-8", "utf-8-sig", "utf-16", *(f"cp{page}" for page in CODE_PAGES)]
 SEPARATORS = ",;\t|"
 UNBROKEN = "\x1f"  # for a single column: a separator that splits nothing
 HEAD_BYTES = 2**21
@@ -120,10 +115,8 @@ def _check_format(data: bytes) -> None:
 def _without_escapes(data: bytes, separator: str) -> bytes:
     """Rewrite what Spark, R and MySQL escape with a backslash, if the file makes more sense that way."""
     mark, head = re.escape(separator).encode(), data[:HEAD_BYTES]
-    widths = [
-        len(set(map(len, _first_rows(own, separator, HEAD_ROWS)[0])))
-        for own in (head, re.sub(rb"\\[\\%b]" % mark, b"x", head))
-    ]
+    readings = head, re.sub(rb"\\[\\%b]" % mark, b"x", head)
+    widths = [len(set(map(len, _first_rows(own, separator, HEAD_ROWS)[0]))) for own in readings]
     marks = b'"' + mark * (parted := widths[1] < widths[0])
     before, after = rb"(?<![^%b\r\n])" % mark, rb" *(?![^%b\r\n])" % mark
     bare = rb'(?:[^"\\%b\r\n]*+\\[\\%b])++[^"%b\r\n]*+' % (mark, marks, mark)

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
-from typing import Any, Literal, NamedTuple
+from typing import Any, Literal
 
 import numpy as np
 import pandas as pd
@@ -75,12 +75,6 @@ class _Cells:
         return pd.Series(values).array.take(self.codes, allow_fill=True)
 
 
-class _Plain(NamedTuple):
-    numbers: np.ndarray
-    mark: Mark | None
-    spelt_missing: bool
-
-
 def infer(table: pd.DataFrame, options: ReadOptions, hints: Hints, separator: str | None = None) -> pd.DataFrame:
     """Type the text columns of `table`, which is used up. `separator` is that of the file they came from, if any."""
     table = _with_choices(table, options, hints)
@@ -100,9 +94,9 @@ def infer(table: pd.DataFrame, options: ReadOptions, hints: Hints, separator: st
         if _is_id(name, values, kind, hints):
             kind = None if all(_all_match(pa.array(own), WHOLE) for own in (values[:PROBE], values)) else "text"
         if kind != "text" and not options.missing and (plain := _plain_numbers(values, kind)):
-            table[name] = plain.numbers
-            marks.add(plain.mark)
-            na_is_missing |= plain.spelt_missing
+            table[name], mark, spelt_missing = plain
+            marks.add(mark)
+            na_is_missing |= spelt_missing
             continue
         cells = _Cells.of(values, options.missing)
         filled = cells.without(cells.distinct.str.lower().isin(NO_VALUE))
@@ -182,8 +176,8 @@ def _are_abbreviations(distinct: pd.Series) -> bool:
     return bool(distinct[distinct != "NA"].str.fullmatch("[A-Z]{2,4}").any())
 
 
-def _plain_numbers(text: pd.Series, kind: Kind | None) -> _Plain | None:
-    """Parse numbers that a program wrote, the quick way: bare digits, either decimal mark, and words for missing."""
+def _plain_numbers(text: pd.Series, kind: Kind | None) -> tuple[np.ndarray, Mark | None, bool] | None:
+    """Parse bare digits the quick way. Gives their decimal mark too, and whether words stood for missing values."""
     cells = written = pa.array(text)
     mark: Mark | None = None
     floats = _floats(cells)
@@ -202,7 +196,7 @@ def _plain_numbers(text: pd.Series, kind: Kind | None) -> _Plain | None:
         mark = mark or "."
     elif kind in (None, "label") and _are_codes(cells):
         return None
-    return _Plain(_narrowed(numbers), mark, cells.null_count > written.null_count)
+    return _narrowed(numbers), mark, cells.null_count > written.null_count
 
 
 def _floats(cells: pa.Array) -> np.ndarray | None:

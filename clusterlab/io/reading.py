@@ -30,6 +30,7 @@ GZIP, PARQUET, ZIP, OLD_WORKBOOK = b"\x1f\x8b", b"PAR1", b"PK\x03\x04", b"\xd0\x
 MAGIC_BYTES = 64
 WORKBOOK_PARTS = {"[Content_Types].xml", "xl/workbook.xml", "mimetype"}
 
+HIDDEN = r"(^|/)[._]"
 PIECE_CELLS = 4_000_000
 UNNAMED_INDEX = r"__(index_level_\d+|null_dask_index)__"  # as pandas and Dask store one
 # How to tell each kind of table whose folder still holds the rows that were deleted from it.
@@ -44,30 +45,20 @@ def read(path: str | os.PathLike[str], **options: Any) -> pd.DataFrame:
 
     Parameters
     ----------
-    path : str or path
-        A CSV, TSV or space-aligned file (gzipped, zipped or not), a workbook, an SPSS, Stata or SAS file, or a Parquet
-        file or folder of them.
-    encoding : str, optional
-        The text encoding, where it is not Unicode and is taken for another.
-    sheet : str, optional
-        The name of the workbook's sheet that holds the table.
-    separator : str, optional
-        The character between cells; " " for any run of spaces and tabs.
-    header : int, optional
-        The line that holds the column names, counting from 1; 0 if there is none.
-    decimal : {".", ","}, optional
-        The decimal mark, which decides what 1,234 means.
-    dayfirst : bool, optional
-        Whether 01/02/2024 is the first of February.
-    fractions : bool, optional
-        Read an Excel cell that shows 12% as the 0.12 that it holds, and not as 12.
-    missing : list of str, optional
-        Further cell values that mean a missing value.
+    path : a CSV, TSV or space-aligned file (gzipped, zipped or not), a workbook, an SPSS, Stata or SAS file, or a
+        Parquet file or folder of them
+    encoding : the text encoding, where it is not Unicode and is taken for another
+    sheet : the name of the workbook's sheet that holds the table
+    separator : the character between cells; " " for any run of spaces and tabs
+    header : the line that holds the column names, counting from 1; 0 if there is none
+    decimal : "." or ",", which decides what 1,234 means
+    dayfirst : whether 01/02/2024 is the first of February
+    fractions : read an Excel cell that shows 12% as the 0.12 that it holds, and not as 12
+    missing : a list of further cell values that mean a missing value
 
     Returns
     -------
-    pandas.DataFrame
-        Of shape (rows, columns). What was set aside is noted in its `attrs`, and a study reports it.
+    A pandas frame. What was set aside is noted in its `attrs`, and a study reports it.
     """
     return typed_table(path, ReadOptions.of(**options), Hints(dates_matter=lambda name: True))
 
@@ -199,15 +190,12 @@ def _listing(folder: Path) -> tuple[list[str], int]:
                 raise ClusterlabError(
                     f"{str(folder)!r} holds a {kind} table, which keeps deleted rows. Export it as Parquet."
                 )
-        shown = [path for path in folder.rglob("*") if path.is_file() and not _is_hidden(path.relative_to(folder))]
+        every = (path for path in folder.rglob("*") if path.is_file())
+        shown = [path for path in every if not re.search(HIDDEN, path.relative_to(folder).as_posix())]
         files = sorted((path.as_posix() for path in shown if _is_parquet(path)), key=_natural_order)
     if not files:
         raise ClusterlabError(f"{str(folder)!r} is a folder with no Parquet files. Name the file that holds the table.")
     return files, len(shown) - len(files)
-
-
-def _is_hidden(path: Path) -> bool:
-    return any(part.startswith((".", "_")) for part in path.parts)
 
 
 def _is_parquet(path: Path) -> bool:
@@ -225,8 +213,11 @@ def _pieces(folder: Path, files: list[str]) -> Iterator[Piece]:
 
     form = dataset.ParquetFileFormat(coerce_int96_timestamp_unit="us")  # Spark's 9999-12-31 overflows nanoseconds
     # Polars keeps the partitions' columns in the files too, in types that the folders' names would clash with.
-    keys = {key for file in files for key in re.findall(r"/([^/=]+)=[^/]*(?=/)", file.removeprefix(folder.as_posix()))}
-    hive = None if keys <= set(dataset.dataset(files, format=form).schema.names) else "hive"
+    paths = [file.removeprefix(folder.as_posix()) for file in files]
+    keys = {key: pa.string() for path in paths for key in re.findall(r"/([^/=]+)=[^/]*(?=/)", path)}
+    padded = any(re.search(r"=0\d+/", path) for path in paths)  # Arrow would make 7 of store=007
+    hive = dataset.partitioning(pa.schema(keys), flavor="hive") if padded else "hive"
+    hive = None if keys.keys() <= set(dataset.dataset(files, format=form).schema.names) else hive
     found = dataset.dataset(files, format=form, partitioning=hive, partition_base_dir=folder.as_posix())
     fragments = list(found.get_fragments())
     schemas = [found.schema, *(fragment.physical_schema for fragment in fragments)]
@@ -238,7 +229,9 @@ def _pieces(folder: Path, files: list[str]) -> Iterator[Piece]:
         size, start = fragment.metadata.num_rows, 0
         fallback = name if name and name in schema.names else pd.RangeIndex(before, before + size)
         index = fallback if named is None else named
-        for groups in _runs(fragment.row_groups, PIECE_CELLS // len(schema)):
+        filled = [group for group in fragment.row_groups if group.num_rows]
+        step = max(1, PIECE_CELLS // len(schema) // max((group.num_rows for group in filled), default=1))
+        for groups in (filled[at : at + step] for at in range(0, len(filled), step)):
             part = fragment.subset(row_group_ids=[group.id for group in groups])
             rows = sum(group.num_rows for group in groups)
             yield Piece(part, schema, index if isinstance(index, str) else index[start : start + rows], rows)
@@ -257,18 +250,6 @@ def _named_index(fragment: Any) -> str | pd.RangeIndex | None:
     numbers = pd.RangeIndex(index["start"], index["stop"], index["step"], name=index["name"])
     stands_alone = numbers.name is not None and numbers.name not in fragment.physical_schema.names
     return numbers if stands_alone and len(numbers) == fragment.metadata.num_rows else None
-
-
-def _runs(groups: list[Any], most_rows: int) -> Iterator[list[Any]]:
-    """Batch neighbouring row groups, up to `most_rows` at a time."""
-    run: list[Any] = []
-    for group in (group for group in groups if group.num_rows):
-        if run and sum(earlier.num_rows for earlier in run) + group.num_rows > most_rows:
-            yield run
-            run = []
-        run.append(group)
-    if run:
-        yield run
 
 
 @contextmanager

@@ -268,3 +268,35 @@ def test_customers_of_many_items_are_named_by_several(algorithm):
     assert np.bincount(segments.labels).tolist() == [30, 30, 30]
     for name in segments.names.values():
         assert re.fullmatch(r"Offer (\d)\d, \1\d, \1\d and \d more", name)
+
+
+def visits(name="who"):
+    rng, who = np.random.default_rng(0), np.repeat(np.arange(40), 5)
+    days = pd.Timestamp("2024-01-01") + pd.to_timedelta(rng.integers(0, 300, len(who)), "D")
+    spent = rng.lognormal(3, 0.3, len(who)).round(2)
+    return pd.DataFrame(
+        {name: [f"u{n}" for n in who], "day": days, "amount": spent, "dept": np.where(who % 2, "01", "20")}
+    )
+
+
+def test_a_new_log_may_be_empty_or_have_lost_the_zeros_of_its_codes(tmp_path):
+    log, options = visits(), {"customer": "who", "date": "day", "amount": "amount", "mix": "dept"}
+    model = cl.Study(log, rfm=options).segment(k=2, algorithm="kmeans").model
+    pd.testing.assert_frame_equal(model.assign(log.astype({"dept": int})), model.assign(log))
+    log[:0].to_csv(tmp_path / "none.csv", index=False)
+    assert model.assign(tmp_path / "none.csv").empty
+
+
+@pytest.mark.parametrize("name", ["Billing Email", "buyer_username", "loyalty_card_id", "playerId"])
+def test_a_log_is_noticed_under_other_names_but_not_by_a_flag(name):
+    assert "transaction_log" in {note.code for note in cl.Study(visits(name)).notes}
+    people = visits().drop(columns="who").assign(student=["Yes", "No"] * 100)
+    assert "transaction_log" not in {note.code for note in cl.Study(people).notes}
+
+
+def test_a_refresh_follows_an_id_that_gained_a_decimal():
+    table = cl.datasets.shoppers(200).assign(customer_id=10_000 + 37 * np.arange(200))
+    earlier = cl.Study(table).segment(k=3, algorithm="kmeans")
+    later = table.assign(customer_id=table.customer_id.map("{}.0".format))[::-1]
+    rows = cl.Study(later).refresh(earlier).rows
+    assert rows["moved"].tolist() == [False] * 200

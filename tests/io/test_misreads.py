@@ -525,3 +525,8 @@ def test_column_numbers_below_the_names_of_numbers(save):
 @pytest.mark.parametrize("label", ["Overall,,", "All shops,,", ",All regions,"])
 def test_a_total_by_another_name(save, label):
     assert_same(cl.read(save([NAMES, *LINES, GRAND.replace("Grand Total,,", label)])), SHOPS)
+
+
+def test_a_partitions_name_keeps_its_zeros(tmp_path):
+    SHOPS.assign(store=["007", "120"] * (ROWS // 2)).to_parquet(tmp_path / "out", partition_cols=["store"])
+    assert set(cl.read(tmp_path / "out").store) == {"007", "120"}
