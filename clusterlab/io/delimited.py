@@ -119,7 +119,7 @@ def _without_escapes(data: bytes, separator: str) -> bytes:
     widths = [len(set(map(len, _first_rows(own, separator, HEAD_ROWS)[0]))) for own in readings]
     marks = b'"' + mark * (parted := widths[1] < widths[0])
     before, after = rb"(?<![^%b\r\n])" % mark, rb" *(?![^%b\r\n])" % mark
-    bare = rb'(?:[^"\\%b\r\n]*+\\[\\%b])++[^"%b\r\n]*+' % (mark, marks, mark)
+    bare = rb'(?!")(?:[^\\%b\r\n]*+\\[\\%b])++[^%b\r\n]*+' % (mark, marks, mark)
     escaped = re.compile(rb'(?s)%b(?:"((?:[^"\\]|\\.)*+)"|(%b))%b' % (before, bare, after))
     doubled = re.compile(before + rb'"(?:[^"]|"")*+"' + after)
     if not parted and (b'\\"' not in data or escaped.sub(b"", data).count(b'"') >= doubled.sub(b"", data).count(b'"')):
