@@ -120,7 +120,11 @@ def _totals(table: pd.DataFrame) -> list[int]:
         cells = table.iloc[:, place] if place < LABEL_COLUMNS else table.iloc[gapped, place]
         cells = cells[cells.str.len() <= LONGEST_LABEL]
         distinct = pd.Series(cells.unique())
-        labels |= cells[cells.isin(distinct[distinct.str.contains(LABEL, na=False)])].to_dict()
+        worded = distinct[distinct.str.contains(LABEL, na=False)]
+        inner = worded[:MOST_NESTED].str.replace(r"^\S+|\S+$", "", regex=True).str.contains(LABEL)
+        if inner.sum() > MOST_NESTED / 4:  # prose: labels have the word at one end, or blanks beside them
+            cells = cells[gapped[cells.index] | (cells.index >= size - COMPARED_ROWS)]
+        labels |= cells[cells.isin(worded)].to_dict()
     found, foot = set(), size  # at the foot, a label in the place of a number is proof
     for row in rows[:2:-1]:
         if misplaced := [row[place] for place in numeric if re.search(LABEL, row[place])]:

@@ -530,3 +530,10 @@ def test_a_total_by_another_name(save, label):
 def test_a_partitions_name_keeps_its_zeros(tmp_path):
     SHOPS.assign(store=["007", "120"] * (ROWS // 2)).to_parquet(tmp_path / "out", partition_cols=["store"])
     assert set(cl.read(tmp_path / "out").store) == {"007", "120"}
+
+
+def test_a_total_below_many_titles_that_mention_one(save):
+    lines = [f"a total waste no {at},{at % 7 + 1}" for at in range(700)]
+    assert len(cl.read(save(["title,stars", *lines, "Total,2800"]))) == 700
+    groups = [line for at in range(700) for line in (f"C{at},{at + 20}", f"C{at},5", f"C{at} Total,{at + 25}")]
+    assert len(cl.read(save(["customer,paid", *groups]))) == 1400
