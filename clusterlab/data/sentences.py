@@ -38,7 +38,7 @@ def _loaded(model: str) -> tuple[Any, dict[str, Any]]:
         from sentence_transformers import SentenceTransformer
     except ImportError:
         raise ClusterlabError(
-            f"The sentence model {model!r} needs sentence-transformers: pip install 'clusterlab[embed]'"
+            f"The sentence model {model!r} needs sentence-transformers: pip install 'sentence-transformers>=6'"
         ) from None
     try:
         return SentenceTransformer(model, trust_remote_code=False), {}

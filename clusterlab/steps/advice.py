@@ -208,7 +208,8 @@ class Advice:
         """With nothing to rank the segments by, the widest difference between two of them."""
         profile, words = self.profile, self.words
         if not (columns := profile.columns(builds=True)):
-            yield f"Start with {self.names[self.shares.idxmax()]}, the largest: {self._size([self.shares.idxmax()])}."
+            most, kind = self.shares.idxmax(), "topic" if profile.topics else "segment"
+            yield f"Start with {self.names[most]}, the largest {kind}: {self._size([most])}."
             return
         column = columns[0]
         rows = profile.table[(profile.table["column"] == column) & ~words.noes(profile.table)]

@@ -23,7 +23,7 @@ def messages():
 
 @pytest.fixture(scope="module")
 def segments(require, messages):
-    require(find_spec("sentence_transformers"), "needs the extra: pip install 'clusterlab[embed]'")
+    require(find_spec("sentence_transformers"), "needs the extra: pip install '.[embed]'")
     try:
         study = cl.Study(messages, embed=MINILM)
     except cl.ClusterlabError as error:
@@ -97,7 +97,7 @@ def offline(*_, **__):
 @pytest.mark.parametrize(
     ("library", "message"),
     [
-        (None, r"pip install 'clusterlab\[embed\]'"),
+        (None, "pip install 'sentence-transformers"),
         (SimpleNamespace(SentenceTransformer=offline), "a folder.*the hub$"),
     ],
 )
