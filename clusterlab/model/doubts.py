@@ -3,15 +3,18 @@
 import math
 import warnings
 from collections.abc import Iterator
+from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from clusterlab.core.types import Mask, Vector
 from clusterlab.core.wording import agreeing, counted, numeral, percent
+from clusterlab.data.numbers import NumberStep
 from clusterlab.model.record import ModelRecord, Spread, amounts, bin_counts
 
 FEWEST_RESCALED, FEWEST_BLANK = 10, 20  # rows
+SAMPLE = 4_000  # rows, by which a larger batch is judged
 LEAST_FACTOR = 1.5
 SLACK = 0.1  # in the share of values up to zero
 
@@ -26,25 +29,34 @@ def flagged(model: ModelRecord, table: pd.DataFrame, assigned: pd.DataFrame) -> 
     blank = int(model.baseline.faults(model.preparation, table.take(unsure))[1].sum()) if len(unsure) else 0
     if blank and blank / len(table) - model.baseline.unusual > min(len(table) ** -0.5, 0.5):  # a few are no news
         causes.append(f"{counted(blank, 'row')} {agreeing(blank, 'lacks', 'lack')} most of what builds the segments.")
-    if causes:
-        count = f"{doubtful.sum() + blank:,} of {counted(len(table), 'row')}"
-        warnings.warn(f"{' '.join(causes)} Flagged as unusual, with a confidence of 0: {count}.", stacklevel=3)
+    if not causes:
+        return assigned
+    count = f"{doubtful.sum() + blank:,} of {counted(len(table), 'row')}"
+    warnings.warn(f"{' '.join(causes)} Flagged as unusual, with a confidence of 0: {count}.", stacklevel=3)
     return assigned.assign(confidence=assigned["confidence"].mask(doubtful, 0), unusual=assigned["unusual"] | doubtful)
 
 
 def _doubts(model: ModelRecord, table: pd.DataFrame) -> Iterator[tuple[Mask, str]]:
     if len(table) < FEWEST_RESCALED:
         return
-    lacking = {step.column: step.positions(table[step.column]) < 0 for step in model.preparation.categories}
+    steps: list[Any] = [*model.preparation.numbers, *model.preparation.categories]
+    sample = table.take(np.random.default_rng(0).integers(len(table), size=SAMPLE)) if len(table) > SAMPLE else table
     for step in model.preparation.numbers:
-        values = amounts(step, table[step.column])
-        lacking[step.column] = np.isnan(values)
+        values = amounts(step, sample[step.column])
         if not step.date and (factor := _factor(model.baseline.numbers[step.column], values[~np.isnan(values)])):
             size = f"{numeral(factor, 2)} times" if factor > 1 else f"1/{numeral(1 / factor, 2)} of"
-            yield ~np.isnan(values), f"Column {step.column!r} is about {size} what it was. Check its unit."
-    for name, known in model.baseline.completeness(model.preparation).items():
-        if name in lacking and len(table) >= FEWEST_BLANK and (share := lacking[name].mean()) - (1 - known / 100) > 0.5:
-            yield lacking[name], f"Column {name!r} is blank or unknown in {percent(share)} of the rows. Fill it in."
+            yield ~_lacking(step, table), f"Column {step.column!r} is about {size} what it was. Check its unit."
+    known = model.baseline.completeness(model.preparation)
+    for step in steps if len(table) >= FEWEST_BLANK else ():
+        if _lacking(step, sample).mean() - (1 - known[step.column] / 100) > 0.5:
+            rows = _lacking(step, table)
+            share = percent(rows.mean())
+            yield rows, f"Column {step.column!r} is blank or unknown in {share} of the rows. Fill it in."
+
+
+def _lacking(step: Any, table: pd.DataFrame) -> Mask:
+    values = table[step.column]
+    return np.isnan(amounts(step, values)) if isinstance(step, NumberStep) else step.positions(values) < 0
 
 
 def _factor(spread: Spread, values: Vector) -> float | None:

@@ -193,3 +193,12 @@ def test_one_row_may_be_a_series_or_a_dictionary(study, shoppers):
     expected = model.assign(shoppers).loc[[7]]
     pd.testing.assert_frame_equal(model.assign(shoppers.loc[7]), expected)
     pd.testing.assert_frame_equal(model.assign(shoppers.loc[7].to_dict()), expected.reset_index(drop=True))
+
+
+def test_a_large_batch_is_judged_by_a_sample_but_flagged_whole(study):
+    rows = cl.datasets.shoppers(20_000, seed=3)
+    with pytest.warns(UserWarning, match="'discount_share' is about .* times what it was"):
+        assert study.segment().assign(rows.assign(discount_share=100 * rows["discount_share"]))["unusual"].all()
+    with pytest.warns(UserWarning, match="'visits' is blank or unknown in 75%"):
+        assigned = study.segment().assign(rows.assign(visits=rows["visits"].where(rows.index < 5_000)))
+    assert assigned["unusual"][5_000:].all() and assigned["unusual"][:5_000].mean() < 0.1
