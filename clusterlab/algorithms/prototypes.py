@@ -6,7 +6,7 @@ from clusterlab.algorithms.rules import CentroidRule, PrototypeRule
 from clusterlab.core.errors import ClusterlabError
 from clusterlab.core.geometry import nearest
 from clusterlab.core.types import NO_SEGMENT, Fit, Labels, Mask, Matrix, Points, Rows, Rule, Vector
-from clusterlab.data.privacy import FEWEST, groups, headcount
+from clusterlab.data.privacy import FEWEST, first_rows, groups, headcount
 
 FIRST_GROUPS = 20  # at least, in a cluster of any shape, so that its inside is covered as well as its border
 MISSED_SHARE, TOO_MANY_MISSED = 0.002, 0.01
@@ -47,7 +47,7 @@ def _discloses(fit: Fit, X: Matrix, who: Rows) -> bool:
 
 def _nearest_five(X: Matrix, point: Vector, preferred: Mask, who: Rows) -> Rows:
     order = np.lexsort((((X - point) ** 2).sum(axis=1), ~preferred))
-    return order[np.sort(np.unique(who[order], return_index=True)[1])[:FEWEST]]
+    return order[first_rows(who[order])[:FEWEST]]
 
 
 def _partition(X: Matrix, labels: Labels, who: Rows, first: int) -> Parts:

@@ -65,13 +65,18 @@ def common_levels(values: pd.Series, who: Rows) -> Mask:
     return headcount(values.cat.codes.to_numpy(), who, len(values.cat.categories))[:-1] >= FEWEST
 
 
+def first_rows(who: Rows) -> Rows:
+    """The position at which each person first appears, in order."""
+    return np.sort(np.unique(who, return_index=True)[1])
+
+
 def blurred(mark: float, values: Vector, who: Rows) -> float:
     """The mean of the values nearest to `mark`, one each from five people: `mark` itself, if five share it."""
     gaps, size = values - mark, FEWEST
     while True:
         near = np.argpartition(abs(gaps), min(size, len(gaps)) - 1)[:size]  # NaN comes last
         near = near[np.argsort(abs(gaps[near]), kind="stable")]
-        firsts = np.sort(np.unique(who[near], return_index=True)[1])[:FEWEST]
+        firsts = first_rows(who[near])[:FEWEST]
         if len(firsts) == FEWEST or size >= len(gaps):
             return float(mark + np.nanmean(gaps[near[firsts]]))
         size *= 16
@@ -97,7 +102,7 @@ def _halves(X: Matrix, rows: Rows, who: Rows) -> list[Rows]:
         along = offsets @ (along @ offsets) / (along @ along or 1)
     order = np.argsort(along, kind="stable")
     rows, size = rows[order], len(rows)
-    left, right = (np.sort(np.unique(who[own], return_index=True)[1]) for own in (rows, rows[::-1]))
+    left, right = first_rows(who[rows]), first_rows(who[rows[::-1]])
     if len(left) < FEWEST or not along.any() or left[FEWEST - 1] + 1 >= size - right[FEWEST - 1]:
         return []
     cuts = np.arange(left[FEWEST - 1] + 1, size - right[FEWEST - 1])

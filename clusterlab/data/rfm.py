@@ -264,6 +264,11 @@ def _account(table: pd.DataFrame, options: RfmOptions, every: pd.DataFrame, line
             note(table, code, message.format(counted(count, noun)))
 
 
+def days_covered(log_days: Mapping[str, int]) -> int:
+    """From a log's first day to its last, or to `as_of` if that is sooner."""
+    return min(log_days["last"], log_days["as_of"]) - log_days["first"] + 1
+
+
 def summarise_like(log: pd.DataFrame, options: RfmOptions, like: Preparation) -> pd.DataFrame:
     """The customers of a log that a model is to assign. It need not have the columns that only described."""
     kept = tuple(name for name in options.keep if name in log.columns or name in like.columns)
@@ -277,7 +282,7 @@ def summarise_like(log: pd.DataFrame, options: RfmOptions, like: Preparation) ->
     totals = [name for name in ("frequency", "monetary", "tenure", *options.sums) if name in like.columns]
     days, earlier = recall(table, "log_days"), like.log_days
     if totals and days and earlier and earlier.first is not None:
-        now, then = (min(own["last"], own["as_of"]) - own["first"] + 1 for own in (days, dict(earlier)))
+        now, then = days_covered(days), days_covered(dict(earlier))
         if max(now, then) > UNLIKE * min(now, then):
             length, shifts = ("shorter", "lowers") if now < then else ("longer", "raises")
             warnings.warn(

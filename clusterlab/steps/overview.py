@@ -11,6 +11,7 @@ from clusterlab.core.types import NO_SEGMENT, NO_SEGMENT_NAME
 from clusterlab.core.wording import agreeing, capital, listed, out_of, quoted
 from clusterlab.data import View
 from clusterlab.data.dataset import MIX
+from clusterlab.data.log_advice import CODE as A_LOG
 from clusterlab.io.casting import as_text
 from clusterlab.render.blocks import Bar, Bullets, Chart, Masthead, Table
 from clusterlab.render.exhibit import Exhibit
@@ -22,7 +23,7 @@ from clusterlab.text.vocabulary import NOUNS, Vocabulary
 
 MOST_NAMED = 20
 MOST_EXAMPLES, MOST_BORDERLINE, MOST_MEMBERS = 3, 15, 60
-REMEDIES = {"unweighted": " To weight them: {}", "transaction_log": " Like this: {}"}
+REMEDIES = {"unweighted": " To weight them: {}", A_LOG: " Like this: {}"}
 USES = {"builds": "builds the segments", "describes": "describes them", "unused": "not used"}
 
 

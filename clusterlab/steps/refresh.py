@@ -19,7 +19,7 @@ from clusterlab.core.types import NO_SEGMENT, NO_SEGMENT_NAME
 from clusterlab.core.wording import agreeing, capital, listed, numeral, out_of, percent, quoted
 from clusterlab.data import Dataset
 from clusterlab.data.privacy import FEWEST
-from clusterlab.data.rfm import UNLIKE
+from clusterlab.data.rfm import UNLIKE, days_covered
 from clusterlab.data.selection import expanded
 from clusterlab.model import Model
 from clusterlab.render.blocks import Figure, Table
@@ -61,14 +61,14 @@ class Refresh(Step):
         if self._unlike_spans:  # which multiply the totals, as a unit would
             factors = {step.column: factors.get(step.column, 1) for step in model.preparation.numbers}
         self._compared, self._unusual, self.factors = matching.sorted_by(model, earlier.period, now, factors)
-        found = None
-        if not (fitted or _other_columns(context, model)):
+        found, other_columns = None, _other_columns(context, model)
+        if not (fitted or other_columns):
             found = matching.carried(fits, self._compared, self._unusual, self.factors)
         self._redrawn = found is None
         # The earlier borders say nothing of rows that nearly all lie outside them.
         self._alien = self._redrawn and np.average(self._unusual, weights=dataset.weights) > 0.5
         if found is None:
-            view = model.view if _other_columns(context, model) else fresh_view(fits.views, model, model.view)
+            view = model.view if other_columns else fresh_view(fits.views, model, model.view)
             fitted = fitted or Solution(context, matching.refit(fits, model, view))
             old = self._compared.now.segments.copy()
             if self._alien and earlier.period and (pairs := self._compared.pairs):
@@ -248,7 +248,7 @@ class Refresh(Step):
 
     @property
     def _unlike_spans(self) -> list[int]:
-        spans = [min(own["last"], own["as_of"]) - own["first"] + 1 for own in self._days if own and own["first"]]
+        spans = [days_covered(own) for own in self._days if own and own["first"]]
         return spans if spans and max(spans) > UNLIKE * min(spans) else []
 
     @property
