@@ -341,6 +341,7 @@ def _weights(dataset: Dataset) -> Iterator[str]:
 def _varying(X: Matrix) -> Matrix:
     if (X[-1] == X[0]).all() and (X[0] == X).all():
         raise ClusterlabError(
-            "Every row is the same in the columns that build the segments. Choose others with features=."
+            "Every row is the same in the columns that build the segments, apart from any levels that under five "
+            "people have. Choose others with features=."
         )
     return X

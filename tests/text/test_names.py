@@ -97,6 +97,10 @@ def test_each_name_is_true_short_and_made_of_building_columns(seed, rows, k, apa
     table = table_from(rng.normal(size=(rows, 7)) + apart * rng.normal(size=(4, 7))[rng.integers(4, size=rows)], rng)
     table.loc[0, "income"] *= 500
     assume(len(table[columns].dropna().drop_duplicates()) > k and (table[columns].nunique() > 1).all())
+    if columns == ["plan"] and (table["plan"].value_counts() >= 5).sum() < 2:  # rarer levels count as missing
+        with pytest.raises(cl.ClusterlabError, match="levels that under five people have"):
+            cl.Study(table, features=columns)
+        return
     segments = cl.Study(table, features=columns).segment(k=k, algorithm="kmeans")
     assert len(set(segments.names.values())) == segments.k
     tiny = segments.labels.map(segments.sizes) < 5
