@@ -80,7 +80,10 @@ def _along(series: Series, dataset: Dataset, labels: Labels, fewest: int) -> Cur
     shared = bool(overall.var() > SHARED * mean.sub(overall, axis=0).var() @ shares)
     drawn = mean.sub(overall * shared, axis=0)
     swing = np.sqrt(drawn.var() @ shares)
-    shapes = {at: shape(drawn[at].to_numpy(), swing, shown[own].var(axis=0).mean()) for at, own in members.items()}
+    # Rows that follow the shared curve have a pattern, however little they depart from it.
+    scatters = {at: shown[own].var(axis=0).mean() for at, own in members.items()}
+    scatters = {at: 0 if shared and mean[at].var() >= FAINT * own else own for at, own in scatters.items()}
+    shapes = {at: shape(drawn[at].to_numpy(), swing, scatters[at]) for at in members}
     averages = values.mean(axis=1)
     standardised = abs(averages).max() < values.std() / 100
     levels = {segment: quantile(averages, own, 0.5) for segment, own in members.items() if not standardised}

@@ -110,12 +110,16 @@ def heat(values: pd.DataFrame, words: pd.DataFrame, colours: str, limits: tuple[
     for label in ax.texts:
         column, row = map(int, label.get_position())
         label.set_color("white" if sns.utils.relative_luminance(shades[row, column]) < DARK else STYLE.ink)
-    tops = [text(name, 28, 1) if upright else text(name, max(76 // across, 9), 7) for name in values.columns]
+    room, longest = max(76 // across, 9), max(len(word) for name in values.columns for word in f"{name} .".split())
+    width = int(np.clip(longest, room, 1.4 * room))  # smaller letters rather than a broken word
+    tops = [text(name, 28, 1) if upright else text(name, width, 7) for name in values.columns]
     sides = [text(name, 30) if pitch >= 2 * LINE_INCHES else text(name, 40, 1) for name in values.index]
     ax.set_xticks(np.arange(across) + 0.5, tops, rotation=90 if upright else 0)
     ax.set_yticks(np.arange(down) + 0.5, sides)
     ax.xaxis.tick_top()
     ax.tick_params(length=0, labelcolor=STYLE.ink, labelfontfamily=fonts())
+    if width > room and not upright:
+        ax.tick_params(axis="x", labelsize=float(ax.get_xticklabels()[0].get_fontsize()) * room / width)
     return ax
 
 

@@ -208,7 +208,9 @@ class Advice:
         """With nothing to rank the segments by, the widest difference between two of them."""
         profile, words = self.profile, self.words
         if not (columns := profile.columns(builds=True)):
-            most, kind = self.shares.idxmax(), "topic" if profile.topics else "segment"
+            clear = [number for number, topic in profile.topics.items() if not topic.is_mixed]
+            most = (self.shares[clear] if clear else self.shares).idxmax()
+            kind = "topic with a clear subject" if clear else "segment"
             yield f"Start with {self.names[most]}, the largest {kind}: {self._size([most])}."
             return
         column = columns[0]

@@ -10,7 +10,7 @@ from matplotlib.text import Text
 from scipy.cluster.hierarchy import linkage
 
 import clusterlab as cl
-from clusterlab.plot import canvas
+from clusterlab.plot import canvas, matrices
 
 WORDS = ["$50% - $60%", "_年收入", r"$\frac{$"]
 NAMES = dict(enumerate(WORDS))
@@ -76,3 +76,9 @@ def test_dollars_underscores_and_other_scripts_are_drawn(name, profile):
 def test_a_name_of_several_lines_loses_only_whole_words():
     name = "High income, lowest spend, lowest visits, few returns"
     assert set(canvas.text(name, 9, 5).split()) - set(name.split()) == {"…"}
+
+
+def test_a_heat_map_keeps_long_words_whole():
+    values = pd.DataFrame(np.eye(6), columns=["High administrative, high informational", *"abcde"])
+    ax = matrices.heat(values, values.map(str), "Greys", (0, 1), None)
+    assert "administrative," in " ".join(label.get_text() for label in ax.get_xticklabels()).split()
